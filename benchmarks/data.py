@@ -1,0 +1,42 @@
+"""The real photos that benchmarks run on."""
+
+import json
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from punnet.core.boxes import clip
+from punnet.core.images import content_hash
+from punnet.core.labelled import SPLITS, Dataset, LabelledFruit, LabelledPhoto
+from punnet.core.masks import Polygons
+from punnet.core.settings import Settings
+from punnet.platform.presets import preset_settings
+
+DATA = Path(os.environ.get("PUNNET_DATA", "../shared/data")).resolve()
+
+
+def tomato_settings() -> Settings:
+    return preset_settings("tomato")
+
+
+def tomato() -> Dataset:
+    """The tomato set with its own splits."""
+    photos = []
+    for split in SPLITS:
+        coco = json.loads((DATA / "tomato" / f"{split}.json").read_text())
+        fruit = defaultdict(list)
+        for a in coco["annotations"]:
+            x, y, w, h = a["bbox"]
+            grades = {"ripeness": ("unripe", "half", "ripe")[a["category_id"] - 1]}
+            if a.get("attributes", {}).get("occlusion") is not None:
+                grades["occlusion"] = str(a["attributes"]["occlusion"])
+            box = tuple(clip((x, y, x + w, y + h), 640, 640)[0].tolist())
+            mask = Polygons(polygons=a["segmentation"])
+            fruit[a["image_id"]].append(LabelledFruit(box, grades, mask, a["id"]))
+        for image in coco["images"]:
+            name = image["file_name"]
+            path = DATA / "tomato" / "images" / name
+            known = content_hash(path.read_bytes())
+            own = tuple(fruit[image["id"]])
+            photos.append(LabelledPhoto(path, name, 640, 640, own, True, split, name, known))
+    return Dataset(tomato_settings().attributes, tuple(photos))

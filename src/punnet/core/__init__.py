@@ -1,0 +1,1 @@
+"""The types and conventions that every other layer shares."""

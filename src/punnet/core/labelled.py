@@ -1,0 +1,54 @@
+"""Labelled photos as they pass between the store, outside formats and training."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from punnet.core.boxes import Box
+from punnet.core.masks import Mask
+from punnet.core.schema import Attribute
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+HELD_OUT: tuple[Split, ...] = ("val", "test")
+MAX_FRUIT_PER_PHOTO = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledFruit:
+    """One fruit. `grades` maps an attribute to a level id and omits what is not known."""
+
+    xyxy: Box
+    grades: dict[str, str] = field(default_factory=dict)
+    mask: Mask | None = None
+    id: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledPhoto:
+    """One photo, its file at `path` and called `name` by the people who brought it.
+
+    Only when it is `complete` does the absence of a box mean that no fruit is there. Photos that
+    share a `group` show one scene.
+    """
+
+    path: Path
+    name: str
+    width: int
+    height: int
+    fruit: tuple[LabelledFruit, ...] = ()
+    complete: bool = False
+    split: Split | None = None
+    group: str = ""
+    hash: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """Photos with the attributes that their grades refer to: a snapshot, or an export."""
+
+    attributes: dict[str, Attribute]
+    photos: tuple[LabelledPhoto, ...]
+
+    def split(self, name: Split) -> list[LabelledPhoto]:
+        return [photo for photo in self.photos if photo.split == name]

@@ -1,0 +1,83 @@
+"""A fruit's outline, as polygons or as a bitmap no larger than the fruit."""
+
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
+
+from punnet.core.boxes import Box
+
+
+class Bitmap(BaseModel, frozen=True):
+    """A window of the frame with its top left at (x, y).
+
+    `runs` are row-major run lengths that alternate between background and fruit, starting with
+    background.
+    """
+
+    x: NonNegativeInt
+    y: NonNegativeInt
+    width: PositiveInt
+    height: PositiveInt
+    runs: tuple[NonNegativeInt, ...]
+
+    @model_validator(mode="after")
+    def _runs_fill_the_window(self) -> Self:
+        if sum(self.runs) != self.width * self.height:
+            raise ValueError("the runs don't add up to width × height")
+        return self
+
+    @classmethod
+    def from_array(cls, inside: NDArray[np.bool_], x: int = 0, y: int = 0) -> Self | None:
+        """Trim an (H, W) array whose top left is at (x, y). None when it is empty."""
+        left, top, width, height = cv2.boundingRect(inside.astype(np.uint8))
+        if width == 0:
+            return None
+        flat = inside[top : top + height, left : left + width].ravel()
+        changes = np.flatnonzero(np.diff(flat, prepend=False))
+        runs = np.diff(changes, prepend=0, append=flat.size)
+        return cls(x=x + left, y=y + top, width=width, height=height, runs=tuple(runs.tolist()))
+
+    @property
+    def xyxy(self) -> Box:
+        return (self.x, self.y, self.x + self.width, self.y + self.height)
+
+    def array(self) -> NDArray[np.bool_]:
+        """The (height, width) window, True on the fruit."""
+        values = np.arange(len(self.runs)) % 2 == 1
+        return np.repeat(values, self.runs).reshape(self.height, self.width)
+
+    def bitmap(self) -> Self:
+        return self
+
+
+class Polygons(BaseModel, frozen=True):
+    """The parts of one fruit, each x1, y1, x2, y2, … in frame pixels."""
+
+    polygons: tuple[tuple[FiniteFloat, ...], ...]
+
+    @model_validator(mode="after")
+    def _parts_are_polygons(self) -> Self:
+        if not self.polygons or any(len(part) < 6 or len(part) % 2 for part in self.polygons):
+            raise ValueError("an outline needs at least three x, y points in each part")
+        return self
+
+    @property
+    def xyxy(self) -> Box:
+        points = np.concatenate(self.polygons).reshape(-1, 2)
+        (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+        return (x1, y1, x2, y2)
+
+    def bitmap(self) -> Bitmap | None:
+        """The pixels that COCO's tools count as inside. None when there are none."""
+        from pycocotools import mask as coco
+
+        x1, y1, x2, y2 = (max(0, int(edge)) for edge in self.xyxy)
+        parts = [(np.reshape(part, (-1, 2)) - (x1, y1)).ravel().tolist() for part in self.polygons]
+        inside = coco.decode(coco.merge(coco.frPyObjects(parts, y2 - y1 + 1, x2 - x1 + 1)))
+        return Bitmap.from_array(inside.astype(bool), x1, y1)
+
+
+Mask = Polygons | Bitmap

@@ -1,0 +1,58 @@
+"""What models say about a photo, and what is recorded about the models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from punnet.core.boxes import Boxes
+from punnet.core.images import Frame
+
+DETECTOR = "detector"
+CARD_FILE = "model.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Grades:
+    """One grader's (N, K) `probabilities` over K level ids."""
+
+    levels: tuple[str, ...]
+    probabilities: NDArray[np.float32]
+
+    @property
+    def likeliest(self) -> list[str]:
+        return [self.levels[index] for index in self.probabilities.argmax(axis=1)]
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredPhoto:
+    """N detected fruit: (N, 4) `xyxy` in the full frame, (N,) `confidence`, grades by attribute."""
+
+    path: Path
+    hash: str
+    frame: Frame
+    xyxy: Boxes
+    confidence: NDArray[np.float32]
+    grades: dict[str, Grades]
+
+
+class ModelCard(BaseModel):
+    """The `model.json` in a model's folder.
+
+    `component` is "detector" or the attribute graded. `recipe` is what it took to train it, and
+    `metrics` its figures by split. `notes` are things its user should know.
+    """
+
+    component: str
+    architecture: str
+    input_size: int
+    levels: tuple[str, ...] = ()
+    seed: int
+    starting_weights: str
+    recipe: dict[str, Any] = {}
+    metrics: dict[str, dict[str, Any]] = {}
+    notes: tuple[str, ...] = ()
+    seconds: float = 0

@@ -1,0 +1,142 @@
+"""`punnet.toml`: a project's levels, policies and thresholds."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from punnet.core.errors import PunnetError
+from punnet.core.recipe import Recipe
+from punnet.core.schema import CALL, CALL_ATTRIBUTE, OCCLUSION, RIPENESS, Attribute, Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+# Attributes become table columns and model names, so they can't take these.
+_RESERVED = frozenset(
+    {CALL, "detector", "photo", "x1", "y1", "x2", "y2", "fruit_id", "confidence", "overlap"}
+    | {"scale", "decision", "reasons", "reason", "box", "mask", "complete"}
+)
+
+
+class Policy(Section):
+    """The highest occlusion and overlap levels, counted from 0, that are safe to reach."""
+
+    max_occlusion: int = Field(ge=0)
+    max_overlap: int = Field(ge=0, le=2)
+
+
+class Gate(Section):
+    """The thresholds of RGHD equations 8 to 11, and which ripeness levels may be picked."""
+
+    policy: str = "safety-first"
+    min_scale: Share = 0.05
+    overlap_thresholds: tuple[Share, Share] = (0.05, 0.20)
+    ripe: tuple[str, ...] = ("ripe",)
+    policies: dict[str, Policy] = {
+        "safety-first": Policy(max_occlusion=0, max_overlap=1),
+        "efficiency-first": Policy(max_occlusion=1, max_overlap=1),
+    }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.overlap_thresholds[0] > self.overlap_thresholds[1]:
+            raise ValueError("overlap_thresholds must be in rising order")
+        if self.policy not in self.policies:
+            raise ValueError(f"policy must be one of: {', '.join(self.policies)}")
+        return self
+
+    def named(self, policy: str | None) -> Policy:
+        """The policy of that name, or the project's default for None."""
+        try:
+            return self.policies[policy or self.policy]
+        except KeyError:
+            known = " or ".join(self.policies)
+            raise PunnetError(f"There is no policy '{policy}'. Use {known}.") from None
+
+
+class Detection(Section):
+    """Which of a detector's boxes count as fruit."""
+
+    confidence: Share = 0.25
+    nms_iou: Share = 0.7
+
+
+class Review(Section):
+    """When a scored fruit is uncertain enough to queue, and how many one run may queue."""
+
+    grade_below: Share = 0.6
+    detection_below: Share = 0.4
+    budget: int = Field(default=200, ge=0)
+
+
+class Splits(Section):
+    """The chance that a random draw sends a new group of photos to each held-out split."""
+
+    val: float = Field(default=0.15, ge=0, le=0.45)
+    test: float = Field(default=0.15, ge=0, le=0.45)
+
+
+class Team(Section):
+    """How work is shared out."""
+
+    second_opinions: Share = 0.0
+    lease_minutes: float = Field(default=5, gt=0)
+
+
+class Sam(Section):
+    """A Hugging Face name or folder of SAM 2.1, or the path of an original SAM checkpoint."""
+
+    model: str = "facebook/sam2.1-hiera-tiny"
+
+
+class Settings(Section):
+    """The whole of `punnet.toml`."""
+
+    crop: str
+    attributes: dict[str, Attribute]
+    gate: Gate = Gate()
+    detection: Detection = Detection()
+    training: Recipe = Recipe()
+    review: Review = Review()
+    splits: Splits = Splits()
+    team: Team = Team()
+    sam: Sam = Sam()
+
+    @model_validator(mode="after")
+    def _gate_has_its_attributes(self) -> Self:
+        for name in self.attributes:
+            if name in _RESERVED or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+                raise ValueError(
+                    f"an attribute can't be called '{name}'; use lower-case letters, digits and _,"
+                    " and no name of a table column"
+                )
+        if OCCLUSION not in self.attributes:
+            raise ValueError("the harvest gate needs [attributes.occlusion]")
+        ripeness = self.attributes.get(RIPENESS)
+        if ripeness and not set(self.gate.ripe) <= set(ripeness.ids):
+            raise ValueError(f"gate.ripe must list ripeness ids: {', '.join(ripeness.ids)}")
+        return self
+
+    @property
+    def questions(self) -> dict[str, Attribute]:
+        """Everything a person can answer: the attributes, then the harvest/skip call."""
+        return {**self.attributes, CALL: CALL_ATTRIBUTE}
+
+
+def read_settings(path: Path) -> Settings:
+    """Read and check a `punnet.toml`."""
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise PunnetError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise PunnetError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "settings"
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            cause = "there is no such setting"
+        raise PunnetError(f"{path}: {key}: {cause}. Correct it and try again.") from None

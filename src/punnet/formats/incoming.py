@@ -1,0 +1,43 @@
+"""What a reader finds, in the source's own words: mapping them to levels is the importer's job."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from punnet.core.boxes import Box
+from punnet.core.errors import Problem
+from punnet.core.labelled import Split
+from punnet.core.masks import Mask
+
+
+@dataclass(frozen=True, slots=True)
+class IncomingFruit:
+    """A box with an area, inside the photo's upright frame. `attributes` omits missing values."""
+
+    xyxy: Box
+    class_name: str
+    attributes: dict[str, str] = field(default_factory=dict)
+    mask: Mask | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class IncomingPhoto:
+    """A photo file, and its `name`: its path relative to the source, with forward slashes.
+
+    `fruit` is None when the source has no labels for it, and empty when it says none is there.
+    `complete` is False when the photo may hold fruit that `fruit` lacks.
+    """
+
+    path: Path
+    name: str
+    fruit: tuple[IncomingFruit, ...] | None = None
+    complete: bool = False
+    split: Split | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    """Everything in one source. Whatever could not be read is named in `problems`."""
+
+    format: str
+    photos: list[IncomingPhoto]
+    problems: list[Problem] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""`Project`, the public API, and its workflows."""

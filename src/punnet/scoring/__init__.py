@@ -1,0 +1,1 @@
+"""Photo in, fruit out, on exported models."""

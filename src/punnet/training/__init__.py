@@ -1,0 +1,1 @@
+"""Snapshot in, model and report out."""
