@@ -61,6 +61,13 @@ def read_frame(source: Path | bytes) -> Frame:
         return Frame(width, height, _capture_time(exif))
 
 
+def read_orientation(source: Path | bytes) -> int:
+    """The EXIF orientation, 1 to 8, which says how the stored pixels are turned to be upright."""
+    with _opened(source) as image:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        return int(orientation or 1) if orientation in range(1, 9) else 1
+
+
 def decode(source: Path | bytes, long_side: int | None = None) -> Pixels:
     """Upright (H, W, 3) RGB.
 

@@ -45,14 +45,14 @@ def generate_scene(seed: int, width: int = 640, height: int = 480) -> Scene:
     tomatoes: list[_Tomato] = []
     hanging = []
     for place, truss in enumerate(trusses):
-        top = complex((place + rng.uniform(0.3, 0.7)) * lane, rng.uniform(0.08, 0.46) * height)
+        top = complex((place + rng.uniform(0.3, 0.7)) * lane, rng.uniform(0.08, 0.56) * height)
         _paint_vine(rng, canvas, top, unit)
         hanging += _hang_truss(rng, canvas, top, len(truss), min(unit, 2.2 * lane))
     for tomato in hanging:
         if _paint_tomato(rng, canvas, tomato, len(tomatoes)):
             tomatoes.append(tomato)
     for tomato in tomatoes:
-        if rng.random() < 0.5:
+        if rng.random() < 0.6:
             _paint_leaf_over(rng, canvas, tomato)
     return Scene(_photograph(rng, canvas.pixels), _labels(canvas, tomatoes))
 
@@ -140,7 +140,7 @@ def _paint_tomato(rng: Generator, canvas: Canvas, tomato: _Tomato, index: int) -
 def _paint_leaf_over(rng: Generator, canvas: Canvas, tomato: _Tomato) -> None:
     """A leaflet on its stalk, reaching part of the way across a fruit."""
     heading = _turned(rng, _DOWN, 2.0)
-    tip = tomato.centre + tomato.radius * heading * complex(*rng.uniform((0, -0.6), (1.7, 0.6)))
+    tip = tomato.centre + tomato.radius * heading * complex(*rng.uniform((-0.4, -0.6), (1.4, 0.6)))
     base = tip - heading * tomato.radius * rng.uniform(2.4, 3.2)
     leaf = parts.leaf(rng, base, tip, rng.uniform(1.0, 1.3))
     if not canvas.would_bury(leaf):

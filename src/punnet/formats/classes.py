@@ -1,0 +1,93 @@
+"""From other people's class names and attribute values to this project's levels."""
+
+import re
+from collections.abc import Mapping
+
+from punnet.core.errors import PunnetError
+from punnet.core.schema import RIPENESS, Attribute, Level, plain
+
+NO_LEVEL = "none"
+
+# Words that say nothing about ripeness; `b` and `l` are Laboro Tomato's big and little. Any other
+# word may change the meaning (over ripe, green leaf, 50% red), so a name with one is not guessed.
+_NEUTRAL = re.compile(
+    r"\b(b|l|big|large|little|small|stage|fruits?|tomato(es)?|cherr(y|ies)|\w*berr(y|ies)"
+    r"|(\w*melon|cantaloupe|apple|apricot|grape|peach|pear|pepper|plum|mango)(e?s)?)\b"
+)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def map_class(
+    class_name: str, attributes: Mapping[str, Attribute], overrides: Mapping[str, str]
+) -> dict[str, str]:
+    """The grade that a class stands for, as {attribute: level id}, or {} for none.
+
+    `overrides` maps a class to "LEVEL", "ATTRIBUTE:LEVEL" or "none". All are checked every time.
+    """
+    chosen = {name: _override(name, target, attributes) for name, target in overrides.items()}
+    for name in sorted(chosen, key=lambda name: name != class_name):
+        if plain(name) == plain(class_name):
+            return chosen[name]
+    for name, attribute in attributes.items():
+        words, prefix = plain(class_name), f"{plain(name)} "
+        if words.startswith(prefix) and (level := attribute.find(words.removeprefix(prefix))):
+            return {name: level.id}
+    level = _named_level(class_name, attributes[RIPENESS]) if RIPENESS in attributes else None
+    return {RIPENESS: level.id} if level else {}
+
+
+def map_attributes(
+    raw: Mapping[str, str], attributes: Mapping[str, Attribute]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The grades in `raw` as {attribute: level id}, and the part of `raw` that maps to nothing."""
+    known = {plain(name): name for name in attributes}
+    grades: dict[str, str] = {}
+    unmapped = {}
+    for key, value in raw.items():
+        name = known.get(plain(key))
+        level = _level(value, attributes[name]) if name else None
+        agreed = name and level and grades.setdefault(name, level.id) == level.id
+        if not agreed and value.strip():
+            unmapped[key] = value
+    return grades, unmapped
+
+
+def _named_level(class_name: str, attribute: Attribute) -> Level | None:
+    """The level that accounts for the whole name, so `half ripe` is never taken for `ripe`."""
+    words = plain(_CAMEL_HUMP.sub(" ", class_name))
+    for phrase in (words, _NEUTRAL.sub("", words)):
+        letters = phrase.replace(" ", "")
+        for level in attribute.levels:
+            if not letters.isdigit() and letters in {
+                text.replace(" ", "") for text in level.spellings if text
+            }:
+                return level
+    return None
+
+
+def _level(value: str, attribute: Attribute) -> Level | None:
+    text = re.sub(r"^(\d+)[.,]0+$", r"\1", value.strip())
+    if plain(text).isdigit() and not text.isdigit():  # -1 and >1 are not level 1.
+        return next((level for level in attribute.levels if level.id == text), None)
+    return attribute.find(text)
+
+
+def _override(class_name: str, target: str, attributes: Mapping[str, Attribute]) -> dict[str, str]:
+    if plain(target) == NO_LEVEL:
+        return {}
+    wanted, _, value = target.rpartition(":")
+    found = {
+        name: level.id
+        for name, attribute in attributes.items()
+        if plain(wanted) in ("", plain(name)) and (level := _level(value, attribute))
+    }
+    if len(found) == 1:
+        return found
+    if found:
+        choices = " or ".join(f"{name}:{level}" for name, level in found.items())
+        raise PunnetError(f"'{target}' for class '{class_name}' is ambiguous. Write {choices}.")
+    levels = ", ".join(f"{name}:{id}" for name, each in attributes.items() for id in each.ids)
+    raise PunnetError(
+        f"Class '{class_name}' can't map to '{target}': there is no such level."
+        f" Use {NO_LEVEL} or one of {levels}."
+    )

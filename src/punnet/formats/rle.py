@@ -1,0 +1,57 @@
+"""COCO's run lengths, which go down the columns of the whole frame.
+
+Only the columns that a fruit touches are ever laid out. pycocotools lays out the whole frame for
+each fruit, and its C parser trusts the text it is given.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from punnet.core.masks import Bitmap
+from punnet.formats.source import BadLabel
+
+_MAX_RUN_BITS = 35
+
+
+def decode_rle(counts: str | list[int], width: int, height: int) -> Bitmap | None:
+    """Either form of `counts` as a bitmap. None when it is empty."""
+    runs = _expand(counts) if isinstance(counts, str) else counts
+    if min(runs, default=0) < 0 or sum(runs) != width * height:
+        raise BadLabel(f"its run lengths don't add up to {width}×{height}")
+    if len(runs) < 2:
+        return None
+    left, above = divmod(runs[0], height)
+    through_last_fruit = [above, *runs[1 : len(runs) // 2 * 2]]
+    strip_runs = [*through_last_fruit, -sum(through_last_fruit) % height]
+    strip = np.repeat(np.arange(len(strip_runs)) % 2 == 1, strip_runs)
+    return Bitmap.from_array(strip.reshape(-1, height).T, left) if strip.size else None
+
+
+def encode_rle(bitmap: Bitmap, width: int, height: int) -> dict[str, Any]:
+    """A bitmap as a `segmentation` in the compressed form."""
+    from pycocotools import mask as coco
+
+    rows, columns = np.nonzero(bitmap.array()[: height - bitmap.y, : width - bitmap.x])
+    inside = np.sort((columns + bitmap.x) * height + rows + bitmap.y)
+    edges = np.setxor1d(inside, inside + 1, assume_unique=True)
+    runs = np.trim_zeros(np.diff(edges, prepend=0, append=width * height), "b").tolist()
+    packed = coco.frPyObjects({"size": [height, width], "counts": runs}, height, width)
+    return {"size": [height, width], "counts": packed["counts"].decode()}
+
+
+def _expand(text: str) -> list[int]:
+    """Each run is signed 5-bit groups, lowest first; from the fourth on, it is a difference."""
+    runs: list[int] = []
+    value = bits = 0
+    for letter in text:
+        group = ord(letter) - ord("0")
+        if not 0 <= group < 64 or bits > _MAX_RUN_BITS:
+            raise BadLabel("its compressed run lengths are damaged")
+        value |= (group & 31) << bits
+        bits += 5
+        if not group & 32:
+            value -= (1 << bits) if group & 16 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = bits = 0
+    return runs

@@ -1,0 +1,41 @@
+"""Which split a file's or folder's name stands for."""
+
+import re
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from punnet.core.labelled import Split
+from punnet.core.schema import plain
+
+UNASSIGNED = "unassigned"
+
+_WORDS: dict[str, Split] = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+_DECORATION = re.compile(r"\b(obj|data|set|images?|imgs?|labels)\b|20\d\d| ")
+
+
+def split_of_file(name: str) -> Split | None:
+    """The one split among the words of a label file's name: `instances_val2017.json` is val."""
+    words = re.findall(r"[^\W\d]+", plain(PurePosixPath(name).stem))
+    named = {_WORDS[word] for word in words if word in _WORDS}
+    return named.pop() if len(named) == 1 else None
+
+
+@lru_cache(maxsize=1024)
+def split_of_folder(folder: str, otherwise: Split | None = None) -> Split | None:
+    """The split of the innermost folder that is named for one.
+
+    The whole name must say so: `train2017` and `obj_train_data` do, `field test 3` doesn't.
+    """
+    for part in reversed(folder.split("/")):
+        word = _DECORATION.sub("", plain(part))
+        if word in _WORDS or word == UNASSIGNED:
+            return _WORDS.get(word)
+    return otherwise
