@@ -16,7 +16,7 @@ _REMEDY = "Unpack it yourself and import the folder."
 
 
 def unpack(zip_path: Path, folder: Path) -> None:
-    """Fill the new or empty `folder` with the whole archive, hidden files aside, or with nothing."""
+    """Fill the new or empty `folder` with all of the archive but hidden files, or with nothing."""
     try:
         with ZipFile(zip_path, metadata_encoding="utf-8") as archive:
             _extract(archive, folder)

@@ -38,17 +38,23 @@ def map_class(
 
 def map_attributes(
     raw: Mapping[str, str], attributes: Mapping[str, Attribute]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """The grades in `raw` as {attribute: level id}, and the part of `raw` that maps to nothing."""
+) -> tuple[dict[str, str], list[str]]:
+    """The grades in `raw` as {attribute: level id}, and what maps to nothing.
+
+    An unknown attribute is listed as "NAME", and an unknown or contradicted value as "NAME=VALUE".
+    """
     known = {plain(name): name for name in attributes}
     grades: dict[str, str] = {}
-    unmapped = {}
+    unmapped = []
     for key, value in raw.items():
-        name = known.get(plain(key))
-        level = _level(value, attributes[name]) if name else None
-        agreed = name and level and grades.setdefault(name, level.id) == level.id
-        if not agreed and value.strip():
-            unmapped[key] = value
+        if not value.strip():
+            continue
+        if not (name := known.get(plain(key))):
+            unmapped.append(key)
+            continue
+        level = _level(value, attributes[name])
+        if not level or grades.setdefault(name, level.id) != level.id:
+            unmapped.append(f"{key}={value}")
     return grades, unmapped
 
 

@@ -160,7 +160,9 @@ def _key(identifier: object) -> str:
 
 
 def _take_rotation(attributes: dict[str, str]) -> float:
-    """CVAT keeps a box's turn about its centre among the attributes."""
+    """CVAT keeps a box's turn about its centre among the attributes, beside `occluded`."""
+    if "occluded" not in attributes:
+        return 0
     try:
         degrees = float(attributes.get("rotation", "")) % 360
     except ValueError:

@@ -22,12 +22,11 @@ from punnet.formats.outgoing import Outgoing
 from punnet.formats.placement import Placement, check_fruit_count, place
 from punnet.formats.source import BadLabel, Source, suffix, validating
 from punnet.formats.splits import UNASSIGNED
-from punnet.formats.yolo_layout import ClassList, Layout
+from punnet.formats.yolo_layout import NUMBER_ROW, ClassList, Layout
 
 SIDECAR = ".punnet.json"
 
 _IMAGES_FOLDER = re.compile(r"^(.*/)?(?:jpeg)?images/", re.I)
-_NUMBER_ROW = re.compile(r"^[ \t]*\d\S*([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
 # Tools let a shape hang over the edge; far beyond that, the numbers are pixels.
 _OVERHANG = 0.5
 
@@ -97,7 +96,7 @@ def _report_orphans(source: Source) -> None:
     for name in sorted(source.unread):
         if suffix(name) == ".txt":
             with source.reporting(name):
-                if _NUMBER_ROW.search(source.text(name)):
+                if NUMBER_ROW.search(source.text(name)):
                     raise BadLabel(
                         "YOLO labels with no photo of that name beside them or in images/"
                     )

@@ -13,6 +13,7 @@ from punnet.formats.source import BadLabel, Source, ancestors, loosely, suffix
 from punnet.formats.splits import UNASSIGNED, split_of_folder
 
 MAX_YAML_MB = 1
+NUMBER_ROW = re.compile(r"^[ \t]*\d[.\d]{0,20}([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
 
 _CLASS_FILE = re.compile(r"(.*/)?(classes\.txt|labels\.txt|_darknet\.labels|[^/]+\.names)", re.I)
 _SPLIT_KEYS: dict[str, Split] = {"train": "train", "val": "val", "valid": "val", "test": "test"}
@@ -93,8 +94,10 @@ class Layout:
 
     def _read_class_file(self, name: str) -> None:
         self._source.unread.remove(name)
-        names = [line.strip() for line in self._source.text(name).strip().splitlines()]
-        self._class_lists.setdefault(posixpath.dirname(name), ClassList(dict(enumerate(names))))
+        text = self._source.text(name).strip()
+        if text and not NUMBER_ROW.match(text):  # Or else it labels a photo called `classes`.
+            names = dict(enumerate(map(str.strip, text.splitlines())))
+            self._class_lists.setdefault(posixpath.dirname(name), ClassList(names))
 
     def _read_photo_list(self, name: str, split: Split) -> None:
         """A photo in several lists keeps the first of train, val and test, so nothing leaks."""
