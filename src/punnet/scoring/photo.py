@@ -1,0 +1,67 @@
+"""A photo being scored, decoded no larger than the work on it needs."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from punnet.core.boxes import Boxes
+from punnet.core.crops import PAPER_EXPANSION, crop_fruit
+from punnet.core.errors import BadPhoto
+from punnet.core.images import Pixels, decode, read_frame
+
+# Most of a JPEG's decoding time is the same at any scale, so decoding larger than the detector
+# needs is cheaper than decoding again for the crops.
+_FIRST_LONG_SIDE = 1600
+# A crop is enlarged by more than this only when the file has no more pixels to give.
+_MAX_ENLARGEMENT = 2
+
+
+class OpenPhoto:
+    """The bytes of one file, read once, and the largest decoding made of them so far."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self.data = path.read_bytes()
+        except OSError as error:
+            raise BadPhoto(error.strerror or str(error)) from None
+        self.frame = read_frame(self.data)
+        self._long_side = max(self.frame.width, self.frame.height)
+        self._pixels: Pixels | None = None
+
+    def pixels(self, long_side: int = 0) -> Pixels:
+        """(H, W, 3) RGB whose longer side is at least `long_side`, or all that the file has."""
+        wanted = min(max(long_side, _FIRST_LONG_SIDE), self._long_side)
+        if self._pixels is None or max(self._pixels.shape[:2]) < wanted:
+            self._pixels = decode(self.data, wanted)
+        return self._pixels
+
+    def resized(self, long_side: int) -> Pixels:
+        """(H, W, 3) RGB in the photo's shape, its longer side exactly `long_side`."""
+        pixels = self.pixels(long_side)
+        zoom = long_side / self._long_side
+        size = max(1, round(self.frame.width * zoom)), max(1, round(self.frame.height * zoom))
+        return resize(pixels, *size)
+
+    def long_side_for_crops(self, xyxy: Boxes, size: int) -> int:
+        """How large to decode for crops of `size` pixels of these (N, 4) boxes."""
+        smallest = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1).min(initial=self._long_side)
+        stretch = size / (max(float(smallest), 1) * PAPER_EXPANSION)
+        return math.ceil(self._long_side * stretch / _MAX_ENLARGEMENT)
+
+    def crops(self, xyxy: Boxes, size: int) -> Pixels:
+        """(N, size, size, 3) crops of at least one box, given in the full frame."""
+        pixels = self.pixels(self.long_side_for_crops(xyxy, size))
+        zoom = pixels.shape[1] / self.frame.width, pixels.shape[0] / self.frame.height
+        return np.stack([crop_fruit(pixels, tuple(box), size) for box in xyxy * (zoom * 2)])
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """(height, width, 3), without aliasing."""
+    # OpenCV halves many times faster than it shrinks by any other ratio.
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        half = pixels.shape[1] // 2, pixels.shape[0] // 2
+        pixels = np.asarray(cv2.resize(pixels, half, interpolation=cv2.INTER_AREA))
+    method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(pixels, (width, height), interpolation=method))

@@ -1,0 +1,72 @@
+"""Photos in, graded fruit out (RGHD sections 2.3 and 2.4), on exported models."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from punnet.core.boxes import Boxes, as_boxes
+from punnet.core.errors import BadPhoto, Problem
+from punnet.core.images import content_hash
+from punnet.core.scored import DETECTOR, Grades, ScoredPhoto
+from punnet.core.settings import Detection
+from punnet.scoring.detection import distinct_fruit, pad_to_stride
+from punnet.scoring.parallel import on_all_cores
+from punnet.scoring.photo import OpenPhoto
+from punnet.scoring.runtime import Network, cpu_core, read_card
+
+_CROPS_PER_BATCH = 8
+
+
+class Scorer:
+    """The models in `folders`, keyed by "detector" or the attribute graded. Safe for threads.
+
+    Without a detector no fruit is found. `cache` keeps compiled models for the next start.
+    """
+
+    def __init__(
+        self, folders: Mapping[str, Path], detection: Detection, cache: Path | None = None
+    ) -> None:
+        core = cpu_core(cache)
+        self.detection = detection
+        self.cards = {name: read_card(folder) for name, folder in folders.items()}
+        self._graders = {name: Network(folder, core) for name, folder in folders.items()}
+        self._detector = self._graders.pop(DETECTOR, None)
+
+    def score(self, paths: Iterable[Path]) -> Iterator[ScoredPhoto | Problem]:
+        """One result for each path, in order. Each core takes a photo from file to grades."""
+        return on_all_cores(self._score, paths)
+
+    def grade(self, path: Path, xyxy: ArrayLike) -> dict[str, Grades]:
+        """Every grader's view of the (N, 4) boxes, given in the photo's full frame."""
+        return self._grade(OpenPhoto(path), as_boxes(xyxy))
+
+    def _score(self, path: Path) -> ScoredPhoto | Problem:
+        try:
+            photo = OpenPhoto(path)
+            xyxy, confidence = self._detect(photo)
+            grades = self._grade(photo, xyxy)
+        except BadPhoto as error:
+            return Problem(str(path), str(error))
+        return ScoredPhoto(path, content_hash(photo.data), photo.frame, xyxy, confidence, grades)
+
+    def _detect(self, photo: OpenPhoto) -> tuple[Boxes, NDArray[np.float32]]:
+        if self._detector is None:
+            return as_boxes([]), np.empty(0, np.float32)
+        seen = photo.resized(self.cards[DETECTOR].input_size)
+        candidates = self._detector(pad_to_stride(seen))[0]
+        return distinct_fruit(candidates, seen, photo.frame, self.detection)
+
+    def _grade(self, photo: OpenPhoto, xyxy: Boxes) -> dict[str, Grades]:
+        cards = {name: self.cards[name] for name in self._graders}
+        rows = {name: np.empty((len(xyxy), len(c.levels)), np.float32) for name, c in cards.items()}
+        sizes = {card.input_size for card in cards.values()}
+        if sizes and len(xyxy):  # Decode once for all batches, not again for each smaller fruit.
+            photo.pixels(photo.long_side_for_crops(xyxy, max(sizes)))
+        for start in range(0, len(xyxy), _CROPS_PER_BATCH):
+            batch = slice(start, start + _CROPS_PER_BATCH)
+            crops = {size: photo.crops(xyxy[batch], size) for size in sizes}
+            for name, grader in self._graders.items():
+                rows[name][batch] = grader(crops[cards[name].input_size])
+        return {name: Grades(card.levels, rows[name]) for name, card in cards.items()}

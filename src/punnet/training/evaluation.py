@@ -1,0 +1,77 @@
+"""A model's figures on labelled photos, with intervals and its worst mistakes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from punnet.core.labelled import LabelledPhoto
+from punnet.core.settings import Settings
+from punnet.training.evaluation_trials import Trial, run_trial
+from punnet.training.metrics import Values
+
+RESAMPLES = 1000
+_RESAMPLES_AT_ONCE = 25
+_WORST = 12
+
+
+def evaluate_model(
+    folder: Path, photos: Sequence[LabelledPhoto], settings: Settings
+) -> dict[str, Any]:
+    """A JSON-safe report on the exported model in `folder`; empty when no label can test it.
+
+    Each of its `figures` has a `value` and a 95% interval from `low` to `high`. A figure that the
+    labels can't give, such as the recall of a level that no fruit has, is left out.
+    """
+    trial = run_trial(folder, photos, settings)
+    if trial is None:
+        return {}
+    resamples, figures = resampled_figures(trial), {}
+    for name, value in plain_figures(trial).items():
+        low, high = np.nanpercentile(resamples[name], (2.5, 97.5)).tolist()
+        figures[name] = {"value": value, "low": min(low, value), "high": max(high, value)}
+    worst = sorted(trial.mistakes(), key=lambda mistake: -mistake.badness)[:_WORST]
+    return {
+        "photos": len(trial.photos),
+        "fruit": trial.fruit,
+        "figures": figures,
+        **trial.details(),
+        "worst": [
+            {
+                "hash": mistake.photo.hash,
+                "fruit_id": mistake.fruit_id,
+                "xyxy": [float(edge) for edge in mistake.xyxy],
+                "why": mistake.why,
+            }
+            for mistake in worst
+        ],
+    }
+
+
+def plain_figures(trial: Trial) -> dict[str, float]:
+    """The figures that the photos can give, each photo counted once."""
+    figures = trial.figures(np.ones((1, len(trial.photos))))
+    return {name: value.item() for name, value in figures.items() if not np.isnan(value).item()}
+
+
+def resampled_figures(trial: Trial) -> dict[str, Values]:
+    """(RESAMPLES,) values of each figure, drawing whole groups of photos with replacement.
+
+    The draws depend on the photos alone, so two models' values on the same photos are paired.
+    """
+    group = group_numbers(trial.photos)
+    groups, random = int(group.max()) + 1, np.random.default_rng(0)
+    parts = []
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        draws = random.multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES_AT_ONCE)
+        parts.append(trial.figures(draws[:, group].astype(np.float64)))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def group_numbers(photos: Sequence[LabelledPhoto]) -> NDArray[np.intp]:
+    """(P,) each photo's group, counted from 0. A photo in no group is a group by itself."""
+    numbers: dict[str | int, int] = {}
+    keys = (photo.group or row for row, photo in enumerate(photos))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
