@@ -1,0 +1,128 @@
+"""Which fruit or photos to label next, and in what order to show them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+Indices = NDArray[np.intp]
+
+# These bound the work of one call, whatever the size of the project.
+_MAX_SHORTLIST = 2_000
+_MAX_LABELLED = 4_000
+_FLIP_FAVOUR = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    """N unlabelled fruit or photos, with (N, D) `features` and the (M, D) of those `labelled`.
+
+    `probabilities` are a model's (N, K), or None while there is no model; for a photo, give
+    (c, 1 - c) for the confidence c of its most doubtful box. `could_flip` (N,) marks fruit whose
+    harvest decision differs between their likely grades.
+    """
+
+    features: Vectors
+    labelled: Vectors
+    probabilities: NDArray[np.float32] | None = None
+    could_flip: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """A position among the candidates, and a sentence on why it is worth a label."""
+
+    index: int
+    why: str
+
+
+Strategy = Callable[[Candidates, int, int], list[Pick]]
+"""Candidates, a count and a seed give that many different picks, or all there are, best first."""
+
+
+def at_random(candidates: Candidates, count: int, seed: int) -> list[Pick]:
+    """The control that the others have to beat."""
+    order = np.random.default_rng(seed).permutation(len(candidates.features))
+    return [Pick(index, "Drawn at random.") for index in order[:count].tolist()]
+
+
+def by_coverage(candidates: Candidates, count: int, seed: int) -> list[Pick]:
+    """Typical members of the kinds that have no label yet, as in MaxHerding (Bae et al., 2024)."""
+    random = np.random.default_rng(seed)
+    shortlist = random.permutation(len(candidates.features))[: max(_MAX_SHORTLIST, count)]
+    if not len(shortlist):
+        return []
+    features = candidates.features[shortlist]
+    squared = _squared_distances(features, features)
+    reach = squared.mean() / 2 + 1e-9
+    likeness = np.exp(-squared / reach)
+    covered = np.exp(-_nearest_labelled(features, candidates.labelled, random) / reach)
+    free = np.ones(len(shortlist), bool)
+    picks = []
+    for _ in range(min(count, len(shortlist))):
+        best = np.where(free, np.maximum(likeness, covered).sum(axis=1), -1).argmax()
+        covered, free[best] = np.maximum(covered, likeness[best]), False
+        picks.append(Pick(int(shortlist[best]), "Typical of a kind that has few labels yet."))
+    return picks
+
+
+def by_doubt(candidates: Candidates, count: int, seed: int) -> list[Pick]:
+    """Coverage until there is a model; then what it doubts most and has seen least of.
+
+    Each pick has the highest product of doubt and distance from all labelled or picked so far.
+    """
+    if candidates.probabilities is None or not len(candidates.features):
+        return by_coverage(candidates, count, seed)
+    second, first = np.sort(candidates.probabilities, axis=1)[:, -2:].T
+    doubt = 1 - (first - second) + 1e-3
+    flips = np.zeros(len(doubt), bool) if candidates.could_flip is None else candidates.could_flip
+    worth = np.where(flips, _FLIP_FAVOUR, 1) * doubt
+    random = np.random.default_rng(seed)
+    shortlist = np.lexsort((random.random(len(worth)), -worth))[: max(_MAX_SHORTLIST, count)]
+    features = candidates.features[shortlist]
+    squared = _squared_distances(features, features)
+    nearest = _nearest_labelled(features, candidates.labelled, random).clip(max=squared.max() + 1)
+    free = np.ones(len(shortlist), bool)
+    picks = []
+    for _ in range(min(count, len(shortlist))):
+        best = np.where(free, worth[shortlist] * np.sqrt(nearest + 1e-9), -1).argmax()
+        nearest, free[best] = np.minimum(nearest, squared[best]), False
+        index = int(shortlist[best])
+        picks.append(Pick(index, _why_doubted(first[index], flips[index])))
+    return picks
+
+
+STRATEGIES: dict[str, Strategy] = {"doubt": by_doubt, "coverage": by_coverage, "random": at_random}
+DEFAULT_STRATEGY = "doubt"
+
+
+def order_by_likeness(features: Vectors) -> Indices:
+    """An order of a page's (N, D) features in which neighbours look alike."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    if len(features) < 3:
+        return np.arange(len(features))
+    return np.asarray(leaves_list(linkage(features, "average", optimal_ordering=True)), np.intp)
+
+
+def _why_doubted(sureness: float, could_flip: bool) -> str:
+    if could_flip:
+        return f"Its grade could change the harvest decision, and the model is {sureness:.0%} sure."
+    if sureness < 0.8:
+        return f"The model is only {sureness:.0%} sure."
+    return "Among the least certain of those left."
+
+
+def _nearest_labelled(features: Vectors, labelled: Vectors, random: np.random.Generator) -> Vectors:
+    """(N,) squared distances, infinite while nothing is labelled."""
+    if not len(labelled):
+        return np.full(len(features), np.inf, np.float32)
+    sample = labelled[random.permutation(len(labelled))[:_MAX_LABELLED]]
+    return np.asarray(_squared_distances(features, sample).min(axis=1))
+
+
+def _squared_distances(first: Vectors, second: Vectors) -> Vectors:
+    lengths = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1)
+    return np.asarray((lengths - 2 * first @ second.T).clip(0))
