@@ -93,8 +93,11 @@ def encode_jpeg(pixels: Pixels, quality: int = 88) -> bytes:
 @contextmanager
 def _opened(source: Path | bytes) -> Iterator[Image.Image]:
     try:
-        file = io.BytesIO(source) if isinstance(source, bytes) else source
-        with Image.open(file, formats=_FORMATS) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles a turned one.
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
+            Image.open(file, formats=_FORMATS) as image,
+        ):
             if image.width * image.height > MAX_PIXELS:
                 raise BadPhoto(f"{image.width}×{image.height} is over the limit of 250 megapixels")
             yield image
