@@ -66,9 +66,9 @@ class _CocoFile:
         self.source, self.name, self.document = source, name, document
         self.split: Split | None = split_of_file(name) or source.split(name)
         self.classes = {
-            _key(row.get("id")): str(row["name"])
+            _key(row.get("id")): str(row["name"]).strip()
             for _, row in self._rows("categories")
-            if row.get("name") is not None
+            if row.get("name") not in (None, "")
         }
 
     def photos(self) -> Iterator[IncomingPhoto]:

@@ -135,7 +135,7 @@ class Source:
         beside = self.find(posixpath.join(posixpath.dirname(label_file), reference))
         if beside and suffix(beside) in PHOTO_SUFFIXES:
             return beside
-        home = next((up for up in ancestors(label_file) if up in self._photo_folders), "")
+        home = next((up for up in ancestors(label_file) if up in self.photo_folders), "")
         parts = loosely(reference).split("/")[-MAX_FOLDER_DEPTH:]
         for start in range(len(parts)):
             tail = "/".join(parts[start:])
@@ -169,7 +169,7 @@ class Source:
         return {posixpath.dirname(tail) for tail in self._tails}
 
     @cached_property
-    def _photo_folders(self) -> set[str]:
+    def photo_folders(self) -> set[str]:
         return {folder for name in self.photos for folder in ancestors(name)}
 
     @cached_property

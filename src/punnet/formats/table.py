@@ -37,7 +37,7 @@ def write_table(frame: "pandas.DataFrame", out: Path) -> None:
         table[column] = table[column].map(_as_text)
     table = table.rename(columns=_as_text)
     with staged_file(out) as file:
-        table.to_csv(file, index=False, encoding="utf-8", lineterminator="\n")
+        table.to_csv(file, index=False, encoding="utf-8", lineterminator="\r\n")
 
 
 def _as_text(value: object) -> object:

@@ -16,6 +16,7 @@ MAX_YAML_MB = 1
 NUMBER_ROW = re.compile(r"^[ \t]*\d[.\d]{0,20}([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
 
 _CLASS_FILE = re.compile(r"(.*/)?(classes\.txt|labels\.txt|_darknet\.labels|[^/]+\.names)", re.I)
+_YAML_NULLS = ("", "~", "null", "Null", "NULL")
 _SPLIT_KEYS: dict[str, Split] = {"train": "train", "val": "val", "valid": "val", "test": "test"}
 
 
@@ -36,6 +37,8 @@ class Layout:
         self._lists: dict[str, Split] = {}
         self._folders: dict[str, Split] = {}
         self._listed: dict[str, Split] = {}
+        self._astray: dict[str, str] = {}
+        self._photo_folders = set(map(loosely, source.photo_folders))
         self.described = False
         files = sorted(source.unread, key=lambda name: (name != source.chosen, name))
         for name in files:
@@ -51,6 +54,9 @@ class Layout:
         for name, split in sorted(self._lists.items(), key=lambda item: SPLITS.index(item[1])):
             with source.reporting(name):
                 self._read_photo_list(name, split)
+        if self._astray and not all(map(self.split, source.photos)):
+            for name, path in self._astray.items():
+                source.report(name, f"its path '{path}' holds no photos, so some have no split")
 
     def classes(self, label_file: str) -> ClassList:
         """The nearest class list in or above a label file's folder."""
@@ -59,7 +65,7 @@ class Layout:
 
     def split(self, photo: str) -> Split | None:
         """By the lists of photos, then by folder names, then by the folders in `data.yaml`."""
-        folders = list(ancestors(loosely(photo)))
+        folders = map(loosely, ancestors(photo))
         declared = next((self._folders[up] for up in folders if up in self._folders), None)
         if UNASSIGNED in photo.split("/"):
             declared = None
@@ -78,19 +84,24 @@ class Layout:
         for key, split in _SPLIT_KEYS.items():
             paths = document.get(key)
             for path in paths if isinstance(paths, list) else [paths]:
-                if path and isinstance(path, str):
-                    self._declare(folder, path, split)
-        if names := document.get("names"):
+                given = isinstance(path, str) and path not in _YAML_NULLS
+                if given and not self._declare(folder, path, split):
+                    self._astray.setdefault(name, path)
+        if (names := document.get("names", "")) not in _YAML_NULLS:
             self._class_lists[folder] = ClassList(_numbered(names), "kpt_shape" in document)
 
-    def _declare(self, folder: str, path: str, split: Split) -> None:
-        """Paths are often wrong at their start, as in every Roboflow export, so try each ending."""
+    def _declare(self, folder: str, path: str, split: Split) -> bool:
+        """Whether `path` leads anywhere. Roboflow's start wrongly, so each ending is tried."""
         parts = loosely(path).split("/")[-8:]
         for start in range(len(parts)):
             place = loosely(posixpath.join(folder, *parts[start:]))
             if photo_list := self._source.find(place):
                 self._lists.setdefault(photo_list, split)
-            self._folders.setdefault(place, split)
+                return True
+            if place in self._photo_folders:
+                self._folders.setdefault(place, split)
+                return True
+        return False
 
     def _read_class_file(self, name: str) -> None:
         self._source.unread.remove(name)

@@ -1,0 +1,170 @@
+import os
+from collections import Counter
+
+import pytest
+
+from punnet.core.errors import PunnetError
+from punnet.formats.reading import read_source
+
+
+def labels(*boxes):
+    rows = [{"image_id": 1, "bbox": box} for box in boxes]
+    return {"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": rows}
+
+
+def sources(incoming):
+    return sorted(problem.source for problem in incoming.problems)
+
+
+def test_one_photo(put):
+    put("b.jpg")
+    incoming = read_source(put("a.jpg"))
+    assert incoming.format == "photos"
+    assert [(photo.name, photo.fruit) for photo in incoming.photos] == [("a.jpg", None)]
+
+
+def test_a_folder_names_bad_files_and_ignores_litter(tmp_path, put):
+    for name in ("row 1/a.JPG", ".hidden.jpg", "__MACOSX/a.jpg"):
+        put(name)
+    put("bad.jpg", "text"), put("clip.mp4", "text"), put("LICENSE", "text")
+    os.mkfifo(tmp_path / "pipe.jpg")
+    incoming = read_source(tmp_path)
+    assert [photo.name for photo in incoming.photos] == ["row 1/a.JPG"]
+    assert sources(incoming) == ["bad.jpg", "clip.mp4"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "split"),
+    [
+        ("valid", "val"),
+        ("Train/images", "train"),
+        ("images/test2017", "test"),
+        ("field test 3", None),
+        ("latest", None),
+        ("trainval", None),
+    ],
+)
+def test_splits_from_folder_names(tmp_path, put, folder, split):
+    put(f"{folder}/a.jpg")
+    assert read_source(tmp_path).photos[0].split == split
+
+
+def test_the_named_folder_is_a_split_only_beside_another(tmp_path, put):
+    put("test/a.jpg")
+    assert read_source(tmp_path / "test").photos[0].split is None
+    put("train/b.jpg")
+    assert read_source(tmp_path / "test").photos[0].split == "test"
+
+
+def test_links_stay_inside_the_source(tmp_path, put):
+    inside = put("source/a.jpg")
+    links = {
+        "copy.jpg": inside,
+        "a.txt": put("private/a.txt", "0 0.5 0.5 0.1 0.1"),
+        "b.jpg": put("private/b.jpg"),
+        "folder": tmp_path / "private",
+        "loop.jpg": tmp_path / "source/loop.jpg",
+    }
+    for name, target in links.items():
+        (inside.parent / name).symlink_to(target)
+    incoming = read_source(inside.parent)
+    assert {photo.name: photo.fruit for photo in incoming.photos} == {
+        "a.jpg": None,
+        "copy.jpg": None,
+    }
+    assert sources(incoming) == ["a.txt", "b.jpg", "folder", "loop.jpg"]
+
+
+def test_limits_on_size_and_nesting(tmp_path, put):
+    put("a.jpg"), put("deep.json", "[" * 300 + "]" * 300), put("d/" * 33 + "b.jpg")
+    os.truncate(put("big.json", ""), 257 * 2**20)
+    os.truncate(put("a.txt", ""), 33 * 2**20)
+    incoming = read_source(tmp_path)
+    causes = {problem.source: problem.cause for problem in incoming.problems}
+    assert [(photo.name, photo.fruit) for photo in incoming.photos] == [("a.jpg", None)]
+    assert "256 MB" in causes["big.json"] and "32 MB" in causes["a.txt"]
+    assert "recursion limit" in causes["deep.json"] and "32 folders" in causes["d/" * 33]
+
+
+def test_of_two_label_files_the_fuller_wins(tmp_path, put):
+    put("a.jpg"), put("test.json", labels([0, 0, 9, 9], [20, 0, 9, 9]))
+    put("train.json", labels([50, 50, 9, 9]))
+    incoming = read_source(tmp_path)
+    (photo,) = incoming.photos
+    assert (len(photo.fruit), photo.complete, photo.split) == (2, False, "train")
+    assert sources(incoming) == ["a.jpg"]
+
+
+def test_an_unlisted_photo_comes_with_the_folder_but_not_with_the_file(tmp_path, put):
+    put("a.jpg"), put("b.jpg")
+    assert [photo.name for photo in read_source(put("l.json", labels())).photos] == ["a.jpg"]
+    assert [photo.fruit for photo in read_source(tmp_path).photos] == [(), None]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.xml", "<annotation></annotation>", "Pascal VOC"),
+        ("a.json", "{", "not valid JSON"),
+        ("a.yaml", "colour: red", "not a photo, a COCO file"),
+        ("a.csv", "x,y", "a table"),
+    ],
+)
+def test_a_named_file_that_cannot_be_read_is_refused(put, name, text, cause):
+    put("a.jpg")
+    with pytest.raises(PunnetError, match=cause):
+        read_source(put(name, text))
+
+
+def test_nothing_there(tmp_path):
+    with pytest.raises(PunnetError, match="no photos"):
+        read_source(tmp_path)
+    with pytest.raises(PunnetError, match="no file or folder"):
+        read_source(tmp_path / "gone")
+
+
+def test_tomato(real_data):
+    incoming = read_source(real_data / "tomato")
+    fruit = [one for photo in incoming.photos for one in photo.fruit]
+    assert Counter(p.split for p in incoming.photos) == {"train": 262, "val": 40, "test": 80}
+    assert (len(fruit), sum("occlusion" not in one.attributes for one in fruit)) == (2493, 237)
+    assert all(one.mask for one in fruit) and all(photo.complete for photo in incoming.photos)
+    assert sources(incoming) == ["second-opinion.csv"]
+    val = [photo for photo in incoming.photos if photo.split == "val"]
+    assert read_source(real_data / "tomato/val.json").photos == val
+
+
+@pytest.mark.parametrize(
+    ("case", "format", "photos", "unlabelled", "fruit", "problems"),
+    [
+        ("cherry", "yolo", 576, 17, 2881, 1),  # One of its 2,882 rows has no height.
+        ("melon/data.yaml", "yolo", 202, 0, 533, 0),
+        ("tomato-field", "yolo", 12, 0, 191, 3),  # Two rows without area, and wrong paths.
+        ("tomato-12mp", "photos", 12, 12, 0, 12),
+        ("formats/coco/datumaro_instances", "coco", 2, 0, 2, 1),
+        ("formats/coco/datumaro_roboflow_export", "coco", 3, 0, 3, 1),
+        ("formats/yolo/datumaro_darknet_strict", "yolo", 1, 0, 2, 0),
+        ("formats/yolo/datumaro_duplicate_basenames", "yolo", 2, 0, 4, 0),
+        ("formats/yolo/datumaro_roboflow_export", "yolo", 3, 0, 4, 0),
+    ],
+)
+def test_real_sources(real_data, case, format, photos, unlabelled, fruit, problems):
+    incoming = read_source(real_data / case)
+    found = [photo.fruit for photo in incoming.photos]
+    assert (incoming.format, len(found), found.count(None)) == (format, photos, unlabelled)
+    assert (sum(len(each or ()) for each in found), len(incoming.problems)) == (fruit, problems)
+
+
+@pytest.mark.parametrize(
+    ("case", "photos", "label_file", "tool"),
+    [
+        ("voc/datumaro_1", 2, "Annotations/2007_000001.xml", "Pascal VOC"),
+        ("cvat_xml/datumaro_task", 2, "train.xml", "CVAT"),
+        ("labelme/primitives", 1, "primitives.json", "LabelMe"),
+        ("labelstudio/boxes", 0, "data.json", "Label Studio"),
+    ],
+)
+def test_other_tools_labels_are_named(real_data, case, photos, label_file, tool):
+    incoming = read_source(real_data / "formats" / case)
+    assert len(incoming.photos) == photos
+    assert tool in {problem.source: problem.cause for problem in incoming.problems}[label_file]

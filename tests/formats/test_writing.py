@@ -1,0 +1,192 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from pycocotools.coco import COCO
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto
+from punnet.core.masks import Bitmap, Polygons
+from punnet.formats.classes import map_attributes, map_class
+from punnet.formats.reading import read_source
+from punnet.formats.writing import FORMATS, write_dataset
+from punnet.platform.presets import preset_settings
+
+QUESTIONS = preset_settings("tomato").questions
+RIPE = LabelledFruit(
+    (10, 20, 40, 60),
+    {"ripeness": "ripe", "occlusion": "1"},
+    Bitmap(x=10, y=20, width=2, height=2, runs=(0, 3, 1)),
+)
+
+XS, YS = (st.integers(0, side * 100).map(lambda n: n / 100) for side in (200, 100))
+BOXES = st.tuples(st.integers(0, 149), st.integers(0, 49), XS, YS).map(
+    lambda v: (v[0], v[1], round(v[0] + 1 + v[2] / 4, 4), round(v[1] + 1 + v[3] / 2, 4))
+)
+PARTS = st.lists(st.tuples(XS, YS), min_size=3, max_size=5).map(lambda points: sum(points, ()))
+MASKS = st.one_of(
+    st.none(),
+    st.builds(Polygons, polygons=st.lists(PARTS, min_size=1, max_size=2)),
+    st.builds(Bitmap.from_array, arrays(bool, (5, 4)), st.integers(0, 196), st.integers(0, 95)),
+)
+GRADES = st.fixed_dictionaries(
+    {}, optional={name: st.sampled_from(each.ids) for name, each in QUESTIONS.items()}
+)
+NAMES = [
+    "a.jpg",
+    "x/a.jpg",
+    "A.png",
+    "../../a.jpg",
+    "トマト 1.jfif",
+    "classes.jpg",
+    "train.jpg",
+    ".a",
+]
+PHOTOS = st.fixed_dictionaries(
+    {
+        "name": st.sampled_from(NAMES),
+        "fruit": st.lists(st.builds(LabelledFruit, BOXES, GRADES, MASKS), max_size=3).map(tuple),
+        "complete": st.booleans(),
+        "split": st.sampled_from(["train", "val", "test", None]),
+    }
+)
+
+
+def dataset(*photos):
+    return Dataset(QUESTIONS, photos)
+
+
+def graded(fruit):
+    by_class = map_class(fruit.class_name, QUESTIONS, {})
+    grades, unmapped = map_attributes(fruit.attributes, QUESTIONS)
+    assert unmapped == [] and by_class.get("ripeness") == grades.get("ripeness")
+    return LabelledFruit(fruit.xyxy, grades, fruit.mask)
+
+
+@pytest.fixture
+def photo(put):
+    """A complete training photo that is stored on its side."""
+    path = put("store/one.jpg", (100, 200), orientation=6)
+    return LabelledPhoto(path, "a.jpg", 200, 100, (RIPE,), complete=True, split="train")
+
+
+@pytest.fixture
+def mixed(photo):
+    return dataset(
+        photo,
+        replace(photo, split="val", fruit=(LabelledFruit((0, 0, 50, 50)),)),
+        replace(photo, name="empty.jpg", fruit=()),
+        replace(photo, name="partial.jpg", complete=False),
+        replace(photo, name="unlabelled.jpg", complete=False, fruit=()),
+    )
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_round_trip(tmp_path_factory, photo, format):
+    @given(st.lists(PHOTOS, min_size=1, max_size=4))
+    def check(descriptions):
+        folder = tmp_path_factory.mktemp("trip")
+        sent = {}
+        for number, description in enumerate(descriptions):
+            data = photo.path.read_bytes() + bytes([number])
+            (folder / str(number)).write_bytes(data)
+            sent[data] = replace(photo, path=folder / str(number), **description)
+        assert write_dataset(dataset(*sent.values()), folder / "out", format) == []
+        incoming = read_source(folder / "out")
+        assert (incoming.problems, len(incoming.photos)) == ([], len(sent))
+        for back in incoming.photos:
+            was = sent[back.path.read_bytes()]
+            assert (back.split, back.complete) == (was.split, was.complete)
+            assert (back.fruit is None) == (not was.complete and not was.fruit)
+            assert tuple(map(graded, back.fruit or ())) == was.fruit
+
+    check()
+
+
+def test_coco_loads_in_pycocotools_without_the_incomplete_photos(tmp_path, mixed):
+    write_dataset(mixed, tmp_path / "out", "coco")
+    train = COCO(tmp_path / "out/train.json")
+    files = [image["file_name"] for image in train.imgs.values()]
+    assert files == ["images/train/a.jpg", "images/train/empty.jpg"]
+    assert [row["name"] for row in train.cats.values()] == ["unripe", "half", "ripe", "fruit"]
+    (row,) = train.anns.values()
+    assert (row["bbox"], row["area"], row["category_id"]) == ([10, 20, 30, 40], 3, 3)
+    assert np.argwhere(train.annToMask(row)).tolist() == [[20, 10], [20, 11], [21, 10]]
+
+
+ULTRALYTICS = """
+import json, os, sys
+os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_CONFIG_DIR=os.getcwd())
+from ultralytics.data import YOLODataset, utils
+utils.check_font = lambda name: None  # It would download one.
+data = utils.check_det_dataset(sys.argv[1], autodownload=False)
+loaded = YOLODataset(data["train"], data=data, augment=False)
+labels = [[row["shape"], row["cls"].tolist(), row["bboxes"].tolist()] for row in loaded.labels]
+print(json.dumps([list(data["names"].values()), loaded.load_image(0)[1], labels]))
+"""
+
+
+def test_yolo_loads_in_ultralytics_without_the_incomplete_photos(tmp_path, mixed):
+    write_dataset(mixed, tmp_path / "out", "yolo")
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    # In a process of its own, because importing Ultralytics patches Pillow and OpenCV.
+    command = [sys.executable, "-c", ULTRALYTICS, moved / "data.yaml"]
+    output = subprocess.check_output(command, cwd=tmp_path, text=True)
+    names, decoded, (labelled, empty) = json.loads(output.splitlines()[-1])
+    assert names == ["unripe", "half", "ripe", "fruit"]
+    assert decoded == labelled[0] == [100, 200]
+    assert (labelled[1], empty[1]) == ([[2]], [])
+    assert labelled[2][0] == pytest.approx([0.125, 0.4, 0.15, 0.4])
+
+
+def test_test_photos_are_never_trained_or_tuned_on(tmp_path, photo):
+    photos = (replace(photo, split=None), replace(photo, split="test"))
+    write_dataset(dataset(*photos), tmp_path / "out", "yolo")
+    data = yaml.safe_load((tmp_path / "out/data.yaml").read_text())
+    assert (data["train"], data["val"]) == ("images/unassigned", "images/unassigned")
+
+
+def test_grades_follow_their_row_when_a_label_file_is_edited(tmp_path, photo):
+    other = LabelledFruit((0, 0, 50, 50), {"occlusion": "2"})
+    write_dataset(dataset(replace(photo, fruit=(RIPE, other))), tmp_path / "out", "yolo")
+    labels = tmp_path / "out/labels/train/a.txt"
+    labels.write_text(labels.read_text().splitlines()[1] + "\n0 0.5 0.5 0.1 0.1\n")
+    incoming = read_source(tmp_path / "out")
+    assert [fruit.attributes for fruit in incoming.photos[0].fruit] == [other.grades, {}]
+    assert [problem.source for problem in incoming.problems] == ["labels/train/a.punnet.json"]
+
+
+def test_a_lost_photo_is_named_and_the_rest_is_written(tmp_path, photo):
+    lost = replace(photo, name="lost.jpg", path=tmp_path / "lost")
+    (problem,) = write_dataset(dataset(lost, photo), tmp_path / "out", "coco")
+    assert problem.source == "lost.jpg" and len(read_source(tmp_path / "out").photos) == 1
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_an_interrupted_export_leaves_nothing(tmp_path, mixed, exists):
+    out = tmp_path / "exports/out"
+    (out if exists else out.parent).mkdir(parents=True)
+
+    def interrupt(progress):
+        assert not (out / "images").exists()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset(mixed, out, "yolo", interrupt)
+    assert list(out.parent.rglob("*")) == ([out] if exists else [])
+
+
+def test_refusals(tmp_path, mixed):
+    with pytest.raises(PunnetError, match="not empty"):
+        write_dataset(mixed, tmp_path, "coco")
+    with pytest.raises(PunnetError, match="coco or yolo"):
+        write_dataset(mixed, tmp_path / "out", "voc")
+    with pytest.raises(PunnetError, match="no photos"):
+        write_dataset(dataset(), tmp_path / "out", "coco")
