@@ -1,0 +1,7 @@
+"""Segment Anything: a fruit's mask from clicks or a box."""
+
+from punnet.models.sam.loading import load_segmenter
+from punnet.models.sam.photo_segmenter import Click, PhotoSegmenter
+from punnet.models.sam.segmenter import Segmenter
+
+__all__ = ["Click", "PhotoSegmenter", "Segmenter", "load_segmenter"]
