@@ -85,6 +85,16 @@ class Team(Section):
     lease_minutes: float = Field(default=5, gt=0)
 
 
+class Learning(Section):
+    """What the app learns by itself while people label. `retrain_after` 0 means never."""
+
+    live: bool = True
+    strategy: str | None = None
+    quick_detector_after: int = Field(default=3, ge=0)
+    retrain_after: int = Field(default=0, ge=0)
+    retrain_minutes: float = Field(default=30, gt=0)
+
+
 class Sam(Section):
     """A Hugging Face name or folder of SAM 2.1, or the path of an original SAM checkpoint."""
 
@@ -102,6 +112,7 @@ class Settings(Section):
     review: Review = Review()
     splits: Splits = Splits()
     team: Team = Team()
+    learning: Learning = Learning()
     sam: Sam = Sam()
 
     @model_validator(mode="after")

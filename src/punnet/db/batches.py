@@ -1,0 +1,43 @@
+"""Authors, and the batches that every label and revision belongs to."""
+
+import unicodedata
+from typing import Literal
+from uuid import uuid4
+
+from sqlalchemy import Connection, bindparam, insert, select
+
+from punnet.core.errors import PunnetError
+from punnet.db.tables import authors, batches
+
+AuthorKind = Literal["person", "model", "unknown"]
+MAX_NAME = 60
+
+_AUTHOR = select(authors.c.id).where(authors.c.handle == bindparam("handle"))
+
+
+def clean_name(name: str) -> str:
+    """A name as it is stored and shown."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise PunnetError(f"A name needs 1 to {MAX_NAME} printable characters.")
+    return name
+
+
+def handle_of(name: str, kind: AuthorKind = "person") -> str:
+    """What tells authors apart: their kind, and their name in any letter case."""
+    return f"{kind}:{clean_name(name).casefold()}"
+
+
+def find_author(db: Connection, name: str, kind: AuthorKind = "person") -> int | None:
+    return db.scalar(_AUTHOR, {"handle": handle_of(name, kind)})
+
+
+def author_id(db: Connection, name: str, kind: AuthorKind = "person") -> int:
+    """The id of that author, who is added if new."""
+    row = {"name": clean_name(name), "handle": handle_of(name, kind), "kind": kind}
+    return find_author(db, name, kind) or db.execute(insert(authors), row).lastrowid
+
+
+def open_batch(db: Connection, kind: str, author: int, key: str = "", note: str = "") -> int:
+    row = {"key": key or uuid4().hex, "kind": kind, "author_id": author, "note": note}
+    return db.execute(insert(batches), row).lastrowid

@@ -1,0 +1,114 @@
+"""The project's current labels as a `Dataset`, and snapshots that freeze them."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Connection, insert, select, true
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, Split
+from punnet.core.masks import Mask
+from punnet.core.schema import Attribute
+from punnet.db.photo_store import PhotoStore
+from punnet.db.photos import KEPT
+from punnet.db.revisions import box_of
+from punnet.db.tables import fruit, grades, photos, revisions, snapshot_photos, snapshots
+
+MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
+_ATTRIBUTES = TypeAdapter(dict[str, Attribute])
+_IDS_PER_QUERY = 10_000
+
+
+class PhotoLabels(NamedTuple):
+    """A row of `snapshot_photos`: each fruit is (id, xyxy, grades, mask revision)."""
+
+    photo_id: int
+    split: Split | None
+    scene: int
+    complete: bool
+    fruit: list[Any]
+
+
+def current_labels(
+    db: Connection, attributes: Mapping[str, Attribute], where: ColumnElement[bool] | None = None
+) -> list[PhotoLabels]:
+    """The confirmed fruit of the photos `where` selects. Disputed grades have no value."""
+    chosen = KEPT & (true() if where is None else where)
+    confirmed = chosen & (fruit.c.state == "confirmed")
+    levels: dict[int, dict[str, str]] = defaultdict(dict)
+    known = {name: attribute.ids for name, attribute in attributes.items()}
+    graded = select(grades.c["fruit_id", "attribute", "level"]).select_from(
+        grades.join(fruit).join(photos)
+    )
+    for fruit_id, attribute, level in db.execute(graded.where(confirmed)):
+        if level is not None and attribute in known:
+            if level not in known[attribute]:
+                raise PunnetError(
+                    f"Labels use the {attribute} level '{level}', which punnet.toml no longer has."
+                    " Put that id back; a level's name can change, but not its id."
+                )
+            levels[fruit_id][attribute] = level
+    by_photo = defaultdict(list)
+    for row in db.execute(select(fruit).join(photos).where(confirmed).order_by(fruit.c.id)):
+        by_photo[row.photo_id].append((row.id, box_of(row), levels[row.id], row.mask_revision))
+    return [
+        PhotoLabels(row.id, row.split, row.scene, row.complete, by_photo[row.id])
+        for row in db.execute(select(photos).where(chosen).order_by(photos.c.id))
+    ]
+
+
+def as_dataset(
+    db: Connection,
+    store: PhotoStore,
+    attributes: Mapping[str, Attribute],
+    labelled: list[PhotoLabels],
+    *,
+    masks: bool = True,
+) -> Dataset:
+    """Labels with their photos' files and, unless told otherwise, their masks."""
+    wanted = [one[3] for photo in labelled for one in photo.fruit if masks and one[3]]
+    outlines = {row.id: MASK.validate_python(row.value) for row in _rows(db, revisions, wanted)}
+    files = {row.id: row for row in _rows(db, photos, [photo.photo_id for photo in labelled])}
+
+    def whole(photo: PhotoLabels) -> LabelledPhoto:
+        row = files[photo.photo_id]
+        own = tuple(
+            LabelledFruit(tuple(xyxy), levels, outlines.get(mask), fruit_id)
+            for fruit_id, xyxy, levels, mask in photo.fruit
+        )
+        place = (store.path(row.file), row.name, row.width, row.height)
+        return LabelledPhoto(*place, own, photo.complete, photo.split, str(photo.scene), row.hash)
+
+    return Dataset(dict(attributes), tuple(map(whole, labelled)))
+
+
+def save_snapshot(
+    db: Connection, attributes: dict[str, Attribute], labelled: list[PhotoLabels]
+) -> int:
+    """Freeze these labels, unless an identical snapshot exists, and return the id."""
+    schema = _ATTRIBUTES.dump_python(attributes, mode="json")
+    digest = hashlib.sha256(json.dumps([schema, labelled], sort_keys=True).encode()).hexdigest()
+    if known := db.scalar(select(snapshots.c.id).where(snapshots.c.digest == digest)):
+        return int(known)
+    snapshot = db.execute(insert(snapshots), {"digest": digest, "attributes": schema}).lastrowid
+    if rows := [photo._asdict() | {"snapshot_id": snapshot} for photo in labelled]:
+        db.execute(insert(snapshot_photos), rows)
+    return snapshot
+
+
+def read_snapshot(db: Connection, snapshot: int) -> tuple[dict[str, Attribute], list[PhotoLabels]]:
+    schema = db.scalar(select(snapshots.c.attributes).where(snapshots.c.id == snapshot))
+    if schema is None:
+        raise PunnetError(f"There is no snapshot {snapshot}. `punnet snapshots` lists them.")
+    query = select(*(snapshot_photos.c[name] for name in PhotoLabels._fields))
+    rows = db.execute(query.where(snapshot_photos.c.snapshot_id == snapshot))
+    return _ATTRIBUTES.validate_python(schema), [PhotoLabels(*row) for row in rows]
+
+
+def _rows(db: Connection, table: Any, ids: list[int]) -> Iterable[Any]:
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        yield from db.execute(select(table).where(table.c.id.in_(ids[start:][:_IDS_PER_QUERY])))

@@ -1,0 +1,274 @@
+"""The tables. Times are seconds since 1970 UTC. docs/architecture.md explains how they relate."""
+
+import time
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _table(name: str, *columns: Any) -> Table:
+    return Table(name, metadata, *columns)
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _link(name: str, table: str, *, nullable: bool = False, **options: Any) -> Column[int]:
+    return Column(name, Integer, ForeignKey(f"{table}.id"), nullable=nullable, **options)
+
+
+def _created() -> Column[float]:
+    return _required("created", Float, default=time.time)
+
+
+def _box() -> list[Column[float]]:
+    return [_required(name, Float) for name in ("x1", "y1", "x2", "y2")]
+
+
+identity = _table("identity", Column("id", Text, primary_key=True))  # one random row
+
+# People
+
+authors = _table(
+    "authors",
+    _id(),
+    _required("name", Text),
+    _required("handle", Text, unique=True),  # the name, case-folded
+    _required("kind", Text),  # person, model or unknown
+)
+accounts = _table(
+    "accounts",
+    _link("author_id", "authors", primary_key=True),
+    _required("role", Text),
+    _required("password_hash", Text),
+)
+sessions = _table(
+    "sessions",
+    Column("token_hash", Text, primary_key=True),
+    _link("author_id", "authors"),
+    _required("expires", Float),
+)
+leases = _table(
+    "leases",
+    Column("task", Text, primary_key=True),
+    Column("item", Integer, primary_key=True),
+    _link("author_id", "authors", primary_key=True),
+    _required("expires", Float),
+)
+
+# Photos
+
+photos = _table(
+    "photos",
+    _id(),
+    _required("hash", Text, unique=True),
+    _required("name", Text),
+    _required("width", Integer),
+    _required("height", Integer),
+    Column("captured", Text),  # ISO 8601, in the camera's local time
+    Column("file", Text),  # in the photo store; null for a photo that was only scored
+    Column("scene", Integer, index=True),  # shared by a group of copies, bursts or tiles
+    Column("split", Text, index=True),  # null in the pool
+    Column("split_reason", Text),  # import, random or picked
+    _required("leaked", Boolean, default=False),
+    _required("removed", Boolean, default=False),
+    _required("complete", Boolean, default=False),  # derived from revisions
+    _created(),
+)
+photo_sources = _table(
+    "photo_sources",
+    _link("photo_id", "photos", primary_key=True),
+    Column("path", Text, primary_key=True),
+)
+scene_clues = _table(
+    "scene_clues",
+    Column("clue", Text, primary_key=True),
+    _link("photo_id", "photos"),
+)
+
+# Labels
+
+batches = _table(
+    "batches",
+    _id(),
+    _required("key", Text, unique=True),  # makes a retried write a no-op
+    _required("kind", Text),  # edit, ruling, import or score
+    _link("author_id", "authors"),
+    _required("note", Text, default=""),
+    Column("finding", Text),  # what a ruling found wrong: the grade, the box or the rule
+    _created(),
+)
+fruit = _table(
+    "fruit",
+    _id(),
+    _link("photo_id", "photos", index=True),
+    Column("key", Text, unique=True),
+    _required("lot", Float),  # uniform in 0..1, for samples that stay put
+    *_box(),  # this and what follows are derived from revisions
+    _required("state", Text),
+    Column("mask_revision", Integer),
+)
+revisions = _table(
+    "revisions",
+    _id(),
+    _link("batch_id", "batches", index=True),
+    _link("photo_id", "photos", index=True),
+    _link("fruit_id", "fruit", nullable=True, index=True),
+    _required("aspect", Text),  # box, mask, state or complete
+    Column("value", JSON(none_as_null=True)),
+    _link("parent_id", "revisions", nullable=True),
+    _required("source", Text),  # typed, accepted, import, ruling, predicted or undo
+    _link("prediction_id", "predictions", nullable=True),
+)
+labels = _table(
+    "labels",
+    _id(),
+    _link("batch_id", "batches", index=True),
+    _link("fruit_id", "fruit"),
+    _required("attribute", Text),
+    Column("level", Text),  # null in an undo
+    _required("source", Text),
+    Column("suggested", Text),
+    _required("seen", JSON, default=()),
+    _link("undoes", "labels", nullable=True),
+    Index("ix_labels_question", "fruit_id", "attribute"),
+)
+grades = _table(  # derived from labels
+    "grades",
+    _link("fruit_id", "fruit", primary_key=True),
+    Column("attribute", Text, primary_key=True),
+    Column("level", Text),
+    _required("disputed", Boolean, index=True),
+    _required("standing", JSON),
+    _required("authors", JSON),
+    Index("ix_grades_level", "attribute", "level"),
+)
+
+# Training
+
+snapshots = _table(
+    "snapshots",
+    _id(),
+    _required("digest", Text, unique=True),
+    _required("attributes", JSON),
+    _created(),
+)
+snapshot_photos = _table(
+    "snapshot_photos",
+    _link("snapshot_id", "snapshots", primary_key=True),
+    _link("photo_id", "photos", primary_key=True),
+    Column("split", Text),
+    _required("scene", Integer),
+    _required("complete", Boolean),
+    _required("fruit", JSON),  # [id, xyxy, grades, mask revision] each
+)
+models = _table(
+    "models",
+    _id(),
+    _required("digest", Text, unique=True),  # names its folder
+    _required("component", Text),
+    _link("snapshot_id", "snapshots", nullable=True),
+    _link("parent_id", "models", nullable=True),
+    _required("card", JSON),
+    _created(),
+)
+promotions = _table(  # a component's latest entry that is not "refused" names its current model
+    "promotions",
+    _id(),
+    _link("model_id", "models"),
+    _required("outcome", Text),  # promoted, provisional, refused, chosen or restored
+    _required("why", Text),
+    _created(),
+)
+jobs = _table(
+    "jobs",
+    _id(),
+    _required("kind", Text),
+    _required("arguments", JSON),
+    _required("state", Text),
+    Column("pid", Integer),
+    Column("process_started", Float),  # tells our process from a later one with its pid
+    Column("result", JSON(none_as_null=True)),
+    Column("error", Text),
+    _created(),
+    Column("ended", Float),
+)
+
+# Scoring and decisions
+
+runs = _table(
+    "runs",
+    _id(),
+    _required("models", JSON),  # component to model id
+    _required("policy", Text),
+    _required("settings", JSON),
+    _created(),
+)
+run_photos = _table(
+    "run_photos",
+    _link("photo_id", "photos", primary_key=True),
+    _link("run_id", "runs", primary_key=True),
+)
+predictions = _table(
+    "predictions",
+    _id(),
+    _link("run_id", "runs"),
+    _link("photo_id", "photos"),
+    Column("fruit_id", Integer),  # the known fruit it matched when it was made
+    *_box(),
+    _required("confidence", Float),
+    _required("probabilities", JSON),  # attribute to level to probability
+    _required("reasons", JSON),  # why the gate skips it; none for harvest
+    Index("ix_predictions_photo", "photo_id", "run_id"),
+)
+doubts = _table(  # review reasons that come from a model; the others are derived from labels
+    "doubts",
+    _link("fruit_id", "fruit", primary_key=True),
+    Column("subject", Text, primary_key=True),  # an attribute, or detector
+    Column("reason", Text, primary_key=True),
+    _required("weight", Float),
+    _link("prediction_id", "predictions", nullable=True),
+)
+suggested_masks = _table(
+    "suggested_masks",
+    _link("fruit_id", "fruit", primary_key=True),
+    _required("xyxy", JSON),  # the box that prompted it
+    _required("mask", JSON),
+    _required("model", Text),
+)
+policies = _table(
+    "policies",
+    _id(),
+    _required("name", Text, index=True),
+    _required("thresholds", JSON),
+    Column("certificate", JSON(none_as_null=True)),  # risk, confidence, sample and model ids
+    _link("author_id", "authors"),
+    _created(),
+)
+thinning_choices = _table(
+    "thinning_choices",
+    _id(),
+    _link("batch_id", "batches"),
+    _link("fruit_id", "fruit", index=True),
+    _required("aspect", Text),  # remove or cluster
+    Column("value", JSON(none_as_null=True)),
+    _link("parent_id", "thinning_choices", nullable=True),
+)

@@ -1,0 +1,57 @@
+"""The current value of one attribute of one fruit, derived from its label entries."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from punnet.core.schema import CANT_TELL
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An answer, made in sight of the entries in `seen`, or the undoing of an earlier entry."""
+
+    id: int
+    author: int
+    level: str | None
+    ruling: bool = False
+    seen: Sequence[int] = ()
+    undoes: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Consensus:
+    """`standing` are the entries that still count; `authors` have each given an answer."""
+
+    level: str | None
+    disputed: bool
+    standing: tuple[int, ...]
+    authors: tuple[int, ...]
+
+
+def derive(entries: Sequence[Entry]) -> Consensus:
+    """Combine entries, given oldest first."""
+    answers = _not_undone(entries)
+    latest = {entry.author: entry for entry in answers}
+    settled = {seen for entry in answers if entry.ruling for seen in entry.seen}
+    corrected = {seen for entry in answers if entry.level != CANT_TELL for seen in entry.seen}
+    # Only a ruling replaces a ruling: a plain correction of one opens a dispute instead.
+    standing = [
+        entry
+        for entry in latest.values()
+        if entry.id not in settled and (entry.ruling or entry.id not in corrected)
+    ]
+    levels = {entry.level for entry in standing} - {CANT_TELL}
+    return Consensus(
+        level=next(iter(levels)) if len(levels) == 1 else None,
+        disputed=len(levels) > 1,
+        standing=tuple(sorted(entry.id for entry in standing)),
+        authors=tuple(sorted(latest)),
+    )
+
+
+def _not_undone(entries: Sequence[Entry]) -> list[Entry]:
+    undone: set[int] = set()
+    for entry in reversed(entries):
+        if entry.undoes is not None and entry.id not in undone:
+            undone.add(entry.undoes)
+    return [entry for entry in entries if entry.undoes is None and entry.id not in undone]

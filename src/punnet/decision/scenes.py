@@ -1,0 +1,35 @@
+"""Clues that two photos show one scene, and so belong in one split."""
+
+import re
+from datetime import datetime, timedelta
+from pathlib import PurePosixPath
+
+import cv2
+import numpy as np
+
+from punnet.core.images import Pixels
+
+BURST_SECONDS = 3
+_AUGMENTED = re.compile(r"(.+)\.rf\.[0-9a-f]+")
+# A numbered photo with a short second number, such as IMGP9329_12.
+_TILE = re.compile(r"(.*[a-z].*\d{3})_\d{1,2}")
+
+
+def name_clue(name: str) -> str | None:
+    """What a tile, or one of Roboflow's augmented copies, was made from."""
+    stem = PurePosixPath(name).stem.casefold()
+    found = _AUGMENTED.fullmatch(stem) or _TILE.fullmatch(stem)
+    return f"name:{found[1]}" if found else None
+
+
+def look_clue(pixels: Pixels) -> str:
+    """A 64-bit difference hash, which resizing and recompressing often leave unchanged."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    small = cv2.resize(grey, (9, 8), interpolation=cv2.INTER_AREA)
+    return f"look:{np.packbits(small[:, 1:] > small[:, :-1]).tobytes().hex()}"
+
+
+def burst_clues(captured: datetime) -> list[str]:
+    """The seconds at which this photo's burst could have been opened, its own first."""
+    offsets = sorted(range(-BURST_SECONDS, BURST_SECONDS + 1), key=abs)
+    return [f"time:{(captured + timedelta(seconds=s)).isoformat()}" for s in offsets]
