@@ -1,0 +1,214 @@
+"""Saves people's edits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, select
+
+from punnet.core.boxes import Box, clip, iou
+from punnet.core.edits import (
+    AddFruit,
+    Conflict,
+    Edit,
+    FruitRef,
+    Grade,
+    Outcome,
+    SetBox,
+    SetComplete,
+    SetMask,
+    SetState,
+    Undo,
+)
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
+from punnet.core.masks import Mask
+from punnet.core.schema import CANT_TELL
+from punnet.core.settings import Settings
+from punnet.db.batches import author_id, open_batch
+from punnet.db.database import StoreUnavailable
+from punnet.db.labels import NewLabel, append_labels
+from punnet.db.photos import kept_photo, leave_pool
+from punnet.db.predictions import known_fruit
+from punnet.db.revisions import Reviser, box_of, head
+from punnet.db.tables import batches, fruit, labels, predictions, revisions
+from punnet.platform.workspace import Workspace
+
+# Two people who accept one suggestion leave boxes at least this alike.
+_SAME_BOX_IOU = 0.9
+# What undoing a chain's first revision leaves. A first box stays, as its fruit is deleted.
+_BEFORE_THE_FIRST = {"state": "deleted", "mask": None, "complete": False}
+
+_BATCH = select(batches).where(batches.c.key == bindparam("key"))
+_FRUIT_BY_ID = select(fruit).where(fruit.c.id == bindparam("ref"))
+_FRUIT_BY_KEY = select(fruit).where(fruit.c.key == bindparam("ref"))
+
+
+class _Clash(Exception):
+    def __init__(self, theirs: Row[Any]) -> None:
+        self.conflict = Conflict(
+            theirs.photo_id, theirs.fruit_id, theirs.aspect, theirs.value, theirs.author, theirs.key
+        )
+
+
+def save_edits(space: Workspace, author: str, edits: Sequence[Edit]) -> list[Outcome]:
+    """Commit `edits` in order. One that fails leaves no trace and doesn't stop the others."""
+    with space.db.write() as db:
+        who = author_id(db, author)
+        return [_save(db, space.settings, who, edit) for edit in edits]
+
+
+def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcome:
+    if db.execute(_BATCH, {"key": edit.key}).first():
+        return Outcome(edit.key, "saved")
+    try:
+        with db.begin_nested():
+            _Editor(db, settings, author, edit).apply()
+    except _Clash as clash:
+        theirs = clash.conflict
+        message = f"{theirs.author} changed this {theirs.aspect} first, so yours was not saved."
+        return Outcome(edit.key, "conflict", message, theirs)
+    except StoreUnavailable:
+        raise
+    except PunnetError as error:
+        return Outcome(edit.key, "refused", str(error))
+    return Outcome(edit.key, "saved")
+
+
+class _Editor:
+    def __init__(self, db: Connection, settings: Settings, author: int, edit: Edit) -> None:
+        self.db, self.settings, self.author, self.edit = db, settings, author, edit
+        kind = "ruling" if edit.ruling else "edit"
+        self.batch = open_batch(db, kind, author, edit.key, edit.note)
+        self.labels: list[NewLabel] = []
+
+    def apply(self) -> None:
+        for change in self.edit.changes:
+            match change:
+                case Grade():
+                    self._grade(change)
+                case AddFruit():
+                    self._add(change)
+                case SetBox() | SetMask() | SetState():
+                    self._revise(change)
+                case SetComplete():
+                    self._reviser(change.photo).revise(None, "complete", change.value)
+                case Undo():
+                    self._undo(change)
+        append_labels(self.db, self.batch, self.labels)
+
+    def _grade(self, change: Grade) -> None:
+        attribute = self.settings.questions.get(change.attribute)
+        if attribute is None or change.level not in (*attribute.ids, CANT_TELL):
+            raise PunnetError(f"'{change.level}' is not a level of '{change.attribute}'.")
+        row = self._fruit(change.fruit)
+        if row.state == "unconfirmed" and change.level != CANT_TELL:
+            self._reviser(row.photo_id, accepted=True).revise(row.id, "state", "confirmed")
+        source = self._source(accepted=change.level == change.suggested)
+        self.labels.append(
+            NewLabel(row.id, change.attribute, change.level, source, change.suggested, change.seen)
+        )
+
+    def _add(self, change: AddFruit) -> None:
+        photo = kept_photo(self.db, change.photo)
+        xyxy = _inside(change.xyxy, photo)
+        _check_mask(change.mask, photo)
+        if self.db.execute(_FRUIT_BY_KEY, {"ref": change.fruit}).first():
+            raise PunnetError(f"A fruit was already added under the key '{change.fruit}'.")
+        present = (fruit.c.photo_id == photo.id) & (fruit.c.state != "deleted")
+        if self.db.execute(select(func.count()).where(present)).scalar_one() >= MAX_FRUIT_PER_PHOTO:
+            raise PunnetError(f"A photo can hold {MAX_FRUIT_PER_PHOTO:,} fruit at most.")
+        if change.prediction is not None:
+            self._check_suggestion(change.prediction, photo.id, xyxy)
+        reviser = self._reviser(photo.id, change.prediction is not None)
+        reviser.add_fruit(xyxy, change.state, change.mask, change.fruit, change.prediction)
+
+    def _check_suggestion(self, prediction: int, photo_id: int, xyxy: Box) -> None:
+        made_for = select(predictions.c.photo_id).where(predictions.c.id == prediction)
+        if self.db.scalar(made_for) != photo_id:
+            raise PunnetError(f"This photo has no suggestion {prediction}.")
+        known = known_fruit(self.db, photo_id)
+        alike = iou(xyxy, [box_of(row) for row in known])[0]
+        if alike.max(initial=0) >= _SAME_BOX_IOU:
+            self._expect(photo_id, known[alike.argmax()].id, "box", self.edit.key)
+
+    def _revise(self, change: SetBox | SetMask | SetState) -> None:
+        row = self._fruit(change.fruit)
+        photo = kept_photo(self.db, row.photo_id)
+        value: Any = change.value
+        if isinstance(change, SetState):
+            if change.parent is not None:
+                self._expect(photo.id, row.id, "box", change.parent)
+        else:
+            if row.state in ("deleted", "rejected"):
+                self._expect(photo.id, row.id, "state", self.edit.key)
+            self._expect(photo.id, row.id, change.kind, change.parent)
+        if isinstance(change, SetBox):
+            value = _inside(change.value, photo)
+        elif isinstance(change, SetMask):
+            _check_mask(change.value, photo)
+            value = change.value and change.value.model_dump()
+        accepted = isinstance(change, SetMask) and change.suggested
+        self._reviser(photo.id, accepted).revise(row.id, change.kind, value)
+
+    def _expect(self, photo_id: int, fruit_id: int, aspect: str, parent: str | None) -> None:
+        """Raise a clash unless the chain was last revised by the edit `parent`, or by this one."""
+        newest = head(self.db, photo_id, fruit_id, aspect)
+        if newest is not None and newest.key not in (parent, self.edit.key):
+            raise _Clash(newest)
+
+    def _undo(self, change: Undo) -> None:
+        batch = self.db.execute(_BATCH, {"key": change.of}).first()
+        if batch is None or batch.author_id != self.author or batch.kind not in ("edit", "ruling"):
+            raise PunnetError(
+                "That edit is not one of yours that was saved, so it can't be undone."
+            )
+        for entry in self.db.execute(select(labels).where(labels.c.batch_id == batch.id)):
+            self.labels.append(
+                NewLabel(entry.fruit_id, entry.attribute, None, "undo", undoes=entry.id)
+            )
+        made = select(revisions).where(revisions.c.batch_id == batch.id)
+        for revision in self.db.execute(made.order_by(revisions.c.id.desc())).all():
+            self._take_back(revision)
+
+    def _take_back(self, revision: Row[Any]) -> None:
+        newest = head(self.db, revision.photo_id, revision.fruit_id, revision.aspect)
+        if newest is not None and newest.value != revision.value:
+            raise _Clash(newest)
+        if revision.parent_id is not None:
+            parent = select(revisions.c.value).where(revisions.c.id == revision.parent_id)
+            before = self.db.scalar(parent)
+        elif revision.aspect in _BEFORE_THE_FIRST:
+            before = _BEFORE_THE_FIRST[revision.aspect]
+        else:
+            return
+        reviser = Reviser(self.db, self.batch, revision.photo_id, "undo")
+        reviser.revise(revision.fruit_id, revision.aspect, before)
+
+    def _fruit(self, ref: FruitRef) -> Row[Any]:
+        query = _FRUIT_BY_ID if isinstance(ref, int) else _FRUIT_BY_KEY
+        row = self.db.execute(query, {"ref": ref}).first()
+        if row is None:
+            raise PunnetError(f"There is no fruit {ref} in this project.")
+        return row
+
+    def _reviser(self, photo_id: int, accepted: bool = False) -> Reviser:
+        # A photo labelled from a model's suggestions can no longer be held out.
+        leave_pool(self.db, photo_id, None if accepted else self.settings.splits)
+        return Reviser(self.db, self.batch, photo_id, self._source(accepted))
+
+    def _source(self, accepted: bool) -> str:
+        return "ruling" if self.edit.ruling else "accepted" if accepted else "typed"
+
+
+def _inside(xyxy: Box, photo: Row[Any]) -> Box:
+    x1, y1, x2, y2 = clip(xyxy, photo.width, photo.height)[0].tolist()
+    if x2 - x1 < 1 or y2 - y1 < 1:
+        raise PunnetError("A box must cover at least a pixel of the photo, from left and top.")
+    return (x1, y1, x2, y2)
+
+
+def _check_mask(mask: Mask | None, photo: Row[Any]) -> None:
+    if mask is not None:
+        x1, y1, x2, y2 = mask.xyxy
+        if min(x1, y1) < -1 or x2 > photo.width + 1 or y2 > photo.height + 1:
+            raise PunnetError("A mask must lie inside its photo.")

@@ -1,0 +1,41 @@
+"""The one-row-per-fruit table that `score` and `decide` give."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from punnet.core.boxes import Box
+from punnet.core.schema import OCCLUSION, RIPENESS
+from punnet.core.settings import Settings
+from punnet.decision.gate import Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
+
+
+def identity(photo: str, xyxy: Box, fruit_id: int | None) -> dict[str, Any]:
+    """The columns that every table starts with."""
+    return dict(zip(IDENTITY, (photo, *(round(edge, 2) for edge in xyxy), fruit_id), strict=True))
+
+
+def judged(grades: Mapping[str, str], verdict: Verdict) -> dict[str, Any]:
+    return {
+        **grades,
+        "overlap": verdict.overlap,
+        "scale": round(verdict.scale, 6),
+        "decision": verdict.decision,
+        "reasons": ";".join(verdict.reasons),
+    }
+
+
+def judged_columns(settings: Settings) -> list[str]:
+    """Attributes that users add come last, so that the standard columns keep their places."""
+    standard = [OCCLUSION, RIPENESS, "overlap", "scale", "decision", "reasons"]
+    return standard + [name for name in settings.attributes if name not in standard]
+
+
+def as_table(rows: list[dict[str, Any]], columns: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=[*IDENTITY, *columns]).astype({"fruit_id": "Int64"})

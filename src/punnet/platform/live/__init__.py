@@ -1,0 +1,1 @@
+"""What is learnt while people label: suggested grades and boxes, and what to label next."""

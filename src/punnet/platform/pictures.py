@@ -1,0 +1,77 @@
+"""JPEGs of photos and their parts, for the pages."""
+
+import math
+import threading
+from collections import OrderedDict
+
+import cv2
+import numpy as np
+
+from punnet.core.boxes import Box, clip
+from punnet.core.crops import crop_fruit
+from punnet.core.errors import PunnetError
+from punnet.core.images import Pixels, decode, encode_jpeg
+from punnet.db.photos import kept_photo
+from punnet.platform.workspace import Workspace
+
+_CACHE_BYTES = 300 * 1024**2
+_DECODERS = 4
+
+
+class Pictures:
+    """Keeps recently decoded photos, since a page asks for many parts of the same few."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._decoded: OrderedDict[tuple[int, int], Pixels] = OrderedDict()
+        self._guard = threading.Lock()
+        # One photo always takes the same turn, so parts asked for together decode it once.
+        self._turns = [threading.Lock() for _ in range(_DECODERS)]
+
+    def region(self, photo_id: int, side: int, xyxy: Box | None = None) -> bytes:
+        """The photo, or the part of it at `xyxy`, shrunk if its longer side is over `side`."""
+        pixels, (x1, y1, x2, y2) = self._pixels(photo_id, side, xyxy)
+        part = pixels[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)]
+        zoom = side / max(part.shape[:2])
+        if zoom < 1:
+            size = (max(1, round(part.shape[1] * zoom)), max(1, round(part.shape[0] * zoom)))
+            smooth = cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
+            part = np.asarray(cv2.resize(part, size, interpolation=smooth), np.uint8)
+        return encode_jpeg(part)
+
+    def crop(self, photo_id: int, side: int, xyxy: Box, expansion: float) -> bytes:
+        """The square that `crop_fruit` cuts around `xyxy`."""
+        pixels, box = self._pixels(photo_id, math.ceil(side / expansion), xyxy)
+        return encode_jpeg(crop_fruit(pixels, box, side, expansion))
+
+    def _pixels(self, photo_id: int, side: int, xyxy: Box | None) -> tuple[Pixels, Box]:
+        """The smallest decoding in which the box is `side` long, and the box in its pixels."""
+        with self._space.db.read() as db:
+            photo = kept_photo(db, photo_id)
+        frame = (0, 0, photo.width, photo.height)
+        x1, y1, x2, y2 = clip(xyxy or frame, photo.width, photo.height)[0].tolist()
+        if not (x2 > x1 and y2 > y1):
+            raise PunnetError("That box lies outside the photo.")
+        reduction = next((r for r in (8, 4, 2) if max(x2 - x1, y2 - y1) / r >= side), 1)
+        with self._turns[photo_id % _DECODERS]:
+            pixels = self._cached(photo_id, reduction)
+            if pixels is None:
+                pixels = decode(self._space.store.path(photo.file), max(frame) // reduction)
+                self._keep((photo_id, reduction), pixels)
+        across, down = pixels.shape[1] / photo.width, pixels.shape[0] / photo.height
+        return pixels, (x1 * across, y1 * down, x2 * across, y2 * down)
+
+    def _cached(self, photo_id: int, reduction: int) -> Pixels | None:
+        with self._guard:
+            for key in ((photo_id, r) for r in (8, 4, 2, 1) if r <= reduction):
+                if key in self._decoded:
+                    self._decoded.move_to_end(key)
+                    return self._decoded[key]
+        return None
+
+    def _keep(self, key: tuple[int, int], pixels: Pixels) -> None:
+        with self._guard:
+            self._decoded[key] = pixels
+            held = sum(one.nbytes for one in self._decoded.values())
+            while held > _CACHE_BYTES and len(self._decoded) > 1:
+                held -= self._decoded.popitem(last=False)[1].nbytes

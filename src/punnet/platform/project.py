@@ -1,0 +1,148 @@
+"""`Project`: the public API, which the pages and the command line also call."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from punnet.core.edits import Edit, Outcome
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.labelled import SPLITS, Dataset, Split
+from punnet.core.progress import OnProgress, quietly
+from punnet.db.batches import AuthorKind
+from punnet.db.datasets import as_dataset, current_labels
+from punnet.platform import batch_scoring, deciding, editing, retraining
+from punnet.platform.accounts import Accounts
+from punnet.platform.jobs.board import Jobs
+from punnet.platform.live.tutor import Tutor
+from punnet.platform.masks import Masks
+from punnet.platform.pictures import Pictures
+from punnet.platform.registry import Model, Registry
+from punnet.platform.review import ReviewQueue
+from punnet.platform.snapshots import Snapshots
+from punnet.platform.status import Status, project_status
+from punnet.platform.views import PhotoView, photo_view
+from punnet.platform.work import Work
+from punnet.platform.workspace import Workspace, create_workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from punnet.platform.importing import ImportReport
+
+AnyPath = str | PathLike[str]
+
+
+class Project:
+    """An open project folder. Safe to share between threads, and to open in several processes."""
+
+    def __init__(self, folder: AnyPath) -> None:
+        self.space = Workspace(Path(folder))
+        self.folder, self.settings = self.space.folder, self.space.settings
+        self.models = Registry(self.space)
+        self.snapshots = Snapshots(self.space)
+        self.review = ReviewQueue(self.space)
+        self.tutor = Tutor(self.space)
+        self.work = Work(self.space, self.tutor)
+        self.jobs = Jobs(self)
+        self.masks = Masks(self.space)
+        self.pictures = Pictures(self.space)
+        self.accounts = Accounts(self.space)
+
+    @classmethod
+    def create(cls, folder: AnyPath, crop: str) -> Self:
+        """Make a project from the preset for melon, cherry or tomato."""
+        create_workspace(Path(folder), crop)
+        return cls(folder)
+
+    def import_(
+        self,
+        source: AnyPath,
+        *,
+        author: str | None = None,
+        model_labelled: bool = False,
+        split: str | None = None,
+        class_map: Mapping[str, str] | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> "ImportReport":
+        """Copy in a photo, a folder or a zip, with any COCO or YOLO labels in it."""
+        from punnet.platform.importing import import_source
+
+        kind: AuthorKind = "model" if model_labelled else "person" if author else "unknown"
+        who = (author or "unknown", kind)
+        chosen = None if split is None else _split(split)
+        return import_source(self.space, Path(source), who, chosen, class_map or {}, on_progress)
+
+    def export(self, out: AnyPath, format: str, on_progress: OnProgress = quietly) -> list[Problem]:
+        """Write the photos and current labels to a new folder; returns what was left behind."""
+        from punnet.formats.writing import write_dataset
+
+        return write_dataset(self.labels(), Path(out), format.lower(), on_progress)
+
+    def labels(self) -> Dataset:
+        """Every photo with its confirmed fruit, their current grades and their calls."""
+        questions = self.settings.questions
+        with self.space.db.read() as db:
+            return as_dataset(db, self.space.store, questions, current_labels(db, questions))
+
+    def photo(self, photo_id: int) -> PhotoView:
+        with self.space.db.read() as db:
+            return photo_view(db, photo_id)
+
+    def save(self, author: str, edits: Sequence[Edit]) -> list[Outcome]:
+        """Commit a person's edits in order. Safe to call again with the same edits."""
+        return editing.save_edits(self.space, author, edits)
+
+    def train(
+        self,
+        only: str | Sequence[str] | None = None,
+        minutes: float = 30,
+        seed: int = 0,
+        on_progress: OnProgress = quietly,
+    ) -> retraining.CycleResult:
+        """One cycle: snapshot, train the detector and graders (or `only` some), and promote."""
+        cycle = retraining.Cycle([only] if isinstance(only, str) else only, minutes, seed)
+        return retraining.retrain(self.space, cycle, on_progress)
+
+    def adopt_detector(self, weights: AnyPath) -> Model:
+        """Enter your own Ultralytics YOLO weights as a challenger to the detector in use."""
+        return retraining.adopt_detector(self.space, Path(weights))
+
+    def evaluate(self, split: str = "test") -> dict[str, dict[str, Any]]:
+        """Each current model's figures on a split's current labels."""
+        return retraining.evaluate_current(self.space, _split(split))
+
+    def score(
+        self,
+        paths: AnyPath | Iterable[AnyPath],
+        policy: str | None = None,
+        overlays: AnyPath | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> batch_scoring.ScoreResult:
+        """Run the models and the gate on photos and folders, and queue the uncertain fruit."""
+        sources = [Path(p) for p in ([paths] if isinstance(paths, str | PathLike) else paths)]
+        pictures = None if overlays is None else Path(overlays)
+        return batch_scoring.score_photos(self.space, sources, policy, pictures, on_progress)
+
+    def decide(self, policy: str | None = None) -> "pd.DataFrame":
+        """Apply the gate to the stored labels, with no model."""
+        return deciding.decide(self.space, policy)
+
+    def status(self) -> Status:
+        return project_status(self.space)
+
+    def close(self) -> None:
+        self.space.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _split(name: str) -> Split:
+    for split in SPLITS:
+        if split == name.lower():
+            return split
+    raise PunnetError(f"There is no split '{name}'. Use {', '.join(SPLITS)}.")

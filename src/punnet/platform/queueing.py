@@ -1,0 +1,102 @@
+"""Puts a scoring run's most doubtful fruit in the review queue, up to its budget."""
+
+import heapq
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, insert, select
+
+from punnet.core.errors import BadPhoto, Problem
+from punnet.core.labelled import HELD_OUT
+from punnet.core.scored import DETECTOR
+from punnet.db.batches import author_id, open_batch
+from punnet.db.photos import leave_pool
+from punnet.db.predictions import known_fruit
+from punnet.db.revisions import Reviser
+from punnet.db.tables import doubts, fruit, grades, photos
+from punnet.decision.doubt import doubts_about
+from punnet.platform.intake import admit_photo, store_photo
+from punnet.platform.runs import Prediction
+from punnet.platform.workspace import Workspace
+
+UNCERTAIN = "uncertain"
+
+
+@dataclass(order=True, slots=True)
+class _Doubted:
+    weight: float
+    prediction_id: int
+    prediction: Prediction = field(compare=False)
+    subjects: dict[str, float] = field(compare=False)
+    photo: tuple[Path, str, int] = field(compare=False)
+
+
+class Queuer:
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._limits = space, space.settings.review
+        self._worst: list[_Doubted] = []
+        self.problems: list[Problem] = []
+        self.queued = 0
+
+    def consider(
+        self, db: Connection, photo_id: int, path: Path, name: str, found: list[Prediction]
+    ) -> None:
+        """Weigh a photo's predictions, and drop the older doubts that they put to rest."""
+        if db.scalar(select(photos.c.split).where(photos.c.id == photo_id)) in HELD_OUT:
+            return
+        settled, rejected = self._settled(db, photo_id)
+        for one in found:
+            if not one.id or one.fruit_id in rejected:
+                continue
+            harvest = not one.verdict.reasons
+            unsure = doubts_about(one.confidence, one.probabilities, harvest, self._limits)
+            unsure = {s: weight for s, weight in unsure.items() if (one.fruit_id, s) not in settled}
+            if one.fruit_id is not None:
+                own = (doubts.c.fruit_id == one.fruit_id) & (doubts.c.reason == UNCERTAIN)
+                db.execute(delete(doubts).where(own, doubts.c.subject.not_in(unsure)))
+            if unsure:
+                doubted = _Doubted(
+                    max(unsure.values()), one.id, one, unsure, (path, name, photo_id)
+                )
+                full = len(self._worst) >= self._limits.budget
+                (heapq.heappushpop if full else heapq.heappush)(self._worst, doubted)
+
+    def finish(self, detector: int) -> None:
+        """Copy in the photos of the fruit that made the budget, and give each fruit an id."""
+        by_photo = defaultdict(list)
+        for doubted in self._worst:
+            by_photo[doubted.photo].append(doubted)
+        for (path, name, photo_id), chosen in by_photo.items():
+            try:
+                copy = store_photo(self._space, path, name)
+            except BadPhoto as error:
+                self.problems.append(Problem(name, f"not queued for review: {error}"))
+                continue
+            with self._space.db.write() as db:
+                unchanged = admit_photo(db, copy)[0] == photo_id
+                if unchanged and leave_pool(db, photo_id, None) not in HELD_OUT:
+                    self._queue(db, author_id(db, f"model {detector}", "model"), photo_id, chosen)
+
+    def _queue(self, db: Connection, author: int, photo_id: int, chosen: list[_Doubted]) -> None:
+        reviser = Reviser(db, open_batch(db, "score", author), photo_id, "predicted")
+        for doubted in chosen:
+            one = doubted.prediction
+            if one.fruit_id is None:
+                one.fruit_id = reviser.add_fruit(one.xyxy, "unconfirmed", prediction=one.id)
+            doubt = {"fruit_id": one.fruit_id, "reason": UNCERTAIN, "prediction_id": one.id}
+            rows = [doubt | {"subject": s, "weight": w} for s, w in doubted.subjects.items()]
+            db.execute(insert(doubts).prefix_with("OR REPLACE"), rows)
+            self.queued += 1
+
+    @staticmethod
+    def _settled(db: Connection, photo_id: int) -> tuple[set[tuple[int, str]], set[int]]:
+        """The (fruit, subject) pairs that a person has answered, and the fruit they rejected."""
+        known = known_fruit(db, photo_id)
+        settled = {(row.id, DETECTOR) for row in known if row.state == "confirmed"}
+        if known:
+            answered = select(grades).join(fruit).where(fruit.c.photo_id == photo_id)
+            settled |= {
+                (row.fruit_id, row.attribute) for row in db.execute(answered) if row.standing
+            }
+        return settled, {row.id for row in known if row.state == "rejected"}

@@ -1,0 +1,163 @@
+"""One retraining cycle: snapshot, train, compare with the models in use, promote."""
+
+import hashlib
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.labelled import LabelledPhoto, Split
+from punnet.core.progress import OnProgress, Progress
+from punnet.core.scored import CARD_FILE, DETECTOR, ModelCard
+from punnet.core.settings import Settings
+from punnet.db.datasets import as_dataset, current_labels
+from punnet.db.tables import photos
+from punnet.platform.registry import Model, Registry
+from punnet.platform.snapshots import Snapshots
+from punnet.platform.workspace import Workspace
+
+# Of the budget, what is kept back for comparing and storing the models.
+_PROMOTION_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """What to train. `snapshot` None means the labels as they are now."""
+
+    only: Sequence[str] | None = None
+    minutes: float = 30
+    seed: int = 0
+    snapshot: int | None = None
+    quick: bool = False
+
+
+@dataclass(frozen=True)
+class CycleResult:
+    """`problems` names each component that could not be trained, and why."""
+
+    snapshot: int
+    models: list[Model]
+    problems: list[Problem]
+
+
+def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleResult:
+    started = time.monotonic()
+    settings = check_cycle(space.settings, cycle)
+    from punnet.training.cycle import train_cycle
+
+    snapshots, registry = Snapshots(space), Registry(space)
+    with _only_trainer(space):
+        snapshot = cycle.snapshot or snapshots.freeze()
+        dataset = snapshots.load(snapshot)
+        previous = registry.current()
+        # Named by what it is asked for, so that asking again after a kill finds its checkpoints.
+        asked = repr((snapshot, cycle.only, cycle.minutes, cycle.seed, settings.training))
+        work = space.cache / "training" / hashlib.sha256(asked.encode()).hexdigest()[:16]
+        work.mkdir(parents=True, exist_ok=True)
+        trained, problems = [], []
+        for outcome in train_cycle(
+            dataset,
+            settings,
+            work,
+            components=cycle.only,
+            minutes=cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60,
+            seed=cycle.seed,
+            previous={component: model.folder for component, model in previous.items()},
+            cache=space.cache,
+            on_progress=on_progress,
+        ):
+            if isinstance(outcome, Problem):
+                problems.append(outcome)
+            else:
+                trained.append(_enter(space, outcome, snapshot))
+                on_progress(Progress(f"{trained[-1].card.component}: {trained[-1].why}"))
+        shutil.rmtree(work, ignore_errors=True)
+    if not trained:
+        causes = " ".join(f"{p.source}: {p.cause.rstrip('.')}." for p in problems)
+        raise PunnetError(f"Nothing could be trained. {causes}")
+    return CycleResult(snapshot, trained, problems)
+
+
+def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
+    """Refuse a cycle that makes no sense, and return the settings to train it with."""
+    components = [DETECTOR, *settings.attributes]
+    if strangers := set(cycle.only or ()) - set(components):
+        raise PunnetError(f"Can't train '{min(strangers)}'. Use {', '.join(components)}.")
+    if not 0 < cycle.minutes <= 7 * 24 * 60:
+        raise PunnetError("The minutes must be above 0 and no more than a week.")
+    if not 0 <= cycle.seed < 2**32:
+        raise PunnetError("The seed must be a whole number from 0 to 4294967295.")
+    if cycle.quick:
+        recipe = settings.training.model_copy(update={"detector": "quick"})
+        return settings.model_copy(update={"training": recipe})
+    return settings
+
+
+def adopt_detector(space: Workspace, weights: Path) -> Model:
+    """Enter a user's own Ultralytics weights as a challenger, like any trained detector."""
+    from punnet.training.adopt import adopt_yolo_weights
+    from punnet.training.evaluation import evaluate_model
+
+    space.cache.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=space.cache) as scratch:
+        folder = Path(scratch, "model")
+        adopt_yolo_weights(weights, folder, space.settings)
+        card = ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
+        for split in ("val", "test"):
+            card.metrics[split] = evaluate_model(folder, held_out(space, split), space.settings)
+        (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+        return _enter(space, folder, None)
+
+
+def evaluate_current(space: Workspace, split: Split) -> dict[str, dict[str, Any]]:
+    """The figures of the models in use, on the labels as they are now."""
+    from punnet.training.evaluation import evaluate_model
+
+    current = Registry(space).current()
+    if not current:
+        raise PunnetError("There is no model to evaluate. Run `punnet train` first.")
+    labelled = held_out(space, split)
+    return {
+        component: {"model": model.id, **evaluate_model(model.folder, labelled, space.settings)}
+        for component, model in current.items()
+    }
+
+
+def held_out(space: Workspace, split: Split) -> tuple[LabelledPhoto, ...]:
+    """A split's photos as they are labelled now, without the leaked ones."""
+    attributes = space.settings.attributes
+    with space.db.read() as db:
+        labelled = current_labels(db, attributes, (photos.c.split == split) & ~photos.c.leaked)
+        return as_dataset(db, space.store, attributes, labelled, masks=False).photos
+
+
+def _enter(space: Workspace, folder: Path, snapshot: int | None) -> Model:
+    from punnet.training.promotion import compare
+
+    registry = Registry(space)
+    if stored := registry.find(folder):
+        return stored
+    card = ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
+    champion = registry.current().get(card.component)
+    verdict = compare(folder, champion and champion.folder, held_out(space, "val"), space.settings)
+    outcome = "provisional" if verdict.provisional else "promoted" if verdict.promote else "refused"
+    return registry.add(folder, snapshot, champion and champion.id, outcome, verdict.why)
+
+
+@contextmanager
+def _only_trainer(space: Workspace) -> Iterator[None]:
+    try:
+        turn = FileLock(space.folder / "training.lock").acquire(timeout=0)
+    except Timeout:
+        raise PunnetError(
+            "This project is already training. Wait for it, or cancel it with `punnet jobs`."
+        ) from None
+    with turn:
+        yield

@@ -1,0 +1,102 @@
+"""Scoring runs: the current models' predictions, judged by the gate and stored."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, insert
+
+from punnet.core.boxes import Box, match
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.schema import RIPENESS
+from punnet.core.scored import DETECTOR, ScoredPhoto
+from punnet.db.predictions import known_fruit, likeliest
+from punnet.db.revisions import EDGES, box_of
+from punnet.db.tables import predictions, run_photos, runs
+from punnet.decision.gate import Verdict
+from punnet.platform.registry import Registry
+from punnet.platform.workspace import Workspace
+
+
+@dataclass(slots=True)
+class Prediction:
+    """A stored prediction. `fruit_id` is the known fruit that it matches, if any."""
+
+    id: int
+    xyxy: Box
+    confidence: float
+    probabilities: dict[str, dict[str, float]]
+    verdict: Verdict
+    fruit_id: int | None
+
+
+class Run:
+    """One use of the current models under one policy."""
+
+    def __init__(self, space: Workspace, policy: str | None = None) -> None:
+        from punnet.scoring.scorer import Scorer
+
+        settings = space.settings
+        self.models = Registry(space).current()
+        if DETECTOR not in self.models:
+            raise PunnetError("There is no detector yet. Label some photos and run `punnet train`.")
+        with space.db.read() as db:
+            gate = space.gate(db, policy)
+        self.gate = replace(gate, needs_ripeness=gate.needs_ripeness or RIPENESS in self.models)
+        self.policy = policy or settings.gate.policy
+        folders = {name: model.folder for name, model in self.models.items()}
+        self._scorer = Scorer(folders, settings.detection, space.cache / "compiled")
+        row = {
+            "models": {name: model.id for name, model in self.models.items()},
+            "policy": self.policy,
+            "settings": settings.model_dump(include={"gate", "detection", "review"}),
+        }
+        with space.db.write() as db:
+            self.id: int = db.execute(insert(runs), row).lastrowid
+
+    def score(self, paths: Iterable[Path]) -> Iterator[ScoredPhoto | Problem]:
+        return self._scorer.score(paths)
+
+    def record(self, db: Connection, photo_id: int, photo: ScoredPhoto) -> list[Prediction]:
+        """Store a photo's predictions. A second copy of a photo in one run is judged, not stored."""
+        boxes = [tuple(box) for box in photo.xyxy.tolist()]
+        odds = _probabilities(photo)
+        size = photo.frame.width, photo.frame.height
+        verdicts = self.gate.judge(photo.xyxy, [likeliest(one) for one in odds], *size)
+        known = known_fruit(db, photo_id)
+        pairs = {i: known[j] for i, j in match(boxes, [box_of(row) for row in known]).items()}
+        seen = {"photo_id": photo_id, "run_id": self.id}
+        first_copy = db.execute(insert(run_photos).prefix_with("OR IGNORE"), seen).rowcount
+        found = []
+        for index, (xyxy, verdict) in enumerate(zip(boxes, verdicts, strict=True)):
+            own = pairs.get(index)
+            if own is not None and own.state == "rejected":
+                verdict = replace(verdict, safe=False, reasons=("not-a-fruit", *verdict.reasons))
+            confidence = round(float(photo.confidence[index]), 4)
+            found.append(Prediction(0, xyxy, confidence, odds[index], verdict, own and own.id))
+        if found and first_copy:
+            adding = insert(predictions).returning(predictions.c.id)
+            ids = db.scalars(adding, [seen | _row(one) for one in found])
+            for one, prediction_id in zip(found, sorted(ids), strict=True):
+                one.id = prediction_id
+        return found
+
+
+def _probabilities(photo: ScoredPhoto) -> list[dict[str, dict[str, float]]]:
+    odds: list[dict[str, dict[str, float]]] = [{} for _ in photo.xyxy]
+    for name, grades in photo.grades.items():
+        for own, row in zip(
+            odds, grades.probabilities.astype(float).round(4).tolist(), strict=True
+        ):
+            own[name] = dict(zip(grades.levels, row, strict=True))
+    return odds
+
+
+def _row(one: Prediction) -> dict[str, Any]:
+    return dict(zip(EDGES, one.xyxy, strict=True)) | {
+        "fruit_id": one.fruit_id,
+        "confidence": one.confidence,
+        "probabilities": one.probabilities,
+        "reasons": one.verdict.reasons,
+    }

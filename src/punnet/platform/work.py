@@ -1,0 +1,171 @@
+"""Shares out what is left to label, so that nobody's time goes on what another is doing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Select, case, exists, func, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import HELD_OUT, Split
+from punnet.db import leases
+from punnet.db.batches import author_id
+from punnet.db.photos import KEPT, assign_split, leave_pool, spread_split
+from punnet.db.tables import fruit, grades, photos
+from punnet.platform.live.advice import Suggestion
+from punnet.platform.live.tutor import Tutor
+from punnet.platform.views import FruitView, PhotoView, fruit_views, photo_view
+from punnet.platform.workspace import Workspace
+
+PHOTO_TASK = "photo"
+
+
+@dataclass(frozen=True, slots=True)
+class FruitTask:
+    """A fruit to grade. A `blind` one shows no suggestion and no earlier answer."""
+
+    fruit: FruitView
+    suggestion: Suggestion | None
+    why: str
+    blind: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoTask:
+    photo: int
+    why: str
+
+
+class Work:
+    """Each `take_` call replaces what that person holds of the task, and renews its lease."""
+
+    def __init__(self, space: Workspace, tutor: Tutor) -> None:
+        self._space, self._tutor = space, tutor
+        self._team = space.settings.team
+
+    def take_fruit(
+        self, author: str, attribute: str, count: int, keep: Sequence[int] = ()
+    ) -> list[FruitTask]:
+        """Lease up to `count` fruit that need an answer, besides those in `keep`.
+
+        `keep` is what the person already has in hand: queued, skipped or not yet saved.
+        """
+        if attribute not in self._space.settings.questions:
+            raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
+        advice, task = self._tutor.advice(attribute), f"grade:{attribute}"
+        with self._space.db.write() as db:
+            who = author_id(db, author)
+            free = self._unanswered(attribute, task, who)
+            kept = list(db.scalars(free.where(fruit.c.id.in_(keep)))) if keep else []
+            free = free.where(fruit.c.id.not_in(keep))
+            ids = self._choose_fruit(db, free, list(advice.picks), count)
+            leases.hold(db, task, [*kept, *ids], who, self._team.lease_minutes)
+            twice = select(fruit.c.id).where(fruit.c.lot < self._team.second_opinions)
+            blind = set(db.scalars(twice.where(fruit.c.id.in_(ids))))
+            views = fruit_views(db, ids)
+        tasks = []
+        for view in views:
+            if view.held_out or view.id in blind:
+                view.grades.pop(attribute, None)
+                why = "Held out to test models" if view.held_out else "Graded twice, blind"
+                tasks.append(FruitTask(view, None, why, True))
+            else:
+                why = advice.picks.get(view.id, "Next in order")
+                tasks.append(FruitTask(view, advice.suggestions.get(view.id), why, False))
+        return tasks
+
+    def fruit_left(self) -> dict[str, int]:
+        """How many confirmed fruit nobody has answered each question for."""
+        confirmed = select(func.count()).join_from(fruit, photos)
+        confirmed = confirmed.where(KEPT, fruit.c.state == "confirmed")
+        answered = (
+            confirmed.add_columns(grades.c.attribute).join(grades).where(grades.c.authors != [])
+        )
+        with self._space.db.read() as db:
+            total = db.execute(confirmed).scalar_one()
+            done = {name: n for n, name in db.execute(answered.group_by(grades.c.attribute))}
+        return {name: total - done.get(name, 0) for name in self._space.settings.questions}
+
+    def take_photos(self, author: str, count: int, keep: Sequence[int] = ()) -> list[PhotoTask]:
+        """Lease up to `count` photos that are not complete, besides those in `keep`."""
+        tasks: list[PhotoTask] = []
+        with self._space.db.write() as db:
+            who = author_id(db, author)
+            free = select(photos.c.id).where(
+                KEPT, ~photos.c.complete, leases.held_by_others(PHOTO_TASK, photos.c.id, who) == 0
+            )
+            kept = list(db.scalars(free.where(photos.c.id.in_(keep))))
+            for _ in range(count):
+                taken = [*keep, *(task.photo for task in tasks)]
+                if task := self._choose_photo(db, free.where(photos.c.id.not_in(taken))):
+                    tasks.append(task)
+            held = [*kept, *(task.photo for task in tasks)]
+            leases.hold(db, PHOTO_TASK, held, who, self._team.lease_minutes)
+        return tasks
+
+    def open_photo(self, author: str, photo_id: int) -> tuple[PhotoView, str | None]:
+        """A photo to edit, and who else holds it, if anyone. If nobody does, the author does.
+
+        A pool photo gets its split first, since that decides whether it may show suggestions.
+        """
+        with self._space.db.write() as db:
+            who = author_id(db, author)
+            leave_pool(db, photo_id, self._space.settings.splits)
+            others = leases.holders(db, PHOTO_TASK, who)
+            own = [item for item in leases.held(db, PHOTO_TASK, who) if item not in others]
+            if photo_id not in others and photo_id not in own:
+                leases.hold(db, PHOTO_TASK, [photo_id, *own[:4]], who, self._team.lease_minutes)
+        with self._space.db.read() as db:
+            return photo_view(db, photo_id), others.get(photo_id)
+
+    def _unanswered(self, attribute: str, task: str, author: int) -> Select[int]:
+        question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == attribute)
+        answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
+        wanted = case((fruit.c.lot < self._team.second_opinions, 2), else_=1)
+        answerers = func.json_each(grades.c.authors).table_valued("value")
+        return (
+            select(fruit.c.id)
+            .join(photos)
+            .outerjoin(grades, question)
+            .where(KEPT, fruit.c.state == "confirmed", answers < wanted)
+            .where(~exists().where(answerers.c.value == author))
+            .where(answers + leases.held_by_others(task, fruit.c.id, author) < wanted)
+        )
+
+    def _choose_fruit(
+        self, db: Connection, free: Select[int], picks: list[int], count: int
+    ) -> list[int]:
+        chosen: list[int] = []
+        if still_free := set(db.scalars(free.where(fruit.c.id.in_(picks)))) if picks else None:
+            # A model never picks from val, which must keep pace for promotion to have evidence.
+            share = int(count * self._space.settings.splits.val)
+            chosen += [fruit_id for fruit_id in picks if fruit_id in still_free][: count - share]
+            chosen += db.scalars(free.where(photos.c.split == "val").limit(share))
+        rest = free.where(fruit.c.id.not_in(chosen)).order_by(fruit.c.id)
+        return [*chosen, *db.scalars(rest.limit(count - len(chosen)))]
+
+    def _choose_photo(self, db: Connection, free: Select[int]) -> PhotoTask | None:
+        if begun := db.scalar(
+            free.where(photos.c.split.is_not(None)).order_by(photos.c.id).limit(1)
+        ):
+            return PhotoTask(begun, "Not marked complete yet")
+        # A hash's tail is as good as a shuffle, and has no bearing on the lot its head gives.
+        drawn = db.scalar(free.order_by(func.substr(photos.c.hash, -8)).limit(1))
+        if drawn is None:
+            return None
+        if short := self._short_split(db):
+            assign_split(db, drawn, short, "random")
+            spread_split(db, drawn)
+            return PhotoTask(drawn, "Drawn at random and held out to test models")
+        picks = self._tutor.photo_picks
+        still_free = set(db.scalars(free.where(photos.c.id.in_(list(picks)))))
+        picked = next((photo_id for photo_id in picks if photo_id in still_free), drawn)
+        leave_pool(db, picked, None)
+        return PhotoTask(picked, picks.get(picked, "Drawn at random"))
+
+    def _short_split(self, db: Connection) -> Split | None:
+        """A held-out split that has less than its share of the photos that have left the pool."""
+        placed = select(photos.c.split, func.count()).where(photos.c.split.is_not(None))
+        sizes = {split: size for split, size in db.execute(placed.group_by(photos.c.split))}
+        shares = self._space.settings.splits.model_dump()
+        total = sum(sizes.values())
+        return next((s for s in HELD_OUT if sizes.get(s, 0) < int(total * shares[s])), None)

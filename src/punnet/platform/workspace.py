@@ -1,0 +1,59 @@
+"""A project's folder, opened: what every workflow works on."""
+
+import shutil
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.schema import RIPENESS
+from punnet.core.settings import read_settings
+from punnet.db.database import Database
+from punnet.db.photo_store import PhotoStore
+from punnet.db.tables import fruit, grades, identity
+from punnet.decision.gate import HarvestGate
+from punnet.platform.presets import preset_file
+
+SETTINGS_FILE = "punnet.toml"
+DATABASE_FILE = "punnet.db"
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().resolve()
+        if not (self.folder / SETTINGS_FILE).is_file():
+            raise PunnetError(
+                f"{folder} is not a Punnet project. Make one with `punnet init {folder} --crop …`."
+            )
+        self.settings = read_settings(self.folder / SETTINGS_FILE)
+        if not (self.folder / DATABASE_FILE).exists():
+            raise PunnetError(f"{folder} has lost its {DATABASE_FILE}. Put it back from a copy.")
+        self.db = Database(self.folder / DATABASE_FILE)
+        with self.db.read() as db:
+            # Tells this project from another that is later served at the same address.
+            self.id: str = db.execute(select(identity)).scalar_one()
+        self.store = PhotoStore(self.folder / "photos")
+        self.cache = self.folder / "cache"
+
+    def gate(self, db: Connection, policy: str | None = None) -> HarvestGate:
+        """The gate under a named policy. It asks for ripeness once any fruit has an answer."""
+        answered = (
+            select(fruit.c.id)
+            .join(grades)
+            .where(grades.c.attribute == RIPENESS, grades.c.authors != [])
+        )
+        needs_ripeness = RIPENESS in self.settings.attributes and bool(db.scalar(answered.limit(1)))
+        return HarvestGate(self.settings, self.settings.gate.named(policy), needs_ripeness)
+
+
+def create_workspace(folder: Path, crop: str) -> None:
+    preset, folder = preset_file(crop), folder.expanduser()
+    if (folder / SETTINGS_FILE).exists():
+        raise PunnetError(f"{folder} is already a project. Use it, or choose another folder.")
+    # Punnet owns these folders and deletes from them, so they must not be somebody's own.
+    for name in ("photos", "models", "cache", "jobs"):
+        if (folder / name).exists():
+            raise PunnetError(f"{folder} already holds '{name}'. Choose a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    Database(folder / DATABASE_FILE).close()
+    shutil.copyfile(preset, folder / SETTINGS_FILE)

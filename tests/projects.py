@@ -1,0 +1,51 @@
+"""Builds small projects for tests."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from punnet import Project
+from punnet.core.edits import AddFruit, Edit, Grade, SetComplete
+from punnet.platform.scenes import generate_scene
+
+
+def write_scenes(folder: Path, seeds, **size):
+    """Save generated scenes as JPEGs, and return each one's fruit by file name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    fruit = {}
+    for seed in seeds:
+        scene = generate_scene(seed, **size)
+        Image.fromarray(scene.pixels).save(folder / f"scene-{seed:03}.jpg", quality=92)
+        fruit[f"scene-{seed:03}.jpg"] = scene.fruit
+    return fruit
+
+
+def scene_project(folder: Path, photos=3, *, boxed=True, graded=(), split="train", settings=""):
+    """Generated scenes with ids from 1, boxed by "generator", and graded for `graded`.
+
+    `settings` is appended to punnet.toml. Background learning is off unless it has [learning].
+    """
+    Project.create(folder / "project", "tomato").close()
+    with (folder / "project" / "punnet.toml").open("a") as toml:
+        toml.write(
+            settings if "[learning]" in settings else f"{settings}\n[learning]\nlive = false"
+        )
+    project = Project(folder / "project")
+    scenes = write_scenes(folder / "scenes", range(photos))
+    if photos:
+        project.import_(folder / "scenes", split=split)
+    for photo, fruit in enumerate(scenes.values() if boxed else (), 1):
+        changes = [SetComplete(photo=photo)]
+        for index, one in enumerate(fruit):
+            key = f"{photo}-{index}"
+            changes.append(AddFruit(fruit=key, photo=photo, xyxy=one.xyxy))
+            changes += [Grade(fruit=key, attribute=a, level=one.grades[a]) for a in graded]
+        save(project, "generator", *changes)
+    return project
+
+
+def save(project, author, *changes, **options):
+    """Save one edit that must succeed, and return its key."""
+    (outcome,) = project.save(author, [Edit(changes=changes, **options)])
+    assert outcome.status == "saved", outcome.message
+    return outcome.key
