@@ -1,0 +1,100 @@
+"""What every command shares: its common parameters, progress, and how it answers."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+
+from punnet.core.progress import OnProgress, Progress
+
+if TYPE_CHECKING:
+    from punnet.platform.jobs.tasks import Task
+    from punnet.platform.project import Project
+
+ProjectFolder = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Answer with one JSON object.")]
+InBackground = Annotated[
+    bool, typer.Option("--background", help="Return at once; follow it with `punnet jobs`.")
+]
+Policy = Annotated[
+    str | None, typer.Option(help="safety-first or efficiency-first. Default: the project's.")
+]
+TableFile = Annotated[Path, typer.Option("--out", help="The CSV file to write.")]
+
+Result = Mapping[str, Any]
+_PROBLEMS_SHOWN = 20
+
+# Users' file and class names must not be read as Rich's markup.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def open_project(folder: Path) -> "Project":
+    from punnet.platform.project import Project
+
+    return Project(folder)
+
+
+def answer(result: Result, as_json: bool, show: Callable[[Result], None]) -> None:
+    if as_json:
+        print(json.dumps(result, default=str), flush=True)
+        return
+    show(result)
+    problems = result.get("problems", [])
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        err.print(f"{problem['source']}: {problem['cause']}", style="yellow")
+    if len(problems) > _PROBLEMS_SHOWN:
+        err.print(f"… and {len(problems) - _PROBLEMS_SHOWN} more; --json lists them all.")
+
+
+def run_job(
+    folder: Path, task: "Task", background: bool, as_json: bool, show: Callable[[Result], None]
+) -> None:
+    jobs = open_project(folder).jobs
+    if background:
+        started = {"job": jobs.start(task).id}
+        answer(started, as_json, lambda r: out.print(f"Started job {r['job']}."))
+        return
+    with progress_bars() as on_progress:
+        result = jobs.run(task, on_progress)
+    answer(result, as_json, show)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*("" if cell is None else str(cell) for cell in row))
+    out.print(table, soft_wrap=False)
+
+
+@contextmanager
+def progress_bars() -> Iterator[OnProgress]:
+    """A bar per stage on a terminal, a line per stage elsewhere; always on stderr."""
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    stages: dict[str, bars.TaskID] = {}
+    with bars.Progress(*columns, console=err, disable=not err.is_terminal) as display:
+
+        def show(progress: Progress) -> None:
+            if not progress.total:
+                err.print(progress.stage)
+                return
+            if progress.stage not in stages:
+                stages[progress.stage] = display.add_task(progress.stage)
+                if not err.is_terminal:
+                    err.print(f"{progress.stage}…")
+            display.update(stages[progress.stage], completed=progress.done, total=progress.total)
+
+        yield show

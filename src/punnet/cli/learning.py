@@ -1,0 +1,135 @@
+"""Commands that train, evaluate and manage models."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from punnet.cli.console import (
+    AsJson,
+    InBackground,
+    ProjectFolder,
+    Result,
+    answer,
+    open_project,
+    out,
+    run_job,
+    show_table,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    project: ProjectFolder,
+    only: Annotated[
+        list[str] | None, typer.Option(help="detector, or an attribute such as occlusion.")
+    ] = None,
+    minutes: Annotated[float, typer.Option(help="Finish within this time.")] = 30,
+    seed: int = 0,
+    background: InBackground = False,
+    as_json: AsJson = False,
+) -> None:
+    """Freeze a snapshot, train on it, and promote the models that hold up."""
+    from punnet.platform.jobs.tasks import TrainTask
+    from punnet.platform.retraining import Cycle
+
+    task = TrainTask(cycle=Cycle(only or None, minutes, seed))
+    run_job(project, task, background, as_json, _show_models)
+
+
+@commands.command()
+def evaluate(
+    project: ProjectFolder,
+    split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
+    as_json: AsJson = False,
+) -> None:
+    """Measure the models in use on a split's current labels, with 95% intervals."""
+    result = {"split": split, "components": open_project(project).evaluate(split)}
+    answer(result, as_json, _show_evaluation)
+
+
+@commands.command()
+def models(
+    project: ProjectFolder,
+    use: Annotated[int | None, typer.Option(metavar="ID", help="Put this model in use.")] = None,
+    roll_back: Annotated[
+        str | None, typer.Option(metavar="COMPONENT", help="Go back to its previous model.")
+    ] = None,
+    adopt: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Enter your own YOLO weights.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the models, or change which are in use."""
+    opened = open_project(project)
+    if adopt is not None:
+        opened.adopt_detector(adopt)
+    if use is not None:
+        opened.models.use(use)
+    if roll_back is not None:
+        opened.models.roll_back(roll_back)
+    answer({"models": [model.summary() for model in opened.models.all()]}, as_json, _show_models)
+
+
+@commands.command()
+def snapshots(
+    project: ProjectFolder,
+    compare: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="OLD NEW", help="Count what changed.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the frozen copies of the labels that models were trained from."""
+    frozen = open_project(project).snapshots
+    if compare is not None:
+        changes = frozen.compare(*compare)
+        answer(
+            {"changes": changes},
+            as_json,
+            lambda _: show_table(("Change", "Count"), changes.items()),
+        )
+        return
+    listed = frozen.all()
+    rows = [(s.id, f"{datetime.fromtimestamp(s.created):%F %R}", s.photos, s.fruit) for s in listed]
+    headings = ("Snapshot", "Frozen", "Photos", "Fruit")
+    answer({"snapshots": list(map(asdict, listed))}, as_json, lambda _: show_table(headings, rows))
+
+
+def _headline(metrics: Result) -> str | None:
+    figures = metrics.get("figures", {})
+    name = next((name for name in ("ap50", "macro_f1") if name in figures), None)
+    return name and f"{name} {figures[name]['value']:.3f}"
+
+
+def _show_models(result: Result) -> None:
+    if not result["models"]:
+        out.print("No models yet. Run `punnet train`.")
+        return
+    rows = [
+        (
+            f"{model['id']}{' *' if model['current'] else ''}",
+            *(model[name] for name in ("component", "architecture", "snapshot")),
+            *(_headline(model["metrics"].get(split, {})) for split in ("val", "test")),
+            model["outcome"],
+        )
+        for model in result["models"]
+    ]
+    show_table(("Model", "Component", "Network", "Snapshot", "Val", "Test", "Outcome"), rows)
+    out.print("* in use")
+
+
+def _show_evaluation(result: Result) -> None:
+    for component, metrics in result["components"].items():
+        title = f"{component} (model {metrics['model']})"
+        if "figures" not in metrics:
+            out.print(f"{title}: nothing is labelled for it in {result['split']}.")
+            continue
+        out.print(
+            f"{title}: {metrics['fruit']:,} fruit in {metrics['photos']:,} photos", style="bold"
+        )
+        for name, figure in metrics["figures"].items():
+            out.print("  {:<16}{value:.3f}  ({low:.3f} to {high:.3f})".format(name, **figure))

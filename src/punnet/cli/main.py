@@ -1,0 +1,35 @@
+"""The `punnet` command."""
+
+import json
+import sys
+
+import typer
+
+from punnet.cli import data, decisions, jobs, learning, serving
+from punnet.cli.console import err
+from punnet.core.errors import PunnetError
+
+app = typer.Typer(
+    help="Label fruit photos and turn the labels into field decisions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _group in (serving, data, learning, decisions, jobs):
+    app.add_typer(_group.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except PunnetError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error}. Check the path, its permissions and the disk's space.")
+
+
+def _fail(message: str) -> None:
+    if "--json" in sys.argv:
+        print(json.dumps({"error": message}))
+    err.print(message, style="red")
+    sys.exit(1)
