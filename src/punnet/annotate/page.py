@@ -1,0 +1,36 @@
+"""The one page: a tab per screen."""
+
+import gradio as gr
+
+from punnet.annotate.screens import jobs, models, photos
+from punnet.annotate.screens.scripted import scripted
+from punnet.platform.project import Project
+
+# System fonts, because Gradio's defaults are fetched from the web.
+THEME = gr.themes.Base(
+    primary_hue="blue",
+    neutral_hue="zinc",
+    font=["system-ui", "sans-serif"],
+    font_mono=["ui-monospace", "monospace"],
+)
+HEAD = (
+    '<link rel="stylesheet" href="/punnet/app.css">'
+    '<script type="module" src="/punnet/shell.js"></script>'
+)
+
+
+def build_page(project: Project) -> gr.Blocks:
+    page = gr.Blocks(title="Punnet", fill_width=True, analytics_enabled=False)
+    with page, gr.Tabs(elem_id="pn-tabs"):
+        with gr.Tab("Photos", elem_id="tab-photos") as tab:
+            photos.build(project, tab)
+        for name in ("editor", "grade", "grid", "review"):
+            with gr.Tab(name.capitalize(), elem_id=f"tab-{name}"):
+                scripted(name)
+        with gr.Tab("Models", elem_id="tab-models") as tab:
+            models.build(project, tab)
+        with gr.Tab("Jobs", elem_id="tab-jobs") as tab:
+            jobs.build(project, tab)
+        page.load(None, js="() => { import('/punnet/shell.js').then(m => m.restoreView()) }")
+    page.queue(default_concurrency_limit=None)
+    return page

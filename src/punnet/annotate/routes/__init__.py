@@ -1,0 +1,1 @@
+"""The JSON and picture routes that the pages call."""

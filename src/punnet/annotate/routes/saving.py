@@ -1,0 +1,52 @@
+"""What a page needs to start, and the one route that every edit goes through."""
+
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel, Field, ValidationError
+
+from punnet.annotate.identity import Annotator, Person
+from punnet.annotate.routes.context import Served
+from punnet.core.edits import Edit, Outcome
+
+router = APIRouter()
+
+
+class Delivery(BaseModel):
+    """Edits from an outbox, with whose they are and which project they were made in."""
+
+    project: str
+    author: str
+    edits: list[dict[str, Any]] = Field(max_length=200)
+
+
+@router.get("/session")
+async def session(project: Served, person: Annotator) -> dict[str, Any]:
+    return {
+        "project": project.space.id,
+        "title": project.folder.name,
+        "name": person.name,
+        "role": person.role,
+        "questions": project.settings.questions,
+        "gate": project.settings.gate,
+    }
+
+
+@router.post("/edits")
+def save(delivery: Delivery, project: Served, person: Annotator) -> list[Outcome]:
+    if (delivery.project, delivery.author) != (project.space.id, person.name):
+        raise HTTPException(409, f"These edits wait for {delivery.author} to open their project.")
+    # Checked one by one, so that a bad edit can't hold up those behind it for ever.
+    checked = [_checked(raw, person) for raw in delivery.edits]
+    saved = iter(project.save(person.name, [one for one in checked if isinstance(one, Edit)]))
+    return [next(saved) if isinstance(one, Edit) else one for one in checked]
+
+
+def _checked(raw: dict[str, Any], person: Person) -> Edit | Outcome:
+    try:
+        edit = Edit.model_validate(raw)
+    except ValidationError as error:
+        return Outcome(str(raw.get("key")), "refused", f"Not an edit: {error.errors()[0]['msg']}")
+    if edit.ruling and not person.may("reviewer"):
+        return Outcome(edit.key, "refused", "A ruling needs the reviewer role.")
+    return edit

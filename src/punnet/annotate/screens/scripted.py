@@ -1,0 +1,13 @@
+"""Screens drawn by an ES module, because Gradio's own events drop fast key presses."""
+
+import gradio as gr
+
+
+def scripted(name: str) -> None:
+    """Hand an empty element to `static/<name>/screen.js`, styled by `screen.css` beside it."""
+    gr.HTML(
+        html_template=f'<div class="pn pn-screen" id="pn-{name}"></div>',
+        js_on_load=f"import('/punnet/shell.js').then(m => m.mount('{name}', element))",
+        head=f'<link rel="stylesheet" href="/punnet/{name}/screen.css">',
+        apply_default_css=False,
+    )
