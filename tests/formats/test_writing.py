@@ -190,3 +190,9 @@ def test_refusals(tmp_path, mixed):
         write_dataset(mixed, tmp_path / "out", "voc")
     with pytest.raises(PunnetError, match="no photos"):
         write_dataset(dataset(), tmp_path / "out", "coco")
+
+
+def test_what_a_killed_export_left_does_not_block_the_next(tmp_path, put, photo):
+    put("out/.partial-x/images/train/a.jpg")
+    write_dataset(dataset(photo), tmp_path / "out", "coco")
+    assert len(read_source(tmp_path / "out").photos) == 1

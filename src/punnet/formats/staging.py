@@ -7,6 +7,9 @@ from pathlib import Path
 
 from punnet.core.errors import PunnetError
 
+# What a killed run leaves under this name is hidden, and does not block the next run.
+_SCRATCH = ".partial-"
+
 
 @contextmanager
 def staged_file(out: Path) -> Iterator[Path]:
@@ -24,7 +27,7 @@ def staged_folder(out: Path) -> Iterator[Path]:
             folder.mkdir()
             yield folder
         return
-    if not out.is_dir() or any(out.glob("*")):
+    if not out.is_dir() or any(not path.name.startswith(_SCRATCH) for path in out.iterdir()):
         raise PunnetError(f"{out} is already there and not empty. Name a new or empty folder.")
     # An empty folder is kept, as it may be a mount point or somebody's working directory.
     with _scratch(out, out) as scratch:
@@ -37,7 +40,7 @@ def staged_folder(out: Path) -> Iterator[Path]:
 def _scratch(parent: Path, out: Path) -> Iterator[Path]:
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=parent) as scratch:
             yield Path(scratch)
     except OSError as error:
         raise PunnetError(

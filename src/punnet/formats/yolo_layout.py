@@ -84,8 +84,9 @@ class Layout:
         for key, split in _SPLIT_KEYS.items():
             paths = document.get(key)
             for path in paths if isinstance(paths, list) else [paths]:
-                given = isinstance(path, str) and path not in _YAML_NULLS
-                if given and not self._declare(folder, path, split):
+                if not isinstance(path, str) or path in _YAML_NULLS:
+                    continue
+                if not self._declare(folder, path, split):
                     self._astray.setdefault(name, path)
         if (names := document.get("names", "")) not in _YAML_NULLS:
             self._class_lists[folder] = ClassList(_numbered(names), "kpt_shape" in document)

@@ -98,13 +98,13 @@ def _stroke(image: NDArray[np.uint8], path: Points, thickness: float) -> None:
 
 
 def _fixed_point(points: Points) -> NDArray[np.int32]:
-    return (np.stack([points.real, points.imag], axis=1) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.asarray(np.stack([points.real, points.imag], axis=1) * 2**_SUBPIXEL_BITS, np.int32)
 
 
 def _filled(outline: Points, x: int, y: int, grid: NDArray[np.complex64]) -> NDArray[np.float32]:
     alpha = np.zeros(grid.shape, np.uint8)
     fill(alpha, outline - complex(x, y), [255])
-    return alpha.astype(np.float32) / 255
+    return np.asarray(alpha / 255, np.float32)
 
 
 def _grid(points: Points) -> tuple[int, int, NDArray[np.complex64]]:
