@@ -1,9 +1,27 @@
 """The `[training]` table of `punnet.toml`."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field
+
 from punnet.core.schema import Section
+
+YOLO11N_WEIGHTS = "https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11n.pt"
 
 
 class Recipe(Section):
-    """How models are trained."""
+    """How models are trained. A size left out is chosen from the labels or the attribute.
 
-    backbone: str = "resnet18"
+    `costs` multiplies the class weights of RGHD equation 5, by attribute and level id.
+    `hidden_shares` are where each occlusion level after the first starts, for pasted examples.
+    """
+
+    detector: Literal["auto", "yolo11n", "yolo11n-backbone", "quick"] = "auto"
+    yolo_weights: str = YOLO11N_WEIGHTS
+    detector_backbone: str = "mobilenetv4_conv_small"
+    detector_size: int | None = Field(default=None, ge=64, le=2048, multiple_of=32)
+    backbone: str = "mobilenetv4_conv_small"
+    crop_size: int | None = Field(default=None, ge=64, le=512, multiple_of=32)
+    costs: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = {}
+    hidden_shares: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.05, 0.30)
+    pretrained: bool = True

@@ -1,16 +1,20 @@
 """Import this before Ultralytics. It changes this process only, never the user's own settings."""
 
+import importlib
 import os
 
-# Offline stops usage events, crash reports and the connection probe. Named weights still download.
-os.environ["YOLO_OFFLINE"] = "true"
-os.environ["YOLO_AUTOINSTALL"] = "false"
-os.environ["YOLO_VERBOSE"] = "false"
+import torch  # noqa: F401  (starts its threads before Ultralytics can limit them to one)
+from PIL import Image
 
-_threads_chosen = "OMP_NUM_THREADS" in os.environ
 
-import torch  # noqa: E402, F401  (starts its threads before Ultralytics can limit them to one)
-import ultralytics  # noqa: E402, F401
+def _import_without_side_effects() -> None:
+    # Offline stops usage events, crash reports and the connection probe, but not downloads.
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
+    threads_chosen, open_image = "OMP_NUM_THREADS" in os.environ, Image.open
+    importlib.import_module("ultralytics")
+    Image.open = open_image  # Its replacement turns a damaged photo into an ImportError.
+    if not threads_chosen:
+        os.environ.pop("OMP_NUM_THREADS", None)  # or child processes would inherit the limit
 
-if not _threads_chosen:
-    os.environ.pop("OMP_NUM_THREADS", None)  # or child processes would inherit the limit
+
+_import_without_side_effects()

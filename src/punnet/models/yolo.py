@@ -2,8 +2,11 @@
 
 import copy
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,9 +15,12 @@ import punnet.models.ultralytics_setup  # noqa: F401
 # isort: split
 from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel, parse_model, torch_safe_load
+from ultralytics.utils import DEFAULT_CFG
 from ultralytics.utils.downloads import safe_download
+from ultralytics.utils.ops import xyxy2xywh
 from ultralytics.utils.torch_utils import initialize_weights
 
+from punnet.core.boxes import Boxes
 from punnet.core.errors import PunnetError
 from punnet.models.backbones import Backbone, WeightsUnavailable, from_pixels
 from punnet.models.export import WEIGHTS_FILE, export_openvino
@@ -36,6 +42,28 @@ class DeployedYolo(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         found = self.network(from_pixels(pixels)).transpose(1, 2)
         return torch.cat([found[..., :4], found[..., 4:].amax(2, keepdim=True)], 2)
+
+
+class YoloLoss:
+    """Ultralytics' detection loss with its default gains, per picture and in float32."""
+
+    def __init__(self, network: DetectionModel) -> None:
+        network.args = DEFAULT_CFG
+        self._criterion = network.init_criterion()
+        del network.args
+
+    def __call__(self, raw: dict[str, Any], boxes: Sequence[Boxes]) -> Tensor:
+        """`boxes` holds each picture's (N, 4) xyxy as shares of its width and height."""
+        device = raw["boxes"].device
+        picture = np.repeat(np.arange(len(boxes)), [len(xyxy) for xyxy in boxes])
+        xywh = xyxy2xywh(np.concatenate(boxes))
+        targets = {"batch_idx": picture, "cls": np.zeros(len(picture)), "bboxes": xywh}
+        losses, _ = self._criterion(
+            {**raw, "boxes": raw["boxes"].float(), "scores": raw["scores"].float()},
+            {k: torch.tensor(v, dtype=torch.float32, device=device) for k, v in targets.items()},
+        )
+        total: Tensor = losses.sum() / len(boxes)
+        return total
 
 
 def build_yolo(backbone: Backbone | None = None) -> DetectionModel:

@@ -1,0 +1,131 @@
+"""One retraining cycle: a snapshot in, a model folder for each component out."""
+
+import math
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.labelled import HELD_OUT, Dataset
+from punnet.core.progress import OnProgress, Progress
+from punnet.core.schema import OCCLUSION, RIPENESS
+from punnet.core.scored import DETECTOR
+from punnet.core.settings import Settings
+
+if TYPE_CHECKING:
+    from punnet.training.fit import Run
+    from punnet.training.plan import Plan
+
+_TIME_SHARES = {DETECTOR: 0.64, OCCLUSION: 0.3, RIPENESS: 0.06}
+_OTHER_SHARE = 0.15
+# A short cycle is split more evenly, since even the easiest model needs its first steps.
+_BASE_SECONDS = 20
+
+
+def train_cycle(
+    dataset: Dataset,
+    settings: Settings,
+    work: Path,
+    *,
+    components: Sequence[str] | None,
+    minutes: float,
+    seed: int,
+    previous: Mapping[str, Path],
+    cache: Path,
+    on_progress: OnProgress,
+) -> Iterator[Path | Problem]:
+    """Train "detector" and attributes by name, or all for None, within `minutes`.
+
+    Yields `work / component` as each model is finished, or a Problem when it can't be trained.
+    `previous` gives the folders of models to start from. Called again with the same `work`, it
+    yields the folders that are still there and takes up the rest from their checkpoints.
+    """
+    started = monotonic()
+    wanted = _checked(components, dataset, minutes)
+
+    import torch
+
+    from punnet.training.detector_plan import plan_detector
+    from punnet.training.fit import Run
+    from punnet.training.grader_plan import plan_grader
+
+    shares = {
+        name: _BASE_SECONDS + _TIME_SHARES.get(name, _OTHER_SHARE) * minutes * 60 for name in wanted
+    }
+    finished = [name for name in wanted if (work / name).is_dir()]
+    yield from (work / name for name in finished)
+    plans: dict[str, Plan] = {}
+    # The longest goes last, so it inherits whatever time the others don't need.
+    for name in sorted(set(wanted) - set(finished), key=lambda name: (shares[name], name)):
+        on_progress(Progress(f"Preparing {name}", 0, 1))
+        torch.manual_seed(seed)
+        try:
+            if name == DETECTOR:
+                plans[name] = plan_detector(dataset, settings.training, previous.get(name), cache)
+            else:
+                plans[name] = plan_grader(name, dataset, settings.training, previous.get(name))
+        except PunnetError as error:
+            yield Problem(name, str(error))
+            continue
+        for note in plans[name].notes:
+            on_progress(Progress(note))
+
+    spent = sum(shares[name] for name in finished) / sum(shares.values())
+    end, reserve = started + minutes * 60 * (1 - spent), _finishing_seconds(dataset)
+    for name in list(plans):
+        left = max(0.0, end - monotonic())
+        # Finishing can outlast a very short cycle; half the time then still goes to learning.
+        learning = max(left - reserve * len(plans), left / 2)
+        deadline = monotonic() + learning * shares[name] / sum(shares[other] for other in plans)
+        plan = plans.pop(name)
+        checkpoint = work / f"{name}.{plan.architecture}.checkpoint"
+        run = Run(name, work / f"{name}.part", checkpoint, deadline, seed, on_progress)
+        torch.manual_seed(seed)
+        try:
+            _make(plan, run, dataset, settings)
+        except PunnetError as error:
+            yield Problem(name, str(error))
+            continue
+        run.folder.rename(work / name)
+        checkpoint.unlink(missing_ok=True)
+        yield work / name
+
+
+def _checked(components: Sequence[str] | None, dataset: Dataset, minutes: float) -> list[str]:
+    known = [DETECTOR, *dataset.attributes]
+    if unknown := [name for name in components or () if name not in known]:
+        raise PunnetError(f"There is no model '{unknown[0]}'. Choose from {', '.join(known)}.")
+    if not 0 < minutes < math.inf:
+        raise PunnetError(f"Training can't take {minutes:g} minutes. Give a number above 0.")
+    return [name for name in known if not components or name in components]
+
+
+def _finishing_seconds(dataset: Dataset) -> float:
+    """A generous guess at the time to calibrate, export and evaluate one model on two cores."""
+    held_out = [photo for photo in dataset.photos if photo.split in HELD_OUT]
+    return 3 + sum(0.06 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
+
+
+def _make(plan: "Plan", run: "Run", dataset: Dataset, settings: Settings) -> None:
+    from punnet.training.evaluation import evaluate_model
+    from punnet.training.plan import write_card
+
+    started = monotonic()
+    shutil.rmtree(run.folder, ignore_errors=True)
+    run.folder.mkdir(parents=True)
+    card = plan.train(run)
+    for note in card.notes:
+        run.on_progress(Progress(note))
+    card.notes = plan.notes + card.notes
+    write_card(card, run.folder)
+    for done, split in enumerate(HELD_OUT):
+        run.on_progress(Progress(f"Evaluating {run.component}", done, len(HELD_OUT)))
+        try:
+            if report := evaluate_model(run.folder, dataset.split(split), settings):
+                card.metrics[split] = report
+        except PunnetError as error:  # One bad photo should not cost a trained model.
+            card.notes += (f"There are no {split} figures. {error}",)
+    card.seconds = round(monotonic() - started, 1)
+    write_card(card, run.folder)

@@ -1,0 +1,76 @@
+"""Training pictures for the detector: mosaics of windows cut from complete photos."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from punnet.core.boxes import Boxes, areas, as_boxes, clip
+from punnet.core.crops import PAD_GREY
+from punnet.core.images import Pixels, decode
+from punnet.core.labelled import LabelledPhoto
+from punnet.training.lighting import relight
+from punnet.training.working_set import WorkingSet
+
+ON_FRUIT = 0.7
+ZOOM = 0.4
+_STRETCH = 0.35
+_MIN_VISIBLE = 0.2
+_MIN_SIDE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """An (H, W, 3) picture and the (N, 4) boxes of all its fruit."""
+
+    pixels: Pixels
+    xyxy: Boxes
+
+
+def load_scene(photo: LabelledPhoto, size: int) -> Scene:
+    """The photo with its longer side at `size`, as the detector will be shown it."""
+    zoom = size / max(photo.width, photo.height)
+    shape = max(1, round(photo.width * zoom)), max(1, round(photo.height * zoom))
+    pixels = cv2.resize(decode(photo.path, size), shape, interpolation=cv2.INTER_AREA)
+    return Scene(np.asarray(pixels), as_boxes([fruit.xyxy for fruit in photo.fruit]) * zoom)
+
+
+def mosaic(scenes: WorkingSet[Scene], side: int, random: np.random.Generator, pieces: int) -> Scene:
+    """A square of `pieces` × `pieces` windows, each from a random photo."""
+    pixels = np.empty((side, side, 3), np.uint8)
+    cuts = (np.arange(1, pieces) + random.uniform(-0.4, 0.4, (2, pieces - 1))) * side / pieces
+    across, down = ([0, *row, side] for row in cuts.astype(int).tolist())
+    boxes = []
+    for left, right in zip(across, across[1:], strict=False):
+        for top, bottom in zip(down, down[1:], strict=False):
+            piece = window(scenes.draw(), right - left, bottom - top, random)
+            pixels[top:bottom, left:right] = relight(piece.pixels, random, keep_hue=False)
+            boxes.append(piece.xyxy + np.array([left, top, left, top]))
+    return Scene(pixels, np.concatenate(boxes))
+
+
+def window(scene: Scene, width: int, height: int, random: np.random.Generator) -> Scene:
+    """A zoomed, stretched and perhaps mirrored part of `scene`, more often than not with fruit.
+
+    Most of a photo is leaves, so aiming at fruit teaches more for each pixel computed.
+    """
+    stretch = random.uniform(-_STRETCH, _STRETCH) / 2
+    zoom = np.exp(random.uniform(-ZOOM, ZOOM) + np.array([stretch, -stretch]))
+    size = np.array([width, height])
+    spare = np.array(scene.pixels.shape[1::-1]) * zoom - size
+    corner = random.random(2) * spare
+    if len(scene.xyxy) and random.random() < ON_FRUIT:
+        centre = random.choice(scene.xyxy).reshape(2, 2).mean(0) * zoom
+        corner = centre - random.uniform(0.15, 0.85, 2) * size
+        corner = corner.clip(np.minimum(spare, 0), np.maximum(spare, 0))
+    shift = -corner
+    if random.random() < 0.5:
+        zoom[0], shift[0] = -zoom[0], width - shift[0]
+    # OpenCV counts from pixel centres, and boxes from their corners.
+    matrix = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
+    pixels = cv2.warpAffine(scene.pixels, matrix, (width, height), borderValue=(PAD_GREY,) * 3)
+    whole = np.sort(scene.xyxy.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
+    seen = clip(whole, width, height)
+    kept = areas(seen) >= _MIN_VISIBLE * areas(whole)
+    kept &= (seen[:, 2:] - seen[:, :2]).min(axis=1) >= _MIN_SIDE
+    return Scene(np.asarray(pixels), seen[kept])
