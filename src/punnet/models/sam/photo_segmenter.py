@@ -63,10 +63,10 @@ class PhotoSegmenter:
         The mask stays within `box`, which grows to take in any click on the fruit.
         """
         points = [p for p in points if 0 <= p[0] <= frame.width and 0 <= p[1] <= frame.height]
-        on_fruit = [(x, y, x, y) for x, y, is_fruit in points if is_fruit]
+        on_fruit = [(x, y) for x, y, is_fruit in points if is_fruit]
         if box is not None:
-            box = _hull([box, *on_fruit], frame)
-            if box[2] <= box[0] or box[3] <= box[1]:
+            x1, y1, x2, y2 = box = _hull(_grown(_hull(box, frame), on_fruit), frame)
+            if not (x1 < x2 and y1 < y2):
                 return None
             return self._predict(path, key, frame, Window.around(box, frame), points, box)
         if not on_fruit:
@@ -74,7 +74,9 @@ class PhotoSegmenter:
         # Only a first look at the whole photo can tell how large the clicked fruit is.
         whole = Window.whole(frame)
         rough = self._predict(path, key, frame, whole, points, None)
-        closer = Window.around(_hull([*on_fruit, *([rough.xyxy] if rough else [])], frame), frame)
+        closer = Window.around(
+            _hull(np.append(on_fruit, rough.xyxy if rough else []), frame), frame
+        )
         if closer == whole:
             return rough
         return self._predict(path, key, frame, closer, points, None) or rough
@@ -128,11 +130,19 @@ class PhotoSegmenter:
             return embedding
 
 
-def _hull(boxes: Sequence[Box], frame: Frame) -> Box:
-    """The smallest box in the frame that holds all of `boxes`."""
-    inside = clip(boxes, frame.width, frame.height)
-    (x1, y1), (x2, y2) = inside[:, :2].min(axis=0).tolist(), inside[:, 2:].max(axis=0).tolist()
+def _hull(xy: ArrayLike, frame: Frame) -> Box:
+    """The smallest box around x, y pairs in any shape of array, cut to the frame."""
+    points = np.reshape(xy, (-1, 2)).clip(0, (frame.width, frame.height))
+    (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     return (x1, y1, x2, y2)
+
+
+def _grown(box: Box, on_fruit: Sequence[tuple[float, float]]) -> list[Box]:
+    """`box`, and some room around each click outside it, since a click is not on the rim."""
+    x1, y1, x2, y2 = box
+    room = max(x2 - x1, y2 - y1) / 4
+    outside = [(x, y) for x, y in on_fruit if not (x1 <= x <= x2 and y1 <= y <= y2)]
+    return [box, *((x - room, y - room, x + room, y + room) for x, y in outside)]
 
 
 def _view(path: Path, frame: Frame, window: Window) -> Pixels:

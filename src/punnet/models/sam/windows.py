@@ -10,8 +10,8 @@ from punnet.core.boxes import Box
 from punnet.core.images import Frame
 from punnet.models.sam.segmenter import INPUT_SIZE
 
-# A fruit is small when it spans fewer of the input's pixels than this, or 10 cells of a mask.
-_SMALL = 40
+# A fruit is small when it spans fewer of the input's pixels than this, or 8 cells of a mask.
+_SMALL = 32
 # A window this close to the input's size has few more pixels to show.
 _CLOSEST = 1.4 * INPUT_SIZE
 # Windows overlap by a quarter, so a small fruit always lies well inside the nearest one.
