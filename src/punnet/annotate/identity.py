@@ -1,33 +1,59 @@
 """Who is asking, and what they may do."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+import hashlib
+from typing import Annotated
 from urllib.parse import unquote
 
 import gradio as gr
 from fastapi import Depends, HTTPException, Request
+from starlette.requests import HTTPConnection
 
-Role = Literal["annotator", "reviewer", "admin"]
-ROLES: tuple[Role, ...] = ("annotator", "reviewer", "admin")
+from punnet.core.errors import PunnetError
+from punnet.db.batches import clean_name
+from punnet.platform.accounts import ROLES, Person, Role
+from punnet.platform.project import Project
+
+__all__ = ["ROLES", "Annotator", "Door", "Person", "Reviewer", "Role", "acting"]
+
+NAME_COOKIE = "punnet_name"
+PERSON = "punnet.person"  # where the guard leaves the person in a request's scope
 
 
-@dataclass(frozen=True, slots=True)
-class Person:
-    name: str
-    role: Role
+class Door:
+    """Recognises people: by their session if there are accounts, and else by the name they gave."""
 
-    def may(self, role: Role) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+    def __init__(self, project: Project, public: bool) -> None:
+        self._accounts, self._public = project.accounts, public
+        # A host's ports share their cookies, and a project's copies share its id.
+        place = hashlib.sha256(project.space.id.encode() + bytes(project.folder)).hexdigest()
+        self.session_cookie = f"punnet_session_{place[:12]}"
+
+    def needs_account(self) -> bool:
+        """A public server stays locked even when its last account is removed."""
+        return self._public or self._accounts.exist()
+
+    def recognise(self, request: HTTPConnection) -> tuple[Person | None, bool]:
+        """The person, if known, and whether accounts apply."""
+        token = request.cookies.get(self.session_cookie)
+        if token and (person := self._accounts.signed_in(token)):
+            return person, True
+        if self.needs_account():
+            return None, True
+        try:
+            return Person(clean_name(unquote(request.cookies.get(NAME_COOKIE, ""))), "admin"), False
+        except PunnetError:
+            return None, False
 
 
-def _person(request: Request) -> Person:
-    return Person(unquote(request.cookies.get("punnet_name", "Local")), "admin")
+async def _person(request: Request) -> Person:
+    person: Person = request.scope[PERSON]
+    return person
 
 
 Annotator = Annotated[Person, Depends(_person)]
 
 
-def _reviewer(person: Annotator) -> Person:
+async def _reviewer(person: Annotator) -> Person:
     if not person.may("reviewer"):
         raise HTTPException(403, "This needs the reviewer role.")
     return person
@@ -39,7 +65,7 @@ Reviewer = Annotated[Person, Depends(_reviewer)]
 def acting(request: gr.Request, role: Role) -> Person:
     """The person behind a Gradio event. Every handler calls this first."""
     assert request.request is not None
-    person = _person(request.request)
+    person: Person = request.request.scope[PERSON]
     if not person.may(role):
         raise gr.Error(f"This needs the {role} role.", print_exception=False)
     return person

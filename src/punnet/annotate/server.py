@@ -1,26 +1,67 @@
 """Runs the web app."""
 
+import ipaddress
+import logging
+import signal
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 
-from punnet.annotate.app import create_app
 from punnet.core.errors import PunnetError
 from punnet.platform.project import Project
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Open pages hold streams that never end. Cutting them off is not an error to report.
+        logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
+        await super().shutdown(sockets)
+
+
 def serve_project(project: Project, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Serve until interrupted, telling `ready` the address once it takes connections."""
+    with _listen(project, host, port) as listener, suppress(KeyboardInterrupt):
+        from punnet.annotate.app import create_app
+
+        # Being terminated then tidies up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        address, port = listener.getsockname()[:2]
+        app = create_app(project, public=not _is_loopback(address))
+        config = uvicorn.Config(
+            app, log_level="warning", server_header=False, timeout_graceful_shutdown=1
+        )
+        project.tutor.start()
+        try:
+            ready(browser_url(address, port))
+            _Server(config).run([listener])
+        finally:
+            project.tutor.stop()
+
+
+def browser_url(address: str, port: int) -> str:
+    """Where a browser finds a server bound to this IP address."""
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def _listen(project: Project, host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise PunnetError(f"Can't listen on {host}:{port}: {error}. Try another --port.") from None
+        family, *_, place = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+        if not _is_loopback(str(place[0])) and not project.accounts.exist():
+            raise PunnetError(
+                f"Other computers can reach {host}, so serving there needs accounts. "
+                f"Add one with `punnet user {project.folder} add NAME --role admin`."
+            )
+        listener = socket.create_server(place, family=family, dualstack_ipv6=place[0] == "::")
+    except (OSError, ValueError) as error:
+        raise PunnetError(
+            f"Can't listen on {host}, port {port}: {error}. Try another --port or --host."
+        ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(create_app(project), log_level="warning", timeout_graceful_shutdown=2)
-    project.tutor.start()
-    ready(f"http://{host}:{listener.getsockname()[1]}")
-    try:
-        uvicorn.Server(config).run([listener])
-    finally:
-        project.tutor.stop()
+    return listener
+
+
+def _is_loopback(address: str) -> bool:
+    return ipaddress.ip_address(address).is_loopback

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from punnet.cli import data, decisions, jobs, learning, serving
+from punnet.cli import data, decisions, jobs, learning, serving, users
 from punnet.cli.console import err
 from punnet.core.errors import PunnetError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _group in (serving, data, learning, decisions, jobs):
+for _group in (serving, data, learning, decisions, jobs, users):
     app.add_typer(_group.commands)
 
 

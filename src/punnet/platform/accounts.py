@@ -1,6 +1,146 @@
+"""Accounts, their roles, and their signed-in sessions."""
+
+import hashlib
+import secrets
+import time
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerifyMismatchError
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from punnet.core.errors import PunnetError
+from punnet.db.batches import author_id, find_author, handle_of
+from punnet.db.tables import accounts, authors, sessions
 from punnet.platform.workspace import Workspace
+
+Role = Literal["annotator", "reviewer", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+SESSION_SECONDS = 14 * 24 * 3600
+MIN_PASSWORD, MAX_PASSWORD = 8, 256
+
+_HASHER = PasswordHasher()
+_PEOPLE = select(authors.c.name, accounts.c.role).join_from(accounts, authors)
+_ANY = select(accounts.c.author_id).limit(1)
+_SIGNED_IN = _PEOPLE.join(sessions).where(
+    sessions.c.token_hash == bindparam("digest"), sessions.c.expires > bindparam("now")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    name: str
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
 
 
 class Accounts:
+    """Nothing is cached, so a change made by another process applies to the next request."""
+
     def __init__(self, space: Workspace) -> None:
-        self._space = space
+        self._db = space.db
+
+    def all(self) -> list[Person]:
+        with self._db.read() as db:
+            return [Person(*row) for row in db.execute(_PEOPLE.order_by(authors.c.handle))]
+
+    def exist(self) -> bool:
+        with self._db.read() as db:
+            return db.scalar(_ANY) is not None
+
+    def add(self, name: str, password: str, role: Role = "annotator") -> None:
+        """Labels already made under this name become the account's."""
+        row = {"role": _known(role), "password_hash": _hash(password)}
+        with self._db.write() as db:
+            who = author_id(db, name)
+            if _password_hash(db, who):
+                raise PunnetError(f"'{name}' has an account. Change it, or choose another name.")
+            db.execute(insert(accounts), row | {"author_id": who})
+
+    def set_role(self, name: str, role: Role) -> None:
+        with self._db.write() as db:
+            own = accounts.c.author_id == _holder(db, name)
+            db.execute(update(accounts).where(own).values(role=_known(role)))
+
+    def set_password(self, name: str, password: str) -> None:
+        """Also signs the person out everywhere."""
+        hashed = _hash(password)
+        with self._db.write() as db:
+            who = _holder(db, name)
+            own = accounts.c.author_id == who
+            db.execute(update(accounts).where(own).values(password_hash=hashed))
+            db.execute(delete(sessions).where(sessions.c.author_id == who))
+
+    def remove(self, name: str) -> None:
+        """The person's labels stay, under their name."""
+        with self._db.write() as db:
+            who = _holder(db, name)
+            for table in (sessions, accounts):
+                db.execute(delete(table).where(table.c.author_id == who))
+
+    def sign_in(self, name: str, password: str) -> str | None:
+        """A new session's token, or None if the name or the password is wrong."""
+        named = select(accounts).join(authors).where(authors.c.handle == handle_of(name))
+        with self._db.read() as db:
+            account = db.execute(named).first()
+        if account is None:
+            _HASHER.hash(password)  # takes as long as a check, so the time gives no name away
+            return None
+        try:
+            _HASHER.verify(account.password_hash, _normal(password))
+        except VerifyMismatchError:
+            return None
+        token, now = secrets.token_urlsafe(32), time.time()
+        session = {"token_hash": _digest(token), "expires": now + SESSION_SECONDS}
+        with self._db.write() as db:
+            if _password_hash(db, account.author_id) != account.password_hash:
+                return None  # changed or removed during the check
+            db.execute(delete(sessions).where(sessions.c.expires <= now))
+            db.execute(insert(sessions), session | {"author_id": account.author_id})
+        return token
+
+    def signed_in(self, token: str) -> Person | None:
+        with self._db.read() as db:
+            row = db.execute(_SIGNED_IN, {"digest": _digest(token), "now": time.time()}).first()
+        return None if row is None else Person(*row)
+
+    def sign_out(self, token: str) -> None:
+        with self._db.write() as db:
+            db.execute(delete(sessions).where(sessions.c.token_hash == _digest(token)))
+
+
+def _known(role: Role) -> str:
+    if role not in ROLES:
+        raise PunnetError(f"There is no role '{role}'. Use {', '.join(ROLES)}.")
+    return role
+
+
+def _normal(password: str) -> str:
+    """Keyboards differ in how they spell an accented letter."""
+    return unicodedata.normalize("NFKC", password)
+
+
+def _hash(password: str) -> str:
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise PunnetError(f"A password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters.")
+    return _HASHER.hash(_normal(password))
+
+
+def _digest(token: str) -> str:
+    """Only this is stored, so a copy of the project signs nobody in."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _password_hash(db: Connection, author: int) -> str | None:
+    return db.scalar(select(accounts.c.password_hash).where(accounts.c.author_id == author))
+
+
+def _holder(db: Connection, name: str) -> int:
+    who = find_author(db, name)
+    if who is None or not _password_hash(db, who):
+        raise PunnetError(f"'{name}' has no account. `punnet user PROJECT` lists them.")
+    return who
