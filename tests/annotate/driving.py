@@ -24,10 +24,11 @@ def launch_chromium(playwright):
 
 
 @contextmanager
-def serving(project):
+def serving(project, app=None):
     """Serve from a thread of this process, which is quick, and yield the address."""
     listener = socket.create_server(("127.0.0.1", 0))
-    config = uvicorn.Config(create_app(project), log_level="warning", timeout_graceful_shutdown=1)
+    app = app or create_app(project)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
