@@ -26,7 +26,7 @@ Policy = Annotated[
 TableFile = Annotated[Path, typer.Option("--out", help="The CSV file to write.")]
 
 Result = Mapping[str, Any]
-_PROBLEMS_SHOWN = 20
+_CAUSES_SHOWN, _NAMES_SHOWN = 20, 5
 
 # Users' file and class names must not be read as Rich's markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -44,11 +44,14 @@ def answer(result: Result, as_json: bool, show: Callable[[Result], None]) -> Non
         print(json.dumps(result, default=str), flush=True)
         return
     show(result)
-    problems = result.get("problems", [])
-    for problem in problems[:_PROBLEMS_SHOWN]:
-        err.print(f"{problem['source']}: {problem['cause']}", style="yellow")
-    if len(problems) > _PROBLEMS_SHOWN:
-        err.print(f"… and {len(problems) - _PROBLEMS_SHOWN} more; --json lists them all.")
+    sources: dict[str, list[str]] = {}
+    for problem in result.get("problems", ()):
+        sources.setdefault(problem["cause"], []).append(problem["source"])
+    for cause, names in list(sources.items())[:_CAUSES_SHOWN]:
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        err.print(f"{', '.join(names[:_NAMES_SHOWN])}{more}: {cause}", style="yellow")
+    if len(sources) > _CAUSES_SHOWN:
+        err.print(f"… and {len(sources) - _CAUSES_SHOWN} more; --json lists them all.")
 
 
 def run_job(

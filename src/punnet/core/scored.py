@@ -12,6 +12,7 @@ from punnet.core.boxes import Boxes
 from punnet.core.images import Frame
 
 DETECTOR = "detector"
+QUICK_DETECTOR = "quick"
 CARD_FILE = "model.json"
 
 

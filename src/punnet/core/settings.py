@@ -27,6 +27,12 @@ class Policy(Section):
     max_overlap: int = Field(ge=0, le=2)
 
 
+PUBLISHED_POLICIES = {
+    "safety-first": Policy(max_occlusion=0, max_overlap=1),
+    "efficiency-first": Policy(max_occlusion=1, max_overlap=1),
+}
+
+
 class Gate(Section):
     """The thresholds of RGHD equations 8 to 11, and which ripeness levels may be picked."""
 
@@ -34,10 +40,7 @@ class Gate(Section):
     min_scale: Share = 0.05
     overlap_thresholds: tuple[Share, Share] = (0.05, 0.20)
     ripe: tuple[str, ...] = ("ripe",)
-    policies: dict[str, Policy] = {
-        "safety-first": Policy(max_occlusion=0, max_overlap=1),
-        "efficiency-first": Policy(max_occlusion=1, max_overlap=1),
-    }
+    policies: dict[str, Policy] = PUBLISHED_POLICIES
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

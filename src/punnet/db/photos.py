@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 
 from punnet.core.errors import PunnetError
 from punnet.core.images import Frame
@@ -15,6 +15,8 @@ from punnet.decision.scenes import burst_clues
 
 # The photos that are in the project, rather than only scored.
 KEPT = photos.c.file.is_not(None) & ~photos.c.removed
+# A hash's tail is as good as a shuffle, and has no bearing on the lot that its head gives.
+SHUFFLED = func.substr(photos.c.hash, -8)
 
 _BY_HASH = select(photos).where(photos.c.hash == bindparam("hash"))
 _BY_ID = select(photos).where(photos.c.id == bindparam("id"), KEPT)
@@ -52,19 +54,27 @@ def keep_photo(
     db: Connection, photo_id: int, file: str, clues: Sequence[str], frame: Frame
 ) -> None:
     """Take a stored photo into the project, merging every scene that its clues point to."""
-    moments = burst_clues(frame.captured) if frame.captured else []
-    query = select(scene_clues.c.clue, photos.c.scene).join(photos)
-    met = db.execute(query.where(scene_clues.c.clue.in_([*clues, *moments]))).all()
+    moments, met = _moments(frame), lookalikes(db, clues, frame)
     scenes = {row.scene for row in met}
     scene = min(scenes, default=photo_id)
     db.execute(update(photos).where(photos.c.id == photo_id), {"file": file, "scene": scene})
     if len(scenes) > 1:
         db.execute(update(photos).where(photos.c.scene.in_(scenes)), {"scene": scene})
-    # Only a burst's first photo leaves its time, or a camera that never pauses would make one scene.
+    # Only a burst's first photo leaves its time, or a camera that never pauses makes one scene.
     opens_burst = not any(row.clue in moments for row in met)
     own = [*clues, *moments[:1]] if opens_burst else clues
     rows = [{"clue": clue, "photo_id": photo_id} for clue in own]
     db.execute(insert(scene_clues).prefix_with("OR IGNORE"), rows)
+
+
+def lookalikes(db: Connection, clues: Sequence[str], frame: Frame) -> Sequence[Row[Any]]:
+    """The `clue`, `scene` and `split` of the photos that may show the same scene."""
+    query = select(scene_clues.c.clue, photos.c.scene, photos.c.split).join(photos)
+    return db.execute(query.where(scene_clues.c.clue.in_([*clues, *_moments(frame)]))).all()
+
+
+def _moments(frame: Frame) -> list[str]:
+    return burst_clues(frame.captured) if frame.captured else []
 
 
 def assign_split(db: Connection, photo_id: int, split: Split, reason: str) -> None:

@@ -24,6 +24,11 @@ class Verdict:
     def decision(self) -> str:
         return SKIP if self.reasons else HARVEST
 
+    @property
+    def could_harvest(self) -> bool:
+        """Whether nothing but missing grades stands in the way."""
+        return all(reason.endswith("-unknown") for reason in self.reasons)
+
 
 @dataclass(frozen=True, slots=True)
 class HarvestGate:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from punnet.core.errors import PunnetError
+
 Vectors = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
@@ -96,6 +98,13 @@ def by_doubt(candidates: Candidates, count: int, seed: int) -> list[Pick]:
 
 STRATEGIES: dict[str, Strategy] = {"doubt": by_doubt, "coverage": by_coverage, "random": at_random}
 DEFAULT_STRATEGY = "doubt"
+
+
+def strategy_named(name: str | None) -> Strategy:
+    """The default for None."""
+    if name is not None and name not in STRATEGIES:
+        raise PunnetError(f"There is no strategy '{name}'. Use {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name or DEFAULT_STRATEGY]
 
 
 def order_by_likeness(features: Vectors) -> Indices:

@@ -179,7 +179,7 @@ def _map_classes(
         raise PunnetError(
             f"The labels have no class '{min(strangers)}' to map. They have: {', '.join(found)}."
         )
-    mapping = {name: map_class(name, settings.attributes, class_map) for name in found}
+    mapping = {name: map_class(name, settings.questions, class_map) for name in found}
     told = {name.casefold() for name in class_map}
     unclear = [name for name in found if not mapping[name] and name.casefold() not in told]
     if len(unclear) > 1:

@@ -13,6 +13,8 @@ from punnet.db.batches import AuthorKind
 from punnet.db.datasets import as_dataset, current_labels
 from punnet.platform import batch_scoring, deciding, editing, retraining
 from punnet.platform.accounts import Accounts
+from punnet.platform.gallery import Gallery
+from punnet.platform.history import History
 from punnet.platform.jobs.board import Jobs
 from punnet.platform.live.tutor import Tutor
 from punnet.platform.masks import Masks
@@ -21,8 +23,10 @@ from punnet.platform.registry import Model, Registry
 from punnet.platform.review import ReviewQueue
 from punnet.platform.snapshots import Snapshots
 from punnet.platform.status import Status, project_status
+from punnet.platform.transfers import Transfers
 from punnet.platform.views import PhotoView, photo_view
 from punnet.platform.work import Work
+from punnet.platform.worksheets import Worksheets
 from punnet.platform.workspace import Workspace, create_workspace
 
 if TYPE_CHECKING:
@@ -42,11 +46,15 @@ class Project:
         self.models = Registry(self.space)
         self.snapshots = Snapshots(self.space)
         self.review = ReviewQueue(self.space)
-        self.tutor = Tutor(self.space)
-        self.work = Work(self.space, self.tutor)
         self.jobs = Jobs(self)
+        self.tutor = Tutor(self.space, self.jobs)
+        self.work = Work(self.space, self.tutor)
         self.masks = Masks(self.space)
+        self.worksheets = Worksheets(self.space, self.work, self.tutor, self.masks)
         self.pictures = Pictures(self.space)
+        self.gallery = Gallery(self.space)
+        self.history = History(self.space)
+        self.transfers = Transfers(self.space)
         self.accounts = Accounts(self.space)
 
     @classmethod

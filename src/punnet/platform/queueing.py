@@ -11,7 +11,7 @@ from punnet.core.errors import BadPhoto, Problem
 from punnet.core.labelled import HELD_OUT
 from punnet.core.scored import DETECTOR
 from punnet.db.batches import author_id, open_batch
-from punnet.db.photos import leave_pool
+from punnet.db.photos import leave_pool, lookalikes
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser
 from punnet.db.tables import doubts, fruit, grades, photos
@@ -74,6 +74,8 @@ class Queuer:
                 self.problems.append(Problem(name, f"not queued for review: {error}"))
                 continue
             with self._space.db.write() as db:
+                if any(row.split in HELD_OUT for row in lookalikes(db, copy.clues, copy.frame)):
+                    continue
                 unchanged = admit_photo(db, copy)[0] == photo_id
                 if unchanged and leave_pool(db, photo_id, None) not in HELD_OUT:
                     self._queue(db, author_id(db, f"model {detector}", "model"), photo_id, chosen)

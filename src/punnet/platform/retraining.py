@@ -4,8 +4,7 @@ import hashlib
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,12 +47,12 @@ class CycleResult:
 
 
 def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleResult:
-    started = time.monotonic()
     settings = check_cycle(space.settings, cycle)
-    from punnet.training.cycle import train_cycle
-
     snapshots, registry = Snapshots(space), Registry(space)
-    with _only_trainer(space):
+    with _turn_to_train(space, on_progress):
+        started = time.monotonic()
+        from punnet.training.cycle import train_cycle
+
         snapshot = cycle.snapshot or snapshots.freeze()
         dataset = snapshots.load(snapshot)
         previous = registry.current()
@@ -62,12 +61,13 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
         work = space.cache / "training" / hashlib.sha256(asked.encode()).hexdigest()[:16]
         work.mkdir(parents=True, exist_ok=True)
         trained, problems = [], []
+        left = cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60
         for outcome in train_cycle(
             dataset,
             settings,
             work,
             components=cycle.only,
-            minutes=cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60,
+            minutes=max(left, cycle.minutes / 2),
             seed=cycle.seed,
             previous={component: model.folder for component, model in previous.items()},
             cache=space.cache,
@@ -148,16 +148,16 @@ def _enter(space: Workspace, folder: Path, snapshot: int | None) -> Model:
     champion = registry.current().get(card.component)
     verdict = compare(folder, champion and champion.folder, held_out(space, "val"), space.settings)
     outcome = "provisional" if verdict.provisional else "promoted" if verdict.promote else "refused"
-    return registry.add(folder, snapshot, champion and champion.id, outcome, verdict.why)
+    parent = champion.id if champion and champion.folder.name in card.starting_weights else None
+    return registry.add(folder, snapshot, parent, outcome, verdict.why)
 
 
-@contextmanager
-def _only_trainer(space: Workspace) -> Iterator[None]:
+def _turn_to_train(space: Workspace, on_progress: OnProgress) -> FileLock:
+    """Two cycles at once would halve each other's time, so the later one waits."""
+    lock = FileLock(space.folder / "training.lock")
     try:
-        turn = FileLock(space.folder / "training.lock").acquire(timeout=0)
+        lock.acquire(timeout=0)
+        lock.release()
     except Timeout:
-        raise PunnetError(
-            "This project is already training. Wait for it, or cancel it with `punnet jobs`."
-        ) from None
-    with turn:
-        yield
+        on_progress(Progress("Waiting for the training that is running; `punnet jobs` shows it."))
+    return lock

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection, insert, select
 
 from punnet.core.boxes import Box, match
 from punnet.core.errors import Problem, PunnetError
@@ -59,7 +59,7 @@ class Run:
         return self._scorer.score(paths)
 
     def record(self, db: Connection, photo_id: int, photo: ScoredPhoto) -> list[Prediction]:
-        """Store a photo's predictions. A second copy of a photo in one run is judged, not stored."""
+        """Store a photo's predictions. Its second copy in one run is judged, not stored."""
         boxes = [tuple(box) for box in photo.xyxy.tolist()]
         odds = _probabilities(photo)
         size = photo.frame.width, photo.frame.height
@@ -81,6 +81,12 @@ class Run:
             for one, prediction_id in zip(found, sorted(ids), strict=True):
                 one.id = prediction_id
         return found
+
+
+def photos_scored_by(db: Connection, models: dict[str, int]) -> set[int]:
+    """The photos that some run has scored with exactly these model ids."""
+    same = [row.id for row in db.execute(select(runs.c.id, runs.c.models)) if row.models == models]
+    return set(db.scalars(select(run_photos.c.photo_id).where(run_photos.c.run_id.in_(same))))
 
 
 def _probabilities(photo: ScoredPhoto) -> list[dict[str, dict[str, float]]]:

@@ -24,7 +24,7 @@ class Snapshots:
         self._space = space
 
     def freeze(self) -> int:
-        """Snapshot the current labels, leaving out leaked photos. The same labels give the same id."""
+        """Snapshot the current labels, without leaked photos. The same labels give the same id."""
         attributes = self._space.settings.attributes
         with self._space.db.read() as db:
             labelled = current_labels(db, attributes, ~photos.c.leaked)

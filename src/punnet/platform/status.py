@@ -15,7 +15,7 @@ from punnet.platform.workspace import Workspace
 
 @dataclass(frozen=True)
 class Status:
-    """`fruit` counts confirmed fruit. `levels` and `ungraded` are by attribute, `models` by component."""
+    """`fruit` are the confirmed ones. `models` gives the id in use for each component."""
 
     photos: int
     complete: int

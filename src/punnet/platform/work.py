@@ -9,7 +9,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.db import leases
 from punnet.db.batches import author_id
-from punnet.db.photos import KEPT, assign_split, leave_pool, spread_split
+from punnet.db.photos import KEPT, SHUFFLED, assign_split, leave_pool, spread_split
 from punnet.db.tables import fruit, grades, photos
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.tutor import Tutor
@@ -148,8 +148,7 @@ class Work:
             free.where(photos.c.split.is_not(None)).order_by(photos.c.id).limit(1)
         ):
             return PhotoTask(begun, "Not marked complete yet")
-        # A hash's tail is as good as a shuffle, and has no bearing on the lot its head gives.
-        drawn = db.scalar(free.order_by(func.substr(photos.c.hash, -8)).limit(1))
+        drawn = db.scalar(free.order_by(SHUFFLED).limit(1))
         if drawn is None:
             return None
         if short := self._short_split(db):
@@ -165,7 +164,7 @@ class Work:
     def _short_split(self, db: Connection) -> Split | None:
         """A held-out split that has less than its share of the photos that have left the pool."""
         placed = select(photos.c.split, func.count()).where(photos.c.split.is_not(None))
-        sizes = {split: size for split, size in db.execute(placed.group_by(photos.c.split))}
+        sizes = dict(db.execute(placed.group_by(photos.c.split)).all())
         shares = self._space.settings.splits.model_dump()
         total = sum(sizes.values())
         return next((s for s in HELD_OUT if sizes.get(s, 0) < int(total * shares[s])), None)

@@ -1,0 +1,100 @@
+"""The features of a project's fruit and photos, kept in step with its boxes and cached on disk."""
+
+import hashlib
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from punnet.core.errors import BadPhoto
+from punnet.core.labelled import HELD_OUT, LabelledPhoto
+from punnet.db.datasets import as_dataset, current_labels
+from punnet.db.tables import photos, revisions
+from punnet.models.features import Features, FruitDescriber
+from punnet.platform.workspace import Workspace
+
+# About 200 MB of features.
+MAX_FRUIT = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    """A photo as it was when described, and a row of `features` for each of its fruit."""
+
+    photo: LabelledPhoto
+    features: Features
+
+
+class Descriptions:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._describer = FruitDescriber(space.cache)
+        self.notice = self._describer.notice
+        self.fruit: dict[int, Described] = {}
+        self.scenes: dict[int, Features | None] = {}
+        self.stale: list[int] = []
+        self._last_revision = 0
+
+    def notice_edits(self, db: Connection) -> None:
+        """Queue the photos whose fruit changed: newest first, and held-out ones last."""
+        newest = func.max(revisions.c.id)
+        changed = db.execute(
+            select(photos.c.id, newest)
+            .join(revisions)
+            .where(revisions.c.id > self._last_revision)
+            .group_by(photos.c.id)
+            .order_by(photos.c.split.in_(HELD_OUT), photos.c.hash)
+        ).all()
+        if changed:
+            self._last_revision = max(row[1] for row in changed)
+            self.stale = list(dict.fromkeys([*(row.id for row in changed), *self.stale]))
+
+    def describe_next(self) -> Described | None:
+        """Describe the fruit of one stale photo."""
+        photo_id = self.stale.pop(0)
+        self.fruit.pop(photo_id, None)
+        if sum(len(one.features) for one in self.fruit.values()) >= MAX_FRUIT:
+            self.notice = f"Suggested grades cover {MAX_FRUIT:,} of this project's fruit at most."
+            self.stale.clear()
+            return None
+        photo = self._photo(photo_id)
+        which = range(len(photo.fruit))
+        shapes = repr([(one.xyxy, one.mask) for one in photo.fruit])
+        features = self._cached(
+            photo, "fruit", shapes, lambda: self._describer.describe(photo, which)
+        )
+        if features is not None and len(features):
+            self.fruit[photo_id] = Described(photo, features)
+        return self.fruit.get(photo_id)
+
+    def describe_scene(self, photo_id: int) -> None:
+        photo = self._photo(photo_id)
+        whole = self._cached(photo, "scene", "", lambda: self._describer.describe_photo(photo))
+        self.scenes[photo_id] = whole
+
+    def _photo(self, photo_id: int) -> LabelledPhoto:
+        with self._space.db.read() as db:
+            labelled = current_labels(db, {}, photos.c.id == photo_id)
+            return as_dataset(db, self._space.store, {}, labelled).photos[0]
+
+    def _cached(
+        self, photo: LabelledPhoto, kind: str, inputs: str, compute: Callable[[], Features]
+    ) -> Features | None:
+        """None for a photo whose file can't be read."""
+        file = self._space.cache / "features" / f"{photo.hash}.{kind}"
+        signature = hashlib.sha256(f"{self._describer.version}{inputs}".encode()).digest()
+        with suppress(OSError, ValueError, EOFError):  # missing, or cut short by a kill
+            if (stored := file.read_bytes()).startswith(signature):
+                return np.asarray(np.load(io.BytesIO(stored.removeprefix(signature))))
+        try:
+            features = compute()
+        except BadPhoto:
+            return None
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("wb") as out:
+            out.write(signature)
+            np.save(out, features)
+        return features

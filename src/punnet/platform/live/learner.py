@@ -1,0 +1,108 @@
+"""Live learning as short steps, so that a new grade never waits long behind other work."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from punnet.db.tables import labels, photos, promotions
+from punnet.decision.selection import strategy_named
+from punnet.models.features import FRUIT_WIDTH
+from punnet.platform.live.advice import News
+from punnet.platform.live.descriptions import Descriptions
+from punnet.platform.live.graders import Lesson
+from punnet.platform.live.prelabels import Prelabeller
+from punnet.platform.workspace import Workspace
+
+_STEP_SECONDS = 0.25
+# New features alone, with no new grade, are worth a refit only this often.
+_SECONDS_BETWEEN_REFITS = 3
+# A random projection keeps distances well enough to order a page.
+_TO_LOOK = np.random.default_rng(0).normal(size=(FRUIT_WIDTH, 64)).astype(np.float32)
+
+
+class Learner:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._strategy = strategy_named(space.settings.learning.strategy)
+        self._descriptions = Descriptions(space)
+        self._prelabeller = Prelabeller(space, self._descriptions)
+        self._last_label = 0
+        self._photos_seen: object = None
+        self._fruit_changed = self._photos_changed = False
+        self._refitted = 0.0
+
+    def step(self) -> News:
+        """Do the most useful quarter second of work, and refit what that or new grades outdate."""
+        news = News()
+        with self._space.db.read() as db:
+            self._descriptions.notice_edits(db)
+            photos_moved = self._photos_moved(db)
+            graded = self._newly_graded(db)
+        if not graded and (photos_moved or self._photos_changed or self._descriptions.stale):
+            news.busy = self._work(news)
+        overdue = time.monotonic() - self._refitted > _SECONDS_BETWEEN_REFITS
+        catch_up = not graded and (overdue or not news.busy)
+        self._photos_changed |= photos_moved
+        if catch_up and self._fruit_changed:
+            graded, self._fruit_changed = set(self._space.settings.attributes), False
+        with self._space.db.read() as db:
+            if graded:
+                lesson = self._lesson(db)
+                news.advice = {name: lesson.advise(name, self._strategy) for name in graded}
+            if catch_up and self._photos_changed:
+                news.photo_picks = self._prelabeller.pick(db, self._strategy)
+                self._photos_changed = news.busy
+        if catch_up:
+            self._refitted = time.monotonic()
+        news.busy |= bool(graded)
+        news.notice = self._descriptions.notice
+        return news
+
+    def learning_curve(self, attribute: str) -> list[tuple[int, float]]:
+        with self._space.db.read() as db:
+            return self._lesson(db).learning_curve(attribute)
+
+    def _work(self, news: News) -> bool:
+        """False once nothing is left to do."""
+        chores: tuple[Callable[[], bool], ...] = (
+            lambda: self._prelabeller.label_next(only_leased=True),
+            lambda: self._describe_fruit(news),
+            self._prelabeller.describe_next,
+            lambda: self._prelabeller.label_next(only_leased=False),
+        )
+        until = time.monotonic() + _STEP_SECONDS
+        for chore in chores:
+            while chore():
+                if time.monotonic() > until:
+                    return True
+        return False
+
+    def _describe_fruit(self, news: News) -> bool:
+        if not self._descriptions.stale:
+            return False
+        if described := self._descriptions.describe_next():
+            ids = (one.id or 0 for one in described.photo.fruit)
+            news.looks.update(zip(ids, described.features @ _TO_LOOK, strict=True))
+        self._fruit_changed = True
+        return True
+
+    def _lesson(self, db: Connection) -> Lesson:
+        return Lesson(db, self._descriptions.fruit.values(), self._space.gate(db))
+
+    def _newly_graded(self, db: Connection) -> set[str]:
+        newest = select(labels.c.attribute, func.max(labels.c.id))
+        fresh = db.execute(newest.where(labels.c.id > self._last_label).group_by("attribute")).all()
+        self._last_label = max((row[1] for row in fresh), default=self._last_label)
+        return {row.attribute for row in fresh} & self._space.settings.attributes.keys()
+
+    def _photos_moved(self, db: Connection) -> bool:
+        """Whether photos came, left the pool or were completed, or the models changed."""
+        counts = select(func.count(photos.c.file), func.count(photos.c.split))
+        state = (
+            db.execute(counts.add_columns(func.sum(photos.c.complete))).one(),
+            db.scalar(select(func.max(promotions.c.id))),
+        )
+        moved, self._photos_seen = state != self._photos_seen, state
+        return moved
