@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import psutil
-from sqlalchemy import Row, insert, select, update
+from sqlalchemy import Connection, Row, insert, select, update
 
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.db.photos import storable
 from punnet.db.tables import jobs
 from punnet.platform.jobs.journal import Journal, Report
-from punnet.platform.jobs.tasks import TASK, Task
+from punnet.platform.jobs.tasks import TASK, Task, UnmappedClasses
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
@@ -50,11 +51,18 @@ class Jobs:
 
     def start(self, task: Task) -> Job:
         """Run a task in a child process that outlives this one, and return at once."""
-        return self._spawn(self._record(task))
+        task = task.prepared(self._project)
+        with self._db.write() as db:
+            job_id = self._record(db, task)
+            self._spawn(db, job_id)
+        return self.get(job_id)
 
     def run(self, task: Task, on_progress: OnProgress = quietly) -> dict[str, Any]:
         """Run a task in this process and return its result. Cancelling it ends the process."""
-        return self.execute(self._record(task), on_progress)
+        task = task.prepared(self._project)
+        with self._db.write() as db:
+            job_id = self._record(db, task)
+        return self.execute(job_id, on_progress)
 
     def all(self, limit: int = 50) -> list[Job]:
         """The newest jobs, newest first."""
@@ -67,71 +75,83 @@ class Jobs:
 
     def cancel(self, job_id: int) -> Job:
         row = self._row(job_id)
-        if self._job(row).state != "running":
+        process = _process(row)
+        if process is None or not self._end(job_id, row.pid, "cancelled"):
             raise PunnetError(f"Job {job_id} is not running.")
-        self._end(job_id, "cancelled")
-        if process := _process(row):
-            with suppress(psutil.NoSuchProcess):
-                for member in [*process.children(recursive=True), process]:
+        with suppress(psutil.NoSuchProcess):
+            for member in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
                     member.terminate()
         return self.get(job_id)
 
-    def resume(self, job_id: int) -> Job:
+    def resume(self, job_id: int, amended: Task | None = None) -> Job:
         """Carry on, in a child process, with a job that was killed, cancelled or failed."""
         job = self.get(job_id)
         stopped = (jobs.c.id == job_id) & jobs.c.state.not_in(("running", "done"))
+        again = {"state": "running", "result": None, "error": None, "ended": None}
+        arguments = (amended or job.task).model_dump(mode="json")
         with self._db.write() as db:
-            again = {"state": "running", "error": None, "ended": None} | _owner(psutil.Process())
-            if not db.execute(update(jobs).where(stopped), again).rowcount:
+            if not db.execute(update(jobs).where(stopped), again | {"arguments": arguments}).rowcount:
                 raise PunnetError(f"Job {job_id} is {job.state}, so there is nothing to resume.")
-        return self._spawn(job_id)
+            Journal(job.folder).clear()
+            self._spawn(db, job_id)
+        return self.get(job_id)
 
     def execute(self, job_id: int, on_progress: OnProgress) -> dict[str, Any]:
         """Do a recorded job's work here, and record how it ended."""
+        me, transfers = psutil.Process(), self._project.transfers
+        with self._db.write() as db:  # Also waits for the transaction that started this process.
+            running = (jobs.c.id == job_id) & (jobs.c.state == "running")
+            if not db.execute(update(jobs).where(running), _owner(me)).rowcount:
+                raise PunnetError(f"Job {job_id} is not running.")
         job = self.get(job_id)
         journal = Journal(job.folder)
-        journal.clear()
 
         def tell(progress: Progress) -> None:
             journal.write(progress)
             on_progress(progress)
 
         try:
+            if job.task.upload:
+                transfers.unzip(job.task.upload)
             result = job.task.run(self._project, tell)
         except KeyboardInterrupt:
-            self._end(job_id, "cancelled")
+            self._end(job_id, me.pid, "cancelled")
             raise
         except Exception as error:
-            self._end(job_id, "failed", error=str(error) or type(error).__name__)
+            asked = {"classes": error.classes} if isinstance(error, UnmappedClasses) else None
+            cause = storable(str(error)) or type(error).__name__
+            self._end(job_id, me.pid, "failed", error=cause, result=asked)
             raise
-        self._end(job_id, "done", result=result)
+        self._end(job_id, me.pid, "done", result=result)
+        if job.task.upload:
+            transfers.discard(job.task.upload)
         return result
 
-    def _record(self, task: Task) -> int:
-        arguments = task.prepared(self._project).model_dump(mode="json")
-        row = {"kind": task.kind, "arguments": arguments, "state": "running"}
-        with self._db.write() as db:
-            job_id = db.execute(insert(jobs), row | _owner(psutil.Process())).lastrowid
+    def _record(self, db: Connection, task: Task) -> int:
+        row = {"kind": task.kind, "arguments": task.model_dump(mode="json"), "state": "running"}
+        job_id = db.execute(insert(jobs), row | _owner(psutil.Process())).lastrowid
         self._folder(job_id).mkdir(parents=True, exist_ok=True)
         return job_id
 
-    def _spawn(self, job_id: int) -> Job:
+    def _spawn(self, db: Connection, job_id: int) -> None:
+        """Runs in the transaction that marks the job running, so no cancel can hit the starter."""
         command = [sys.executable, "-Pm", __package__, str(self._project.folder), str(job_id)]
-        # Its own group keeps Ctrl-C from it. A new session would also make Linux ignore its niceness.
-        with (self._folder(job_id) / "log.txt").open("ab") as log, self._db.write() as db:
+        self._folder(job_id).mkdir(parents=True, exist_ok=True)
+        # Its own group keeps Ctrl-C from it. A new session would make Linux ignore its niceness.
+        with (self._folder(job_id) / "log.txt").open("ab") as log:
             child = psutil.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
             )
-            db.execute(update(jobs).where(jobs.c.id == job_id), _owner(child))
+        db.execute(update(jobs).where(jobs.c.id == job_id), _owner(child))
         threading.Thread(target=child.wait, daemon=True).start()
-        return self.get(job_id)
 
-    def _end(self, job_id: int, state: JobState, **outcome: Any) -> None:
-        running = (jobs.c.id == job_id) & (jobs.c.state == "running")
+    def _end(self, job_id: int, pid: int, state: JobState, **outcome: Any) -> bool:
+        """End the job, unless it has ended already or another process has taken it up."""
+        running = (jobs.c.id == job_id) & (jobs.c.state == "running") & (jobs.c.pid == pid)
+        ending = {"state": state, "ended": time.time(), **outcome}
         with self._db.write() as db:
-            db.execute(
-                update(jobs).where(running), {"state": state, "ended": time.time(), **outcome}
-            )
+            return db.execute(update(jobs).where(running), ending).rowcount > 0
 
     def _row(self, job_id: int) -> Row[Any]:
         with self._db.read() as db:
@@ -142,7 +162,7 @@ class Jobs:
 
     def _job(self, row: Row[Any]) -> Job:
         if row.state == "running" and _process(row) is None:
-            self._end(row.id, "killed")
+            self._end(row.id, row.pid, "killed")
             row = self._row(row.id)
         ending = (row.ended, row.result, row.error)
         task = TASK.validate_python(row.arguments)

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 
-from punnet.core.progress import OnProgress
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.images import PHOTO_SUFFIXES
+from punnet.core.progress import OnProgress, Progress
 from punnet.platform.retraining import Cycle, check_cycle, retrain
+from punnet.platform.transfers import Token
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
@@ -17,15 +20,30 @@ if TYPE_CHECKING:
 Absolute = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
+class UnmappedClasses(PunnetError):
+    """An import waits for a class mapping. `classes` has the grades each class gives so far."""
+
+    def __init__(self, message: str, classes: dict[str, dict[str, str]]) -> None:
+        super().__init__(message)
+        self.classes = classes
+
+
 class BaseTask(BaseModel, frozen=True):
+    """`upload` names uploaded files that the task reads, which go once it is done."""
+
+    upload: Token | None = None
+
     def prepared(self, project: "Project") -> Self:
         """Refuse what can't work, and pin down what must not change if the job is resumed."""
         return self
 
 
 class TrainTask(BaseTask, frozen=True):
+    """The photos in `then_score`, if any, are scored with the models that result."""
+
     kind: Literal["train"] = "train"
     cycle: Cycle = Cycle()
+    then_score: tuple[Absolute, ...] = ()
 
     def prepared(self, project: "Project") -> Self:
         check_cycle(project.settings, self.cycle)
@@ -36,6 +54,8 @@ class TrainTask(BaseTask, frozen=True):
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         result = retrain(project.space, self.cycle, on_progress)
+        if self.then_score:
+            project.jobs.run(ScoreTask(paths=self.then_score))
         return {
             "snapshot": result.snapshot,
             "models": [model.summary() for model in result.models],
@@ -44,10 +64,13 @@ class TrainTask(BaseTask, frozen=True):
 
 
 class ScoreTask(BaseTask, frozen=True):
-    """Without `out`, the table is a new file in the project's `scores` folder."""
+    """Without `out`, the table is a new file in the project's `scores` folder.
+
+    Without `paths`, the project's own unlabelled photos are scored, with no overlays.
+    """
 
     kind: Literal["score"] = "score"
-    paths: tuple[Absolute, ...]
+    paths: tuple[Absolute, ...] = ()
     out: Absolute | None = None
     policy: str | None = None
     overlays: bool = True
@@ -65,8 +88,15 @@ class ScoreTask(BaseTask, frozen=True):
 
         out = self.out or project.folder / "scores" / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.csv"
         out.parent.mkdir(parents=True, exist_ok=True)
-        overlays = out.with_name(f"{out.stem}-overlays") if self.overlays else None
-        result = project.score(self.paths, self.policy, overlays, on_progress)
+        own = {} if self.paths else project.gallery.unlabelled()
+        if not (self.paths or own):
+            raise PunnetError("Every photo is complete or held out. Add photos to score.")
+        overlays = out.with_name(f"{out.stem}-overlays") if self.overlays and not own else None
+        result = project.score(self.paths or own, self.policy, overlays, on_progress)
+        # Stored files are named by their hash, which means nothing to a reader.
+        names = {file.name: name for file, name in own.items()}
+        result.table["photo"] = [names.get(name, name) for name in result.table["photo"]]
+        problems = [Problem(names.get(p.source, p.source), p.cause) for p in result.problems]
         write_table(result.table, out)
         return {
             "run": result.run,
@@ -78,21 +108,47 @@ class ScoreTask(BaseTask, frozen=True):
             "queued": result.queued,
             "out": str(out),
             "overlays": overlays and str(overlays),
-            "problems": [asdict(problem) for problem in result.problems],
+            "problems": [asdict(problem) for problem in problems],
         }
 
 
 class ImportTask(BaseTask, frozen=True):
+    """With `photos_only`, whatever else the upload holds is left out."""
+
     kind: Literal["import"] = "import"
     source: Absolute
     author: str | None = None
     model_labelled: bool = False
     split: str | None = None
     class_map: dict[str, str] = {}
+    photos_only: bool = False
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
-        options = self.model_dump(exclude={"kind"})
-        return asdict(project.import_(**options, on_progress=on_progress))
+        if self.upload and self.photos_only:
+            _keep_photos(project.transfers.root / self.upload, on_progress)
+        options = self.model_dump(exclude={"kind", "upload", "photos_only"})
+        try:
+            return asdict(project.import_(**options, on_progress=on_progress))
+        except PunnetError as error:
+            if self.upload and "--map" in str(error):
+                raise UnmappedClasses(str(error), self._classes(project)) from None
+            raise
+
+    def _classes(self, project: "Project") -> dict[str, dict[str, str]]:
+        from punnet.formats.classes import map_class
+        from punnet.formats.reading import read_source
+
+        photos, attributes = read_source(self.source).photos, project.settings.attributes
+        names = sorted({one.class_name for photo in photos for one in photo.fruit or ()})
+        return {name: map_class(name, attributes, self.class_map) for name in names}
+
+
+def _keep_photos(folder: Path, on_progress: OnProgress) -> None:
+    others = [p for p in folder.rglob("*") if p.is_file() and p.suffix.lower() not in PHOTO_SUFFIXES]
+    for path in others:
+        path.unlink()
+    if others:
+        on_progress(Progress(f"Only photos were taken. Other files left out: {len(others):,}."))
 
 
 class ExportTask(BaseTask, frozen=True):
@@ -119,5 +175,14 @@ class MaskTask(BaseTask, frozen=True):
         return {"masks": project.masks.suggest_all(on_progress)}
 
 
-Task = TrainTask | ScoreTask | ImportTask | ExportTask | MaskTask
+class AdoptTask(BaseTask, frozen=True):
+    kind: Literal["adopt"] = "adopt"
+    weights: Absolute
+
+    def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
+        on_progress(Progress("Checking and evaluating the weights", 0, 1))
+        return {"models": [project.adopt_detector(self.weights).summary()]}
+
+
+Task = TrainTask | ScoreTask | ImportTask | ExportTask | MaskTask | AdoptTask
 TASK: TypeAdapter[Task] = TypeAdapter(Annotated[Task, Field(discriminator="kind")])
