@@ -1,8 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.needs import unavailable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -12,6 +15,21 @@ settings.load_profile("seeded")
 def real_data():
     folder = Path(os.environ.get("PUNNET_DATA", "../shared/data")).resolve()
     if not (folder / "tomato").is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"no real data at {folder}; set PUNNET_DATA")
+        unavailable(f"no real data at {folder}; set PUNNET_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _trained_folder(tmp_path_factory):
+    from tests.projects import train_small_project
+
+    return train_small_project(tmp_path_factory.mktemp("trained"))
+
+
+@pytest.fixture
+def trained_project(_trained_folder, tmp_path):
+    """A fresh copy of a project of generated scenes with a detector and both graders."""
+    from punnet import Project
+
+    with Project(shutil.copytree(_trained_folder, tmp_path / "trained")) as project:
+        yield project

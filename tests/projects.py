@@ -25,6 +25,8 @@ def scene_project(folder: Path, photos=3, *, boxed=True, graded=(), split="train
 
     `settings` is appended to punnet.toml. Background learning is off unless it has [learning].
     """
+    if "[sam]" not in settings:  # Opening the editor would spend 20 s on preparing SAM.
+        settings += '\n[sam]\nmodel = "absent.pth"\n'
     Project.create(folder / "project", "tomato").close()
     with (folder / "project" / "punnet.toml").open("a") as toml:
         toml.write(
@@ -35,12 +37,7 @@ def scene_project(folder: Path, photos=3, *, boxed=True, graded=(), split="train
     if photos:
         project.import_(folder / "scenes", split=split)
     for photo, fruit in enumerate(scenes.values() if boxed else (), 1):
-        changes = [SetComplete(photo=photo)]
-        for index, one in enumerate(fruit):
-            key = f"{photo}-{index}"
-            changes.append(AddFruit(fruit=key, photo=photo, xyxy=one.xyxy))
-            changes += [Grade(fruit=key, attribute=a, level=one.grades[a]) for a in graded]
-        save(project, "generator", *changes)
+        box_photo(project, photo, fruit, graded)
     return project
 
 
@@ -49,3 +46,25 @@ def save(project, author, *changes, **options):
     (outcome,) = project.save(author, [Edit(changes=changes, **options)])
     assert outcome.status == "saved", outcome.message
     return outcome.key
+
+
+def train_small_project(folder: Path):
+    """Photos 1 to 12 are train, 13 to 15 val and 16 to 18 test. Returns the project's folder."""
+    project = scene_project(folder, 0)
+    for split, seeds in (("train", range(12)), ("val", range(12, 15)), ("test", range(15, 18))):
+        scenes = write_scenes(folder / split, seeds, width=320, height=256)
+        project.import_(folder / split, split=split)
+        for seed, fruit in zip(seeds, scenes.values(), strict=True):
+            box_photo(project, seed + 1, fruit, project.settings.attributes)
+    with project:
+        assert project.train(minutes=1).problems == []
+    return project.folder
+
+
+def box_photo(project, photo, fruit, graded):
+    changes = [SetComplete(photo=photo)]
+    for index, one in enumerate(fruit):
+        key = f"{photo}-{index}"
+        changes.append(AddFruit(fruit=key, photo=photo, xyxy=one.xyxy))
+        changes += [Grade(fruit=key, attribute=a, level=one.grades[a]) for a in graded]
+    save(project, "generator", *changes)

@@ -1,15 +1,19 @@
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Error, sync_playwright
 
 from tests.annotate.driving import launch_chromium, open_tab, serving
+from tests.needs import unavailable
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        chromium = launch_chromium(playwright)
+        try:
+            chromium = launch_chromium(playwright)
+        except Error as error:
+            unavailable(f"no Chromium; put it on PATH or set PUNNET_CHROMIUM: {error}")
         yield chromium
         chromium.close()
 

@@ -1,0 +1,91 @@
+import csv
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from punnet.cli.main import app, main
+from tests.projects import write_scenes
+
+
+@pytest.fixture
+def punnet(monkeypatch, capsys, tmp_path):
+    """Runs a command, and returns its exit code and what it printed to stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["punnet", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_every_command_answers_in_text_and_in_json(punnet, trained_project):
+    write_scenes(Path("new"), [90], width=320, height=256)
+    Path("new/scene-090.jpg").rename("new/=[red]x.jpg")
+    project = trained_project.folder
+    for round, flags in enumerate(([], ["--json"])):
+        for words, key in (
+            (["init", f"p{round}", "--crop", "Melon"], "project"),
+            (["import", f"p{round}", "new"], "new_photos"),
+            (["status", project], "review_open"),
+            (["score", project, "new", "--out", "scores.csv"], "harvest"),
+            (["decide", project, "--policy", "efficiency-first", "--out", "d.csv"], "harvest"),
+            (["review", project, "--out", "queue.csv"], "review_open"),
+            (["export", project, f"out{round}", "--format", "coco"], "fruit"),
+            (["evaluate", project], "components"),
+            (["models", project], "models"),
+            (["snapshots", project], "snapshots"),
+            (["jobs", project], "jobs"),
+        ):
+            code, out, _ = punnet(*words, *flags)
+            assert code == 0
+            assert key in json.loads(out) if flags else out.strip()
+    with Path("scores.csv").open() as table:
+        assert {row["photo"] for row in csv.DictReader(table)} == {"'=[red]x.jpg"}
+    assert len(list(Path("scores-overlays").glob("*.jpg"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("status nowhere", "punnet init"),
+        ("init p --crop tomato", "already a project"),
+        ("init q --crop kiwi", "melon, cherry, tomato"),
+        ("import p missing", "does not exist"),
+        ("import p . --map red", "CLASS=LEVEL"),
+        ("import p . --split dev", "train, val, test"),
+        ("decide p --policy bold --out d.csv", "safety-first"),
+        ("train p --only colour", "detector, occlusion, ripeness"),
+        ("train p --minutes 0", "above 0"),
+        ("evaluate p", "punnet train"),
+        ("models p --use 4", "no model 4"),
+    ],
+)
+def test_a_failure_gives_its_cause_and_remedy(punnet, words, remedy):
+    punnet("init", "p", "--crop", "tomato")
+    code, out, err = punnet(*words.split(), "--json")
+    assert code == 1
+    assert remedy in json.loads(out)["error"]
+    assert remedy in err
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, punnet.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "gradio", "sqlalchemy", "numpy", "pandas"} & set(loaded)
+
+
+def test_the_manual_names_every_command_and_option():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    for name, command in get_command(app).commands.items():
+        rows = " ".join(re.findall(rf"^\| `{name} .*", manual, re.MULTILINE))
+        options = {p.opts[0] for p in command.params if p.opts[0].startswith("--")} - {"--json"}
+        assert rows, name
+        assert {one for one in options if one.lstrip("-") not in rows} == set(), name

@@ -1,0 +1,98 @@
+import pytest
+from sqlalchemy import select
+
+from punnet.core.edits import AddFruit, Edit, Grade, SetBox, SetComplete, SetMask, SetState, Undo
+from punnet.core.masks import Bitmap
+from punnet.db.tables import labels
+from tests.projects import save, scene_project
+
+BOX, MOVED = (10, 10, 60, 60), (20, 10, 70, 60)
+MASK = Bitmap(x=10, y=10, width=2, height=2, runs=(1, 3))
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = scene_project(tmp_path, 1, boxed=False)
+    save(project, "A", AddFruit(fruit="f", photo=1, xyxy=BOX), key="drawn")
+    return project
+
+
+def only(project):
+    (fruit,) = project.photo(1).fruit
+    return fruit
+
+
+def attempt(project, author, *changes):
+    return project.save(author, [Edit(changes=changes)])[0]
+
+
+def test_a_retried_edit_is_saved_once_with_its_provenance(project):
+    edit = Edit(changes=[Grade(fruit="f", attribute="occlusion", level="1", suggested="1")])
+    assert [outcome.status for outcome in project.save("A", [edit, edit])] == ["saved", "saved"]
+    with project.space.db.read() as db:
+        rows = db.execute(select(labels.c["level", "source", "suggested"])).all()
+    assert rows == [("1", "accepted", "1")]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (Grade(fruit="f", attribute="occlusion", level="7"), "not a level"),
+        (Grade(fruit=99, attribute="occlusion", level="1"), "no fruit 99"),
+        (AddFruit(fruit="g", photo=1, xyxy=(700, 0, 800, 50)), "at least a pixel"),
+        (AddFruit(fruit="g", photo=9, xyxy=BOX), "no photo 9"),
+        (AddFruit(fruit="f", photo=1, xyxy=BOX), "already added"),
+        (AddFruit(fruit="g", photo=1, xyxy=BOX, prediction=5), "no suggestion"),
+        (SetMask(fruit="f", value=MASK.model_copy(update={"x": 900})), "inside its photo"),
+        (Undo(of="drawn"), "not one of yours"),
+    ],
+)
+def test_a_bad_edit_leaves_no_trace_and_the_next_goes_in(project, change, cause):
+    bad = Edit(changes=[SetComplete(photo=1), change])
+    good = Edit(changes=[Grade(fruit="f", attribute="ripeness", level="ripe")])
+    refused, saved = project.save("B", [bad, good])
+    assert (refused.status, saved.status) == ("refused", "saved")
+    assert cause in refused.message
+    assert not project.photo(1).complete
+    assert list(only(project).grades) == ["ripeness"]
+
+
+def test_a_box_moved_by_another_is_shown_and_not_overwritten(project):
+    theirs = save(project, "B", SetBox(fruit="f", value=MOVED, parent="drawn"))
+    for change in (
+        SetBox(fruit="f", value=(0, 0, 9, 9), parent="drawn"),
+        SetState(fruit="f", value="deleted", parent="drawn"),
+    ):
+        conflict = attempt(project, "A", change).conflict
+        assert (conflict.author, tuple(conflict.value), conflict.parent) == ("B", MOVED, theirs)
+    assert only(project).xyxy == MOVED
+    save(project, "A", SetBox(fruit="f", value=BOX, parent=theirs))
+    assert only(project).xyxy == BOX
+    assert attempt(project, "B", Undo(of=theirs)).status == "conflict"
+
+
+def test_undo_walks_back_every_kind_of_change_and_redo_forward(project):
+    def state():
+        photo = project.photo(1)
+        fruit = [(f.xyxy, f.mask, {k: g.level for k, g in f.grades.items()}) for f in photo.fruit]
+        return photo.complete, fruit
+
+    states, keys = [state()], []
+    for change in (
+        SetBox(fruit="f", value=MOVED, parent="drawn"),
+        SetMask(fruit="f", value=MASK),
+        Grade(fruit="f", attribute="occlusion", level="2"),
+        AddFruit(fruit="g", photo=1, xyxy=(100, 100, 150, 150), mask=MASK),
+        SetState(fruit="f", value="deleted"),
+        SetComplete(photo=1),
+    ):
+        keys.append(save(project, "A", change))
+        assert state() != states[-1]
+        states.append(state())
+    undos = []
+    for key, before in zip(keys[::-1], states[-2::-1], strict=True):
+        undos.append(save(project, "a", Undo(of=key)))
+        assert state() == before
+    for key, after in zip(undos[::-1], states[1:], strict=True):
+        save(project, "A", Undo(of=key))
+        assert state() == after

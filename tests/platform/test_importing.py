@@ -1,0 +1,147 @@
+import json
+import shutil
+from datetime import datetime, timedelta
+
+import pytest
+from PIL import ExifTags, Image
+
+from punnet import Project, PunnetError
+from punnet.core.edits import Grade, SetBox, SetComplete, SetState
+from tests.projects import save, scene_project, write_scenes
+
+
+@pytest.fixture
+def project(tmp_path):
+    return scene_project(tmp_path, 0)
+
+
+def coco(folder, *fruit, seed=0):
+    """One photo with a (class, xywh, attributes) for each fruit."""
+    (name,) = write_scenes(folder, [seed])
+    classes = list(dict.fromkeys(one[0] for one in fruit))
+    annotations = [
+        {"id": i, "image_id": 1, "category_id": classes.index(c), "bbox": box, "attributes": extra}
+        for i, (c, box, extra) in enumerate(fruit)
+    ]
+    document = {
+        "images": [{"id": 1, "file_name": name, "width": 640, "height": 480}],
+        "categories": [{"id": i, "name": name} for i, name in enumerate(classes)],
+        "annotations": annotations,
+    }
+    (folder / "labels.json").write_text(json.dumps(document))
+    return folder
+
+
+def added(report):
+    return report.new_photos, report.new_fruit, report.new_grades
+
+
+def test_tomato_comes_in_whole_and_once_and_survives_export(project, real_data, tmp_path):
+    report = project.import_(real_data / "tomato")
+    assert (report.photos, report.fruit, report.ungraded["occlusion"]) == (382, 2493, 237)
+    assert report.classes["half_ripened"] == {"ripeness": "half"}
+    status = project.status()
+    assert status.splits == {"train": 262, "val": 40, "test": 80}
+    assert (status.complete, status.leaked, status.ungraded["occlusion"]) == (382, 0, 237)
+    snapshot = project.snapshots.freeze()
+    assert project.export(tmp_path / "out", "yolo") == []
+    for source in (real_data / "tomato", tmp_path / "out"):
+        assert added(project.import_(source)) == (0, 0, 0)
+    assert project.snapshots.freeze() == snapshot
+
+
+def test_tiles_of_one_photo_share_a_split(project, real_data):
+    project.import_(real_data / "cherry")
+    splits = {}
+    for photo in project.labels().photos:
+        splits.setdefault(photo.name.split("_")[0], set()).add(photo.split)
+    assert len(splits) == 37
+    assert all(len(own) == 1 for own in splits.values())
+    assert set.union(*splits.values()) == {"train", "val", "test"}
+
+
+def test_a_bad_file_is_named_and_the_rest_waits_unlabelled_in_the_pool(project, tmp_path):
+    write_scenes(tmp_path / "in", range(3))
+    whole = (tmp_path / "in/scene-001.jpg").read_bytes()
+    (tmp_path / "in/scene-001.jpg").write_bytes(whole[: len(whole) // 2])
+    report = project.import_(shutil.make_archive(tmp_path / "photos", "zip", tmp_path / "in"))
+    assert [(p.source, "truncated" in p.cause) for p in report.problems] == [
+        ("scene-001.jpg", True)
+    ]
+    assert (project.status().splits, project.status().complete) == ({"pool": 2}, 0)
+    stored = project.labels().photos[0].path
+    assert stored.read_bytes() == (tmp_path / "in/scene-000.jpg").read_bytes()
+
+
+def test_labels_that_list_no_fruit_mark_the_photo_complete(project, tmp_path):
+    project.import_(coco(tmp_path / "in"))
+    assert (project.photo(1).complete, project.photo(1).fruit) == (True, [])
+
+
+def test_importing_again_keeps_what_people_changed(project, tmp_path):
+    fruit = [("green", [10, 10, 50, 50], {"occlusion": 0}), ("green", [200, 10, 50, 50], {})]
+    project.import_(coco(tmp_path / "in", *fruit))
+    first, second = project.photo(1).fruit
+    seen = first.grades["occlusion"].seen
+    save(
+        project,
+        "A",
+        SetBox(fruit=first.id, value=(300, 300, 350, 350), parent=first.box_parent),
+        Grade(fruit=first.id, attribute="occlusion", level="2", seen=seen),
+        SetState(fruit=second.id, value="deleted"),
+        SetComplete(photo=1, value=False),
+    )
+    edited = project.photo(1)
+    assert added(project.import_(tmp_path / "in")) == (0, 0, 0)
+    assert project.photo(1) == edited
+
+
+def test_a_corrected_file_updates_and_a_second_opinion_disputes(project, tmp_path):
+    project.import_(coco(tmp_path / "in", ("green", [10, 10, 50, 50], {})))
+    project.import_(coco(tmp_path / "in", ("red", [12, 10, 50, 50], {})))
+    (fruit,) = project.photo(1).fruit
+    assert (fruit.xyxy, fruit.grades["ripeness"].level) == ((12, 10, 62, 60), "ripe")
+    project.import_(coco(tmp_path / "in", ("green", [12, 10, 50, 50], {})), author="B")
+    assert project.photo(1).fruit[0].grades["ripeness"].disputed
+
+
+def test_classes_that_map_to_nothing_need_a_map(project, tmp_path):
+    coco(tmp_path / "in", ("stage1", [10, 10, 50, 50], {}), ("stage2", [200, 10, 50, 50], {}))
+    with pytest.raises(PunnetError, match=r"stage1, stage2.*--map"):
+        project.import_(tmp_path / "in")
+    with pytest.raises(PunnetError, match="no class 'stag1'"):
+        project.import_(tmp_path / "in", class_map={"stag1": "ripe"})
+    assert project.status().photos == 0
+    project.import_(tmp_path / "in", class_map={"stage1": "ripe", "stage2": "none"})
+    assert [one.grades for one in project.labels().photos[0].fruit] == [{"ripeness": "ripe"}, {}]
+
+
+def test_an_attribute_added_to_the_settings_needs_no_code(tmp_path):
+    levels = '[{ id = "none", name = "Healthy" }, { id = "rot", name = "Rotting" }]'
+    project = scene_project(tmp_path, 0, settings=f"[attributes.disease]\nlevels = {levels}")
+    project.import_(coco(tmp_path / "in", ("tomato", [10, 10, 50, 50], {"Disease": "rotting"})))
+    assert project.decide()["disease"].tolist() == ["rot"]
+    toml = project.folder / "punnet.toml"
+    toml.write_text(toml.read_text().replace('"rot"', '"mould"'))
+    with pytest.raises(PunnetError, match="level 'rot'"):
+        Project(project.folder).decide()
+
+
+def test_a_held_out_copy_of_a_training_photo_is_leaked_and_stays_put(project, tmp_path):
+    write_scenes(tmp_path / "a", [0])
+    Image.open(tmp_path / "a/scene-000.jpg").save(tmp_path / "copy.png")
+    project.import_(tmp_path / "a", split="test")
+    assert project.import_(tmp_path / "copy.png", split="train").leaked_photos == 1
+    assert "stays there" in project.import_(tmp_path / "a", split="train").problems[0].cause
+    frozen = project.snapshots.load(project.snapshots.freeze())
+    assert [(photo.name, photo.split) for photo in frozen.photos] == [("copy.png", "train")]
+
+
+def test_a_burst_is_one_scene_but_a_camera_that_never_pauses_is_not(project, tmp_path):
+    for seed, name in enumerate(write_scenes(tmp_path / "in", range(4))):
+        exif = Image.Exif()
+        taken = datetime(2026, 6, 1) + timedelta(seconds=2 * seed)
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %T}"
+        Image.open(tmp_path / "in" / name).copy().save(tmp_path / "in" / name, exif=exif)
+    project.import_(tmp_path / "in")
+    assert [photo.group for photo in project.labels().photos] == ["1", "1", "3", "3"]

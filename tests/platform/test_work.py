@@ -1,0 +1,46 @@
+import time
+
+from punnet.core.edits import Grade, SetComplete
+from tests.projects import save, scene_project
+
+
+def take(project, author, count=100, keep=()):
+    return [task.fruit.id for task in project.work.take_fruit(author, "occlusion", count, keep)]
+
+
+def test_people_never_hold_the_same_fruit(tmp_path):
+    project = scene_project(tmp_path, 2)
+    first, second = take(project, "A", 3), take(project, "B", 3)
+    more = take(project, "A", 2, keep=first)
+    rest = take(project, "C")
+    assert sorted(first + second + more + rest) == list(range(1, project.status().fruit + 1))
+    take(project, "B", 0)
+    assert take(project, "D") == second
+
+
+def test_a_lease_lapses(tmp_path):
+    project = scene_project(tmp_path, 1, settings="[team]\nlease_minutes = 0.0001")
+    first = take(project, "A")
+    time.sleep(0.01)
+    assert take(project, "B") == first != []
+
+
+def test_a_second_opinion_is_blind_and_from_one_other_person(tmp_path):
+    project = scene_project(tmp_path, 1, settings="[team]\nsecond_opinions = 1")
+    everything = take(project, "A")
+    save(project, "A", *(Grade(fruit=one, attribute="occlusion", level="0") for one in everything))
+    assert take(project, "A") == []
+    second = project.work.take_fruit("B", "occlusion", 100)
+    assert [task.fruit.id for task in second] == everything
+    assert all(task.blind and task.fruit.grades == {} for task in second)
+    assert take(project, "C") == []
+
+
+def test_photos_leave_the_pool_in_the_set_shares(tmp_path):
+    project = scene_project(tmp_path, 21, boxed=False, split=None)
+    (held,) = project.work.take_photos("B", 1)
+    assert project.work.open_photo("A", held.photo)[1] == "B"
+    while tasks := project.work.take_photos("A", 1):
+        assert tasks[0].photo != held.photo
+        save(project, "A", SetComplete(photo=tasks[0].photo))
+    assert project.status().splits == {"train": 16, "val": 3, "test": 2}
