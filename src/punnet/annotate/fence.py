@@ -20,7 +20,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from punnet.annotate.identity import PERSON
 
 _PAGE = re.compile(
-    r"GET /(|config|theme\.css|manifest\.json|favicon\.ico|gradio_api/info|(assets|static|svelte)/.+)"
+    r"GET /(|config|theme\.css|manifest\.json|favicon\.ico|gradio_api/info)"
+    r"|GET /(assets|static|svelte)/.+"
 )
 _EVENT = re.compile(r"POST /gradio_api/(queue/join|run/[^/]+|cancel)")
 _TRANSFER = re.compile(r"GET /gradio_api/queue/data|POST /gradio_api/upload")

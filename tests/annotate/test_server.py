@@ -1,0 +1,78 @@
+"""`punnet serve` as a process."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from punnet.annotate.server import browser_url, serve_project
+from punnet.core.errors import PunnetError
+from tests.projects import scene_project
+
+
+@contextmanager
+def served(project, host, temporary):
+    command = [sys.executable, "-m", "punnet", "serve", ".", "--host", host, "--port=0", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    env = os.environ | {"TMPDIR": str(temporary)}
+    with subprocess.Popen(command, cwd=project.folder, env=env, **pipes) as process:
+        try:
+            yield process, json.loads(process.stdout.readline())["url"]
+        finally:
+            process.kill()
+
+
+def loopback():
+    """IPv6 where this machine has it."""
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return "127.0.0.1"
+    return "::1"
+
+
+def test_other_addresses_need_an_account(tmp_path):
+    project = scene_project(tmp_path, photos=0)
+    for host in ("0.0.0.0", "[::]"):
+        with pytest.raises(PunnetError, match=r"punnet user .* add NAME"):
+            serve_project(project, host, 0, print)
+
+
+def test_the_printed_address_is_one_to_open():
+    urls = [browser_url(address, 80) for address in ("0.0.0.0", "::", "192.0.2.1")]
+    assert urls == ["http://127.0.0.1:80", "http://[::1]:80", "http://192.0.2.1:80"]
+
+
+def test_a_session_survives_a_kill_and_a_proxy_and_ctrl_c_is_quiet(tmp_path):
+    project = scene_project(tmp_path, photos=0)
+    project.accounts.add("Ana", "long enough")
+    proxied = {
+        "Host": "farm.example",
+        "Origin": "https://farm.example",
+        "X-Forwarded-Proto": "https",
+    }
+    with served(project, "127.0.0.1", tmp_path) as (_, url):
+        form = {"name": "Ana", "password": "long enough"}
+        cookie = httpx.post(f"{url}/login", data=form, headers=proxied).headers["set-cookie"]
+        assert "Secure" in cookie
+        assert "HttpOnly" in cookie
+    (abandoned,) = tmp_path.glob("punnet-web-*")
+
+    with (
+        served(project, loopback(), tmp_path) as (process, url),
+        httpx.Client(base_url=url, headers=proxied | {"Cookie": cookie.split(";")[0]}) as client,
+    ):
+        assert client.get("/config").json()["root"] == "https://farm.example"
+        assert not abandoned.exists()
+        with client.stream("GET", "/gradio_api/heartbeat/open-page") as stream:
+            assert stream.status_code == 200
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=30) == ("", "")
+    assert process.returncode == 0
+    assert list(tmp_path.glob("punnet-web-*")) == []
