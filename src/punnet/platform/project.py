@@ -13,6 +13,7 @@ from punnet.db.batches import AuthorKind
 from punnet.db.datasets import as_dataset, current_labels
 from punnet.platform import batch_scoring, deciding, editing, retraining
 from punnet.platform.accounts import Accounts
+from punnet.platform.crop_search import CropSearch
 from punnet.platform.gallery import Gallery
 from punnet.platform.history import History
 from punnet.platform.jobs.board import Jobs
@@ -49,6 +50,7 @@ class Project:
         self.jobs = Jobs(self)
         self.tutor = Tutor(self.space, self.jobs)
         self.work = Work(self.space, self.tutor)
+        self.crops = CropSearch(self.space, self.tutor)
         self.masks = Masks(self.space)
         self.worksheets = Worksheets(self.space, self.work, self.tutor, self.masks)
         self.pictures = Pictures(self.space)

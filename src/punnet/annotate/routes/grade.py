@@ -1,3 +1,41 @@
-from fastapi import APIRouter
+"""Work for the Grade screen."""
 
-router = APIRouter()
+from dataclasses import replace
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from punnet.annotate.identity import Annotator
+from punnet.annotate.routes.context import Served
+from punnet.core.edits import RowId
+from punnet.core.schema import CALL
+from punnet.platform.work import FruitTask
+
+router = APIRouter(prefix="/grade")
+
+
+class Asking(BaseModel):
+    """How many more to lease, and which to go on holding. Asking for none of either releases."""
+
+    count: int = Field(ge=0, le=256)
+    keep: list[RowId] = Field(default=[], max_length=10_000)
+
+
+class AskingAbout(Asking):
+    attribute: str
+
+
+@router.post("/take")
+def take(asking: AskingAbout, project: Served, person: Annotator) -> list[FruitTask]:
+    tasks = project.work.take_fruit(person.name, asking.attribute, asking.count, asking.keep)
+    # Calls are what the gate is measured against, so nothing that it goes by may colour them.
+    return [_blinded(task) if task.blind or asking.attribute == CALL else task for task in tasks]
+
+
+@router.get("/left")
+def left(project: Served, _: Annotator) -> dict[str, int]:
+    return project.work.fruit_left()
+
+
+def _blinded(task: FruitTask) -> FruitTask:
+    return FruitTask(replace(task.fruit, grades={}), None, task.why, blind=True)

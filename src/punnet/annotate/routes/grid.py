@@ -1,3 +1,35 @@
-from fastapi import APIRouter
+"""Pages of crops for the Grid screen."""
 
-router = APIRouter()
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from punnet.annotate.identity import Annotator
+from punnet.annotate.routes import grade
+from punnet.annotate.routes.context import Served
+from punnet.core.edits import RowId
+from punnet.platform.crop_search import Author, Crop, CropFilter, CropPage, Example
+
+router = APIRouter(prefix="/grid")
+
+
+@router.post("/take")
+def take(asking: grade.AskingAbout, project: Served, person: Annotator) -> list[Crop]:
+    return project.crops.arrange(grade.take(asking, project, person))
+
+
+@router.post("/find")
+def find(
+    wanted: CropFilter, after: Annotated[RowId, Body()], project: Served, person: Annotator
+) -> CropPage:
+    return project.crops.find(person.name, wanted, after)
+
+
+@router.get("/examples")
+def examples(attribute: str, project: Served, _: Annotator) -> dict[str, list[Example]]:
+    return project.crops.examples(attribute)
+
+
+@router.get("/authors")
+def authors(attribute: str, project: Served, _: Annotator) -> list[Author]:
+    return project.crops.authors(attribute)

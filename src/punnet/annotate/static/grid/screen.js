@@ -1,6 +1,242 @@
-import { h } from "../dom.js";
+// A page of crops: fix the wrong ones, then confirm the rest with one key.
 
-export function create(root) {
-  root.append(h("p", {}, root.id));
-  return { keys: () => [] };
+import { NOT_A_FRUIT, addExamples, answerButtons, answerChange, answerKeys } from "../answers.js";
+import { answersTo, stateChange, undoKeys } from "../answers.js";
+import { session } from "../api.js";
+import { button, openInEditor } from "../bench.js";
+import { emptyState, fill, h, notify } from "../dom.js";
+import { FruitStage } from "../fruit-stage.js";
+import { History } from "../history.js";
+import { keyButton } from "../keys.js";
+import { QuestionPicker } from "../question-picker.js";
+import { goTo } from "../shell.js";
+import { Filters } from "./filters.js";
+import { Pages, idsOf } from "./pages.js";
+import { Selection } from "./selection.js";
+import { Sheet } from "./sheet.js";
+
+const HINT = "Point at a crop, or select several, then give the answer.";
+
+const loaded = ({ image }) => image.complete && image.naturalWidth > 0;
+
+export const create = (root) => new GridScreen(root);
+
+class GridScreen {
+  #history = new History("grid");
+  #picker = new QuestionPicker("grid", (attribute) => this.#open(attribute));
+  #filters = new Filters(() => this.#open(this.#picker.attribute));
+  #pages = new Pages(() => this.#showPage());
+  #sheet = new Sheet();
+  #stage = new FruitStage();
+  #selection = new Selection(this.#sheet, () => this.#showCursor());
+  /** The answers given on this page, by fruit id. Each is saved as it is given. */
+  #given = {};
+  #offered;
+  #confirm = { keys: ["enter"], label: "Confirm the page", run: () => this.#confirmPage() };
+  #back = { keys: ["backspace"], label: "Previous page", run: () => this.#pages.previous() };
+  #undoKeys = undoKeys(() => this.#undo(), () => this.#redo());
+  #confirmButton = keyButton(this.#confirm, "primary");
+  #backButton = keyButton({ ...this.#back, keys: ["⌫"], label: "Back" });
+  #undoButtons = this.#undoKeys.map((key) => keyButton(key));
+  #answers = h("div");
+  #hint = h("p", {}, HINT);
+  #place = h("span", { class: "pn-faint grid-place" });
+  #vacant = h("div", { class: "grid-vacant" });
+
+  constructor(root) {
+    const actions = h("div", { class: "pn-row" }, this.#backButton, this.#confirmButton);
+    const undoing = h("div", { class: "pn-row" }, this.#undoButtons);
+    const bar = [this.#picker.element, this.#filters.modes, undoing];
+    const main = [this.#filters.element, this.#sheet.element, this.#vacant];
+    this.#filters.element.append(this.#place);
+    this.#stage.element.append(this.#hint);
+    const parts = [
+      h("div", { class: "pn-bar" }, bar),
+      h("div", { class: "pn-panel grid-main" }, main),
+      h("div", { class: "pn-panel pn-side" }, this.#answers, this.#stage.element, actions),
+    ];
+    fill(root, h("div", { class: "pn-bench" }, parts));
+  }
+
+  keys() {
+    const edit = () => this.#selection.cursor && openInEditor(this.#selection.cursor.crop.fruit);
+    return [
+      ...answerKeys(answersTo(this.#picker.attribute), (answer) => this.#fix(answer)),
+      this.#confirm,
+      this.#back,
+      ...this.#selection.keys,
+      this.#picker.next,
+      { keys: ["e"], label: "Open in editor", run: edit },
+      this.#stage.wholePhoto,
+      ...this.#undoKeys,
+    ];
+  }
+
+  shown() {
+    this.#offered = undefined;
+    this.#open(this.#picker.attribute, true);
+  }
+
+  hidden() {
+    this.#pages.close();
+  }
+
+  async #open(attribute, keepFilters = false) {
+    const before = this.#filters.chosen;
+    const offering = this.#offer(attribute);
+    if (keepFilters && before) {
+      await offering;
+      this.#filters.show(before);
+    }
+    this.#pages.open(attribute, this.#filters.chosen);
+    this.#picker.recount();
+  }
+
+  async #offer(attribute) {
+    if (attribute === this.#offered) return;
+    this.#offered = attribute;
+    this.#picker.choose(attribute);
+    fill(this.#answers, answerButtons(attribute, (answer) => this.#fix(answer)));
+    addExamples(this.#answers.firstChild, attribute);
+    await this.#filters.offer(attribute);
+  }
+
+  #fix({ id: answer }) {
+    const { page } = this.#pages;
+    if (!page) return;
+    const { targets } = this.#selection;
+    if (!targets.length) return notify(HINT);
+    if (!targets.every(loaded)) return notify("Some of these crops have not loaded yet.");
+    const now = ({ fruit, answer: stored }) => this.#given[fruit.id] ?? stored;
+    const crops = targets.map(({ crop }) => crop).filter((crop) => now(crop) !== answer);
+    this.#selection.clear();
+    if (!crops.length) return;
+    const changes = crops.flatMap((crop) => [
+      ...(now(crop) === NOT_A_FRUIT.id ? [stateChange(crop.fruit, "confirmed")] : []),
+      changeFor(crop, page.attribute, answer),
+    ]);
+    const fixes = Object.fromEntries(idsOf(crops).map((id) => [id, answer]));
+    this.#save(changes, { page, before: this.#given, after: { ...this.#given, ...fixes } });
+  }
+
+  #confirmPage() {
+    const { page } = this.#pages;
+    if (!page?.crops.length) return;
+    const accepted = this.#acceptable();
+    if (!accepted.length) return this.#turn(this.#given);
+    if (!accepted.every(loaded)) return notify("Wait for the crops to load before confirming them.");
+    const crops = accepted.map(({ crop }) => crop);
+    const changes = crops.map((crop) => changeFor(crop, page.attribute, crop.suggestion.level));
+    const levels = Object.fromEntries(changes.map(({ fruit, level }) => [fruit, level]));
+    const after = { ...this.#given, ...levels };
+    this.#save(changes, { page, before: this.#given, after, turns: true });
+  }
+
+  /** The tiles that confirming would grade. An answer that is merely looked at is left alone. */
+  #acceptable() {
+    return this.#sheet.tiles.filter(
+      ({ crop }) => crop.answer === null && crop.suggestion && !(crop.fruit.id in this.#given),
+    );
+  }
+
+  #save(changes, memo) {
+    this.#apply(memo, this.#history.save(changes, memo));
+  }
+
+  #apply(memo, key) {
+    this.#pages.untilSaved(key, Object.keys(memo.after).map(Number));
+    this.#picker.answered(newlyAnswered(memo));
+    if (memo.turns) return this.#turn(memo.after);
+    this.#given = memo.after;
+    this.#showGiven();
+  }
+
+  #turn(given) {
+    const { crops } = this.#pages.page;
+    const open = idsOf(crops.filter(({ fruit, answer }) => answer === null && !(fruit.id in given)));
+    if (open.length) notify(`${open.length} had no answer and are left for later.`);
+    this.#pages.next(open);
+    this.#picker.recount();
+  }
+
+  #undo() {
+    const step = this.#history.undo();
+    if (!step || !this.#returnTo(step.memo.page)) return;
+    this.#picker.answered(-newlyAnswered(step.memo));
+    this.#given = step.memo.before;
+    this.#showGiven();
+  }
+
+  #redo() {
+    const step = this.#history.redo();
+    if (step && this.#returnTo(step.memo.page)) this.#apply(step.memo, step.key);
+  }
+
+  #returnTo(page) {
+    if (!(page.attribute in session.questions)) return false;
+    if (page === this.#pages.page) return true;
+    this.#offer(page.attribute).then(() => this.#filters.show(page.filters));
+    this.#pages.restore(page);
+    return true;
+  }
+
+  #showPage() {
+    const { page } = this.#pages;
+    const crops = page?.crops ?? [];
+    this.#given = {};
+    this.#sheet.element.hidden = !crops.length;
+    this.#vacant.hidden = crops.length > 0;
+    this.#sheet.show(this.#picker.attribute, crops);
+    this.#selection.reset();
+    const range = page?.filters && crops.length && `${page.before + 1}–${page.before + crops.length}`;
+    fill(this.#place, range ? `${range} of ${page.total.toLocaleString()}` : "");
+    this.#backButton.hidden = !(page?.starts?.length > 1);
+    if (!crops.length) fill(this.#vacant, this.#emptyState());
+    this.#showGiven();
+  }
+
+  #showGiven() {
+    const count = this.#acceptable().length;
+    this.#sheet.mark(this.#given);
+    this.#confirmButton.disabled = !this.#sheet.tiles.length;
+    this.#confirmButton.firstChild.textContent = count ? `Confirm ${count} suggested` : "Next page";
+    this.#undoButtons[0].disabled = !this.#history.canUndo;
+    this.#undoButtons[1].disabled = !this.#history.canRedo;
+  }
+
+  #showCursor() {
+    const { cursor } = this.#selection;
+    this.#stage.show(cursor ? [cursor.crop.fruit] : []);
+    this.#hint.hidden = Boolean(cursor);
+  }
+
+  #emptyState() {
+    const { page, trouble, setAside } = this.#pages;
+    const restart = (label) => button(label, () => this.#open(page.attribute), "primary");
+    if (trouble) return emptyState(trouble, "Your answers are kept. This carries on by itself.");
+    if (!page) return emptyState("Loading…", "");
+    if (page.starts?.length > 1) return emptyState("That was the last page", "", restart("Start again"));
+    if (page.filters) {
+      const advice = "Loosen the filters. Those on confidence need a model that has seen the fruit.";
+      return emptyState("No answers match", advice);
+    }
+    if (setAside.length) {
+      const title = `Only the ${setAside.length} you left for later remain`;
+      return emptyState(title, "", restart("Show them"));
+    }
+    return emptyState(
+      "No fruit is waiting for this question",
+      "It has all been answered, or is with other people. Check the answers, or box more fruit.",
+      button("Box fruit", () => goTo("editor")),
+    );
+  }
 }
+
+const changeFor = ({ fruit, suggestion }, attribute, answer) =>
+  answerChange(fruit, attribute, answer, {
+    suggested: suggestion?.level,
+    seen: fruit.grades[attribute]?.seen,
+  });
+
+const newlyAnswered = ({ page, before, after }) =>
+  page.filters ? 0 : Object.keys(after).length - Object.keys(before).length;

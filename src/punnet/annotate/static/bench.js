@@ -1,0 +1,76 @@
+// The frame that Grade and Review share: a bar, one fruit on the stage, and a panel beside it.
+
+import { emptyState, fill, h, notify } from "./dom.js";
+import { FruitStage } from "./fruit-stage.js";
+import { keyButton } from "./keys.js";
+import { goTo } from "./shell.js";
+
+export const button = (label, onclick, style = "") =>
+  h("button", { class: `pn-button ${style}`, onclick }, label);
+
+export const openInEditor = (fruit) => goTo("editor", { photo: fruit.photo, fruit: fruit.id });
+
+export class Bench {
+  #queue;
+  #stage = new FruitStage();
+  #caption = h("div", { class: "pn-caption" });
+  #empty = h("div", { class: "pn-panel pn-vacant" });
+  #side;
+  #refusedAt = -Infinity;
+
+  /** `bar` is the left of the top row, and `side` the panel's content. */
+  constructor(root, queue, { bar, side, history, undoKeys }) {
+    this.#queue = queue;
+    this.history = history;
+    const [skip, back, edit] = [
+      { keys: ["arrowright"], label: "Skip for now", run: () => queue.skip() },
+      { keys: ["arrowleft"], label: "Back to the last one skipped", run: () => queue.unskip(1) },
+      { keys: ["e"], label: "Open in editor", run: () => this.#edit() },
+    ];
+    this.keys = [skip, back, edit, this.#stage.wholePhoto, ...undoKeys];
+    this.undoButtons = undoKeys.map((key) => keyButton(key));
+    const tools = h("div", { class: "pn-row" }, keyButton(skip), keyButton(edit));
+    this.#side = h("div", { class: "pn-panel pn-side" }, side, tools);
+    this.#stage.element.append(this.#caption);
+    const top = h("div", { class: "pn-bar" }, bar, h("div", { class: "pn-row" }, this.undoButtons));
+    fill(root, h("div", { class: "pn-bench" }, top, this.#stage.element, this.#side, this.#empty));
+  }
+
+  /** The item on the stage. No answer may go to a fruit whose picture the person can't see. */
+  inSight() {
+    const item = this.#queue.current;
+    if (item && item.fruit === this.#stage.displayed) return item;
+    if ((item || this.#queue.state !== "dry") && performance.now() > this.#refusedAt + 4000) {
+      this.#refusedAt = performance.now();
+      notify("The next fruit was not in sight yet, so that key was not used.");
+    }
+    return undefined;
+  }
+
+  /** `finished()` gives the empty state for when no work is left. */
+  render(caption, finished) {
+    const { items, current } = this.#queue;
+    this.#stage.show(items.map((item) => item.fruit));
+    this.#side.hidden = !current;
+    this.#empty.hidden = Boolean(current);
+    this.undoButtons[0].disabled = !this.history.canUndo;
+    this.undoButtons[1].disabled = !this.history.canRedo;
+    fill(this.#caption, current && [h("span", {}, current.fruit.photo_name), caption]);
+    if (!current) fill(this.#empty, this.#waiting() ?? finished());
+  }
+
+  #waiting() {
+    const queue = this.#queue;
+    if (queue.trouble) {
+      return emptyState(queue.trouble, "Your answers are kept. This carries on by itself.");
+    }
+    if (queue.state !== "dry") return emptyState("Loading…", "");
+    if (!queue.skipped.length) return undefined;
+    const again = button("Go through them", () => queue.unskip(queue.skipped.length), "primary");
+    return emptyState(`Only the ${queue.skipped.length} you skipped are left`, "", again);
+  }
+
+  #edit() {
+    if (this.#queue.current) openInEditor(this.#queue.current.fruit);
+  }
+}

@@ -1,0 +1,139 @@
+// A fruit zoomed in its photo, with its box and a small map of where it sits.
+
+import { pictureUrl } from "./api.js";
+import { h } from "./dom.js";
+import { PictureCache } from "./picture-cache.js";
+
+// Just under a quarter of a 12 MP photo, which JPEG decodes quickly.
+const OVERVIEW_SIDE = 960;
+const DETAIL_SIDE = 1600;
+const DETAILS_AHEAD = 8;
+const FRUIT_SHARE = 0.55;
+const MAX_ZOOM = 8;
+const MAP_SHARE = 0.2;
+
+const overviewUrl = (fruit) => pictureUrl(fruit.photo, OVERVIEW_SIDE);
+const frameOf = (fruit) => [0, 0, fruit.width, fruit.height];
+
+/**
+ * One small picture per photo is fetched far ahead, so a fruit shows at once however fast the keys
+ * come. The sharp picture of its surroundings is fetched only for the next few.
+ */
+export class FruitStage {
+  /** The fruit on the canvas, or null while its picture is on its way. */
+  displayed = null;
+  wholePhoto = { keys: ["w"], label: "Whole photo", run: () => this.#toggleWhole() };
+  #canvas = h("canvas", { role: "img", onclick: this.wholePhoto.run });
+  #message = h("p");
+  #pictures = new PictureCache((url) => this.#urls(this.#fruit[0]).includes(url) && this.#draw());
+  #fruit = [];
+  #whole = false;
+  #size = [0, 0];
+  element = h("div", { class: "pn-stage" }, this.#canvas, this.#message);
+
+  constructor() {
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#size = [contentRect.width, contentRect.height];
+      [this.#canvas.width, this.#canvas.height] = this.#size.map((n) => n * devicePixelRatio);
+      this.#fetch();
+      this.#draw();
+    }).observe(this.element);
+  }
+
+  /** Shows the first of these fruit and gets the others ready. */
+  show(fruit) {
+    const same = fruit[0] === this.#fruit[0];
+    this.#fruit = fruit;
+    this.#fetch();
+    if (same) return;
+    this.#whole = false;
+    this.#draw();
+  }
+
+  #toggleWhole() {
+    this.#whole = !this.#whole;
+    this.#fetch();
+    this.#draw();
+  }
+
+  #fetch() {
+    const near = this.#fruit.slice(0, DETAILS_AHEAD);
+    const [now, ...soon] = near.map((fruit) => this.#urls(fruit));
+    const firstOfPhoto = new Map(this.#fruit.map((fruit) => [fruit.photo, fruit]));
+    const overviews = [...firstOfPhoto.values()].map(overviewUrl);
+    this.#pictures.want([now ?? [], soon.slice(0, 2).flat(), overviews, soon.flat()].flat());
+  }
+
+  /** The overview, then the detail if the photo has more to give. */
+  #urls(fruit) {
+    if (!fruit) return [];
+    const small = Math.max(fruit.width, fruit.height) <= OVERVIEW_SIDE;
+    if (small || !this.#size[0]) return [overviewUrl(fruit)];
+    const { zoom, part } = this.#view(fruit);
+    const length = Math.max(part[2] - part[0], part[3] - part[1]) * zoom * devicePixelRatio;
+    const side = Math.max(16, Math.min(DETAIL_SIDE, Math.round(length)));
+    return [overviewUrl(fruit), pictureUrl(fruit.photo, side, part)];
+  }
+
+  /** The fruit stays in the middle, even at the photo's edge, so that the eye needn't move. */
+  #view(fruit) {
+    const [width, height] = this.#size;
+    const whole = this.#whole && fruit === this.#fruit[0];
+    const [x1, y1, x2, y2] = whole ? frameOf(fruit) : fruit.xyxy;
+    const fit = Math.min(width / (x2 - x1), height / (y2 - y1));
+    const zoom = Math.min(MAX_ZOOM, whole ? fit : fit * FRUIT_SHARE);
+    const [left, top] = [(x1 + x2 - width / zoom) / 2, (y1 + y2 - height / zoom) / 2];
+    const part = [
+      Math.max(0, Math.floor(left)),
+      Math.max(0, Math.floor(top)),
+      Math.min(fruit.width, Math.ceil(left + width / zoom)),
+      Math.min(fruit.height, Math.ceil(top + height / zoom)),
+    ];
+    return { zoom, left, top, part };
+  }
+
+  #draw() {
+    const [fruit] = this.#fruit;
+    const urls = this.#urls(fruit);
+    const [overview, detail] = urls.map((url) => this.#pictures.get(url));
+    const pen = this.#canvas.getContext("2d");
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, ...this.#size);
+    this.displayed = (overview || detail) && this.#size[0] ? fruit : null;
+    this.element.dataset.fruit = this.displayed?.id ?? "";
+    this.element.dataset.sharp = Boolean(urls.length > 1 ? detail : overview);
+    this.#message.hidden = !fruit || Boolean(this.displayed);
+    if (!this.displayed) {
+      const failed = this.#pictures.failed(urls[0]);
+      this.#message.textContent = failed ? "Can't load this photo. Trying again…" : "Loading…";
+      return;
+    }
+    this.#canvas.ariaLabel = `Fruit ${fruit.id} in ${fruit.photo_name}`;
+    const view = this.#view(fruit);
+    pen.drawImage(detail ?? overview, ...place(detail ? view.part : frameOf(fruit), view));
+    outline(pen, place(fruit.xyxy, view), 4);
+    if (overview && !this.#whole) this.#drawMap(pen, fruit, overview);
+  }
+
+  #drawMap(pen, fruit, overview) {
+    const [width, height] = this.#size;
+    const zoom = (MAP_SHARE * Math.min(width, 1.4 * height)) / Math.max(fruit.width, fruit.height);
+    const corner = { left: fruit.width - (width - 10) / zoom, top: -10 / zoom, zoom };
+    pen.drawImage(overview, ...place(frameOf(fruit), corner));
+    outline(pen, place(frameOf(fruit), corner), 0, "#888");
+    outline(pen, place(fruit.xyxy, corner), 2);
+  }
+}
+
+/** A box of the photo as x, y, width and height on the canvas. */
+function place([x1, y1, x2, y2], { zoom, left, top }) {
+  return [x1 - left, y1 - top, x2 - x1, y2 - y1].map((length) => length * zoom);
+}
+
+/** Light on dark, to show on any foliage, and `gap` outside, to leave the fruit's edge in sight. */
+function outline(pen, [x, y, width, height], gap, colour = "#fff") {
+  for (const [strokeStyle, lineWidth] of [["#000a", 4], [colour, 2]]) {
+    Object.assign(pen, { strokeStyle, lineWidth });
+    pen.strokeRect(x - gap, y - gap, width + 2 * gap, height + 2 * gap);
+  }
+}
