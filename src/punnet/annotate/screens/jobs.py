@@ -1,7 +1,56 @@
+"""The Jobs tab: forms that start jobs, beside the list that follows them."""
+
 import gradio as gr
 
+from punnet.annotate.identity import acting
+from punnet.annotate.screens.scripted import scripted
+from punnet.annotate.screens.starting import (
+    FOR_REVIEWERS,
+    explaining,
+    minutes_box,
+    start_training,
+    starts_job,
+)
+from punnet.core.errors import PunnetError
+from punnet.core.scored import DETECTOR
+from punnet.formats.writing import FORMATS
+from punnet.platform.jobs.tasks import ExportTask
 from punnet.platform.project import Project
 
 
 def build(project: Project, tab: gr.Tab) -> None:
-    gr.Markdown("jobs")
+    with gr.Row(elem_id="pn-jobs-layout"):
+        with gr.Column(elem_id="pn-job-forms", elem_classes=FOR_REVIEWERS, min_width=0):
+            _train_form(project)
+            scripted("scoring")
+            _export_form(project)
+        with gr.Column(min_width=0):
+            scripted("jobs")
+
+
+def _train_form(project: Project) -> None:
+    def train(only: list[str], minutes: float | None, request: gr.Request) -> None:
+        acting(request, "reviewer")
+        with explaining():
+            if not only:
+                raise PunnetError("Tick at least one model to train.")
+            start_training(project, only, minutes)
+
+    components = [DETECTOR, *project.settings.attributes]
+    with gr.Column(elem_classes="pn-form", min_width=0):
+        gr.Markdown("### Train")
+        only = gr.CheckboxGroup(components, value=components, label="Models", show_label=False)
+        minutes = minutes_box(project)
+        starts_job(gr.Button("Train", variant="primary", size="md"), train, only, minutes)
+
+
+def _export_form(project: Project) -> None:
+    def export(format: str, request: gr.Request) -> None:
+        acting(request, "reviewer")
+        with explaining():
+            project.jobs.start(ExportTask(out=project.transfers.new_folder(), format=format))
+
+    with gr.Column(elem_classes="pn-form", min_width=0):
+        gr.Markdown("### Export photos and labels")
+        format = gr.Radio(list(FORMATS), value=FORMATS[0], label="Format", show_label=False)
+        starts_job(gr.Button("Export", size="md"), export, format)

@@ -1,7 +1,34 @@
+"""The Models tab: retraining, the models themselves, snapshots and the learning curve."""
+
 import gradio as gr
 
+from punnet.annotate.identity import acting
+from punnet.annotate.screens import learning_curve, snapshots
+from punnet.annotate.screens.scripted import scripted
+from punnet.annotate.screens.starting import (
+    FOR_REVIEWERS,
+    explaining,
+    minutes_box,
+    start_training,
+    starts_job,
+)
 from punnet.platform.project import Project
 
 
 def build(project: Project, tab: gr.Tab) -> None:
-    gr.Markdown("models")
+    def retrain(minutes: float | None, request: gr.Request) -> None:
+        acting(request, "reviewer")
+        with explaining():
+            start_training(project, None, minutes)
+
+    with gr.Row(elem_id="pn-retrain", elem_classes=["pn-form", FOR_REVIEWERS]):
+        minutes = minutes_box(project)
+        button = gr.Button("Retrain", variant="primary", size="md", min_width=100)
+        starts_job(button, retrain, minutes)
+    with gr.Tabs(elem_id="pn-model-views"):
+        with gr.Tab("All models"):
+            scripted("models")
+        with gr.Tab("Snapshots") as view:
+            snapshots.build(project, [tab, view])
+        with gr.Tab("Learning curve"):
+            learning_curve.build(project)

@@ -91,7 +91,9 @@ class Jobs:
         again = {"state": "running", "result": None, "error": None, "ended": None}
         arguments = (amended or job.task).model_dump(mode="json")
         with self._db.write() as db:
-            if not db.execute(update(jobs).where(stopped), again | {"arguments": arguments}).rowcount:
+            if not db.execute(
+                update(jobs).where(stopped), again | {"arguments": arguments}
+            ).rowcount:
                 raise PunnetError(f"Job {job_id} is {job.state}, so there is nothing to resume.")
             Journal(job.folder).clear()
             self._spawn(db, job_id)

@@ -1,6 +1,7 @@
 """A job's progress, written by its process and read by any other."""
 
 import json
+import math
 import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
@@ -9,6 +10,8 @@ from pathlib import Path
 from punnet.core.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 0.5
+# Lines thin out as a job goes on, so that a week's journal is still quick to read.
+_SHARE_OF_AGE_BETWEEN_LINES = 0.004
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,14 @@ class Report:
 class Journal:
     def __init__(self, folder: Path) -> None:
         self._file = folder / "progress.jsonl"
+        self._started = time.time()
         self._last = ("", 0.0)
 
     def write(self, progress: Progress) -> None:
         now, (stage, then) = time.time(), self._last
         routine = progress.stage == stage and progress.done < progress.total
-        if not routine or now - then >= _SECONDS_BETWEEN_LINES:
+        gap = max(_SECONDS_BETWEEN_LINES, (now - self._started) * _SHARE_OF_AGE_BETWEEN_LINES)
+        if not routine or now - then >= gap:
             self._last = (progress.stage, now)
             with self._file.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(asdict(progress) | {"time": now}, default=float) + "\n")
@@ -48,7 +53,9 @@ class Journal:
         curves = defaultdict(list)
         for step in steps:
             for name, value in step["figures"].items():
-                curves[f"{step['stage']}: {name}"].append((step["done"] / step["total"], value))
+                if math.isfinite(value):
+                    share = step["done"] / step["total"]
+                    curves[f"{step['stage']}: {name}"].append((share, value))
         last = steps[-1]
         first = next(step for step in steps if step["stage"] == last["stage"])
         advance, elapsed = last["done"] - first["done"], last["time"] - first["time"]

@@ -144,7 +144,9 @@ class ImportTask(BaseTask, frozen=True):
 
 
 def _keep_photos(folder: Path, on_progress: OnProgress) -> None:
-    others = [p for p in folder.rglob("*") if p.is_file() and p.suffix.lower() not in PHOTO_SUFFIXES]
+    others = [
+        p for p in folder.rglob("*") if p.is_file() and p.suffix.lower() not in PHOTO_SUFFIXES
+    ]
     for path in others:
         path.unlink()
     if others:

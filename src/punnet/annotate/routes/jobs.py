@@ -1,0 +1,115 @@
+"""Follows, cancels and resumes jobs, and hands over what they made."""
+
+import re
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, HTTPException, Response
+from fastapi.responses import FileResponse, StreamingResponse
+
+from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.routes.context import Served
+from punnet.core.edits import RowId
+from punnet.core.errors import PunnetError
+from punnet.platform.jobs.board import Job
+from punnet.platform.jobs.outputs import outputs_of, zipped
+from punnet.platform.jobs.tasks import ImportTask, ScoreTask
+from punnet.platform.project import Project
+
+router = APIRouter(prefix="/jobs")
+
+_LOG_CHARACTERS = 20_000
+_PROBLEMS = 500
+_OPTIONS = {"cycle", "policy", "format"}
+_NOT_FOR_PAGES = {"out", "overlays", "models", "problems"}
+
+
+@router.get("")
+def listed(project: Served, _: Annotator) -> list[dict[str, Any]]:
+    """Only a running job's journal is read, which keeps polling cheap."""
+    rows = []
+    for job in project.jobs.all():
+        rows.append(_heading(job))
+        if job.state == "running":
+            report = job.report()
+            rows[-1] |= {"stage": report.stage, "share_done": report.share_done}
+    return rows
+
+
+@router.post("/score")
+def score_own(project: Served, _: Reviewer, policy: Annotated[str, Body(embed=True)]) -> int:
+    return project.jobs.start(ScoreTask(policy=policy)).id
+
+
+@router.get("/{job_id}")
+def detail(project: Served, person: Annotator, job_id: RowId) -> dict[str, Any]:
+    job, reviewer = project.jobs.get(job_id), person.may("reviewer")
+    told = {
+        "progress": asdict(job.report()),
+        "result": job.result and _result(job, job.result),
+        "error": job.error,
+        "log": job.log()[-_LOG_CHARACTERS:] if reviewer else "",
+        "downloads": list(outputs_of(project, job)) if reviewer else [],
+    }
+    return _heading(job) | {key: _pathless(project, value) for key, value in told.items()}
+
+
+@router.post("/{job_id}/cancel")
+def cancel(project: Served, _: Reviewer, job_id: RowId) -> None:
+    project.jobs.cancel(job_id)
+
+
+@router.post("/{job_id}/resume")
+def resume(
+    project: Served,
+    person: Reviewer,
+    job_id: RowId,
+    class_map: Annotated[dict[str, str] | None, Body(embed=True)] = None,
+) -> None:
+    task = project.jobs.get(job_id).task
+    if task.kind == "adopt" and not person.may("admin"):
+        raise HTTPException(403, "This needs the admin role.")
+    if class_map and isinstance(task, ImportTask):
+        task = task.model_copy(update={"class_map": class_map})
+    project.jobs.resume(job_id, task)
+
+
+@router.get("/{job_id}/downloads/{name}")
+def download(project: Served, _: Reviewer, job_id: RowId, name: str) -> Response:
+    path = outputs_of(project, project.jobs.get(job_id)).get(name)
+    if path is None:
+        raise PunnetError(f"Job {job_id} has no such download. Run it again.")
+    stem = f"punnet-job-{job_id}-{name}"
+    if path.is_file():
+        return FileResponse(path, filename=stem + path.suffix)
+    attachment = {"Content-Disposition": f'attachment; filename="{stem}.zip"'}
+    return StreamingResponse(zipped(path), media_type="application/zip", headers=attachment)
+
+
+def _heading(job: Job) -> dict[str, Any]:
+    own = {name: getattr(job, name) for name in ("id", "state", "created", "ended")}
+    asking = job.state == "failed" and job.result is not None
+    return own | job.task.model_dump(include={"kind", *_OPTIONS}) | {"asking": asking}
+
+
+def _result(job: Job, result: dict[str, Any]) -> dict[str, Any]:
+    problems = result.get("problems", [])
+    made = result.get("models", []) if job.task.kind in ("train", "adopt") else []
+    return {key: value for key, value in result.items() if key not in _NOT_FOR_PAGES} | {
+        "models": [{key: model[key] for key in ("id", "component", "why")} for model in made],
+        "problems": problems[:_PROBLEMS],
+        "problem_count": len(problems),
+    }
+
+
+def _pathless(project: Project, value: Any) -> Any:
+    """Messages name the server's folders, which mean nothing to a person at a browser."""
+    if isinstance(value, str):
+        transfer = re.escape(str(project.transfers.root)) + r".[0-9a-f]{32}"
+        text = re.sub(transfer, "the upload", re.sub(transfer + r"[/\\]", "", value))
+        return text.replace(str(project.folder), project.folder.name)
+    if isinstance(value, list):
+        return [_pathless(project, one) for one in value]
+    if isinstance(value, dict):
+        return {key: _pathless(project, one) for key, one in value.items()}
+    return value

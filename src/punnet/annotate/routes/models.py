@@ -1,0 +1,40 @@
+"""Lists the models, and changes which are in use."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.routes.context import Served
+from punnet.core.edits import RowId
+from punnet.core.errors import PunnetError
+
+router = APIRouter(prefix="/models")
+
+
+@router.get("")
+def listed(project: Served, person: Annotator) -> list[dict[str, Any]]:
+    """Worst examples give away held-out answers, so only reviewers get them."""
+    models = [model.summary() for model in project.models.all()]
+    reports = [report for model in models for report in model["metrics"].values() if report]
+    ids = project.gallery.ids_of({one["hash"] for report in reports for one in report["worst"]})
+    for report in reports:
+        worst = [one | {"photo": ids[one["hash"]]} for one in report["worst"] if one["hash"] in ids]
+        report["worst"] = worst if person.may("reviewer") else None
+    for model in models:
+        del model["folder"]
+    return models
+
+
+@router.post("/{model_id}/use")
+def use(project: Served, _: Reviewer, model_id: RowId) -> int:
+    return project.models.use(model_id).id
+
+
+@router.post("/{model_id}/roll-back")
+def roll_back(project: Served, _: Reviewer, model_id: RowId) -> int:
+    """Names the model to leave, so that a page that is out of date can't go back twice."""
+    model = project.models.get(model_id)
+    if not model.current:
+        raise PunnetError(f"Model {model_id} is no longer in use, so nothing was rolled back.")
+    return project.models.roll_back(model.card.component).id

@@ -1,0 +1,87 @@
+"""Takes files from the pages, one request each, and starts the job that reads them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from punnet.annotate.guard import MAX_FILE_BYTES
+from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.routes.context import Served
+from punnet.core.errors import PunnetError
+from punnet.core.images import PHOTO_SUFFIXES
+from punnet.core.labelled import Split
+from punnet.db.batches import clean_name
+from punnet.platform.jobs.tasks import AdoptTask, ImportTask, ScoreTask
+from punnet.platform.transfers import Token
+
+router = APIRouter(prefix="/uploads")
+
+
+class Origin(BaseModel):
+    """Who made an upload's labels, and the split that its photos go to."""
+
+    author: str | None = None
+    model_labelled: bool = False
+    split: Split | None = None
+
+
+@router.get("/limits")
+def limits(project: Served, _: Annotator) -> dict[str, int | list[str]]:
+    sizes = {"files": project.transfers.max_files, "bytes": project.transfers.max_bytes}
+    return {**sizes, "file_bytes": MAX_FILE_BYTES, "photo_suffixes": sorted(PHOTO_SUFFIXES)}
+
+
+@router.post("")
+def begin(project: Served, person: Annotator) -> Token:
+    return project.transfers.begin(person.name)
+
+
+@router.post("/{token}/files")
+async def receive(
+    project: Served, person: Annotator, token: Token, name: str, request: Request
+) -> None:
+    try:
+        with project.transfers.receiving(token, person.name, name) as write:
+            async for chunk in request.stream():
+                await run_in_threadpool(write, chunk)
+    except ClientDisconnect:
+        raise PunnetError(f"{name} was cut short. Upload it again.") from None
+
+
+@router.post("/{token}/abandon")
+def abandon(project: Served, person: Annotator, token: Token) -> None:
+    project.transfers.abandon(token, person.name)
+
+
+@router.post("/{token}/import")
+def import_(project: Served, person: Annotator, token: Token, origin: Origin) -> int:
+    photos_only = not person.may("reviewer")
+    if photos_only and origin != Origin():
+        raise HTTPException(403, "Importing labels or choosing a split needs the reviewer role.")
+    origin.author = clean_name(origin.author) if origin.author else None
+    folder = project.transfers.finish(token, person.name)
+    task = ImportTask(source=folder, upload=token, photos_only=photos_only, **origin.model_dump())
+    return project.jobs.start(task).id
+
+
+@router.post("/{token}/score")
+def score(
+    project: Served, person: Reviewer, token: Token, policy: Annotated[str, Body(embed=True)]
+) -> int:
+    project.settings.gate.named(policy)
+    folder = project.transfers.finish(token, person.name)
+    return project.jobs.start(ScoreTask(paths=(folder,), upload=token, policy=policy)).id
+
+
+@router.post("/{token}/adopt")
+def adopt(project: Served, person: Annotator, token: Token) -> int:
+    if not person.may("admin"):
+        raise HTTPException(403, "This needs the admin role.")
+    files = list(project.transfers.finish(token, person.name).iterdir())
+    if [file.suffix for file in files] != [".pt"]:
+        project.transfers.discard(token)
+        raise PunnetError("Upload one Ultralytics weights file, such as best.pt.")
+    return project.jobs.start(AdoptTask(weights=files[0], upload=token)).id

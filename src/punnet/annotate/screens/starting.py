@@ -1,0 +1,41 @@
+"""What the forms that start jobs share."""
+
+import html
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import gradio as gr
+
+from punnet.core.errors import PunnetError
+from punnet.platform.jobs.tasks import TrainTask
+from punnet.platform.project import Project
+from punnet.platform.retraining import Cycle
+
+FOR_REVIEWERS = "pn-for-reviewers"
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    """Show a failure's cause and remedy on the page, where Gradio reads it as HTML."""
+    try:
+        yield
+    except PunnetError as error:
+        raise gr.Error(html.escape(str(error)), print_exception=False) from None
+
+
+def starts_job(button: gr.Button, start: Callable[..., None], *inputs: Any) -> None:
+    """Have the button call `start`, and then tell the page to look for the new job."""
+    clicked = button.click(start, list(inputs), show_progress="hidden")
+    clicked.success(None, js="() => { dispatchEvent(new Event('pn-job-started')) }")
+
+
+def minutes_box(project: Project) -> gr.Number:
+    return gr.Number(project.settings.learning.retrain_minutes, label="Minutes", min_width=80)
+
+
+def start_training(project: Project, only: Sequence[str] | None, minutes: float | None) -> None:
+    for job in project.jobs.all():
+        if job.state == "running" and job.task.kind == "train":
+            raise PunnetError(f"Job {job.id} is already training. Wait for it, or cancel it.")
+    project.jobs.start(TrainTask(cycle=Cycle(only, minutes or 0)))

@@ -1,0 +1,149 @@
+// One job's details. Each part is redrawn on its own, and only when it has changed.
+
+import { post } from "../api.js";
+import { h } from "../dom.js";
+import { action, bar, redraw, section } from "../parts/pieces.js";
+import { duration, may, when } from "../parts/words.js";
+import { chart } from "./chart.js";
+import { mappingForm, outcome } from "./outcome.js";
+
+const STATES = {
+  running: "● Running",
+  done: "✓ Done",
+  failed: "✕ Failed",
+  cancelled: "■ Cancelled",
+  killed: "! Killed",
+};
+const KINDS = {
+  import: "Import",
+  score: "Score",
+  export: "Export",
+  train: "Train",
+  mask: "Outline fruit",
+  adopt: "Own weights",
+};
+const DOWNLOADS = {
+  table: "Download the table",
+  overlays: "Download the overlays",
+  export: "Download the export",
+};
+
+export const stateOf = (job) => (job.asking ? "? Needs you" : STATES[job.state]);
+
+export const kindOf = (job) => KINDS[job.kind] ?? job.kind;
+
+function askedFor({ cycle, policy, format }) {
+  if (!cycle) return policy ?? format;
+  return `${cycle.only?.join(", ") ?? "all models"}, ${cycle.minutes} min, seed ${cycle.seed}`;
+}
+
+function progress({ cycle, created, progress: { stage, share_done: share, seconds_left: left } }) {
+  const budget = cycle ? created + 60 * cycle.minutes - Date.now() / 1000 : 0;
+  const rest = [
+    left > 0 && `${duration(left)} left in this stage`,
+    budget > 0 && `${duration(budget)} left of its budget`,
+  ];
+  return section(
+    `${stage}: ${Math.floor(100 * share)}%`,
+    bar(share, stage),
+    h("p", { class: "pn-faint" }, rest.filter(Boolean).join(" · ")),
+  );
+}
+
+function trouble({ state, error, asking }) {
+  const text =
+    state === "killed" ? "Its process ended before it was done. It can be resumed." : error;
+  return !asking && text && h("p", { class: "pn-trouble", role: "alert" }, text);
+}
+
+function curves(all) {
+  const drawn = Object.entries(all).filter(
+    ([name, points]) => points.length > 1 && !name.endsWith(": step"),
+  );
+  return drawn.map(([name, points]) => section(name, chart(name, points)));
+}
+
+export class JobView {
+  #parts = Object.fromEntries(
+    ["heading", "progress", "outcome", "curves", "notices"].map((name) => [
+      name,
+      h("div", { class: ["heading", "curves"].includes(name) ? "pn-row" : "pn-stack pn-job" }),
+    ]),
+  );
+  #text = h("pre", { tabindex: 0 });
+  #log = h("details", {}, h("summary", {}, "Log"), this.#text);
+  #changed;
+  #brief;
+
+  /** `changed` is called after a cancel or resume. A `brief` view has no log. */
+  constructor(changed, { brief = false } = {}) {
+    [this.#changed, this.#brief] = [changed, brief];
+    this.element = h("div", { class: "pn-stack pn-job" }, Object.values(this.#parts), this.#log);
+  }
+
+  show(job) {
+    const { id, state, result, error, downloads, progress: report } = job;
+    const parts = this.#parts;
+    redraw(parts.heading, [id, state], () => this.#heading(job));
+    redraw(parts.progress, [state, report], () => state === "running" && progress(job));
+    redraw(parts.outcome, [id, state, result, error, downloads], () => this.#outcome(job));
+    redraw(parts.curves, report.curves, () => curves(report.curves));
+    redraw(
+      parts.notices,
+      report.notices,
+      () =>
+        report.notices.length > 0 &&
+        section(
+          "Notices",
+          h(
+            "ul",
+            {},
+            report.notices.map((text) => h("li", {}, text)),
+          ),
+        ),
+    );
+    redraw(this.#text, job.log, () => job.log);
+    this.#log.hidden = this.#brief || !job.log;
+  }
+
+  #heading(job) {
+    const took = job.state === "done" && `took ${duration(job.ended - job.created)}`;
+    const facts = [stateOf(job), askedFor(job), when(job.created), took].filter(Boolean);
+    const verb =
+      job.state === "running" ? "Cancel" : job.state !== "done" && !job.asking && "Resume";
+    return [
+      h(
+        "div",
+        { class: "pn-grow" },
+        h("h2", {}, `Job ${job.id}: ${kindOf(job)}`),
+        h("span", { class: "pn-faint" }, facts.join(" · ")),
+      ),
+      may("reviewer") && verb && action(verb, () => this.#ask(job, verb.toLowerCase())),
+    ];
+  }
+
+  #outcome(job) {
+    const link = (name) =>
+      h(
+        "a",
+        {
+          class: "pn-button primary",
+          href: `/api/jobs/${job.id}/downloads/${name}`,
+          download: true,
+        },
+        DOWNLOADS[name],
+      );
+    const mapped = (map) => this.#ask(job, "resume", { class_map: map });
+    return [
+      trouble(job),
+      job.asking && may("reviewer") && mappingForm(job.result.classes, mapped),
+      job.downloads.length > 0 && h("div", { class: "pn-row" }, job.downloads.map(link)),
+      job.state === "done" && outcome(job),
+    ].filter(Boolean);
+  }
+
+  async #ask(job, verb, body) {
+    await post(`jobs/${job.id}/${verb}`, body);
+    this.#changed();
+  }
+}

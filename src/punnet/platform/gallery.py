@@ -1,0 +1,89 @@
+"""Finds a project's photos, a page at a time."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import ColumnElement, func, select
+
+from punnet.core.labelled import HELD_OUT, Split
+from punnet.db.photos import KEPT
+from punnet.db.tables import fruit, grades, photos
+from punnet.platform.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PhotoFilter:
+    """`name` is any part of a name. `ungraded` keeps photos with a fruit that lacks a grade."""
+
+    name: str = ""
+    split: Split | Literal["pool"] | None = None
+    complete: bool | None = None
+    ungraded: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoCard:
+    """`fruit` counts confirmed fruit, and `ungraded` those of them that lack a grade."""
+
+    id: int
+    name: str
+    split: Split | None
+    leaked: bool
+    complete: bool
+    fruit: int
+    ungraded: int
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoPage:
+    """Some of the `total` photos that match."""
+
+    total: int
+    photos: list[PhotoCard]
+
+
+class Gallery:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+
+    def page(self, wanted: PhotoFilter, offset: int = 0, limit: int = 48) -> PhotoPage:
+        """Matching photos, in the order they were added."""
+        attributes = list(self._space.settings.attributes)
+        given = select(func.count(grades.c.level)).where(
+            grades.c.fruit_id == fruit.c.id, grades.c.attribute.in_(attributes)
+        )
+        own = select(func.count()).where(
+            fruit.c.photo_id == photos.c.id, fruit.c.state == "confirmed"
+        )
+        ungraded = own.where(given.scalar_subquery() < len(attributes)).scalar_subquery()
+        matches: list[ColumnElement[bool]] = [
+            KEPT,
+            photos.c.name.contains(wanted.name, autoescape=True),
+        ]
+        if wanted.split is not None:
+            matches.append(func.coalesce(photos.c.split, "pool") == wanted.split)
+        if wanted.complete is not None:
+            matches.append(photos.c.complete == wanted.complete)
+        if wanted.ungraded:
+            matches.append(ungraded > 0)
+        columns = photos.c["id", "name", "split", "leaked", "complete"]
+        cards = select(columns, own.scalar_subquery(), ungraded).where(*matches)
+        with self._space.db.read() as db:
+            total = db.execute(select(func.count()).select_from(photos).where(*matches))
+            rows = db.execute(cards.order_by(photos.c.id).offset(offset).limit(limit))
+            return PhotoPage(total.scalar_one(), [PhotoCard(*row) for row in rows])
+
+    def ids_of(self, hashes: Collection[str]) -> dict[str, int]:
+        """The id of each of these photos that is still in the project."""
+        query = select(photos.c.hash, photos.c.id).where(KEPT, photos.c.hash.in_(hashes))
+        with self._space.db.read() as db:
+            return {row.hash: row.id for row in db.execute(query)}
+
+    def unlabelled(self) -> dict[Path, str]:
+        """The file and name of each photo that is neither complete nor held out."""
+        open_to_models = func.coalesce(photos.c.split, "pool").not_in(HELD_OUT)
+        query = select(photos.c.file, photos.c.name).where(KEPT, ~photos.c.complete, open_to_models)
+        with self._space.db.read() as db:
+            return {self._space.store.path(row.file): row.name for row in db.execute(query)}
