@@ -11,7 +11,7 @@ import pytest
 
 from punnet.annotate.app import create_app
 from punnet.annotate.identity import acting
-from punnet.annotate.transfers import transfer_folder
+from punnet.annotate.scratch import scratch_folder
 from tests.annotate.driving import serving
 from tests.annotate.test_guard import routes_of
 from tests.projects import scene_project
@@ -60,8 +60,8 @@ def results(client):
 def test_events_and_files_belong_to_one_person(app, people):
     ana, rex = people
     (uploaded,) = rex.post("/gradio_api/upload", files={"files": ("é 1.csv", b"private")}).json()
-    assert Path(uploaded).is_relative_to(transfer_folder())
-    assert transfer_folder().stat().st_mode & 0o077 == 0
+    assert Path(uploaded).is_relative_to(scratch_folder())
+    assert scratch_folder().stat().st_mode & 0o077 == 0
     join(app, rex, uploaded)
     join(app, ana, None)
     assert [result["error"] for result in results(ana)] == ["This needs the reviewer role."]
@@ -69,7 +69,7 @@ def test_events_and_files_belong_to_one_person(app, people):
     assert (text, rex.get(file["url"]).text) == ("for Rex", "private")
 
     (own,) = ana.post("/gradio_api/upload", files={"files": ("own.csv", b"own")}).json()
-    roundabout = f"{Path(own).parent}/../{Path(uploaded).relative_to(transfer_folder())}"
+    roundabout = f"{Path(own).parent}/../{Path(uploaded).relative_to(scratch_folder())}"
     assert ana.get(file["url"]).status_code == 403
     assert ana.get(f"/gradio_api/file={roundabout.replace('..', '%2E%2E')}").status_code == 403
     assert [join(app, ana, path).status_code for path in (uploaded, roundabout)] == [403, 403]

@@ -120,6 +120,20 @@ def test_large_bodies_are_refused_announced_or_not(solo, path, limit):
     assert client.post(path, content=iter([b"a" * (limit + 1)]), headers=form).status_code == 413
 
 
+def test_an_uploaded_file_has_its_own_limit(solo):
+    client = visitor(solo, cookies={"punnet_name": "Ana"})
+    upload = f"/api/uploads/{client.post('/api/uploads').json()}"
+
+    def status(step, size):
+        announced = {"Content-Length": str(size)}
+        return client.post(
+            f"{upload}/{step}?name=a.jpg", content="a", headers=announced
+        ).status_code
+
+    assert status("files", 2**31 + 1) == status("import", 2**25 + 1) == 413
+    assert status("files", 2**31) == 200
+
+
 def test_roles_apply_at_once_and_sessions_end(team):
     project, client = team.state.project, visitor(team)
     accounts = Project(project.folder).accounts  # as `punnet user` would

@@ -13,6 +13,7 @@ import pytest
 
 from punnet.annotate.server import browser_url, serve_project
 from punnet.core.errors import PunnetError
+from tests.annotate.driving import serving
 from tests.projects import scene_project
 
 
@@ -49,7 +50,7 @@ def test_the_printed_address_is_one_to_open():
     assert urls == ["http://127.0.0.1:80", "http://[::1]:80", "http://192.0.2.1:80"]
 
 
-def test_a_session_survives_a_kill_and_a_proxy_and_ctrl_c_is_quiet(tmp_path):
+def test_a_session_survives_a_restart_and_a_proxy_and_ctrl_c_is_quiet(tmp_path):
     project = scene_project(tmp_path, photos=0)
     project.accounts.add("Ana", "long enough")
     proxied = {
@@ -57,12 +58,14 @@ def test_a_session_survives_a_kill_and_a_proxy_and_ctrl_c_is_quiet(tmp_path):
         "Origin": "https://farm.example",
         "X-Forwarded-Proto": "https",
     }
-    with served(project, "127.0.0.1", tmp_path) as (_, url):
+    with serving(project) as url:
         form = {"name": "Ana", "password": "long enough"}
         cookie = httpx.post(f"{url}/login", data=form, headers=proxied).headers["set-cookie"]
         assert "Secure" in cookie
         assert "HttpOnly" in cookie
-    (abandoned,) = tmp_path.glob("punnet-web-*")
+    abandoned = tmp_path / "punnet-web-killed"
+    abandoned.mkdir()
+    (abandoned / "in-use.lock").touch()
 
     with (
         served(project, loopback(), tmp_path) as (process, url),

@@ -13,8 +13,19 @@ from punnet.annotate.guard import MAX_FILE_BYTES, Guard
 from punnet.annotate.identity import Door
 from punnet.annotate.login import Login
 from punnet.annotate.page import HEAD, THEME, build_page
-from punnet.annotate.routes import editor, grade, grid, photos, pictures, review, saving
-from punnet.annotate.transfers import transfer_folder
+from punnet.annotate.routes import (
+    editor,
+    grade,
+    grid,
+    jobs,
+    models,
+    photos,
+    pictures,
+    review,
+    saving,
+    uploads,
+)
+from punnet.annotate.scratch import scratch_folder
 from punnet.core.errors import PunnetError
 from punnet.db.database import StoreUnavailable
 from punnet.platform.project import Project
@@ -26,23 +37,23 @@ _HOUR = 3600
 
 def create_app(project: Project, *, public: bool = False) -> FastAPI:
     """`public` says that other computers can reach it, so it never works without accounts."""
-    transfers = transfer_folder()  # first, because Gradio's components note it as they are made
+    scratch = scratch_folder()  # first, because Gradio's components note it as they are made
     door = Door(project, public)
     app = FastAPI(title="Punnet", openapi_url=None)
     app.state.project = project
     app.add_middleware(Guard, door=door)
     app.include_router(Login(project, door).router)
     app.add_exception_handler(PunnetError, _explain)
-    for module in (saving, pictures, photos, editor, grade, grid, review):
+    for module in (saving, pictures, photos, editor, grade, grid, review, uploads, jobs, models):
         app.include_router(module.router, prefix="/api")
     app.mount("/punnet", StaticFiles(directory=STATIC))
     page = build_page(project)
     page.delete_cache = (_HOUR, 24 * _HOUR)  # how often, and at what age
-    return gr.mount_gradio_app(
+    gr.mount_gradio_app(
         app,
         page,
         "/",
-        app_kwargs={"middleware": [Middleware(Fence, transfers=transfers)]},
+        app_kwargs={"middleware": [Middleware(Fence, scratch=scratch)]},
         blocked_paths=[str(project.folder / name) for name in (DATABASE_FILE, SETTINGS_FILE)],
         theme=THEME,
         head=HEAD,
@@ -53,6 +64,7 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
         mcp_server=False,
         max_file_size=MAX_FILE_BYTES,
     )
+    return app
 
 
 async def _explain(_: Request, error: Exception) -> JSONResponse:

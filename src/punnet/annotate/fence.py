@@ -33,11 +33,11 @@ _FILE = "GET /gradio_api/file="
 class Fence:
     """Sits inside the Gradio app, behind the guard."""
 
-    def __init__(self, app: ASGIApp, transfers: Path) -> None:
-        self._app, self._transfers = app, transfers
+    def __init__(self, app: ASGIApp, scratch: Path) -> None:
+        self._app, self._scratch = app, scratch
         # Gradio keeps each file in a subfolder named by its content. A person may use those that
         # Gradio has named to them, in answer to their own uploads and events.
-        self._subfolder = re.compile(re.escape(transfers.name).encode() + rb"[/\\]+([\w.-]+)")
+        self._subfolder = re.compile(re.escape(scratch.name).encode() + rb"[/\\]+([\w.-]+)")
         self._given: defaultdict[str, set[bytes]] = defaultdict(set)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,8 +81,8 @@ class Fence:
 
     def _check_file(self, name: str, owner: str) -> None:
         path = Path(name)
-        inside = path.is_relative_to(self._transfers) and ".." not in path.parts
-        parts = path.relative_to(self._transfers).parts if inside else ()
+        inside = path.is_relative_to(self._scratch) and ".." not in path.parts
+        parts = path.relative_to(self._scratch).parts if inside else ()
         if not parts or parts[0].encode() not in self._given[owner]:
             raise HTTPException(403, "This file is not yours.")
 

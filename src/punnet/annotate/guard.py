@@ -19,6 +19,7 @@ MAX_FORM_BYTES = 16 * 2**10
 MAX_JSON_BYTES = 32 * 2**20
 MAX_FILE_BYTES = 2 * 2**30
 
+_UPLOAD = re.compile(r"/api/uploads/\w+/files")
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host")
 _PROTECTIONS = {
@@ -82,8 +83,8 @@ class Guard:
             return self._app  # It may hold many files, and Gradio limits each.
         if path in OPEN_PATHS:
             return RequestBodyLimitMiddleware(self._app, MAX_FORM_BYTES)
-        upload = path.startswith("/api/") and "upload" in path
-        return RequestBodyLimitMiddleware(self._app, MAX_FILE_BYTES if upload else MAX_JSON_BYTES)
+        limit = MAX_FILE_BYTES if _UPLOAD.fullmatch(path) else MAX_JSON_BYTES
+        return RequestBodyLimitMiddleware(self._app, limit)
 
 
 def _from_another_site(request: Request) -> bool:

@@ -136,7 +136,9 @@ def _digest(token: str) -> str:
 
 
 def _password_hash(db: Connection, author: int) -> str | None:
-    return db.scalar(select(accounts.c.password_hash).where(accounts.c.author_id == author))
+    own = accounts.c.author_id == author
+    hashed: str | None = db.scalar(select(accounts.c.password_hash).where(own))
+    return hashed
 
 
 def _holder(db: Connection, name: str) -> int:

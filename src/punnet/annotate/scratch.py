@@ -15,7 +15,7 @@ _LOCK = "in-use.lock"
 
 
 @cache
-def transfer_folder() -> Path:
+def scratch_folder() -> Path:
     """Made once, since Gradio keeps one for the process, and deleted when the process ends."""
     _remove_abandoned()
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
