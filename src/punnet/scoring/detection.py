@@ -19,7 +19,7 @@ def pad_to_stride(pixels: Pixels) -> Pixels:
     padded = cv2.copyMakeBorder(
         pixels, 0, down, 0, across, cv2.BORDER_CONSTANT, value=(PAD_GREY,) * 3
     )
-    return np.asarray(padded)[None]
+    return np.asarray(padded, np.uint8)[None]
 
 
 def distinct_fruit(

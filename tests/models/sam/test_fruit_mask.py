@@ -26,7 +26,9 @@ def logits(inside):
 
 
 def chosen(masks, marks, quality=None):
-    candidates = Candidates(logits(np.array(masks)), np.float32(quality or [0.9] * len(masks)))
+    """SAM's first output is empty here; `masks` are the rest."""
+    qualities = np.float32([1, *(quality or [0.9] * len(masks))])
+    candidates = Candidates(logits(np.array([cells(), *masks])), qualities)
     prompt = Prompt(np.float32([m[:2] for m in marks]) / SIDE, np.int64([m[2] for m in marks]))
     return fruit_logits(candidates, prompt) > 0
 
@@ -37,7 +39,7 @@ HIGHLIGHT = cells((18, 18, 22, 22))
 
 
 def test_a_click_prefers_the_fruit_to_a_slightly_surer_truss():
-    mask = chosen([cells(), HIGHLIGHT, TRUSS, FRUIT_ALONE], [(20, 20, FRUIT)], [1, 0.4, 0.95, 0.9])
+    mask = chosen([HIGHLIGHT, TRUSS, FRUIT_ALONE], [(20, 20, FRUIT)], [0.4, 0.95, 0.9])
     assert (mask == FRUIT_ALONE).all()
 
 

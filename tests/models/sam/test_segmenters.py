@@ -65,8 +65,7 @@ def test_boxes_and_clicks_give_the_fruit_that_people_outlined(sam, real_data):
     clear = [fruit.xyxy for fruit in photo.fruit if fruit.grades.get("occlusion") == "0"]
     clicks = [((x1 + x2) / 2, (y1 + y2) / 2, True) for x1, y1, x2, y2 in clear]
     masks = [segmenter.segment(photo.path, photo.hash, Frame(640, 640), [c]) for c in clicks]
-    # Now and then one click also takes in a like-coloured fruit behind.
-    assert np.mean(iou([mask.xyxy for mask in masks], clear).diagonal() > 0.8) >= 0.75
+    assert iou([mask.xyxy for mask in masks], clear).diagonal().min() > 0.8
 
 
 def test_small_neighbours_share_one_closer_embedding(sam, large_photo):

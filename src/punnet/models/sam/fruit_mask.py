@@ -39,7 +39,9 @@ def fruit_logits(candidates: Candidates, prompt: Prompt) -> Logits:
         obedience = _CONTRADICTION ** np.count_nonzero(inside[rows, columns] != wanted)
         return float(candidates.quality[index] * _solidity(inside) * fit * obedience)
 
-    logits: Logits = candidates.logits[max(range(len(candidates.logits)), key=merit)]
+    # SAM's first output is not trained on a lone click, and blurs the other three together.
+    first = int(len(prompt.kinds) == 1)
+    logits: Logits = candidates.logits[max(range(first, len(candidates.logits)), key=merit)]
     allowed = np.ones((height, width), bool)
     if len(corners):
         logits = logits - _BOX_THRESHOLD
@@ -99,7 +101,8 @@ def _main_parts(inside: Cells, rows: NDArray[np.intp], columns: NDArray[np.intp]
 def _pinholes(inside: Cells, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Cells:
     """The small enclosed gaps in a mask, apart from those clicked away."""
     outside = np.pad(~inside, 1, constant_values=True).astype(np.uint8)
-    _, gap, stats, _ = cv2.connectedComponentsWithStats(outside, connectivity=4)
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(outside, connectivity=4)
+    gap = np.asarray(numbers, np.int32)
     small = stats[:, cv2.CC_STAT_AREA] < _SPECK * np.count_nonzero(inside)
     small[gap[0, 0]] = False
     small[gap[rows + 1, columns + 1]] = False

@@ -1,5 +1,7 @@
 """SAM 2.1 as three plain torch modules, which run on a GPU or are traced for OpenVINO."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers import Sam2Model
@@ -13,13 +15,13 @@ from punnet.scoring.photo import resize
 def load_sam2(model: str) -> Sam2Model:
     """From a Hugging Face name or a folder."""
     try:
-        sam, report = Sam2Model.from_pretrained(model, output_loading_info=True)
+        loaded: Any = Sam2Model.from_pretrained(model, output_loading_info=True)
     except Exception as error:  # The hub, safetensors and transformers share no error type.
         raise missing_weights(model, str(error).partition("\n")[0]) from error
-    if report["missing_keys"]:
+    sam: Sam2Model = loaded[0]
+    if loaded[1]["missing_keys"]:
         raise missing_weights(model, "they are not those of SAM 2")
-    sam.requires_grad_(False)
-    return sam  # type: ignore[no-any-return]
+    return sam.requires_grad_(False)
 
 
 class ImageEncoder(nn.Module):
