@@ -15,6 +15,8 @@ export const newKey = () =>
 /** Fires "change" when `waiting` or `trouble` does, and "outcome" as each edit is answered. */
 class Outbox extends EventTarget {
   trouble = null;
+  /** The outcomes since the page loaded that were not "saved", for screens that start later. */
+  unsaved = [];
   #queue = Object.keys(localStorage)
     .filter((slot) => slot.startsWith(PREFIX))
     .sort()
@@ -74,7 +76,8 @@ class Outbox extends EventTarget {
         this.trouble = null;
         for (const outcome of outcomes) {
           localStorage.removeItem(this.#queue.shift().slot);
-          this.dispatchEvent(new CustomEvent("outcome", { detail: outcome }));
+          if (outcome.status !== "saved") this.unsaved.push(outcome);
+          this.dispatchEvent(new CustomEvent("outcome", { detail: outcome, cancelable: true }));
         }
       } catch (error) {
         this.trouble = error.status ? error.message : "Can't reach the server";

@@ -78,8 +78,11 @@ document.body.append(
 );
 showSavedState();
 outbox.addEventListener("change", showSavedState);
-outbox.addEventListener("outcome", ({ detail }) => {
-  if (detail.status !== "saved") notify(detail.message, { lasting: true });
+// A screen that shows the failure itself prevents the default.
+outbox.addEventListener("outcome", (event) => {
+  const { status, message } = event.detail;
+  const announce = () => event.defaultPrevented || notify(message, { lasting: true });
+  if (status !== "saved") queueMicrotask(announce);
 });
 addEventListener("keydown", (event) => runBinding(bindings(), event), { capture: true });
 
