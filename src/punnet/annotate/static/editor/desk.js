@@ -1,0 +1,259 @@
+// The editor's state, and moving between photos.
+
+import { session, storagePrefix } from "../api.js";
+import { notify } from "../dom.js";
+import { hull } from "./boxes.js";
+import { Conflicts } from "./conflicts.js";
+import { FruitActions } from "./fruit.js";
+import { Itinerary } from "./itinerary.js";
+import { Ledger } from "./ledger.js";
+import { Picture } from "./picture.js";
+import { Sam } from "./sam.js";
+import { View } from "./view.js";
+
+const PLACE = `${storagePrefix}editor:place`;
+const POLL_MS = 3000;
+const NO_WORK = "No photo is waiting for you, so you are browsing";
+
+export class Desk {
+  photo = null;
+  active = false;
+  /** Why no photo could be opened. */
+  trouble = null;
+  tool = "box";
+  attribute = Object.keys(session.questions)[0];
+  brush = 24;
+  brightness = 1;
+  contrast = 1;
+  marksHidden = false;
+  /** The box or stroke under the pointer, until it is let go. */
+  sketch = null;
+  /** What must be settled before the photo is complete: "undecided", "empty" or null. */
+  asking = null;
+  conflicts = new Conflicts();
+  ledger = new Ledger({ changed: () => this.changed(), failed: (...why) => this.#failed(...why) });
+  itinerary = new Itinerary(this.ledger);
+  fruit = new FruitActions(this);
+  sam = new Sam(this);
+  #selected;
+  #moving = false;
+  #busyAt = 0;
+
+  /** `changed(pictureToo)` asks for a repaint. */
+  constructor(changed) {
+    this.changed = changed;
+    this.view = new View(() => {
+      this.picture.moved();
+      changed(true);
+    });
+    this.picture = new Picture(this.view, () => changed(true));
+    for (const input of ["keydown", "pointerdown", "wheel"]) {
+      const note = () => (this.#busyAt = performance.now());
+      addEventListener(input, note, { capture: true, passive: true });
+    }
+    addEventListener("pagehide", () => this.active && this.itinerary.release());
+    this.#poll();
+  }
+
+  get selected() {
+    return this.photo?.get(this.#selected);
+  }
+
+  get conflict() {
+    return this.photo && this.conflicts.first(this.photo);
+  }
+
+  get conflictSides() {
+    const here = this.conflict && this.conflict.photo === this.photo.id;
+    return here ? this.conflicts.sides(this.conflict, this.photo) : null;
+  }
+
+  set(state) {
+    Object.assign(this, state);
+    this.changed();
+  }
+
+  select(fruit) {
+    this.#selected = fruit?.ref;
+    this.changed();
+  }
+
+  /** Opens the photo asked for, or the one that was open, or the next that needs work. */
+  async enter(request) {
+    this.active = true;
+    const { itinerary } = this;
+    const place = itinerary.here ?? JSON.parse(sessionStorage.getItem(PLACE));
+    const stop = request?.photo ? { photo: request.photo } : place;
+    if (!stop || !(await this.#open(itinerary.visit(stop), { fresh: true }))) await this.skip();
+    const fruit = request?.fruit && this.photo?.fruit.find(({ id }) => id === request.fruit);
+    if (fruit) this.select(fruit);
+    if (fruit) this.view.frame(fruit.xyxy);
+  }
+
+  leave() {
+    this.active = false;
+    this.itinerary.release();
+  }
+
+  previous() {
+    this.#open(this.itinerary.previous(this.photo.previous));
+  }
+
+  next() {
+    this.#open(this.itinerary.next(this.photo.next));
+  }
+
+  /** Goes on to the next photo that needs work, or else to the next of all. */
+  async skip() {
+    if (this.#moving) return;
+    this.#moving = true;
+    try {
+      const stop = await this.itinerary.work();
+      const photo = this.photo?.next ?? this.itinerary.hand.browse;
+      if (stop || photo) await this.#open(this.itinerary.visit(stop ?? { photo, why: NO_WORK }));
+    } catch (error) {
+      this.#cannotOpen(error);
+    }
+    this.set({ sketch: null });
+    this.#moving = false;
+  }
+
+  /** A suggestion that nobody has judged is neither a fruit nor background, so it asks first. */
+  complete() {
+    const { photo } = this;
+    if (this.sam.draft) return this.fruit.accept();
+    if (photo.undecided.length) return this.set({ asking: "undecided" });
+    if (!photo.confirmed.length && !photo.complete) return this.set({ asking: "empty" });
+    this.completeWith("rejected");
+  }
+
+  /** Gives the undecided boxes `state`, marks the photo complete and moves on. */
+  completeWith(state) {
+    if (this.#moving) return;
+    this.fruit.decideAll(state, { complete: this.photo.complete ? undefined : true });
+    this.set({ asking: null });
+    this.skip();
+  }
+
+  reopen() {
+    this.ledger.commit(this.photo, [], { complete: false });
+  }
+
+  undo() {
+    if (this.sam.draft) this.sam.back();
+    else this.#showEffect(this.ledger.undo());
+  }
+
+  redo() {
+    this.#showEffect(this.ledger.redo());
+  }
+
+  /** Settles the first conflict. */
+  choose(mine) {
+    const { conflict, conflicts, photo } = this;
+    if (mine) this.ledger.commit(photo, conflicts.insist(conflict, photo));
+    conflicts.close(conflict);
+    this.#frameConflict();
+  }
+
+  showConflict() {
+    this.#open(this.itinerary.visit({ photo: this.conflict.photo }));
+  }
+
+  #frameConflict() {
+    const { theirs, mine } = this.conflictSides ?? {};
+    if (theirs) this.view.frame(hull([...theirs.xyxy, ...mine.xyxy]));
+    this.changed();
+  }
+
+  #failed(effect, { conflict }, reloading) {
+    if (!conflict?.fruit) return false;
+    reloading.then(() => {
+      this.conflicts.add(conflict, effect, this.ledger.cached(effect.photo));
+      this.#frameConflict();
+    });
+    // A choice covers one fruit, so the loss of an edit of many is still announced.
+    return this.active && effect.steps.length <= 2;
+  }
+
+  async #showEffect(effect) {
+    if (!effect) return;
+    if (effect.photo !== this.photo.id)
+      await this.#open(this.itinerary.visit({ photo: effect.photo }));
+    const touched = effect.steps.map(({ base }) => this.photo.get(base.ref)).filter(Boolean);
+    this.select(touched.length === 1 ? touched[0] : undefined);
+    if (this.selected) this.view.reveal(this.selected.xyxy);
+  }
+
+  /** Shows a photo at once if it was prefetched, and says whether it could be opened. */
+  async #open(stop, { fresh = false } = {}) {
+    let photo = this.ledger.cached(stop.photo);
+    if (photo) photo.touched = false;
+    try {
+      if (fresh || !photo) photo = await this.ledger.load(stop.photo, { open: true });
+    } catch (error) {
+      if (!photo || error.status === 400) {
+        if (this.itinerary.here === stop) this.itinerary.here = this.stop ?? null;
+        this.#cannotOpen(error);
+        return false;
+      }
+    }
+    if (this.itinerary.here !== stop) return true;
+    this.#display(photo, stop);
+    // After the frame that shows it, which the work of looking ahead would otherwise delay.
+    requestAnimationFrame(() => setTimeout(() => this.#lookAhead(stop).catch(() => {})));
+    return true;
+  }
+
+  #display(photo, stop) {
+    sessionStorage.setItem(PLACE, JSON.stringify(stop));
+    this.set({ stop, trouble: null });
+    if (photo === this.photo) return;
+    this.set({ photo, sketch: null, asking: null });
+    this.select(undefined);
+    this.sam.discard();
+    this.view.fit(photo);
+    this.picture.show(photo);
+    this.#frameConflict();
+  }
+
+  #cannotOpen(error) {
+    const trouble = error.status ? error.message : "The server can't be reached.";
+    if (this.photo) notify(`That photo can't be opened. ${trouble}`);
+    else this.set({ trouble });
+  }
+
+  async #lookAhead(stop) {
+    const { itinerary, ledger, sam } = this;
+    const current = () => this.active && stop === itinerary.here;
+    if (current()) await this.#renew();
+    if (!current()) return;
+    sam.watch();
+    const work = itinerary.queue.map(({ photo }) => photo).filter((id) => id !== stop.photo);
+    const { next, previous } = this.photo;
+    sam.prepare([stop.photo, ...(work.length ? work.slice(0, 2) : [next])]);
+    const ahead = [];
+    for (const id of new Set([...work, next, previous])) {
+      ahead.push(ledger.cached(id) ?? (await ledger.load(id)));
+      if (!current()) return;
+    }
+    this.picture.prefetch(ahead);
+  }
+
+  async #renew() {
+    await this.itinerary.refill();
+    await this.ledger.load(this.photo.id, { open: true });
+  }
+
+  // Picks up what models and other people add. Leases are renewed only while the person works.
+  async #poll() {
+    if (this.active && !document.hidden && !this.sketch) {
+      const { hand, renewedAt } = this.itinerary;
+      const due = performance.now() - renewedAt > (hand?.lease_minutes * 60_000) / 4;
+      if (!this.photo) await this.skip();
+      else if (due && this.#busyAt > renewedAt) await this.#renew().catch(() => {});
+      else await this.ledger.load(this.photo.id).catch(() => {});
+    }
+    setTimeout(() => this.#poll(), POLL_MS);
+  }
+}
