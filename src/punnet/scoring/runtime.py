@@ -2,6 +2,7 @@
 
 import os
 import queue
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -46,13 +47,19 @@ def read_card(folder: Path) -> ModelCard:
 
 
 class Network:
-    """One graph. Each call takes one core, and as many calls as there are cores run at once."""
+    """One graph. Each call takes one core, and as many calls as there are cores run at once.
 
-    def __init__(self, folder: Path, core: ov.Core) -> None:
+    With `shape`, it takes inputs of that shape alone, and is spared a slow first call for each.
+    """
+
+    def __init__(self, folder: Path, core: ov.Core, shape: Sequence[int] | None = None) -> None:
         cores = usable_cores()
         spread = {"NUM_STREAMS": str(cores), "INFERENCE_NUM_THREADS": cores}
         try:
-            compiled = core.compile_model(core.read_model(folder / GRAPH_FILE), "CPU", spread)
+            graph = core.read_model(folder / GRAPH_FILE)
+            if shape is not None:
+                graph.reshape(ov.PartialShape(list(shape)))
+            compiled = core.compile_model(graph, "CPU", spread)
         except RuntimeError as error:
             raise _unusable(folder / GRAPH_FILE) from error
         self._idle: queue.LifoQueue[ov.InferRequest] = queue.LifoQueue()

@@ -16,7 +16,8 @@ from punnet.scoring.parallel import on_all_cores
 from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import Network, cpu_core, read_card
 
-_CROPS_PER_BATCH = 8
+# Larger batches are no faster on a CPU, and a photo's last one is filled up with repeats.
+_CROPS_PER_BATCH = 4
 
 
 class Scorer:
@@ -31,7 +32,13 @@ class Scorer:
         core = cpu_core(cache)
         self.detection = detection
         self.cards = {name: read_card(folder) for name, folder in folders.items()}
-        self._graders = {name: Network(folder, core) for name, folder in folders.items()}
+
+        def load(name: str) -> Network:
+            size = self.cards[name].input_size
+            shape = None if name == DETECTOR else (_CROPS_PER_BATCH, size, size, 3)
+            return Network(folders[name], core, shape)
+
+        self._graders = dict(zip(folders, on_all_cores(load, folders), strict=True))
         self._detector = self._graders.pop(DETECTOR, None)
 
     def score(self, paths: Iterable[Path]) -> Iterator[ScoredPhoto | Problem]:
@@ -68,5 +75,7 @@ class Scorer:
             batch = slice(start, start + _CROPS_PER_BATCH)
             crops = {size: photo.crops(xyxy[batch], size) for size in sizes}
             for name, grader in self._graders.items():
-                rows[name][batch] = grader(crops[cards[name].input_size])
+                own = crops[cards[name].input_size]
+                filled = own.take(range(_CROPS_PER_BATCH), axis=0, mode="wrap")
+                rows[name][batch] = grader(filled)[: len(own)]
         return {name: Grades(card.levels, rows[name]) for name, card in cards.items()}
