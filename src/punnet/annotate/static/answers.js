@@ -53,7 +53,7 @@ export function answerButtons(attribute, give) {
     "div",
     { class: "pn-answers" },
     levelsOf(attribute).map((level) => levelButton(level, give)),
-    h("div", { class: "pn-row" }, answerKeys(OTHER_ANSWERS, give).map((key) => keyButton(key))),
+    h("div", { class: "pn-strip" }, answerKeys(OTHER_ANSWERS, give).map((key) => keyButton(key))),
   );
 }
 
@@ -64,6 +64,6 @@ export async function addExamples(buttons, attribute) {
     const crops = (examples[button.dataset.level] ?? []).map(({ photo, xyxy }) =>
       h("img", { src: cropUrl(photo, 112, xyxy, 1.25), alt: "", title: "An example" }),
     );
-    if (crops.length) button.append(h("span", { class: "pn-examples" }, crops));
+    if (crops.length) button.append(h("span", { class: "pn-samples" }, crops));
   }
 }

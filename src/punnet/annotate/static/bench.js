@@ -15,25 +15,28 @@ export class Bench {
   #stage = new FruitStage();
   #caption = h("div", { class: "pn-caption" });
   #empty = h("div", { class: "pn-panel pn-vacant" });
-  #side;
+  #panels;
+  #history;
+  #undoButtons;
   #refusedAt = -Infinity;
 
-  /** `bar` is the left of the top row, and `side` the panel's content. */
-  constructor(root, queue, { bar, side, history, undoKeys }) {
+  /** `bar` is the left of the top row, `side` the panel's content, and `below` a second panel. */
+  constructor(root, queue, { bar, side, below, history, undoKeys }) {
     this.#queue = queue;
-    this.history = history;
+    this.#history = history;
     const [skip, back, edit] = [
       { keys: ["arrowright"], label: "Skip for now", run: () => queue.skip() },
       { keys: ["arrowleft"], label: "Back to the last one skipped", run: () => queue.unskip(1) },
       { keys: ["e"], label: "Open in editor", run: () => this.#edit() },
     ];
     this.keys = [skip, back, edit, this.#stage.wholePhoto, ...undoKeys];
-    this.undoButtons = undoKeys.map((key) => keyButton(key));
-    const tools = h("div", { class: "pn-row" }, keyButton(skip), keyButton(edit));
-    this.#side = h("div", { class: "pn-panel pn-side" }, side, tools);
+    this.#undoButtons = undoKeys.map((key) => keyButton(key));
+    const tools = h("div", { class: "pn-strip" }, keyButton(skip), keyButton(edit));
+    this.#panels = [h("div", { class: "pn-panel pn-side" }, side, tools), below].filter(Boolean);
     this.#stage.element.append(this.#caption);
-    const top = h("div", { class: "pn-bar" }, bar, h("div", { class: "pn-row" }, this.undoButtons));
-    fill(root, h("div", { class: "pn-bench" }, top, this.#stage.element, this.#side, this.#empty));
+    const undoing = h("div", { class: "pn-strip" }, this.#undoButtons);
+    const parts = [this.#stage.element, this.#panels, this.#empty];
+    fill(root, h("div", { class: "pn-bench" }, h("div", { class: "pn-bar" }, bar, undoing), parts));
   }
 
   /** The item on the stage. No answer may go to a fruit whose picture the person can't see. */
@@ -51,10 +54,10 @@ export class Bench {
   render(caption, finished) {
     const { items, current } = this.#queue;
     this.#stage.show(items.map((item) => item.fruit));
-    this.#side.hidden = !current;
+    for (const panel of this.#panels) panel.hidden = !current;
     this.#empty.hidden = Boolean(current);
-    this.undoButtons[0].disabled = !this.history.canUndo;
-    this.undoButtons[1].disabled = !this.history.canRedo;
+    this.#undoButtons[0].disabled = !this.#history.canUndo;
+    this.#undoButtons[1].disabled = !this.#history.canRedo;
     fill(this.#caption, current && [h("span", {}, current.fruit.photo_name), caption]);
     if (!current) fill(this.#empty, this.#waiting() ?? finished());
   }

@@ -8,7 +8,9 @@ import { PictureCache } from "./picture-cache.js";
 const OVERVIEW_SIDE = 960;
 const DETAIL_SIDE = 1600;
 const DETAILS_AHEAD = 8;
-const FRUIT_SHARE = 0.55;
+// Fruit that pass quicker than this are gone before a sharp picture could be seen.
+const HURRY_MS = 100;
+const FRUIT_SHARE = 0.5;
 const MAX_ZOOM = 8;
 const MAP_SHARE = 0.2;
 
@@ -29,6 +31,8 @@ export class FruitStage {
   #fruit = [];
   #whole = false;
   #size = [0, 0];
+  #shownAt = -Infinity;
+  #hurry = null;
   element = h("div", { class: "pn-stage" }, this.#canvas, this.#message);
 
   constructor() {
@@ -44,10 +48,23 @@ export class FruitStage {
   show(fruit) {
     const same = fruit[0] === this.#fruit[0];
     this.#fruit = fruit;
+    if (!same) {
+      this.#whole = false;
+      this.#draw();
+      this.#notePace();
+    }
     this.#fetch();
-    if (same) return;
-    this.#whole = false;
-    this.#draw();
+  }
+
+  #notePace() {
+    const rest = () => {
+      this.#hurry = null;
+      this.#fetch();
+    };
+    const hurried = performance.now() - this.#shownAt < HURRY_MS;
+    clearTimeout(this.#hurry);
+    this.#hurry = hurried ? setTimeout(rest, HURRY_MS) : null;
+    this.#shownAt = performance.now();
   }
 
   #toggleWhole() {
@@ -57,11 +74,12 @@ export class FruitStage {
   }
 
   #fetch() {
-    const near = this.#fruit.slice(0, DETAILS_AHEAD);
-    const [now, ...soon] = near.map((fruit) => this.#urls(fruit));
-    const firstOfPhoto = new Map(this.#fruit.map((fruit) => [fruit.photo, fruit]));
-    const overviews = [...firstOfPhoto.values()].map(overviewUrl);
-    this.#pictures.want([now ?? [], soon.slice(0, 2).flat(), overviews, soon.flat()].flat());
+    const near = this.#fruit.slice(0, this.#hurry ? 0 : DETAILS_AHEAD);
+    const [now = [], ...soon] = near.map((fruit) => this.#urls(fruit));
+    const onePerPhoto = new Map(this.#fruit.map((fruit) => [fruit.photo, fruit]));
+    const overviews = [...onePerPhoto.values()].map(overviewUrl);
+    const urgent = [now, overviews.slice(0, 3), ...soon.slice(0, 2)];
+    this.#pictures.want([...urgent, overviews, ...soon].flat());
   }
 
   /** The overview, then the detail if the photo has more to give. */

@@ -7,7 +7,7 @@ import { outbox } from "./outbox.js";
 
 /** A button per question, with how many fruit are left. A screen's choice outlives a reload. */
 export class QuestionPicker {
-  element = h("div", { class: "pn-row pn-questions" });
+  element = h("div", { class: "pn-strip pn-questions" });
   next = { keys: ["q"], label: "Next question", run: () => this.#chosen(this.#following) };
   /** How many fruit nobody has answered each question for. */
   left = {};

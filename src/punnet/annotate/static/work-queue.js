@@ -26,13 +26,14 @@ export class WorkQueue extends EventTarget {
   #busy = false;
   #again = false;
   #resume;
+  #ready;
 
   /** `depth()` is how many to hold at rest. A quick worker gets more. */
   constructor(path, depth) {
     super();
     this.#depth = depth;
     this.#lease = new Lease(path, () => {
-      this.#fetch(this.#pace < HEAD ? HEAD : Infinity);
+      this.#fetch(this.#pace < 2 * HEAD ? HEAD : Infinity);
       this.dispatchEvent(new Event("renew"));
     });
     // A saved answer can open new work, such as a call that the gate now disagrees with.
@@ -45,9 +46,10 @@ export class WorkQueue extends EventTarget {
     return this.items[0];
   }
 
-  /** Starts afresh, at the fruit last shown if that still needs an answer. */
-  open(subject) {
+  /** Starts afresh once `ready`, at the fruit last shown if that still needs an answer. */
+  open(subject, ready) {
     this.close();
+    this.#ready = ready;
     this.#lease.open(subject);
     this.#fetch();
     this.#changed();
@@ -88,8 +90,7 @@ export class WorkQueue extends EventTarget {
     outbox.settled().then(() => this.#fetch());
   }
 
-  /** Asks for more if a quarter of the buffer has gone. */
-  topUp() {
+  #topUp() {
     if (this.state !== "dry" && this.items.length <= 0.75 * this.#wanted) this.#fetch();
   }
 
@@ -109,13 +110,14 @@ export class WorkQueue extends EventTarget {
   #moveOn() {
     this.#moves = [...this.#moves.slice(1 - MAX_PACE), performance.now()];
     this.#changed();
-    this.topUp();
+    this.#topUp();
   }
 
   async #fetch(head = Infinity) {
     this.#again = this.#busy;
     if (this.#busy) return;
     this.#busy = true;
+    await this.#ready;
     this.#moved.clear();
     const [kept, returned] = [this.items.slice(0, head), new Set(this.items.slice(head))];
     const count = Math.max(0, this.#wanted - kept.length);
@@ -143,7 +145,7 @@ export class WorkQueue extends EventTarget {
     this.#resume = undefined;
     if (count) this.state = taken.length < count ? "dry" : "loading";
     this.#changed();
-    this.topUp();
+    this.#topUp();
   }
 
   #changed() {

@@ -1,7 +1,14 @@
 // One fruit at a time: one key answers, saves and moves on.
 
-import { addExamples, answerButtons, answerChange, answerKeys, answersTo } from "../answers.js";
-import { percent, undoKeys } from "../answers.js";
+import {
+  addExamples,
+  answerButtons,
+  answerChange,
+  answerKeys,
+  answersTo,
+  percent,
+  undoKeys,
+} from "../answers.js";
 import { session } from "../api.js";
 import { Bench, button } from "../bench.js";
 import { emptyState, fill, h } from "../dom.js";
@@ -63,13 +70,11 @@ class GradeScreen {
     fill(this.#question, h("h2", {}, question || titleOf(attribute)), buttons);
     fill(this.#last);
     addExamples(buttons, attribute);
-    this.#queue.open({ attribute });
-    this.#recount();
+    this.#queue.open({ attribute }, this.#recount());
   }
 
   async #recount() {
     await this.#picker.recount();
-    this.#queue.topUp();
     this.#render();
   }
 

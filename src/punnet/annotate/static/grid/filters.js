@@ -28,8 +28,9 @@ export class Filters {
     confidence: h("select", { "aria-label": "Confidence" }, options(CONFIDENCES)),
   };
   #changed;
-  modes = h("div", { class: "pn-row" }, this.#modes);
-  element = h("div", { class: "pn-row grid-filters" }, Object.values(this.#fields));
+  #attribute;
+  modes = h("div", { class: "pn-strip" }, this.#modes);
+  element = h("div", { class: "pn-strip grid-filters" }, Object.values(this.#fields));
 
   constructor(changed) {
     this.#changed = changed;
@@ -53,16 +54,20 @@ export class Filters {
     for (const [name, value] of Object.entries(chosen ?? {})) this.#fields[name].value = value;
   }
 
-  /** Offers a question's own grades and authors. */
+  /** Offers a question's own grades and authors. Choices last while the question does. */
   async offer(attribute) {
     const { answer, author } = this.#fields;
-    const answers = [...answersTo(attribute), DISPUTED].map(({ id, name }) => [id, name]);
-    fill(answer, options([["", "Any grade"], ...answers]));
-    fill(author, options([["", "Anybody"]]));
-    const anybody = author.firstChild;
+    if (attribute !== this.#attribute) {
+      const answers = [...answersTo(attribute), DISPUTED].map(({ id, name }) => [id, name]);
+      fill(answer, options([["", "Any grade"], ...answers]));
+      fill(author, options([["", "Anybody"]]));
+      this.#attribute = attribute;
+    }
     const known = await get("grid/authors", { attribute }).catch(() => []);
     const named = ({ id, name, kind }) => [id, kind === "model" ? `${name} (a model)` : name];
-    anybody.after(...options(known.map(named)));
+    const listed = [...author.options].map(({ value }) => Number(value));
+    const unlisted = known.filter(({ id }) => !listed.includes(id));
+    if (attribute === this.#attribute) author.append(...options(unlisted.map(named)));
   }
 
   #switch(checking) {

@@ -77,8 +77,8 @@ export class Pages {
   #hold() {
     const { page } = this;
     if (!page || page.filters) return;
-    if (page.crops.length) this.#lease.take(0, [...idsOf(page.crops), ...this.setAside]).catch(() => {});
-    else this.#load([0]);
+    if (!page.crops.length) this.#load([0]);
+    else this.#lease.take(0, [...idsOf(page.crops), ...this.setAside]).catch(() => {});
   }
 
   async #load(starts) {

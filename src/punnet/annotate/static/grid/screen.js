@@ -1,7 +1,15 @@
 // A page of crops: fix the wrong ones, then confirm the rest with one key.
 
-import { NOT_A_FRUIT, addExamples, answerButtons, answerChange, answerKeys } from "../answers.js";
-import { answersTo, stateChange, undoKeys } from "../answers.js";
+import {
+  NOT_A_FRUIT,
+  addExamples,
+  answerButtons,
+  answerChange,
+  answerKeys,
+  answersTo,
+  stateChange,
+  undoKeys,
+} from "../answers.js";
 import { session } from "../api.js";
 import { button, openInEditor } from "../bench.js";
 import { emptyState, fill, h, notify } from "../dom.js";
@@ -16,6 +24,7 @@ import { Selection } from "./selection.js";
 import { Sheet } from "./sheet.js";
 
 const HINT = "Point at a crop, or select several, then give the answer.";
+const NOT_LOADED = "Some of these crops are not in sight yet, so that key was not used.";
 
 const loaded = ({ image }) => image.complete && image.naturalWidth > 0;
 
@@ -31,7 +40,6 @@ class GridScreen {
   #selection = new Selection(this.#sheet, () => this.#showCursor());
   /** The answers given on this page, by fruit id. Each is saved as it is given. */
   #given = {};
-  #offered;
   #confirm = { keys: ["enter"], label: "Confirm the page", run: () => this.#confirmPage() };
   #back = { keys: ["backspace"], label: "Previous page", run: () => this.#pages.previous() };
   #undoKeys = undoKeys(() => this.#undo(), () => this.#redo());
@@ -44,8 +52,8 @@ class GridScreen {
   #vacant = h("div", { class: "grid-vacant" });
 
   constructor(root) {
-    const actions = h("div", { class: "pn-row" }, this.#backButton, this.#confirmButton);
-    const undoing = h("div", { class: "pn-row" }, this.#undoButtons);
+    const actions = h("div", { class: "pn-strip" }, this.#backButton, this.#confirmButton);
+    const undoing = h("div", { class: "pn-strip" }, this.#undoButtons);
     const bar = [this.#picker.element, this.#filters.modes, undoing];
     const main = [this.#filters.element, this.#sheet.element, this.#vacant];
     this.#filters.element.append(this.#place);
@@ -73,32 +81,24 @@ class GridScreen {
   }
 
   shown() {
-    this.#offered = undefined;
-    this.#open(this.#picker.attribute, true);
+    this.#open(this.#picker.attribute);
   }
 
   hidden() {
     this.#pages.close();
   }
 
-  async #open(attribute, keepFilters = false) {
-    const before = this.#filters.chosen;
-    const offering = this.#offer(attribute);
-    if (keepFilters && before) {
-      await offering;
-      this.#filters.show(before);
-    }
+  #open(attribute) {
+    this.#offer(attribute);
     this.#pages.open(attribute, this.#filters.chosen);
     this.#picker.recount();
   }
 
-  async #offer(attribute) {
-    if (attribute === this.#offered) return;
-    this.#offered = attribute;
+  #offer(attribute) {
     this.#picker.choose(attribute);
     fill(this.#answers, answerButtons(attribute, (answer) => this.#fix(answer)));
     addExamples(this.#answers.firstChild, attribute);
-    await this.#filters.offer(attribute);
+    return this.#filters.offer(attribute);
   }
 
   #fix({ id: answer }) {
@@ -106,7 +106,7 @@ class GridScreen {
     if (!page) return;
     const { targets } = this.#selection;
     if (!targets.length) return notify(HINT);
-    if (!targets.every(loaded)) return notify("Some of these crops have not loaded yet.");
+    if (!targets.every(loaded)) return notify(NOT_LOADED);
     const now = ({ fruit, answer: stored }) => this.#given[fruit.id] ?? stored;
     const crops = targets.map(({ crop }) => crop).filter((crop) => now(crop) !== answer);
     this.#selection.clear();
@@ -124,7 +124,7 @@ class GridScreen {
     if (!page?.crops.length) return;
     const accepted = this.#acceptable();
     if (!accepted.length) return this.#turn(this.#given);
-    if (!accepted.every(loaded)) return notify("Wait for the crops to load before confirming them.");
+    if (!accepted.every(loaded)) return notify(NOT_LOADED);
     const crops = accepted.map(({ crop }) => crop);
     const changes = crops.map((crop) => changeFor(crop, page.attribute, crop.suggestion.level));
     const levels = Object.fromEntries(changes.map(({ fruit, level }) => [fruit, level]));
@@ -153,7 +153,7 @@ class GridScreen {
 
   #turn(given) {
     const { crops } = this.#pages.page;
-    const open = idsOf(crops.filter(({ fruit, answer }) => answer === null && !(fruit.id in given)));
+    const open = idsOf(crops.filter(({ answer }) => answer === null)).filter((id) => !given[id]);
     if (open.length) notify(`${open.length} had no answer and are left for later.`);
     this.#pages.next(open);
     this.#picker.recount();
@@ -188,8 +188,9 @@ class GridScreen {
     this.#vacant.hidden = crops.length > 0;
     this.#sheet.show(this.#picker.attribute, crops);
     this.#selection.reset();
-    const range = page?.filters && crops.length && `${page.before + 1}–${page.before + crops.length}`;
-    fill(this.#place, range ? `${range} of ${page.total.toLocaleString()}` : "");
+    const { before, total } = page ?? {};
+    const place = total && `${before + 1}–${before + crops.length} of ${total.toLocaleString()}`;
+    fill(this.#place, crops.length > 0 && place);
     this.#backButton.hidden = !(page?.starts?.length > 1);
     if (!crops.length) fill(this.#vacant, this.#emptyState());
     this.#showGiven();
@@ -215,9 +216,9 @@ class GridScreen {
     const restart = (label) => button(label, () => this.#open(page.attribute), "primary");
     if (trouble) return emptyState(trouble, "Your answers are kept. This carries on by itself.");
     if (!page) return emptyState("Loading…", "");
-    if (page.starts?.length > 1) return emptyState("That was the last page", "", restart("Start again"));
+    if (page.starts?.length > 1) return emptyState("No more pages", "", restart("Start again"));
     if (page.filters) {
-      const advice = "Loosen the filters. Those on confidence need a model that has seen the fruit.";
+      const advice = "Loosen the filters. The one on confidence needs a model to have learnt.";
       return emptyState("No answers match", advice);
     }
     if (setAside.length) {

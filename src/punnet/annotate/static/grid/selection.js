@@ -20,9 +20,12 @@ export class Selection {
     sheet.element.addEventListener("pointerleave", (event) => {
       if (this.#hovering && event.pointerType === "mouse") this.#point(undefined);
     });
-    for (const type of ["pointerup", "pointercancel"]) {
-      addEventListener(type, () => (this.#drag = undefined));
-    }
+    addEventListener("pointerup", () => (this.#drag = undefined));
+    // The touch turned out to be a scroll.
+    addEventListener("pointercancel", () => {
+      if (this.#drag) this.#select(this.#drag);
+      this.#drag = undefined;
+    });
   }
 
   get targets() {
@@ -99,9 +102,9 @@ export class Selection {
     const sign = way === "down" ? 1 : -1;
     return this.#sheet.tiles
       .map((tile) => ({ tile, box: tile.element.getBoundingClientRect() }))
-      .map(({ tile, box }) => ({ tile, rows: sign * (box.top - top), off: Math.abs(box.left - left) }))
-      .filter(({ rows }) => rows > 1)
-      .sort((a, b) => a.rows - b.rows || a.off - b.off)[0]?.tile;
+      .map(({ tile, box }) => ({ tile, ahead: sign * (box.top - top), aside: box.left - left }))
+      .filter(({ ahead }) => ahead > 1)
+      .sort((a, b) => a.ahead - b.ahead || Math.abs(a.aside) - Math.abs(b.aside))[0]?.tile;
   }
 
   #selectGroup() {

@@ -52,8 +52,8 @@ export class Sheet {
       const model = doubted && this.#answers.find(({ id }) => id === suggestion.level);
       element.dataset.given = answer?.id ?? "";
       element.style.setProperty("--level", answer?.colour ?? "#ddd");
-      element.lastChild.textContent =
-        answer?.name ?? (model ? `${model.name}?` : suggestion ? percent(suggestion.confidence) : "");
+      const opinion = model ? `${model.name}?` : suggestion && percent(suggestion.confidence);
+      fill(element.lastChild, answer?.name ?? opinion);
     }
   }
 
@@ -82,7 +82,7 @@ function makeTile(crop) {
 
 function groupElement({ answer, tiles }) {
   const suggested = answer.id !== undefined && tiles[0].crop.answer === null;
-  const count = h("span", { class: "pn-faint" }, `${tiles.length}${suggested ? " suggested" : ""}`);
+  const count = h("span", { class: "pn-faint" }, tiles.length, suggested && " suggested");
   const list = { role: "listbox", "aria-multiselectable": "true", "aria-label": answer.name };
   return h(
     "section",

@@ -85,7 +85,7 @@ function gate(item) {
       maxOverlap < ious.length ? `IoU under ${ious[maxOverlap]}` : "any",
       "overlapping",
     ),
-    condition("Size", `${share(scale)} of photo`, `at least ${share(minScale)}`, "too-small"),
+    condition("Size in photo", share(scale), `at least ${share(minScale)}`, "too-small"),
   ];
   if ("ripeness" in session.questions) {
     const value = levelUsed(item, "ripeness");
@@ -95,6 +95,6 @@ function gate(item) {
     }
   }
   const reach = safe === null ? "can't say if safe" : safe ? "safe to reach" : "not safe to reach";
-  const decision = reasons.length ? `${safe ? "but" : "so"} skip` : "so harvest";
-  return section([`Gate: ${reach}, ${decision} `, faint(`(${policy})`)], table(rows));
+  const decision = !reasons.length ? "harvest" : safe ? "skip for ripeness" : "skip";
+  return section([`Gate: ${reach}; ${decision} `, faint(`(${policy})`)], table(rows));
 }

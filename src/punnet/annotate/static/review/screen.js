@@ -1,7 +1,15 @@
 // The review queue: a fruit, the evidence, and one key to rule.
 
-import { NOT_A_FRUIT, answerButtons, answerChange, answerKeys, answersTo } from "../answers.js";
-import { levelButton, stateChange, undoKeys } from "../answers.js";
+import {
+  NOT_A_FRUIT,
+  answerButtons,
+  answerChange,
+  answerKeys,
+  answersTo,
+  levelButton,
+  stateChange,
+  undoKeys,
+} from "../answers.js";
 import { get, session } from "../api.js";
 import { Bench, button } from "../bench.js";
 import { emptyState, fill, h } from "../dom.js";
@@ -12,8 +20,15 @@ import { outbox } from "../outbox.js";
 import { goTo } from "../shell.js";
 import { WorkQueue } from "../work-queue.js";
 import { evidenceFor } from "./evidence.js";
-import { DETECTOR, OCCLUSION, againstGate, explain, inSightOf } from "./steps.js";
-import { subjectOf, subjectsOf } from "./steps.js";
+import {
+  DETECTOR,
+  OCCLUSION,
+  againstGate,
+  explain,
+  inSightOf,
+  subjectOf,
+  subjectsOf,
+} from "./steps.js";
 
 const DEPTH = 8;
 const A_FRUIT = { id: ":confirmed", name: "It is a fruit", key: "f" };
@@ -36,7 +51,7 @@ class ReviewScreen {
   #last = h("span", { class: "pn-faint", role: "status" });
   #reasons = h("ul", { class: "review-reasons" });
   #evidence = h("div", { class: "review-evidence" });
-  #question = h("div", { class: "review-question" });
+  #question = h("div", { class: "pn-panel review-question" });
   #note = h("input", {
     type: "text",
     maxlength: 2000,
@@ -50,8 +65,9 @@ class ReviewScreen {
 
   constructor(root) {
     this.#bench = new Bench(root, this.#queue, {
-      bar: h("div", { class: "pn-row" }, this.#count, this.#last),
-      side: [this.#reasons, this.#evidence, this.#question, this.#note],
+      bar: h("div", { class: "pn-strip" }, this.#count, this.#last),
+      side: [this.#reasons, this.#evidence, this.#note],
+      below: this.#question,
       history: this.#history,
       undoKeys: undoKeys(() => this.#undo(), () => this.#redo()),
     });
@@ -149,12 +165,12 @@ class ReviewScreen {
       const buttons = DETECTIONS.map((answer) => levelButton(answer, give));
       return [h("h2", {}, "Is this a fruit?"), h("div", { class: "pn-answers" }, buttons)];
     }
-    const regrade = this.#regradeKeys().map((key) => keyButton(key));
-    return [
-      h("h2", {}, session.questions[subject].question || titleOf(subject)),
-      answerButtons(subject, give),
-      againstGate(item) && h("div", { class: "pn-row" }, "Or fix its occlusion:", regrade),
-    ];
+    const buttons = answerButtons(subject, give);
+    if (againstGate(item)) {
+      const regrade = this.#regradeKeys().map((key) => keyButton(key));
+      buttons.lastChild.append(h("span", {}, "or fix its occlusion:"), ...regrade);
+    }
+    return [h("h2", {}, session.questions[subject].question || titleOf(subject)), buttons];
   }
 
   #finished() {

@@ -1,0 +1,146 @@
+import pytest
+from playwright.sync_api import expect
+
+from punnet.core.edits import Grade, SetState
+from punnet.platform.crop_search import DISPUTED, REJECTED, CropFilter
+from tests.annotate.driving import wait_until_saved
+from tests.annotate.grading import current, entries, squares_project, suggest
+from tests.projects import save
+
+
+def grade(project, author, fruit, level):
+    save(project, author, *(Grade(fruit=n, attribute="occlusion", level=level) for n in fruit))
+
+
+def tile(page, fruit):
+    return page.locator(f".grid-tile[data-fruit='{fruit}']")
+
+
+def wait_for_page(page, crops, holding):
+    expect(tile(page, holding)).to_be_visible()
+    expect(page.locator(".grid-tile")).to_have_count(crops)
+    page.wait_for_function(
+        "[...document.querySelectorAll('.grid-tile img')].every((image) => image.naturalWidth)"
+    )
+
+
+def test_fix_some_crops_and_confirm_the_rest(tmp_path, visit):
+    project = squares_project(tmp_path, 3)
+    suggested = {n: "0" if n <= 20 else "2" for n in range(1, 41)}
+    suggest(project, "occlusion", {n: (level, 0.9) for n, level in suggested.items()})
+    page = visit(project, "grid", has_touch=True)
+    wait_for_page(page, 48, holding=1)
+    headings = ["Clear20 suggested", "Severe20 suggested", "No suggestion8"]
+    expect(page.locator(".grid-sheet h3")).to_have_text(headings)
+    expect(tile(page, 48)).to_be_in_viewport(ratio=1)
+
+    tile(page, 2).hover()
+    for key in ("2", "ArrowRight", "x", "ArrowRight", "c"):
+        page.keyboard.press(key)
+    tile(page, 21).drag_to(tile(page, 23))
+    page.keyboard.press("1")
+    tile(page, 25).click()
+    tile(page, 27).click(modifiers=["Shift"])
+    page.keyboard.press("2")
+    for fruit in (41, 43):
+        tile(page, fruit).tap()
+    page.locator("#pn-grid .pn-level", has_text="Minor").tap()
+    fixed = dict.fromkeys((2, 25, 26, 27, 41, 43), "1") | dict.fromkeys((21, 22, 23), "0")
+    wait_until_saved(page)
+    assert current(project, "occlusion") == fixed
+
+    page.keyboard.press("Enter")
+    wait_for_page(page, 12, holding=49)
+    wait_until_saved(page)
+    confirmed = {n: level for n, level in (suggested | fixed).items() if n not in (3, 4)}
+    assert current(project, "occlusion") == confirmed
+    accepted = [entry for entry in entries(project) if entry.source == "accepted"]
+    assert (len(accepted), len({entry.batch_id for entry in accepted})) == (31, 1)
+
+    page.reload()
+    wait_for_page(page, 18, holding=42)
+    page.keyboard.press("z")
+    wait_for_page(page, 48, holding=1)
+    expect(tile(page, 3)).to_have_text("Not a fruit")
+    wait_until_saved(page)
+    assert current(project, "occlusion") == fixed
+    page.keyboard.press("Shift+Z")
+    wait_for_page(page, 12, holding=49)
+    page.keyboard.press("Enter")
+    expect(page.locator("#pn-grid")).to_contain_text("Only the 18 you left for later remain")
+    wait_until_saved(page)
+    assert current(project, "occlusion") == confirmed
+
+
+def test_checking_answers_saves_only_corrections(tmp_path, visit):
+    project = squares_project(tmp_path, 3)
+    grade(project, "<b>Bo", range(1, 56), "0")
+    grade(project, "Cy", (56, 57), "2")
+    save(project, "Cy", SetState(fruit=60, value="rejected"))
+    page = visit(project, "grid")
+    expect(page.locator("#pn-grid .pn-level[data-level='2'] img")).to_have_count(2)
+    page.get_by_role("button", name="Check answers").click()
+    page.get_by_label("Annotator", exact=True).select_option(label="<b>Bo")
+    expect(page.locator(".grid-place")).to_have_text("1–48 of 55")
+    wait_for_page(page, 48, holding=1)
+    for fruit, key in ((5, "1"), (6, "3")):
+        tile(page, fruit).hover()
+        page.keyboard.press(key)
+    page.keyboard.press("Enter")
+    wait_for_page(page, 7, holding=49)
+    page.keyboard.press("Backspace")
+    expect(page.locator(".grid-sheet h3")).to_have_text(["Clear47", "Severe1"])
+    assert [(entry.fruit_id, entry.level) for entry in entries(project)] == [(6, "2")]
+
+    page.get_by_label("Annotator", exact=True).select_option("")
+    page.locator("#pn-grid").get_by_label("Grade").select_option(label="Not a fruit")
+    wait_for_page(page, 1, holding=60)
+    page.keyboard.press("a")
+    page.keyboard.press("2")
+    wait_until_saved(page)
+    assert current(project, "occlusion")[60] == "1"
+
+
+@pytest.fixture(scope="module")
+def answered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("answered")
+    project = squares_project(folder, 2, names=["Row_1.jpg", "Row-2.jpg"], held_out=1)
+    grade(project, "Bo", (1, 2, 3, 21), "0")
+    grade(project, "Cy", (3, 4), "1")
+    grade(project, "Cy", (5,), "cant-tell")
+    save(project, "Cy", SetState(fruit=6, value="rejected"))
+    suggest(project, "occlusion", {1: ("0", 0.5), 2: ("1", 0.9), 7: ("0", 0.4)})
+    return project
+
+
+@pytest.mark.parametrize(
+    ("wanted", "ids"),
+    [
+        ({}, [1, 2, 3, 4, 5, 21]),
+        ({"answer": "0"}, [1, 2, 21]),
+        ({"answer": "cant-tell"}, [5]),
+        ({"answer": DISPUTED}, [3]),
+        ({"answer": REJECTED}, [6]),
+        ({"split": "test"}, [21]),
+        ({"photo": "row_"}, [1, 2, 3, 4, 5]),
+        ({"confidence_below": 0.6}, [1]),
+        ({"model_disagrees": True}, [2]),
+    ],
+)
+def test_filters(answered, wanted, ids):
+    page = answered.crops.find("Ann", CropFilter("occlusion", **wanted))
+    assert [crop.fruit.id for crop in page.crops] == ids
+
+
+def test_examples_are_settled_and_never_held_out(answered):
+    examples = answered.crops.examples("occlusion")
+    photos = {level: [one.photo for one in crops] for level, crops in examples.items()}
+    assert photos == {"0": [1, 1], "1": [1], "2": []}
+
+
+def test_a_search_gives_away_no_first_opinion(tmp_path):
+    project = squares_project(tmp_path, 1, settings="[team]\nsecond_opinions = 1.0")
+    grade(project, "Bo", (1, 2), "0")
+    grade(project, "Cy", (2,), "0")
+    totals = [project.crops.find(name, CropFilter("occlusion")).total for name in ("Ann", "Bo")]
+    assert totals == [1, 2]

@@ -1,0 +1,103 @@
+from playwright.sync_api import expect
+from sqlalchemy import insert
+
+from punnet.core.edits import Grade
+from punnet.db.batches import author_id, open_batch
+from punnet.db.labels import NewLabel, append_labels
+from punnet.db.revisions import Reviser
+from punnet.db.tables import doubts, predictions, run_photos, runs
+from tests.annotate.driving import wait_until_saved
+from tests.annotate.grading import current, entries, press_on, squares_project, stage
+from tests.projects import save
+
+
+def answer(project, author, fruit, **levels):
+    save(project, author, *(Grade(fruit=fruit, attribute=a, level=v) for a, v in levels.items()))
+
+
+def add_model_opinions(project):
+    """A model's grade of fruit 3, and two doubtful detections, which become fruit 21 and 22."""
+    with project.space.db.write() as db:
+        batch = open_batch(db, "import", author_id(db, "Second pass", "model"))
+        append_labels(db, batch, [NewLabel(3, "ripeness", "ripe", "import")])
+        run = db.execute(insert(runs), {"models": {}, "policy": "", "settings": {}}).lastrowid
+        scored = {"photo_id": 1, "run_id": run}
+        db.execute(insert(run_photos), scored)
+        for x in (82, 182):
+            box = {"x1": x, "y1": 82, "x2": x + 30, "y2": 112}
+            odds = {"occlusion": {"0": 0.5, "1": 0.4, "2": 0.1}}
+            found = {"confidence": 0.3, "probabilities": odds, "reasons": []}
+            db.execute(insert(predictions), scored | box | found)
+            fruit = Reviser(db, batch, 1, "predicted").add_fruit(tuple(box.values()), "unconfirmed")
+            doubt = {"fruit_id": fruit, "reason": "uncertain", "weight": 1}
+            db.execute(insert(doubts), [doubt | {"subject": s} for s in ("occlusion", "detector")])
+
+
+def test_rulings_empty_the_queue(tmp_path, visit):
+    project = squares_project(tmp_path, 1)
+    for fruit in (1, 2):
+        answer(project, "<i>Ana</i>", fruit, occlusion="0", call="skip")
+    answer(project, "<i>Ana</i>", 3, occlusion="0", ripeness="half")
+    answer(project, "Bo", 3, occlusion="2")
+    add_model_opinions(project)
+    page = visit(project, "review", "Rita")
+    screen = page.locator("#pn-review")
+
+    def rule(fruit, key, shown):
+        expect(screen).to_contain_text(shown)
+        press_on(page, fruit, key, "review")
+
+    expect(screen).to_contain_text("5 open")
+    expect(screen.locator("tr.asked")).to_have_text("Harvest callSkip<i>Ana</i>")
+    # A 60 px square is 1.8% of a 500 × 400 photo.
+    expect(screen.locator("tr.met")).to_have_text(
+        [
+            "OcclusionClearat most Clear✓ met",
+            "OverlapLowIoU under 0.2✓ met",
+            "Size in photo1.8%at least 0.5%✓ met",
+        ]
+    )
+    rule(1, "n", "It was called unsafe to reach, but the gate accepts it.")
+    page.keyboard.type("wire across 1 side\n")
+    rule(1, "s", "Is it safe to reach?")
+    rule(2, "3", "or fix its occlusion")
+    expect(screen).to_contain_text("Second pass (a model, imported)")
+    rule(3, "2", "Question 1 of 2")
+    rule(3, "z", "Question 2 of 2")
+    rule(3, "3", "Question 1 of 2")
+    rule(3, "1", "How ripe is it?")
+    expect(screen).to_contain_text("Clear 50% Minor 40% Severe 10%")
+    expect(screen.locator("tr.fails")).to_have_text("Size in photo0.45%at least 0.5%✗ fails")
+    rule(21, "x", "The detector is only 30% sure that this is a fruit.")
+    rule(22, "f", "Is this a fruit?")
+    rule(22, "2", "How much of the fruit is hidden?")
+    expect(screen).to_contain_text("Nothing to review")
+    wait_until_saved(page)
+
+    assert project.review.count() == 0
+    assert current(project, "occlusion") == {1: "0", 2: "2", 3: "2", 22: "1"}
+    assert current(project, "ripeness") == {3: "unripe"}
+    assert [fruit.state for fruit in project.photo(1).fruit[20:]] == ["rejected", "confirmed"]
+    call = entries(project, "Rita")[0]
+    assert (call.source, call.suggested, call.note) == ("ruling", "harvest", "wire across 1 side")
+    assert [entry.note for entry in entries(project, "Rita")[1:]] == [""] * 6
+
+    page.keyboard.press("z")
+    expect(stage(page, "review")).to_have_attribute("data-fruit", "22")
+    wait_until_saved(page)
+    assert project.review.count() == 1
+
+
+def test_an_annotator_is_told_why_review_is_closed(tmp_path, visit):
+    project = squares_project(tmp_path, 0)
+    page = visit(project, "review")
+    expect(page.locator("#pn-review")).to_contain_text("Nothing to review")
+    project.accounts.add("Ann", "a long enough password", "annotator")
+    page.reload()
+    page.get_by_label("Name").fill("Ann")
+    page.get_by_label("Password").fill("a long enough password")
+    page.keyboard.press("Enter")
+    page.locator("#tab-review-button").click()
+    expect(page.locator("#pn-review")).to_contain_text("Review needs the reviewer role")
+    taking = page.request.post(page.url.split("#")[0] + "api/review/take", data={"count": 1})
+    assert taking.status == 403
