@@ -12,8 +12,11 @@ Vectors = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 # These bound the work of one call, whatever the size of the project.
-_MAX_SHORTLIST = 2_000
-_MAX_LABELLED = 4_000
+_COVERAGE_SAMPLE = 500
+_SHORTLIST = 700
+_MAX_LABELLED = 1_000
+
+_LABEL_NOISE = 0.7
 _FLIP_FAVOUR = 1.5
 
 
@@ -53,14 +56,15 @@ def at_random(candidates: Candidates, count: int, seed: int) -> list[Pick]:
 def by_coverage(candidates: Candidates, count: int, seed: int) -> list[Pick]:
     """Typical members of the kinds that have no label yet, as in MaxHerding (Bae et al., 2024)."""
     random = np.random.default_rng(seed)
-    shortlist = random.permutation(len(candidates.features))[: max(_MAX_SHORTLIST, count)]
+    shortlist = random.permutation(len(candidates.features))[: max(_COVERAGE_SAMPLE, 3 * count)]
     if not len(shortlist):
         return []
     features = candidates.features[shortlist]
     squared = _squared_distances(features, features)
     reach = squared.mean() / 2 + 1e-9
     likeness = np.exp(-squared / reach)
-    covered = np.exp(-_nearest_labelled(features, candidates.labelled, random) / reach)
+    labelled = _sample(candidates.labelled, random).reshape(-1, features.shape[1])
+    covered = np.exp(-_squared_distances(features, labelled).min(axis=1, initial=np.inf) / reach)
     free = np.ones(len(shortlist), bool)
     picks = []
     for _ in range(min(count, len(shortlist))):
@@ -71,28 +75,30 @@ def by_coverage(candidates: Candidates, count: int, seed: int) -> list[Pick]:
 
 
 def by_doubt(candidates: Candidates, count: int, seed: int) -> list[Pick]:
-    """Coverage until there is a model; then what it doubts most and has seen least of.
+    """Coverage until there is a model; then the labels that would settle most of its doubts.
 
-    Each pick has the highest product of doubt and distance from all labelled or picked so far.
+    This is greedy variance reduction (Cohn et al., 1996) for a linear model, summed over the
+    doubtful candidates. A pick makes its look-alikes less worth asking, and an oddity that
+    resembles nothing else is not worth much.
     """
     if candidates.probabilities is None or not len(candidates.features):
         return by_coverage(candidates, count, seed)
-    second, first = np.sort(candidates.probabilities, axis=1)[:, -2:].T
-    doubt = 1 - (first - second) + 1e-3
+    doubt = 2 * (1 - (candidates.probabilities**2).sum(axis=1)) + 1e-3
     flips = np.zeros(len(doubt), bool) if candidates.could_flip is None else candidates.could_flip
-    worth = np.where(flips, _FLIP_FAVOUR, 1) * doubt
+    worth = np.where(flips, _FLIP_FAVOUR * doubt, doubt)
     random = np.random.default_rng(seed)
-    shortlist = np.lexsort((random.random(len(worth)), -worth))[: max(_MAX_SHORTLIST, count)]
-    features = candidates.features[shortlist]
-    squared = _squared_distances(features, features)
-    nearest = _nearest_labelled(features, candidates.labelled, random).clip(max=squared.max() + 1)
+    shortlist = np.lexsort((random.random(len(worth)), -worth))[: max(_SHORTLIST, count)]
+    worth = worth[shortlist]
+    unknown = _covariance(candidates.features[shortlist], _sample(candidates.labelled, random))
     free = np.ones(len(shortlist), bool)
     picks = []
     for _ in range(min(count, len(shortlist))):
-        best = np.where(free, worth[shortlist] * np.sqrt(nearest + 1e-9), -1).argmax()
-        nearest, free[best] = np.minimum(nearest, squared[best]), False
-        index = int(shortlist[best])
-        picks.append(Pick(index, _why_doubted(first[index], flips[index])))
+        # A label on a fruit that the model is sure of teaches little, as if it were noisy.
+        variance = unknown.diagonal() + _LABEL_NOISE / worth
+        best = np.where(free, unknown**2 @ worth / variance, -1).argmax()
+        unknown -= np.outer(unknown[best], unknown[best] / variance[best])
+        index, free[best] = int(shortlist[best]), False
+        picks.append(Pick(index, _why_doubted(candidates.probabilities[index].max(), flips[index])))
     return picks
 
 
@@ -121,15 +127,22 @@ def _why_doubted(sureness: float, could_flip: bool) -> str:
         return f"Its grade could change the harvest decision, and the model is {sureness:.0%} sure."
     if sureness < 0.8:
         return f"The model is only {sureness:.0%} sure."
-    return "Among the least certain of those left."
+    return "It resembles others that the model is less sure of."
 
 
-def _nearest_labelled(features: Vectors, labelled: Vectors, random: np.random.Generator) -> Vectors:
-    """(N,) squared distances, infinite while nothing is labelled."""
-    if not len(labelled):
-        return np.full(len(features), np.inf, np.float32)
-    sample = labelled[random.permutation(len(labelled))[:_MAX_LABELLED]]
-    return np.asarray(_squared_distances(features, sample).min(axis=1))
+def _sample(labelled: Vectors, random: np.random.Generator) -> Vectors:
+    return labelled[random.permutation(len(labelled))[:_MAX_LABELLED]]
+
+
+def _covariance(features: Vectors, labelled: Vectors) -> Vectors:
+    """(N, N) covariance of a Bayesian linear model's scores, once it has seen `labelled`."""
+    mean = features.mean(axis=0)
+    length = np.linalg.norm(features - mean) / len(features) ** 0.5 + 1e-3
+    own = (features - mean) / length
+    known = ((labelled.reshape(-1, len(mean)) - mean) / length).astype(np.float64)
+    shared = known @ own.T
+    explained = shared.T @ np.linalg.solve(known @ known.T + np.eye(len(known)), shared)
+    return np.asarray(own @ own.T - explained, np.float32)
 
 
 def _squared_distances(first: Vectors, second: Vectors) -> Vectors:

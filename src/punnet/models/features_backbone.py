@@ -26,13 +26,15 @@ class Backbone:
     def __init__(self, cache: Path, threads: int) -> None:
         from punnet.scoring.runtime import GRAPH_FILE, cpu_core
 
-        self.file = cache / NAME / GRAPH_FILE
+        core, file = cpu_core(None), cache / NAME / GRAPH_FILE
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / f"{NAME}.lock"):
-            if not self.file.exists():
-                _export(self.file.parent)
-        settings = {"INFERENCE_NUM_THREADS": threads}
-        self._network = cpu_core(None).compile_model(self.file, "CPU", settings)
+            try:
+                self.graph = core.read_model(file)
+            except RuntimeError:  # missing, or cut short by a kill
+                _export(file.parent)
+                self.graph = core.read_model(file)
+        self._network = core.compile_model(self.graph, "CPU", {"INFERENCE_NUM_THREADS": threads})
 
     def __call__(self, pictures: Pixels) -> NDArray[np.float32]:
         """(N, H, W, 3) RGB to (N, H // PATCH, W // PATCH, LAYER_WIDTH × len(LAYERS))."""
@@ -45,8 +47,6 @@ def _export(folder: Path) -> None:
     from punnet.models.export import export_openvino
     from punnet.models.features_dino import Dino
 
-    unfinished = folder.with_name(f"{folder.name}.part")
-    example = torch.zeros(2, 2 * PATCH, 3 * PATCH, 3, dtype=torch.uint8)
-    export_openvino(Dino(WEIGHTS, LAYERS), example, (-1, -1, -1, 3), unfinished)
     shutil.rmtree(folder, ignore_errors=True)
-    unfinished.rename(folder)
+    example = torch.zeros(2, 2 * PATCH, 3 * PATCH, 3, dtype=torch.uint8)
+    export_openvino(Dino(WEIGHTS, LAYERS), example, (-1, -1, -1, 3), folder)

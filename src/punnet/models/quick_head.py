@@ -103,7 +103,7 @@ def save_quick_detector(head: QuickHead, backbone: Backbone, folder: Path) -> No
     torch.save(head.state_dict(), folder / WEIGHTS_FILE)
     core = ov.Core()
     core.set_property({"ENABLE_MMAP": False})  # The head's file is about to be overwritten.
-    front, back = core.read_model(backbone.file), core.read_model(folder / EXPORTED_FILE)
+    front, back = backbone.graph.clone(), core.read_model(folder / EXPORTED_FILE)
     front.reshape([1, -1, -1, 3])
     back.get_parameters()[0].output(0).replace(front.get_results()[0].input_value(0))
     whole = ov.Model(back.get_results(), front.get_parameters())

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from sklearn.metrics import f1_score
 from sklearn.model_selection import GroupKFold
 
 from punnet.models.features import Features
 from punnet.training.live_grader import MAX_LABELS, MIN_LABELS, fit_live_grader
+from punnet.training.metrics import macro_f1
 
 _FOLDS = 5
 _POINTS = 6
@@ -46,5 +46,5 @@ def learning_curve(
                 wanted += truth[held].tolist()
                 given += grader.predict(features[held]).likeliest
         if given:
-            curve.append((count, float(f1_score(wanted, given, average="macro"))))
+            curve.append((count, macro_f1(wanted, given)))
     return curve

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 
 from punnet.core.errors import PunnetError
+from punnet.core.images import content_hash
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.progress import OnProgress, quietly
 from punnet.core.scored import DETECTOR, ModelCard
@@ -45,11 +47,15 @@ def train_quick_detector(
 ) -> None:
     """Write a model folder from those of `photos` that are complete, within `seconds`.
 
-    It ends sooner when more time would only overfit. Loading and saving can't be cut short, so a
+    With few photos it ends sooner. Loading and saving can't be cut short, so a
     budget of under ten seconds may be overrun.
     """
     started = monotonic()
-    photos = [photo for photo in photos if photo.complete]
+    photos = [
+        replace(photo, hash=photo.hash or content_hash(photo.path.read_bytes()))
+        for photo in photos
+        if photo.complete
+    ]
     if not any(photo.fruit for photo in photos):
         raise PunnetError(
             "No complete photo has a fruit on it. Box every fruit in a few photos and mark them"
@@ -69,9 +75,7 @@ def train_quick_detector(
 
     with tempfile.TemporaryDirectory() as scratch, _one_thread():
         run = Run(DETECTOR, folder, Path(scratch, "checkpoint"), deadline, seed, on_progress)
-        head, steps = _train_head(
-            found.views, run, max(_MIN_STEPS, _STEPS_PER_PHOTO * found.photos)
-        )
+        head, steps = _train_head(found.views, run, _steps(found.photos))
         save_quick_detector(head, backbone, folder)
     card = ModelCard(
         component=DETECTOR,
@@ -97,12 +101,16 @@ def input_size(photos: Sequence[LabelledPhoto]) -> int:
     return next(enough, _SIZES[-1])
 
 
+def _steps(photos: int) -> int:
+    return max(_MIN_STEPS, _STEPS_PER_PHOTO * photos)
+
+
 def _train_head(views: list[View], run: Run, max_steps: int) -> tuple[QuickHead, int]:
     torch.manual_seed(run.seed)
     random, head = np.random.default_rng(run.seed), QuickHead()
     head.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     each = 1 + _PROJECTION_PATCHES // len(views)
-    sample = [random.choice(np.vstack(list(view.features)), each) for view in views]
+    sample = [random.choice(np.concatenate(view.features), each) for view in views]
     head.fit_projection(torch.from_numpy(np.vstack(sample)).float())
     maps = [(head.project(torch.from_numpy(v.features[None]).float())[0], v.xyxy) for v in views]
     optimiser = Optimiser({head: _RATE})

@@ -78,7 +78,6 @@ class ViewCache:
     ) -> None:
         self._backbone, self._size, self._max_bytes = backbone, size, max_bytes
         self._folder = cache / f"{NAME}-views"
-        self._folder.mkdir(parents=True, exist_ok=True)
 
     def gather(
         self, photos: Sequence[LabelledPhoto], deadline: float, on_progress: OnProgress
@@ -123,6 +122,7 @@ class ViewCache:
             if not compute:
                 return None
             features = self._compute(photo, way, *(patches * PATCH).tolist())
+            self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as unfinished:
                 np.save(unfinished, features)
             Path(unfinished.name).replace(file)
@@ -146,7 +146,7 @@ class ViewCache:
 
     def _trim(self) -> None:
         """Drop the views used longest ago."""
-        with suppress(FileNotFoundError):  # Another process is at work here, and will trim after.
+        with suppress(FileNotFoundError):  # The cache may be trimmed or deleted by others.
             files = [(file.stat(), file) for file in self._folder.iterdir()]
             room = self._max_bytes
             for status, file in sorted(files, key=lambda entry: -entry[0].st_mtime_ns):
