@@ -38,4 +38,5 @@ def start_training(project: Project, only: Sequence[str] | None, minutes: float 
     for job in project.jobs.all():
         if job.state == "running" and job.task.kind == "train":
             raise PunnetError(f"Job {job.id} is already training. Wait for it, or cancel it.")
-    project.jobs.start(TrainTask(cycle=Cycle(only, minutes or 0)))
+    job = project.jobs.start(TrainTask(cycle=Cycle(only, minutes or 0)))
+    gr.Info(f"Training has started as job {job.id}.", duration=3)

@@ -8,11 +8,12 @@ import { duration, may, when } from "../parts/words.js";
 import { figures, mistakes } from "./figures.js";
 
 export function standingOf({ current, outcome }) {
-  if (current) return outcome === "provisional" ? "✓ In use, provisional" : "✓ In use";
+  if (current) return "✓ In use";
   return outcome === "refused" ? "✕ Held back" : "Not in use";
 }
 
 function plain(value) {
+  if (Array.isArray(value)) return value.map(plain).join(", ");
   if (typeof value === "number")
     return String(Number.isInteger(value) ? value : +value.toPrecision(3));
   return typeof value === "string" ? value : JSON.stringify(value);

@@ -68,7 +68,8 @@ function confusion(model, { levels, confusion: counts }) {
   return h("table", { class: "pn-table pn-confusion" }, h("tr", {}, headings), counts.map(row));
 }
 
-function example({ photo, fruit_id: fruit, xyxy, why }) {
+function example(model, { photo, fruit_id: fruit, xyxy, why }) {
+  const named = (level) => nameOf(model, level);
   return h(
     "button",
     {
@@ -77,14 +78,18 @@ function example({ photo, fruit_id: fruit, xyxy, why }) {
       onclick: () => goTo("editor", { photo, fruit }),
     },
     h("img", { src: cropUrl(photo, CROP, xyxy), alt: "", loading: "lazy" }),
-    why,
+    why.replace(/(?<=^labelled |, graded )[^\s,]+/g, named),
   );
 }
 
-function worst(examples) {
+function worst(model, examples) {
   if (!examples) return h("p", { class: "pn-faint" }, "Only reviewers see the worst examples.");
   return examples.length
-    ? h("div", { class: "pn-examples" }, examples.map(example))
+    ? h(
+        "div",
+        { class: "pn-examples" },
+        examples.map((one) => example(model, one)),
+      )
     : "No mistakes.";
 }
 
@@ -96,7 +101,7 @@ export const mistakes = (model) =>
         "div",
         { class: "pn-mistakes" },
         report.confusion && confusion(model, report),
-        worst(report.worst),
+        worst(model, report.worst),
       ),
     ),
   );

@@ -1,0 +1,114 @@
+"""Who may upload, start, steer and download, over HTTP."""
+
+import io
+import json
+from zipfile import ZipFile
+
+import pytest
+from fastapi.testclient import TestClient
+
+from punnet.annotate.app import create_app
+from punnet.platform.accounts import ROLES
+from punnet.platform.jobs.tasks import ExportTask
+from tests.platform.jobs.waiting import ended, until
+from tests.projects import scene_project
+
+
+def team_of(project):
+    """A signed-in client for each role, lowest first."""
+    app, clients = create_app(project), []
+    for role in ROLES:
+        project.accounts.add(role, "long enough", role)
+        clients.append(TestClient(app, "http://localhost", follow_redirects=False))
+        clients[-1].post("/login", data={"name": role, "password": "long enough"})
+    return clients
+
+
+def upload(client, files):
+    token = client.post("/api/uploads").json()
+    for name, data in files.items():
+        client.post(f"/api/uploads/{token}/files", params={"name": name}, content=data)
+    return f"/api/uploads/{token}"
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    project = scene_project(tmp_path_factory.mktemp("team"), 0)
+    return project, *team_of(project)
+
+
+def test_an_annotator_adds_photos_but_no_labels(team, tmp_path):
+    project, annotator, reviewer, _ = team
+    labelled, packed = scene_project(tmp_path, 2, graded=["ripeness"]), io.BytesIO()
+    labelled.export(tmp_path / "out", "coco")
+    with ZipFile(packed, "w") as archive:
+        for path in (tmp_path / "out").rglob("*.*"):
+            archive.write(path, path.relative_to(tmp_path / "out"))
+
+    sent = upload(annotator, {"set.zip": packed.getvalue()})
+    assert annotator.post(f"{sent}/import", json={"split": "test"}).status_code == 403
+    assert reviewer.post(f"{sent}/import", json={}).status_code == 400
+    job = ended(project, annotator.post(f"{sent}/import", json={}).json())
+    status = project.status()
+    assert (status.photos, status.fruit, status.complete) == (2, 0, 0)
+    assert "Only photos were taken" in job.report().notices[0]
+    assert project.photo(1).name == "set/images/train/scene-000.jpg"
+    until(lambda: not job.task.source.exists())
+
+    sent = upload(reviewer, {"set.zip": packed.getvalue()})
+    ended(project, reviewer.post(f"{sent}/import", json={}).json())
+    assert project.status().fruit == labelled.status().fruit
+    assert project.history.of_photo(1, "Ana").events[0].author == "unknown"
+
+
+def test_roles_are_checked_on_every_route_that_changes_or_gives_away(team):
+    project, annotator, reviewer, admin = team
+    jobs, policy = len(project.jobs.all()), {"policy": "safety-first"}
+    paths = ["jobs/score", "jobs/1/cancel", "jobs/1/resume", "models/1/use", "models/1/roll-back"]
+    for path in [*(f"/api/{path}" for path in paths), f"{upload(annotator, {})}/score"]:
+        assert annotator.post(path, json=policy).status_code == 403, path
+    assert annotator.get("/api/jobs/1/downloads/export").status_code == 403
+    assert reviewer.post(f"{upload(reviewer, {'a.pt': b''})}/adopt").status_code == 403
+    assert "one Ultralytics" in admin.post(f"{upload(admin, {'a.txt': b''})}/adopt").text
+    assert len(project.jobs.all()) == jobs
+
+
+def test_roles_are_checked_on_every_form(team):
+    project, annotator, _, _ = team
+    events = annotator.app.routes[-1].app.get_blocks().fns.values()
+    forms = {"train": [["detector"], 1], "retrain": [1], "export": ["coco"]}
+    for name, data in forms.items():
+        index = next(event._id for event in events if event.name == name)
+        event = {"fn_index": index, "session_hash": name, "data": data}
+        with annotator:
+            annotator.post("/gradio_api/queue/join", json=event)
+            answer = annotator.get(f"/gradio_api/queue/data?session_hash={name}")
+        assert "This needs the reviewer role." in answer.text
+    assert {job.task.kind for job in project.jobs.all()} <= {"import"}
+
+
+def test_no_path_on_the_server_is_told_or_reached(tmp_path):
+    project = scene_project(tmp_path, 1)
+    annotator, reviewer, _ = team_of(project)
+    project.jobs.run(ExportTask(out=tmp_path / "private", format="coco"))
+    assert reviewer.get("/api/jobs/1/downloads/export").status_code == 400
+    sent = upload(reviewer, {"notes.jpg": b"not a photo"})
+    ended(project, reviewer.post(f"{sent}/import", json={"source": str(tmp_path)}).json())
+    told = [reviewer.get(f"/api/jobs{path}").json() for path in ("", "/1", "/2")]
+    assert "Found no photos in the upload" in told[2]["error"]
+    assert str(tmp_path) not in json.dumps(told)
+    assert told[2]["log"]
+    assert annotator.get("/api/jobs/2").json()["log"] == ""
+
+
+def test_worst_examples_are_for_reviewers(trained_project):
+    annotator, reviewer, _ = team_of(trained_project)
+
+    def worst(client):
+        models = client.get("/api/models").json()
+        assert str(trained_project.folder) not in json.dumps(models)
+        return [report["worst"] for model in models for report in model["metrics"].values()]
+
+    assert worst(annotator) == [None] * 6
+    assert {one["photo"] for examples in worst(reviewer) for one in examples} <= set(range(13, 19))
+    assert any(worst(reviewer))
