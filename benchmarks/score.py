@@ -142,7 +142,6 @@ def _paper(folder: Path) -> Pipeline:
 
     from punnet import Project
     from punnet.core.crops import crop_fruit
-    from punnet.core.images import decode
     from punnet.core.schema import RIPENESS
     from punnet.core.scored import DETECTOR
     from punnet.decision.gate import HarvestGate
@@ -158,7 +157,8 @@ def _paper(folder: Path) -> Pipeline:
     gate = HarvestGate(settings, settings.gate.named(None), RIPENESS in graders)
 
     def grade(name: str, pixels, box: Box) -> str:
-        crop = torch.from_numpy(crop_fruit(pixels, box, cards[name].input_size))
+        bgr = crop_fruit(pixels, box, cards[name].input_size)
+        crop = torch.from_numpy(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
         return cards[name].levels[int(graders[name](crop[None]).argmax())]
 
     @torch.inference_mode()
@@ -166,9 +166,9 @@ def _paper(folder: Path) -> Pipeline:
         torch.set_num_threads(usable_cores())  # Ultralytics' first call gives one up.
         answers: Answers = {}
         for path in paths:
-            pixels = decode(path)
+            pixels = cv2.imread(str(path))
             (found,) = detector.predict(
-                cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR),
+                pixels,
                 imgsz=cards[DETECTOR].input_size,
                 conf=settings.detection.confidence,
                 iou=settings.detection.nms_iou,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from punnet.core.boxes import Boxes
-from punnet.core.images import Frame
+from punnet.core.images import Frame, Pixels
 
 DETECTOR = "detector"
 QUICK_DETECTOR = "quick"
@@ -30,7 +30,10 @@ class Grades:
 
 @dataclass(frozen=True, slots=True)
 class ScoredPhoto:
-    """N detected fruit: (N, 4) `xyxy` in the full frame, (N,) `confidence`, grades by attribute."""
+    """N detected fruit: (N, 4) `xyxy` in the full frame, (N,) `confidence`, grades by attribute.
+
+    `preview` is the photo at about screen size, so that nothing after has to decode it again.
+    """
 
     path: Path
     hash: str
@@ -38,6 +41,7 @@ class ScoredPhoto:
     xyxy: Boxes
     confidence: NDArray[np.float32]
     grades: dict[str, Grades]
+    preview: Pixels
 
 
 class ModelCard(BaseModel):

@@ -64,7 +64,7 @@ def score_photos(
         with space.db.write() as db:
             photo_id = note_photo(db, photo.hash, name, photo.frame, photo.path)
             own = run.record(db, photo_id, photo)
-            queuer.consider(db, photo_id, photo.path, name, own)
+            queuer.consider(db, photo_id, photo, name, own)
         if overlays is not None:
             _write_overlay(overlays / f"{name}.jpg", photo, own)
         found += [(name, one) for one in own]
@@ -119,4 +119,4 @@ def _claim_for_overlays(folder: Path) -> None:
 def _write_overlay(target: Path, photo: ScoredPhoto, found: list[Prediction]) -> None:
     reasons = [one.verdict.reasons for one in found]
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(draw_overlay(photo.path, photo.frame.width, photo.xyxy, reasons))
+    target.write_bytes(draw_overlay(photo, reasons))

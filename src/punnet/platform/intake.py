@@ -27,8 +27,11 @@ class StoredPhoto:
     clues: tuple[str, ...]
 
 
-def store_photo(space: Workspace, path: Path, name: str) -> StoredPhoto:
-    """Check and copy a photo. This is the slow half, done outside any write transaction."""
+def store_photo(space: Workspace, path: Path, name: str, look: str | None = None) -> StoredPhoto:
+    """Check and copy a photo. This is the slow half, done outside any write transaction.
+
+    A caller that has decoded the photo passes its `look_clue`, which saves decoding it again.
+    """
     try:
         if path.stat().st_size > MAX_PHOTO_BYTES:
             raise BadPhoto("the file is over the limit of 1 GB")
@@ -42,7 +45,7 @@ def store_photo(space: Workspace, path: Path, name: str) -> StoredPhoto:
         space.store.put(data, digest, Path(known.file).suffix)  # mends a lost file
         return StoredPhoto(path, name, digest, known.file, frame, ())
     # Decoding reads the whole file, so a truncated one stops here.
-    clues = tuple(filter(None, (look_clue(decode(data, _LOOK_SIDE)), name_clue(name))))
+    clues = tuple(filter(None, (look or look_clue(decode(data, _LOOK_SIDE)), name_clue(name))))
     return StoredPhoto(path, name, digest, space.store.put(data, digest, path.suffix), frame, clues)
 
 

@@ -4,23 +4,33 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
 
 from punnet.core.errors import BadPhoto, Problem
 from punnet.core.labelled import HELD_OUT
-from punnet.core.scored import DETECTOR
+from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.batches import author_id, open_batch
 from punnet.db.photos import leave_pool, lookalikes
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser
 from punnet.db.tables import doubts, fruit, grades, photos
 from punnet.decision.doubt import doubts_about
-from punnet.platform.intake import admit_photo, store_photo
+from punnet.decision.scenes import look_clue
+from punnet.platform.intake import StoredPhoto, admit_photo, store_photo
 from punnet.platform.runs import Prediction
 from punnet.platform.workspace import Workspace
+from punnet.scoring.parallel import on_all_cores
 
 UNCERTAIN = "uncertain"
+
+
+class _Source(NamedTuple):
+    photo_id: int
+    path: Path
+    name: str
+    look: str
 
 
 @dataclass(order=True, slots=True)
@@ -29,7 +39,7 @@ class _Doubted:
     prediction_id: int
     prediction: Prediction = field(compare=False)
     subjects: dict[str, float] = field(compare=False)
-    photo: tuple[Path, str, int] = field(compare=False)
+    photo: _Source = field(compare=False)
 
 
 class Queuer:
@@ -40,12 +50,13 @@ class Queuer:
         self.queued = 0
 
     def consider(
-        self, db: Connection, photo_id: int, path: Path, name: str, found: list[Prediction]
+        self, db: Connection, photo_id: int, photo: ScoredPhoto, name: str, found: list[Prediction]
     ) -> None:
         """Weigh a photo's predictions, and drop the older doubts that they put to rest."""
         if db.scalar(select(photos.c.split).where(photos.c.id == photo_id)) in HELD_OUT:
             return
         settled, rejected = self._settled(db, photo_id)
+        source = _Source(photo_id, photo.path, name, look_clue(photo.preview))
         for one in found:
             if not one.id or one.fruit_id in rejected:
                 continue
@@ -56,9 +67,7 @@ class Queuer:
                 own = (doubts.c.fruit_id == one.fruit_id) & (doubts.c.reason == UNCERTAIN)
                 db.execute(delete(doubts).where(own, doubts.c.subject.not_in(unsure)))
             if unsure:
-                doubted = _Doubted(
-                    max(unsure.values()), one.id, one, unsure, (path, name, photo_id)
-                )
+                doubted = _Doubted(max(unsure.values()), one.id, one, unsure, source)
                 full = len(self._worst) >= self._limits.budget
                 (heapq.heappushpop if full else heapq.heappush)(self._worst, doubted)
 
@@ -67,18 +76,23 @@ class Queuer:
         by_photo = defaultdict(list)
         for doubted in self._worst:
             by_photo[doubted.photo].append(doubted)
-        for (path, name, photo_id), chosen in by_photo.items():
-            try:
-                copy = store_photo(self._space, path, name)
-            except BadPhoto as error:
-                self.problems.append(Problem(name, f"not queued for review: {error}"))
+        for source, copy in zip(by_photo, on_all_cores(self._store, by_photo), strict=True):
+            if isinstance(copy, Problem):
+                self.problems.append(copy)
                 continue
+            photo_id, chosen = source.photo_id, by_photo[source]
             with self._space.db.write() as db:
                 if any(row.split in HELD_OUT for row in lookalikes(db, copy.clues, copy.frame)):
                     continue
                 unchanged = admit_photo(db, copy)[0] == photo_id
                 if unchanged and leave_pool(db, photo_id, None) not in HELD_OUT:
                     self._queue(db, author_id(db, f"model {detector}", "model"), photo_id, chosen)
+
+    def _store(self, source: _Source) -> StoredPhoto | Problem:
+        try:
+            return store_photo(self._space, source.path, source.name, source.look)
+        except BadPhoto as error:
+            return Problem(source.name, f"not queued for review: {error}")
 
     def _queue(self, db: Connection, author: int, photo_id: int, chosen: list[_Doubted]) -> None:
         reviser = Reviser(db, open_batch(db, "score", author), photo_id, "predicted")

@@ -44,6 +44,12 @@ class OpenPhoto:
         size = max(1, round(self.frame.width * zoom)), max(1, round(self.frame.height * zoom))
         return resize(pixels, *size)
 
+    def preview(self) -> Pixels:
+        """(H, W, 3) RGB, halved until its longer side is under 1,600."""
+        pixels = self.pixels()
+        halvings = (max(pixels.shape) // _FIRST_LONG_SIDE).bit_length()
+        return resize(pixels, *(max(1, side >> halvings) for side in pixels.shape[1::-1]))
+
     def long_side_for_crops(self, xyxy: Boxes, size: int) -> int:
         """How large to decode for crops of `size` pixels of these (N, 4) boxes."""
         smallest = (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1).min(initial=self._long_side)

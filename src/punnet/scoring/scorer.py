@@ -56,7 +56,8 @@ class Scorer:
             grades = self._grade(photo, xyxy)
         except BadPhoto as error:
             return Problem(str(path), str(error))
-        return ScoredPhoto(path, content_hash(photo.data), photo.frame, xyxy, confidence, grades)
+        known_by = content_hash(photo.data)
+        return ScoredPhoto(path, known_by, photo.frame, xyxy, confidence, grades, photo.preview())
 
     def _detect(self, photo: OpenPhoto) -> tuple[Boxes, NDArray[np.float32]]:
         if self._detector is None:
