@@ -68,8 +68,8 @@ class Gallery:
             matches.append(photos.c.complete == wanted.complete)
         if wanted.ungraded:
             matches.append(ungraded > 0)
-        columns = photos.c["id", "name", "split", "leaked", "complete"]
-        cards = select(columns, own.scalar_subquery(), ungraded).where(*matches)
+        columns = [*photos.c["id", "name", "split", "leaked", "complete"], own.scalar_subquery()]
+        cards = select(*columns).add_columns(ungraded).where(*matches)
         with self._space.db.read() as db:
             total = db.execute(select(func.count()).select_from(photos).where(*matches))
             rows = db.execute(cards.order_by(photos.c.id).offset(offset).limit(limit))

@@ -13,7 +13,7 @@ from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels, predictions, revisions
 from punnet.platform.workspace import Workspace
 
-_WHO_AND_WHEN = (batches.c["author_id", "created", "kind", "note"], authors.c.name)
+_WHO_AND_WHEN = (*batches.c["author_id", "created", "kind", "note"], authors.c.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class History:
 
 def _revisions(db: Connection, photo_id: int) -> list[Row[Any]]:
     query = (
-        select(revisions, predictions.c["x1", "y1", "x2", "y2"], *_WHO_AND_WHEN)
+        select(revisions, *predictions.c["x1", "y1", "x2", "y2"], *_WHO_AND_WHEN)
         .add_columns(authors.c.kind.label("author_kind"))
         .join_from(revisions, batches)
         .join(authors)

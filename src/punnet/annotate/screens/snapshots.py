@@ -23,7 +23,7 @@ def build(project: Project, opened_by: Sequence[gr.Tab]) -> None:
             )
             for one in project.snapshots.all()
         ]
-        latest = [snapshot for _, snapshot in choices[:2]] or [None]
+        latest: list[int | None] = [snapshot for _, snapshot in choices[:2]] or [None]
         return (
             gr.Dropdown(choices=choices, value=latest[-1]),
             gr.Dropdown(choices=choices, value=latest[0]),

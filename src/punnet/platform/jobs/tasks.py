@@ -1,6 +1,6 @@
 """The kinds of job. Each can be run again after a kill, and then does only what is left."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -47,10 +47,8 @@ class TrainTask(BaseTask, frozen=True):
 
     def prepared(self, project: "Project") -> Self:
         check_cycle(project.settings, self.cycle)
-        pinned = asdict(self.cycle) | {
-            "snapshot": self.cycle.snapshot or project.snapshots.freeze()
-        }
-        return self.model_copy(update={"cycle": Cycle(**pinned)})
+        pinned = replace(self.cycle, snapshot=self.cycle.snapshot or project.snapshots.freeze())
+        return self.model_copy(update={"cycle": pinned})
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         result = retrain(project.space, self.cycle, on_progress)

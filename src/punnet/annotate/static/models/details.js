@@ -13,6 +13,7 @@ export function standingOf({ current, outcome }) {
 }
 
 function plain(value) {
+  if (value === null) return "none";
   if (Array.isArray(value)) return value.map(plain).join(", ");
   if (typeof value === "number")
     return String(Number.isInteger(value) ? value : +value.toPrecision(3));
