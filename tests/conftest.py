@@ -33,3 +33,9 @@ def trained_project(_trained_folder, tmp_path):
 
     with Project(shutil.copytree(_trained_folder, tmp_path / "trained")) as project:
         yield project
+
+
+@pytest.fixture(scope="session")
+def sam_cache(tmp_path_factory):
+    """One folder for every test's converted SAM, since converting takes 20 s."""
+    return tmp_path_factory.mktemp("sam")

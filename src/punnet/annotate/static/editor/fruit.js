@@ -165,6 +165,7 @@ export class FruitActions {
     const { photo, selected, view, sam } = this.#desk;
     const next = photo.following(selected?.ref, wanted, backwards);
     if (!next) return;
+    this.#justAdded = undefined;
     sam.discard();
     this.#desk.select(next);
     view.reveal(next.xyxy);

@@ -1,0 +1,48 @@
+"""Drives the editor in a photo's own pixels."""
+
+from playwright.sync_api import expect
+
+PATIENCE = 120_000  # SAM's first use converts it.
+
+
+class Editor:
+    """`size` is that of the photos, which must be shown whole."""
+
+    def __init__(self, page, size):
+        self.page, self.size = page, size
+        self.stage = page.locator(".ed-stage")
+        self.root = page.locator("#pn-editor")
+
+    def wait_for_photo(self, photo=None):
+        which = "" if photo is None else f"[data-photo='{photo}']"
+        self.page.locator(f".ed-stage[data-picture=shown]{which}").wait_for()
+        return self
+
+    def spot(self, x, y):
+        stage, (width, height) = self.stage.bounding_box(), self.size
+        scale = min(stage["width"] / width, stage["height"] / height)
+        return (
+            stage["x"] + stage["width"] / 2 + (x - width / 2) * scale,
+            stage["y"] + stage["height"] / 2 + (y - height / 2) * scale,
+        )
+
+    def click(self, x, y, **options):
+        self.page.mouse.click(*self.spot(x, y), **options)
+
+    def drag(self, x1, y1, x2, y2):
+        start, end, mouse = self.spot(x1, y1), self.spot(x2, y2), self.page.mouse
+        mouse.move(*start)
+        mouse.down()
+        mouse.move(*end, steps=2)
+        mouse.up()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def says(self, text):
+        expect(self.root.get_by_text(text).first).to_be_visible(timeout=PATIENCE)
+
+    def wait_for_outline(self):
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+        self.page.locator(".ed-stage[data-outline=shown]").wait_for(timeout=PATIENCE)

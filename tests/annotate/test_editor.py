@@ -1,0 +1,221 @@
+"""The editor in Chromium, a whole flow per test."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from sqlalchemy import select
+
+from punnet.core.boxes import iou
+from punnet.core.edits import AddFruit, Grade, SetState
+from punnet.core.masks import Bitmap
+from punnet.db.tables import labels
+from tests.annotate.driving import wait_until_saved
+from tests.annotate.editor_driving import Editor
+from tests.ball_project import BALLS, FIRST_NAME, SIZE, ball_project, predict
+from tests.projects import save
+
+
+@pytest.fixture
+def edit(visit):
+    def _edit(project, name="Annotator A", **context):
+        return Editor(visit(project, "editor", name, **context), SIZE).wait_for_photo()
+
+    return _edit
+
+
+def saved(editor, project, photo=1):
+    wait_until_saved(editor.page)
+    return project.photo(photo).fruit
+
+
+def near(box):
+    return pytest.approx(box, abs=2)
+
+
+def levels(fruit):
+    return {attribute: grade.level for attribute, grade in fruit.grades.items()}
+
+
+def test_boxes_and_grades_are_edited_and_undone_across_reloads_and_outages(edit, tmp_path):
+    project = ball_project(tmp_path)
+    editor = edit(project)
+    page = editor.page
+    expect(page.locator(".ed-name")).to_have_text(FIRST_NAME)
+    editor.press("Enter")
+    editor.says("This photo has no boxes")
+    editor.press("Escape")
+
+    editor.drag(*BALLS[0])
+    editor.drag(180, 180, 200, 190)  # moves it
+    editor.drag(280, 270, 320, 300)  # pulls its lower right corner
+    editor.drag(*BALLS[1])
+    editor.press("Escape", "1", "2", "3", "q", "1")  # The first key only selects.
+    editor.says("2 fruit")
+    expect(page.locator("[data-question=ripeness]")).to_contain_text("1 left")
+    first, second = saved(editor, project)
+    assert (first.xyxy, second.xyxy) == (near((120, 110, 320, 300)), near(BALLS[1]))
+    assert levels(second) == {"occlusion": "1"}  # It lies higher, so it came first.
+    assert levels(first) == {"occlusion": "2", "ripeness": "unripe"}
+
+    page.route("**/api/edits", lambda route: route.abort())
+    editor.press("Delete")
+    page.reload()
+    editor.wait_for_photo(1).says("1 fruit")
+    assert len(project.photo(1).fruit) == 2
+    page.context.set_offline(True)
+    editor.press("z")
+    editor.says("2 fruit")
+    editor.press(*"zzzzzzz")
+    editor.says("0 fruit")
+    page.context.set_offline(False)
+    page.unroute("**/api/edits")
+    assert saved(editor, project) == []
+
+    page.reload()
+    editor.wait_for_photo(1).press("Shift+Z")
+    editor.says("1 fruit")
+    editor.drag(180, 180, 180, 230)  # A box brought back moves without a conflict with itself.
+    assert [one.xyxy for one in saved(editor, project)] == [near((100, 150, 260, 310))]
+
+    editor.press("m")
+    editor.says("hf download")
+    editor.press("?")
+    expect(page.locator(".pn-help")).to_contain_text("Mask every box of the photo")
+
+
+def test_suggestions_are_decided_before_a_photo_is_complete(edit, tmp_path):
+    project = ball_project(tmp_path, ("train", "val", "train"))
+    predict(project, 2, BALLS)
+    editor = edit(project)
+    predict(project, 1, [*BALLS, (600, 400, 700, 500)])
+    editor.says("4 suggested")
+
+    editor.click(650, 450)
+    editor.press("x", "Space", "Enter")
+    editor.says("2 suggested boxes are undecided")
+    assert [one.state for one in saved(editor, project)] == ["rejected", "confirmed"]
+    assert not project.photo(1).complete
+    editor.press("Shift+A")
+    editor.wait_for_photo(2).says("Held out")
+    assert [one.state for one in saved(editor, project)] == ["rejected", *["confirmed"] * 3]
+    assert project.photo(1).complete
+    assert not any(one.grades for one in project.photo(1).fruit)
+    expect(editor.page.locator(".ed-undecided")).to_be_empty()
+
+    editor.press("z")
+    editor.wait_for_photo(1).says("2 suggested")
+    editor.press("Shift+Z", "q")
+    editor.click(180, 180)
+    editor.press("2", "Shift+G")
+    wait_until_saved(editor.page)
+    with project.space.db.read() as db:
+        entries = db.execute(select(labels.c.level, labels.c.suggested, labels.c.source)).all()
+    assert entries == [("half", "ripe", "typed"), *[("ripe", "ripe", "accepted")] * 2]
+
+    editor.press("Enter")
+    editor.wait_for_photo(2).press("n")
+    editor.wait_for_photo(3).press("Shift+E")
+    editor.wait_for_photo(1).says("you are browsing")
+    editor.press(",")
+    editor.wait_for_photo(3).says("Empty")
+    assert saved(editor, project, 3) == []
+    assert [project.photo(photo).complete for photo in (1, 2, 3)] == [True, False, True]
+
+
+def test_two_people_see_each_other_and_choose_between_conflicting_boxes(edit, tmp_path):
+    project = ball_project(tmp_path, ("train",))
+    save(project, "Cy", AddFruit(fruit="ball", photo=1, xyxy=BALLS[0]))
+    save(project, "Cy", Grade(fruit="ball", attribute="occlusion", level="0"))
+    ana = edit(project, "Ana")
+    bo = edit(project, "Bo")
+    bo.says("Ana is working on this photo")
+    for editor in ana, bo:
+        editor.click(180, 180)
+        editor.press("2")  # Editing stops a photo from following the other's edits.
+        wait_until_saved(editor.page)
+
+    ana.drag(180, 180, 220, 180)
+    wait_until_saved(ana.page)
+    bo.drag(180, 180, 180, 220)
+    bo.says("Ana changed this box")
+    (fruit,) = saved(bo, project)
+    assert (fruit.xyxy, levels(fruit)) == (near((140, 100, 300, 260)), {"occlusion": "1"})
+    bo.page.reload()
+    bo.root.get_by_role("button", name="Keep mine").click()
+    assert saved(bo, project)[0].xyxy == near((100, 140, 260, 300))
+
+    ana.press("Delete")
+    ana.says("Bo changed this box")
+    ana.press("Shift+N")
+    expect(ana.page.locator(".ed-question")).to_be_hidden()
+    assert saved(ana, project)[0].xyxy == near((100, 140, 260, 300))
+
+    save(project, "Cy", SetState(fruit="ball", value="deleted"))
+    bo.press("w")
+    bo.click(180, 220)
+    bo.drag(180, 220, 280, 220)
+    bo.says("Cy deleted this box")
+    bo.press("Shift+B")
+    assert saved(bo, project)[0].xyxy == near((200, 140, 360, 300))
+
+
+def test_fingers_draw_and_pinch_and_a_zoomed_part_is_fetched_sharp(edit, tmp_path):
+    project = ball_project(tmp_path, ("train",))
+    editor = edit(project, viewport={"width": 600, "height": 1000}, has_touch=True)
+    touch = editor.page.context.new_cdp_session(editor.page)
+
+    def swipe(*paths):
+        starts, ends = ([editor.spot(*path[i : i + 2]) for path in paths] for i in (0, 2))
+        for kind, spots in ("touchStart", starts), ("touchMove", ends), ("touchEnd", []):
+            points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(spots)]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    swipe(BALLS[0])
+    with editor.page.expect_response(lambda response: "box=" in response.url) as sharp:
+        swipe((350, 300, 250, 300), (450, 300, 550, 300))
+    assert sharp.value.ok
+    swipe((400, 300, 550, 450))  # Three times closer, about the middle.
+    boxes = [one.xyxy for one in saved(editor, project)]
+    assert boxes == [near(BALLS[0]), near((400, 300, 450, 350))]
+
+
+def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache):
+    project = ball_project(tmp_path, ("train",), sam_cache)
+    editor = edit(project)
+    editor.says("SAM is ready")
+    editor.press("m")
+    editor.click(180, 180)
+    editor.wait_for_outline()
+    assert saved(editor, project) == []
+    editor.press("Space")
+    (fruit,) = saved(editor, project)
+    assert iou(fruit.xyxy, BALLS[0]) > 0.93
+    assert Bitmap(**fruit.mask).array().mean() == pytest.approx(np.pi / 4, abs=0.03)
+
+    editor.press("e")
+    editor.drag(180, 90, 180, 270)
+    editor.press("p")
+    editor.drag(240, 180, 300, 180)
+    (fruit,) = saved(editor, project)
+    mask = Bitmap(**fruit.mask)
+    row = mask.array()[180 - mask.y]
+    assert [row[x - mask.x] for x in (130, 180, 230, 300)] == [True, False, True, True]
+    assert fruit.xyxy == mask.xyxy
+
+    editor.press("m")
+    editor.drag(390, 110, 550, 270)
+    editor.press("1")  # Accepts the outline with a grade, without waiting for it.
+    editor.says("2 fruit")
+    prompted = saved(editor, project)[1]
+    assert iou(prompted.xyxy, BALLS[1]) > 0.9
+    assert levels(prompted) == {"occlusion": "0"}
+
+    editor.press("b")
+    editor.drag(*BALLS[2])
+    editor.press("Shift+M")
+    editor.says("Accept 1")
+    assert saved(editor, project)[2].mask is None
+    editor.press("Shift+K")
+    first, _, third = saved(editor, project)
+    assert iou(Bitmap(**third.mask).xyxy, BALLS[2]) > 0.93
+    assert first.mask == fruit.mask
