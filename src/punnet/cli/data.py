@@ -130,4 +130,4 @@ def _show_status(status: Result) -> None:
     rows += [("To review", status["review_open"]), ("Models", _listed(status["models"]) or "none")]
     for name, value in rows:
         out.print(f"{name:<11}{value}")
-    out.print(f"\nNext: {status['next_step']}")
+    out.print("\nNext: {advice} with `punnet {command}`.".format(**status["next_step"]))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.errors import BadPhoto, Problem, PunnetError, UnmappedClasses
 from punnet.core.labelled import LabelledFruit, Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.settings import Settings
@@ -183,8 +183,9 @@ def _map_classes(
     told = {name.casefold() for name in class_map}
     unclear = [name for name in found if not mapping[name] and name.casefold() not in told]
     if len(unclear) > 1:
-        raise PunnetError(
+        raise UnmappedClasses(
             f"These classes match no level: {', '.join(unclear)}. Say what each is with"
-            " --map CLASS=LEVEL, or --map CLASS=none for fruit without a grade."
+            " --map CLASS=LEVEL, or --map CLASS=none for fruit without a grade.",
+            mapping,
         )
     return mapping

@@ -5,9 +5,9 @@ import sys
 import psutil
 
 
-def give_way() -> None:
-    """Let any ordinary process have the CPU before this one."""
+def give_way(niceness: int) -> None:
+    """Let ordinary processes have the CPU first: mostly at 10, almost wholly at 19."""
     if sys.platform == "win32":
-        psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS)
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:
-        psutil.Process().nice(19)
+        psutil.Process().nice(max(niceness, psutil.Process().nice()))

@@ -14,6 +14,15 @@ from punnet.platform.workspace import Workspace
 
 
 @dataclass(frozen=True)
+class Step:
+    """Something to do, with the command and the app's tab that do it."""
+
+    advice: str
+    command: str
+    tab: str | None
+
+
+@dataclass(frozen=True)
 class Status:
     """`fruit` are the confirmed ones. `models` gives the id in use for each component."""
 
@@ -26,7 +35,7 @@ class Status:
     ungraded: dict[str, int]
     review_open: int
     models: dict[str, int]
-    next_step: str
+    next_step: Step
 
 
 def project_status(space: Workspace) -> Status:
@@ -50,14 +59,18 @@ def project_status(space: Workspace) -> Status:
     untrained = [
         name for name, left in ungraded.items() if left < fruit_count and name not in models
     ]
+    nothing_graded = all(left == fruit_count for left in ungraded.values())
     steps = (
-        (not total, "Add photos with `punnet import`."),
-        (not fruit_count, "Box the fruit in a few photos with `punnet serve`."),
-        (all(n == fruit_count for n in ungraded.values()), "Grade fruit with `punnet serve`."),
-        (untrained or (complete and DETECTOR not in models), "Train models with `punnet train`."),
-        (queued, f"Rule on {queued} queued fruit with `punnet serve`."),
-        (complete < total, f"Finish {total - complete} photos with `punnet serve`."),
-        (True, "Score new photos with `punnet score`."),
+        (not total, Step("Add photos", "import", None)),
+        (not fruit_count, Step("Box the fruit in a few photos", "serve", "editor")),
+        (nothing_graded, Step("Grade fruit", "serve", "grade")),
+        (
+            untrained or (complete and DETECTOR not in models),
+            Step("Train models", "train", "models"),
+        ),
+        (queued, Step(f"Rule on {queued:,} queued fruit", "serve", "review")),
+        (complete < total, Step("Box the remaining photos", "serve", "editor")),
+        (True, Step("Score new photos", "score", "jobs")),
     )
     step = next(advice for applies, advice in steps if applies)
     return Status(

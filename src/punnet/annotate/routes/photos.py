@@ -1,8 +1,6 @@
 """The Photos tab: pages of photos, the project's counts, and histories."""
 
-import re
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
@@ -11,18 +9,9 @@ from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.platform.gallery import PhotoFilter, PhotoPage
 from punnet.platform.history import PhotoHistory
+from punnet.platform.status import Status
 
 router = APIRouter(prefix="/gallery")
-
-# The tab for each next step, by the step's first word.
-_TABS = {
-    "Box": "editor",
-    "Finish": "editor",
-    "Grade": "grade",
-    "Train": "models",
-    "Rule": "review",
-    "Score": "jobs",
-}
 
 
 @router.get("")
@@ -37,10 +26,8 @@ def page(
 
 
 @router.get("/status")
-def status(project: Served, _: Annotator) -> dict[str, Any]:
-    counts = project.status()
-    step = re.sub(r" with `.*", "", counts.next_step)
-    return asdict(counts) | {"next_step": step, "next_tab": _TABS.get(step.split()[0])}
+def status(project: Served, _: Annotator) -> Status:
+    return project.status()
 
 
 @router.get("/{photo}/history")

@@ -5,7 +5,7 @@ import time
 
 from punnet.platform.priority import give_way
 
-give_way()  # Before any import starts threads, which would keep the old priority.
+give_way(10)  # Before any import starts threads, which would keep the old priority.
 
 from punnet.core.errors import PunnetError  # noqa: E402
 from punnet.core.progress import Progress  # noqa: E402

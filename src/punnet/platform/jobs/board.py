@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import psutil
 from sqlalchemy import Connection, Row, insert, select, update
 
-from punnet.core.errors import PunnetError
+from punnet.core.errors import PunnetError, UnmappedClasses
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.photos import storable
 from punnet.db.tables import jobs
 from punnet.platform.jobs.journal import Journal, Report
-from punnet.platform.jobs.tasks import TASK, Task, UnmappedClasses
+from punnet.platform.jobs.tasks import TASK, Task
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project

@@ -20,14 +20,6 @@ if TYPE_CHECKING:
 Absolute = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
-class UnmappedClasses(PunnetError):
-    """An import waits for a class mapping. `classes` has the grades each class gives so far."""
-
-    def __init__(self, message: str, classes: dict[str, dict[str, str]]) -> None:
-        super().__init__(message)
-        self.classes = classes
-
-
 class BaseTask(BaseModel, frozen=True):
     """`upload` names uploaded files that the task reads, which go once it is done."""
 
@@ -125,20 +117,7 @@ class ImportTask(BaseTask, frozen=True):
         if self.upload and self.photos_only:
             _keep_photos(project.transfers.root / self.upload, on_progress)
         options = self.model_dump(exclude={"kind", "upload", "photos_only"})
-        try:
-            return asdict(project.import_(**options, on_progress=on_progress))
-        except PunnetError as error:
-            if self.upload and "--map" in str(error):
-                raise UnmappedClasses(str(error), self._classes(project)) from None
-            raise
-
-    def _classes(self, project: "Project") -> dict[str, dict[str, str]]:
-        from punnet.formats.classes import map_class
-        from punnet.formats.reading import read_source
-
-        photos, attributes = read_source(self.source).photos, project.settings.attributes
-        names = sorted({one.class_name for photo in photos for one in photo.fruit or ()})
-        return {name: map_class(name, attributes, self.class_map) for name in names}
+        return asdict(project.import_(**options, on_progress=on_progress))
 
 
 def _keep_photos(folder: Path, on_progress: OnProgress) -> None:

@@ -50,7 +50,7 @@ class Tutor:
 
     def learning_curve(self, attribute: str) -> list[tuple[int, float]]:
         """(labels, macro-F1) points, cross-validated on the train split's described fruit."""
-        if self._worker is None:
+        if not (self._worker and self._space.settings.learning.live):
             self.refresh()
         return list(self._ask("learning_curve", attribute))
 
@@ -62,8 +62,7 @@ class Tutor:
     def start(self) -> None:
         """Learn in another process, and start training when it is due, until `stop`."""
         strategy_named(self._space.settings.learning.strategy)
-        if self._space.settings.learning.live:
-            self._worker = start_worker()
+        self._worker = start_worker()  # Its process starts when it is first asked something.
         threading.Thread(target=self._keep_learning, daemon=True).start()
 
     def stop(self) -> None:
@@ -81,7 +80,7 @@ class Tutor:
                 if time.monotonic() - checked > _SECONDS_BETWEEN_TRAINING_CHECKS:
                     checked = time.monotonic()
                     start_due_training(self._space, self._jobs)
-                pause = 0 if self._worker and self._step() else _IDLE_SECONDS
+                pause = 0 if self._space.settings.learning.live and self._step() else _IDLE_SECONDS
             except Exception as error:  # Labelling must go on without suggestions.
                 if self._stopping.is_set():
                     return

@@ -32,7 +32,7 @@ def _learner(folder: Path) -> "Learner":
 
 
 def _settle_in() -> None:
-    give_way()
+    give_way(19)
     os.environ["OMP_NUM_THREADS"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -15,7 +15,7 @@ function meter(label, part, whole, text, colour) {
   return h("div", { class: "pn-meter", style }, h("span", {}, label), shown, h("span", {}, text));
 }
 
-function nextStep({ next_step: step, next_tab: tab }) {
+function nextStep({ next_step: { advice: step, tab } }) {
   if (!tab) return null;
   const allowed = may("reviewer") || OPEN_TO_ALL.includes(tab);
   return section(
