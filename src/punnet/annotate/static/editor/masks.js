@@ -3,7 +3,8 @@
 
 import { area, clip, grow, hull } from "./boxes.js";
 
-const WASH = 0x4ce9b456; // Pixels, as alpha, blue, green, red.
+// Pixels, as alpha, blue, green, red. The wash is faint, as ripeness is judged through it.
+const WASH = 0x28ffffff;
 const STRIPE = 0x80ffffff;
 const SOLID = 0xffffffff;
 
@@ -16,7 +17,7 @@ export const boundsOf = ({ polygons, x, y, width, height }) =>
 export function paintMask(context, view, mask, suggested = false) {
   if (mask.polygons) {
     const path = pathOf(mask.polygons.map((part) => view.toStage(part)));
-    Object.assign(context, { fillStyle: "#56b4e94c", strokeStyle: "#fff", lineWidth: 1 });
+    Object.assign(context, { fillStyle: "#ffffff28", strokeStyle: "#fff", lineWidth: 1 });
     context.fill(path);
     return context.stroke(path);
   }

@@ -38,6 +38,7 @@ export class Panels {
       this.#grades(),
       this.#masks(),
     );
+    this.#live(this.side, { inert: () => Boolean(questionOf(desk)) });
     this.bottom = this.#bottom();
     this.question = this.#question();
   }
@@ -72,7 +73,7 @@ export class Panels {
     const text =
       typeof label === "function" ? this.#text("span", "", label) : (label ?? command.label);
     const button = keyButton({ ...command, label: text }, style);
-    Object.assign(button, { title: command.label, name });
+    Object.assign(button, { title: `${command.label} (${button.lastChild.textContent})`, name });
     return this.#live(button, { disabled: () => !command.can(), ...more });
   }
 
@@ -169,12 +170,16 @@ export class Panels {
       ),
       h(
         "div",
-        { class: "ed-grid" },
+        { class: "ed-row" },
         this.#button("accept", accept, { style: "ed-accept" }),
-        this.#button("reject"),
         this.#button("cancel", () => (desk.sam.draft ? "Discard" : "Deselect"), {
           disabled: () => !desk.selected && !desk.sam.draft,
         }),
+      ),
+      h(
+        "div",
+        { class: "ed-grid" },
+        this.#button("reject"),
         this.#button("remove", "Delete"),
         this.#button("acceptAll", "Accept all", { hidden: () => !undecided() }),
         this.#button("rejectAll", "Reject all", { hidden: () => !undecided() }),
@@ -243,8 +248,8 @@ export class Panels {
       h(
         "div",
         { class: "ed-grid" },
-        this.#button("maskPhoto", () => (sam.masking ? "Masking…" : "Photo")),
-        this.#button("maskProject", "Project"),
+        this.#button("maskPhoto", () => (sam.masking ? "Masking…" : "All boxes")),
+        this.#button("maskProject", "All photos"),
         this.#button("removeMask", "Remove"),
         this.#button("acceptMasks", () => `Accept ${proposed() || "all"}`),
       ),

@@ -30,6 +30,7 @@ export function listen(stage, desk) {
 
   stage.addEventListener("pointerdown", (event) => {
     if (!desk.photo) return;
+    desk.set({ asking: null });
     stage.setPointerCapture(event.pointerId);
     const spot = spotOf(event);
     down.set(event.pointerId, spot);
