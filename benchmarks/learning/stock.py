@@ -68,6 +68,8 @@ def _train_stock(dataset: Dataset, minutes: float, scratch: Path) -> Path:
     copies = scratch / "copies"
     write_dataset(Dataset({}, tuple(photos)), copies, "yolo")
     offline = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(scratch)}
+    # Importing Punnet's own set-up of Ultralytics has silenced it for child processes too.
+    offline["YOLO_VERBOSE"] = "true"
     command = [
         sys.executable,
         "-c",

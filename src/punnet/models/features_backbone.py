@@ -49,4 +49,4 @@ def _export(folder: Path) -> None:
 
     shutil.rmtree(folder, ignore_errors=True)
     example = torch.zeros(2, 2 * PATCH, 3 * PATCH, 3, dtype=torch.uint8)
-    export_openvino(Dino(WEIGHTS, LAYERS), example, (-1, -1, -1, 3), folder)
+    export_openvino(Dino(WEIGHTS, LAYERS, PATCH), example, (-1, -1, -1, 3), folder)

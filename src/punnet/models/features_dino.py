@@ -16,7 +16,7 @@ _SPREAD = (58.395, 57.12, 57.375)
 class Dino(nn.Module):
     """The network up to the last of `layers`, which count from 1."""
 
-    def __init__(self, weights: str, layers: Sequence[int]) -> None:
+    def __init__(self, weights: str, layers: Sequence[int], patch: int) -> None:
         super().__init__()
         logging.disable_progress_bar()
         try:
@@ -26,19 +26,18 @@ class Dino(nn.Module):
                 f"The weights {weights} can't be downloaded. Connect to the internet once, or copy"
                 " them into this machine's Hugging Face cache."
             ) from None
-        self.layers = tuple(layers)
-        self.patch = network.config.patch_size
+        self.layers, self.patch, self.width = tuple(layers), patch, network.config.hidden_size
         self.embeddings = network.embeddings
         self.blocks = network.encoder.layer[: max(layers)]
 
     def forward(self, pictures: Tensor) -> Tensor:
-        """(N, H, W, 3) uint8 RGB to (N, H // 14, W // 14, 384 × layers) patch features."""
+        """(N, H, W, 3) uint8 RGB to (N, H // patch, W // patch, 384 × layers) patch features."""
         scaled = (pictures.float() - torch.tensor(_MEAN)) / torch.tensor(_SPREAD)
         tokens = self.embeddings(scaled.permute(0, 3, 1, 2))
         kept = []
         for number, block in enumerate(self.blocks, 1):
             tokens = block(tokens)
             if number in self.layers:
-                kept.append(nn.functional.layer_norm(tokens[:, 1:], block.norm1.normalized_shape))
+                kept.append(nn.functional.layer_norm(tokens[:, 1:], (self.width,)))
         count, height, width, _ = pictures.shape
         return torch.cat(kept, dim=2).reshape(count, height // self.patch, width // self.patch, -1)

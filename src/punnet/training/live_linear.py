@@ -38,7 +38,7 @@ def ordinal_score(
     design = _Design(features, scales * gap)
     middles = (np.arange(levels) - (levels - 1) / 2) * gap
     cuts = np.concatenate([[-np.inf], middles[1:] - gap / 2, [np.inf]])
-    score = 0.7 * middles[ranks]
+    score = (0.7 * middles[ranks]).astype(np.float32)
     for _ in range(_NEWTON_ROUNDS):
         low, high = expit(cuts[ranks] - score), expit(cuts[ranks + 1] - score)
         curvature = low * (1 - low) + high * (1 - high) + 1e-3

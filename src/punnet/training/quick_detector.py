@@ -108,7 +108,7 @@ def _steps(photos: int) -> int:
 def _train_head(views: list[View], run: Run, max_steps: int) -> tuple[QuickHead, int]:
     torch.manual_seed(run.seed)
     random, head = np.random.default_rng(run.seed), QuickHead()
-    head.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head.to(memory_format=torch.channels_last)
     each = 1 + _PROJECTION_PATCHES // len(views)
     sample = [random.choice(np.concatenate(view.features), each) for view in views]
     head.fit_projection(torch.from_numpy(np.vstack(sample)).float())

@@ -31,7 +31,8 @@ def batch_loss(
     head: QuickHead, maps: Sequence[tuple[Tensor, Boxes]], random: np.random.Generator
 ) -> Tensor:
     """The loss on random windows of (C, H, W) projected `maps`, given with their boxes."""
-    windows = [window(*maps[index], random) for index in random.integers(len(maps), size=_BATCH)]
+    drawn = (maps[index] for index in random.integers(len(maps), size=_BATCH))
+    windows = [window(components, boxes, random) for components, boxes in drawn]
     inputs = torch.stack([components for components, _ in windows])
     inputs = inputs + _NOISE * torch.randn(*inputs.shape[:2], 1, 1)
     wanted, centrality, share = (
