@@ -72,6 +72,24 @@ def test_fix_some_crops_and_confirm_the_rest(tmp_path, visit):
     assert current(project, "occlusion") == confirmed
 
 
+def test_a_crop_that_cannot_be_seen_is_not_confirmed(tmp_path, visit):
+    project = squares_project(tmp_path, 2)
+    suggest(project, "ripeness", dict.fromkeys(range(1, 41), ("ripe", 0.9)))
+    grade(project, "Bo", range(1, 41), "0")
+    page = visit(project, "grid")
+    expect(page.locator("#pn-grid")).to_contain_text("No fruit is waiting")
+    page.route("**/photos/2/crop?*", lambda route: route.abort())
+    page.keyboard.press("q")
+    expect(page.locator(".grid-tile")).to_have_count(40)
+    page.wait_for_function(
+        "[...document.querySelectorAll('.grid-tile img')].every((image) => image.complete)"
+    )
+    page.keyboard.press("Enter")
+    expect(page.locator("#pn-grid")).to_contain_text("Only the 20 you left for later remain")
+    wait_until_saved(page)
+    assert set(current(project, "ripeness")) == set(range(1, 21))
+
+
 def test_checking_answers_saves_only_corrections(tmp_path, visit):
     project = squares_project(tmp_path, 3)
     grade(project, "<b>Bo", range(1, 56), "0")

@@ -57,7 +57,7 @@ def test_rulings_empty_the_queue(tmp_path, visit):
             "Size in photo1.8%at least 0.5%✓ met",
         ]
     )
-    rule(1, "n", "It was called unsafe to reach, but the gate accepts it.")
+    rule(1, "n", "Called unsafe to reach, but the gate accepts it.")
     page.keyboard.type("wire across 1 side\n")
     rule(1, "s", "Is it safe to reach?")
     rule(2, "3", "or fix its occlusion")

@@ -121,7 +121,7 @@ class CropSearch:
 
     def authors(self, attribute: str) -> list[Author]:
         """Everybody who has answered this question."""
-        query = select(authors.c["id", "name", "kind"]).order_by(authors.c.handle)
+        query = select(authors.c.id, authors.c.name, authors.c.kind).order_by(authors.c.handle)
         answered = exists().where(grades.c.attribute == attribute, _answered_by(authors.c.id))
         with self._space.db.read() as db:
             return [Author(*row) for row in db.execute(query.where(answered))]

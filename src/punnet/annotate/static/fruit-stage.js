@@ -10,6 +10,8 @@ const DETAIL_SIDE = 1600;
 const DETAILS_AHEAD = 8;
 // Fruit that pass quicker than this are gone before a sharp picture could be seen.
 const HURRY_MS = 100;
+// The repaint and the save go first; pictures for later fruit can wait that long.
+const FETCH_AFTER_MS = 50;
 const FRUIT_SHARE = 0.5;
 const MAX_ZOOM = 8;
 const MAP_SHARE = 0.2;
@@ -53,7 +55,8 @@ export class FruitStage {
       this.#draw();
       this.#notePace();
     }
-    this.#fetch();
+    if (this.displayed) setTimeout(() => this.#fetch(), FETCH_AFTER_MS);
+    else this.#fetch();
   }
 
   #notePace() {

@@ -8,7 +8,7 @@ export const DISPUTED = { id: ":disputed", name: "In dispute" };
 
 const SPLITS = [["", "Any split"], ["train", "Train"], ["val", "Val"], ["test", "Test"]];
 const CONFIDENCES = [
-  ["", "Any confidence"],
+  ["", "Confidence"],
   ["0.6", "Model under 60%"],
   ["0.8", "Model under 80%"],
   ["disagrees", "Model disagrees"],

@@ -122,7 +122,8 @@ class GridScreen {
   #confirmPage() {
     const { page } = this.#pages;
     if (!page?.crops.length) return;
-    const accepted = this.#acceptable();
+    // A crop whose picture can't be had is left for later, rather than holding up its page.
+    const accepted = this.#acceptable().filter((tile) => loaded(tile) || !tile.failed);
     if (!accepted.length) return this.#turn(this.#given);
     if (!accepted.every(loaded)) return notify(NOT_LOADED);
     const crops = accepted.map(({ crop }) => crop);

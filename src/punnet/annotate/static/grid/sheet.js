@@ -17,7 +17,7 @@ export const startingAnswer = (crop) => crop.answer ?? crop.suggestion?.level;
 
 export class Sheet {
   element = h("div", { class: "grid-sheet" });
-  /** In reading order, each with its `crop`, `element` and `image`. */
+  /** In reading order, each with its `crop`, `element`, `image`, and whether that ever `failed`. */
   tiles = [];
   #groups = [];
   #answers = [];
@@ -74,10 +74,14 @@ export class Sheet {
 function makeTile(crop) {
   const { id, photo, photo_name: title, xyxy } = crop.fruit;
   const src = cropUrl(photo, CROP_SIDE, xyxy, 1.25);
-  const onerror = () => setTimeout(() => image.isConnected && (image.src = src), RETRY_MS);
+  const onerror = () => {
+    tile.failed = true;
+    setTimeout(() => image.isConnected && (image.src = src), RETRY_MS);
+  };
   const image = h("img", { src, onerror, alt: `Fruit ${id}`, draggable: "false" });
   const attributes = { class: "grid-tile", role: "option", "data-fruit": id, title };
-  return { crop, image, element: h("div", attributes, image, h("span")) };
+  const tile = { crop, image, element: h("div", attributes, image, h("span")), failed: false };
+  return tile;
 }
 
 function groupElement({ answer, tiles }) {

@@ -37,8 +37,8 @@ export function explain({ reason, subject }, item) {
   if (reason === "annotators-disagree") return `The answers on its ${topic} differ.`;
   if (reason === AGAINST_GATE) {
     return item.gate_call === "harvest"
-      ? "It was called unsafe to reach, but the gate accepts it."
-      : "It was called safe to reach, but the gate refuses it.";
+      ? "Called unsafe to reach, but the gate accepts it."
+      : "Called safe to reach, but the gate refuses it.";
   }
   if (reason !== "uncertain") return `Queued as ${reason}: ${topic}.`;
   if (subject === DETECTOR) {
