@@ -44,7 +44,7 @@ def run(options: list[str]) -> Iterator[Figure]:
             workbench_team.add_work(project)
             _wait_until_idle(server)
             yield from workbench_team.figures(url, project)
-        yield Figure("Peak memory, server and its children", max(samples) / 1e9, "GB", at_most=3)
+        yield from _memory_figures(samples)
         process.terminate()
         process.wait()
     if not arguments.skip_sam:
@@ -124,15 +124,15 @@ def _wait_until_idle(server: psutil.Process) -> None:
 
 
 @contextmanager
-def _sampling_memory(server: psutil.Process) -> Iterator[list[int]]:
-    """Resident bytes, five times a second. Pages that processes share count once for each."""
-    samples: list[int] = []
+def _sampling_memory(server: psutil.Process) -> Iterator[list[list[float]]]:
+    """Each process's resident GB, server first. Pages that they share count once for each."""
+    samples: list[list[float]] = []
     done = threading.Event()
 
     def sample() -> None:
         while not done.wait(0.2):
             with suppress(psutil.NoSuchProcess):
-                samples.append(sum(process.memory_info().rss for process in _family(server)))
+                samples.append([process.memory_info().rss / 1e9 for process in _family(server)])
 
     sampler = threading.Thread(target=sample)
     sampler.start()
@@ -141,3 +141,10 @@ def _sampling_memory(server: psutil.Process) -> Iterator[list[int]]:
     finally:
         done.set()
         sampler.join()
+
+
+def _memory_figures(samples: list[list[float]]) -> Iterator[Figure]:
+    peak = max(samples, key=sum)
+    yield Figure("Memory, server and its children: peak", sum(peak), "GB", at_most=3)
+    yield Figure("Memory: the server's own part of that peak", peak[0], "GB")
+    yield Figure("Memory, server and its children: at the end", sum(samples[-1]), "GB")
