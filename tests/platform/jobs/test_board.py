@@ -31,7 +31,7 @@ def midway(tmp_path):
 
 def test_a_killed_job_is_marked_so_and_resumes_with_what_is_left(midway):
     project, child = midway
-    assert (project.jobs.get(1).state, child.nice()) == ("running", 19)
+    assert (project.jobs.get(1).state, child.nice()) == ("running", 10)
     with pytest.raises(PunnetError, match="is running, so there is nothing to resume"):
         project.jobs.resume(1)
     child.kill()
