@@ -4,6 +4,13 @@ from playwright.sync_api import expect
 
 PATIENCE = 120_000  # SAM's first use converts it.
 
+# Playwright's own routing misses the request that a closing page sends.
+_HOLDABLE = """{
+  const send = fetch;
+  window.fetch = (url, options) =>
+    url === "/api/edits" && sessionStorage.held ? Promise.reject(new Error()) : send(url, options);
+}"""
+
 
 class Editor:
     """`size` is that of the photos, which must be shown whole."""
@@ -39,6 +46,13 @@ class Editor:
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
+
+    def hold_edits(self, held):
+        """Make saving fail, also after a reload, while everything else gets through."""
+        if held:
+            self.page.add_init_script(_HOLDABLE)
+            self.page.evaluate(f"() => {_HOLDABLE}")
+        self.page.evaluate("held => { sessionStorage.held = held ? 'yes' : '' }", held)
 
     def says(self, text):
         expect(self.root.get_by_text(text).first).to_be_visible(timeout=PATIENCE)

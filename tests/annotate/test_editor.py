@@ -12,7 +12,7 @@ from punnet.db.tables import labels
 from tests.annotate.driving import wait_until_saved
 from tests.annotate.editor_driving import Editor
 from tests.ball_project import BALLS, FIRST_NAME, SIZE, ball_project, predict
-from tests.projects import save
+from tests.projects import save, write_scenes
 
 
 @pytest.fixture
@@ -36,6 +36,17 @@ def levels(fruit):
     return {attribute: grade.level for attribute, grade in fruit.grades.items()}
 
 
+def assert_nothing_stale_is_painted(editor):
+    """Edits repaint a strip, which must look the same as painting the whole view again."""
+    marks = """async () => {
+      await new Promise(requestAnimationFrame);
+      return document.querySelector(".ed-stage canvas + canvas").toDataURL();
+    }"""
+    patched = editor.page.evaluate(marks)
+    editor.press("w")
+    assert editor.page.evaluate(marks) == patched
+
+
 def test_boxes_and_grades_are_edited_and_undone_across_reloads_and_outages(edit, tmp_path):
     project = ball_project(tmp_path)
     editor = edit(project)
@@ -49,15 +60,17 @@ def test_boxes_and_grades_are_edited_and_undone_across_reloads_and_outages(edit,
     editor.drag(180, 180, 200, 190)  # moves it
     editor.drag(280, 270, 320, 300)  # pulls its lower right corner
     editor.drag(*BALLS[1])
+    assert_nothing_stale_is_painted(editor)
     editor.press("Escape", "1", "2", "3", "q", "1")  # The first key only selects.
     editor.says("2 fruit")
     expect(page.locator("[data-question=ripeness]")).to_contain_text("1 left")
+    assert_nothing_stale_is_painted(editor)
     first, second = saved(editor, project)
     assert (first.xyxy, second.xyxy) == (near((120, 110, 320, 300)), near(BALLS[1]))
     assert levels(second) == {"occlusion": "1"}  # It lies higher, so it came first.
     assert levels(first) == {"occlusion": "2", "ripeness": "unripe"}
 
-    page.route("**/api/edits", lambda route: route.abort())
+    editor.hold_edits(True)
     editor.press("Delete")
     page.reload()
     editor.wait_for_photo(1).says("1 fruit")
@@ -68,7 +81,7 @@ def test_boxes_and_grades_are_edited_and_undone_across_reloads_and_outages(edit,
     editor.press(*"zzzzzzz")
     editor.says("0 fruit")
     page.context.set_offline(False)
-    page.unroute("**/api/edits")
+    editor.hold_edits(False)
     assert saved(editor, project) == []
 
     page.reload()
@@ -79,6 +92,9 @@ def test_boxes_and_grades_are_edited_and_undone_across_reloads_and_outages(edit,
 
     editor.press("m")
     editor.says("hf download")
+    editor.press("Shift+P", "Enter")
+    expect(page.locator(".pn-notice")).to_contain_text("Job 1 is masking every box")
+    assert [job.task.kind for job in project.jobs.all()] == ["mask"]
     editor.press("?")
     expect(page.locator(".pn-help")).to_contain_text("Mask every box of the photo")
 
@@ -91,9 +107,16 @@ def test_suggestions_are_decided_before_a_photo_is_complete(edit, tmp_path):
     editor.says("4 suggested")
 
     editor.click(650, 450)
-    editor.press("x", "Space", "Enter")
+    editor.press("x")
+    wait_until_saved(editor.page)
+    theirs = (102, 100, 262, 260)
+    save(project, "Cy", AddFruit(fruit="ball", photo=1, xyxy=theirs))
+    editor.press("Space")
+    editor.says("Cy changed this box")
+    editor.press("Shift+B", "w", "Enter")
     editor.says("2 suggested boxes are undecided")
     assert [one.state for one in saved(editor, project)] == ["rejected", "confirmed"]
+    assert project.photo(1).fruit[1].xyxy == BALLS[0]
     assert not project.photo(1).complete
     editor.press("Shift+A")
     editor.wait_for_photo(2).says("Held out")
@@ -120,6 +143,15 @@ def test_suggestions_are_decided_before_a_photo_is_complete(edit, tmp_path):
     editor.wait_for_photo(3).says("Empty")
     assert saved(editor, project, 3) == []
     assert [project.photo(photo).complete for photo in (1, 2, 3)] == [True, False, True]
+
+
+def test_an_empty_project_says_what_to_do_and_opens_the_first_photo_added(visit, tmp_path):
+    project = ball_project(tmp_path, ())
+    editor = Editor(visit(project, "editor"), SIZE)
+    editor.says("No photos yet")
+    write_scenes(tmp_path / "new", [0])
+    project.import_(tmp_path / "new")
+    editor.wait_for_photo(1).says("Drawn at random")
 
 
 def test_two_people_see_each_other_and_choose_between_conflicting_boxes(edit, tmp_path):
@@ -150,10 +182,13 @@ def test_two_people_see_each_other_and_choose_between_conflicting_boxes(edit, tm
     expect(ana.page.locator(".ed-question")).to_be_hidden()
     assert saved(ana, project)[0].xyxy == near((100, 140, 260, 300))
 
-    save(project, "Cy", SetState(fruit="ball", value="deleted"))
     bo.press("w")
     bo.click(180, 220)
+    save(project, "Cy", SetState(fruit="ball", value="deleted"))
+    bo.hold_edits(True)
     bo.drag(180, 220, 280, 220)
+    bo.page.evaluate("addEventListener('pagehide', () => sessionStorage.removeItem('held'))")
+    bo.page.reload()  # The conflict comes to light while the editor is still starting.
     bo.says("Cy deleted this box")
     bo.press("Shift+B")
     assert saved(bo, project)[0].xyxy == near((200, 140, 360, 300))
@@ -186,8 +221,12 @@ def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache
     editor.press("m")
     editor.click(180, 180)
     editor.wait_for_outline()
+    with editor.page.expect_request("**/segment") as second_click:
+        editor.click(330, 180, button="right")
+    assert [point[2] for point in second_click.value.post_data_json["points"]] == [True, False]
     assert saved(editor, project) == []
     editor.press("Space")
+    editor.says("1 fruit")
     (fruit,) = saved(editor, project)
     assert iou(fruit.xyxy, BALLS[0]) > 0.93
     assert Bitmap(**fruit.mask).array().mean() == pytest.approx(np.pi / 4, abs=0.03)

@@ -197,9 +197,10 @@ export function questionOf(desk) {
   const back = command(["escape"], "Go back", () => desk.set({ asking: null }));
   if (desk.conflictSides) {
     const { state } = desk.conflictSides.theirs;
+    const part = conflict.aspect === "mask" ? "mask" : "box";
     const what = { deleted: "deleted this box", rejected: "said this is not a fruit" }[state];
     return {
-      text: `${conflict.author} ${what ?? `changed this ${conflict.aspect === "mask" ? "mask" : "box"}`} before your edit was saved.`,
+      text: `${conflict.author} ${what ?? `changed this ${part}`} before your edit was saved.`,
       choices: [
         command(["shift+b"], "Keep mine", () => desk.choose(true)),
         command(["shift+n"], "Keep theirs", () => desk.choose(false)),
@@ -227,7 +228,7 @@ export function questionOf(desk) {
       desk.sam.maskProject();
     };
     return {
-      text: "Suggest a mask for every box of the project that has none? It takes seconds per photo.",
+      text: "Suggest a mask for every box of the project that has none?",
       choices: [command(["enter"], "Start the job", start), back],
     };
   }

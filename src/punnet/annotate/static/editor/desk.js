@@ -2,6 +2,7 @@
 
 import { session, storagePrefix } from "../api.js";
 import { notify } from "../dom.js";
+import { outbox } from "../outbox.js";
 import { hull } from "./boxes.js";
 import { Conflicts } from "./conflicts.js";
 import { FruitActions } from "./fruit.js";
@@ -13,6 +14,7 @@ import { View } from "./view.js";
 
 const PLACE = `${storagePrefix}editor:place`;
 const POLL_MS = 3000;
+const SAVE_MS = 200;
 const NO_WORK = "No photo is waiting for you, so you are browsing";
 
 export class Desk {
@@ -35,6 +37,7 @@ export class Desk {
   itinerary = new Itinerary(this.ledger);
   fruit = new FruitActions(this);
   sam = new Sam(this);
+  #stop = null;
   #selected;
   #moving = false;
   #busyAt = 0;
@@ -57,6 +60,12 @@ export class Desk {
 
   get selected() {
     return this.photo?.get(this.#selected);
+  }
+
+  /** Why this photo was handed out, while that still holds. */
+  get why() {
+    const { why } = this.#stop;
+    return this.photo.complete && why !== NO_WORK ? undefined : why;
   }
 
   get conflict() {
@@ -85,6 +94,7 @@ export class Desk {
     const place = itinerary.here ?? JSON.parse(sessionStorage.getItem(PLACE));
     const stop = request?.photo ? { photo: request.photo } : place;
     if (!stop || !(await this.#open(itinerary.visit(stop), { fresh: true }))) await this.skip();
+    else if (stop.why === NO_WORK) await this.#returnToWork().catch(() => {});
     const fruit = request?.fruit && this.photo?.fruit.find(({ id }) => id === request.fruit);
     if (fruit) this.select(fruit);
     if (fruit) this.view.frame(fruit.xyxy);
@@ -160,6 +170,11 @@ export class Desk {
     this.#open(this.itinerary.visit({ photo: this.conflict.photo }));
   }
 
+  async #returnToWork() {
+    await this.itinerary.refill();
+    if (this.itinerary.queue.length) await this.skip();
+  }
+
   #frameConflict() {
     const { theirs, mine } = this.conflictSides ?? {};
     if (theirs) this.view.frame(hull([...theirs.xyxy, ...mine.xyxy]));
@@ -193,7 +208,7 @@ export class Desk {
       if (fresh || !photo) photo = await this.ledger.load(stop.photo, { open: true });
     } catch (error) {
       if (!photo || error.status === 400) {
-        if (this.itinerary.here === stop) this.itinerary.here = this.stop ?? null;
+        if (this.itinerary.here === stop) this.itinerary.here = this.#stop;
         this.#cannotOpen(error);
         return false;
       }
@@ -207,7 +222,8 @@ export class Desk {
 
   #display(photo, stop) {
     sessionStorage.setItem(PLACE, JSON.stringify(stop));
-    this.set({ stop, trouble: null });
+    this.#stop = stop;
+    this.set({ trouble: null });
     if (photo === this.photo) return;
     this.set({ photo, sketch: null, asking: null });
     this.select(undefined);
@@ -226,6 +242,8 @@ export class Desk {
   async #lookAhead(stop) {
     const { itinerary, ledger, sam } = this;
     const current = () => this.active && stop === itinerary.here;
+    // The server's count of complete photos should include the one just left.
+    await Promise.race([outbox.settled(), new Promise((resolve) => setTimeout(resolve, SAVE_MS))]);
     if (current()) await this.#renew();
     if (!current()) return;
     sam.watch();
@@ -250,9 +268,10 @@ export class Desk {
     if (this.active && !document.hidden && !this.sketch) {
       const { hand, renewedAt } = this.itinerary;
       const due = performance.now() - renewedAt > (hand?.lease_minutes * 60_000) / 4;
+      const typing = this.photo?.touched && performance.now() - this.#busyAt < POLL_MS / 4;
       if (!this.photo) await this.skip();
       else if (due && this.#busyAt > renewedAt) await this.#renew().catch(() => {});
-      else await this.ledger.load(this.photo.id).catch(() => {});
+      else if (!typing) await this.ledger.load(this.photo.id).catch(() => {});
     }
     setTimeout(() => this.#poll(), POLL_MS);
   }

@@ -41,10 +41,10 @@ export class FruitActions {
     if (isBox(xyxy)) this.change(selected, { xyxy });
   }
 
-  /** What accepting would make a label now: "outline", "box", "grade", "mask" or undefined. */
+  /** What accepting would make a label now: "box", "grade", "mask" or undefined. */
   get acceptable() {
     const { sam, selected } = this.#desk;
-    if (sam.draft) return "outline";
+    if (sam.draft) return "mask";
     if (!selected) return undefined;
     if (selected.state !== "confirmed") return "box";
     if (hasProposal(selected)) return "mask";
@@ -52,9 +52,9 @@ export class FruitActions {
   }
 
   accept() {
-    const { selected } = this.#desk;
+    const { selected, sam } = this.#desk;
     const what = this.acceptable;
-    if (what === "outline") return this.#acceptOutline(() => ({}));
+    if (sam.draft) return this.#acceptOutline(() => ({}));
     if (what === "grade") return this.grade(this.#hint(selected));
     if (what === "box") return this.#decide(selected, "confirmed");
     this.change(selected, masked(selected, selected.proposal), { bySam: true });

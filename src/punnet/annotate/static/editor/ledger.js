@@ -17,7 +17,7 @@ export class Ledger {
   #effects;
   #hooks;
 
-  /** `hooks` has `changed()` and `failed(effect, outcome, reloading)`, true if it tells the person. */
+  /** `hooks`: `changed()`, and `failed(effect, outcome, reloading)`, true if it says so itself. */
   constructor(hooks) {
     this.#hooks = hooks;
     const stored = JSON.parse(localStorage.getItem(SLOT)) ?? [];
@@ -51,16 +51,20 @@ export class Ledger {
     const path = `editor/photos/${id}`;
     const sheet = await (open ? post(`${path}/open`, {}, { signal }) : get(path));
     const photo = this.#photos.get(id) ?? new Photo();
-    if (photo.asked > asked) return photo;
-    if (photo.touched && !photo.stale) photo.adoptAdvice(sheet);
-    else photo.adopt(sheet);
-    Object.assign(photo, { asked, stale: photo.stale > asked && photo.stale });
-    for (const effect of this.#effects) {
-      if (effect.photo === id && !(effect.savedAt < asked)) photo.apply(effect);
-    }
     this.#photos.delete(id);
     this.#photos.set(id, photo);
     if (this.#photos.size > PHOTOS_KEPT) this.#photos.delete(this.#photos.keys().next().value);
+    if (photo.asked > asked) return photo;
+    const whole = Boolean(!photo.touched || photo.stale);
+    // Most polls bring nothing new, and must not cost a repaint of every mask.
+    const reading = JSON.stringify([sheet, whole]);
+    if (reading === photo.reading && !photo.stale) return Object.assign(photo, { asked });
+    if (whole) photo.adopt(sheet);
+    else photo.adoptAdvice(sheet);
+    Object.assign(photo, { asked, reading, stale: photo.stale > asked && photo.stale });
+    for (const effect of this.#effects) {
+      if (effect.photo === id && !(effect.savedAt < asked)) photo.apply(effect);
+    }
     this.#hooks.changed();
     return photo;
   }
@@ -104,7 +108,7 @@ export class Ledger {
     this.#effects = [...this.#effects.filter(recent), effect];
     const photo = this.cached(effect.photo);
     photo?.apply(effect);
-    if (photo) photo.touched = true;
+    if (photo) Object.assign(photo, { touched: true, reading: null });
     this.#hooks.changed();
     return effect;
   }

@@ -3,6 +3,7 @@
 import { session } from "../api.js";
 import { CANT_TELL, levelsOf } from "../levels.js";
 import { area, shared } from "./boxes.js";
+import { rowsOf } from "./damage.js";
 import { boundsOf, paintMask, paintStroke } from "./masks.js";
 import { DISPUTED, isUndecided } from "./photo.js";
 
@@ -41,13 +42,17 @@ export function handlesOf([x1, y1, x2, y2]) {
   return all.filter(({ edges }) => edges.length >= (roomy ? 1 : 2));
 }
 
-export function paintMarks(context, desk) {
+/** Paints at least what lies between `top` and `bottom`. */
+export function paintMarks(context, desk, [top, bottom]) {
   const { photo, view, selected, sketch, sam } = desk;
   Object.assign(context, { font: FONT, textBaseline: "middle" });
   const visible = view.visible;
   const sides = desk.conflictSides;
   const shown = desk.marksHidden || sides ? [] : photo.fruit;
-  const fruit = shown.filter(({ xyxy }) => area(shared(xyxy, visible)));
+  const fruit = shown.filter((one) => {
+    const rows = rowsOf(one, view);
+    return rows[0] < bottom && rows[1] > top && area(shared(one.xyxy, visible));
+  });
   const boxOf = (one) => view.toStage(one.ref === sketch?.ref ? sketch.xyxy : one.xyxy);
   for (const { ref, mask, proposal, state } of fruit) {
     const outline = state !== "rejected" && ref !== sam.draft?.ref && (mask ?? proposal);

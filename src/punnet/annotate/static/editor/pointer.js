@@ -148,13 +148,15 @@ export const isBox = ([x1, y1, x2, y2]) => x2 - x1 >= 2 && y2 - y1 >= 2;
 
 function cursorAt(desk, event, spot) {
   if (desk.tool === "pan") return "grab";
-  if (desk.tool === "brush" || desk.tool === "eraser") {
-    const [side, middle] = [desk.brush + 4, desk.brush / 2 + 2];
-    const ring = (colour, width) =>
-      `<circle cx="${middle}" cy="${middle}" r="${desk.brush / 2}" stroke="${colour}" stroke-width="${width}"/>`;
-    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${side}" height="${side}" fill="none">${ring("black", 3)}${ring("white", 1)}</svg>`;
-    return `url("data:image/svg+xml,${encodeURIComponent(svg)}") ${middle} ${middle}, crosshair`;
-  }
+  if (desk.tool === "brush" || desk.tool === "eraser") return ring(desk.brush / 2);
   const edges = desk.tool === "box" && grip(desk, event, spot);
   return !edges ? "crosshair" : edges.length ? `${CURSORS[edges.join("")]}-resize` : "move";
+}
+
+function ring(radius) {
+  const middle = radius + 2;
+  const circle = `<circle cx="${middle}" cy="${middle}" r="${radius}" fill="none"`;
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${2 * middle}" height="${2 * middle}">
+    ${circle} stroke="black" stroke-width="3"/>${circle} stroke="white"/></svg>`;
+  return `url("data:image/svg+xml,${encodeURIComponent(svg)}") ${middle} ${middle}, crosshair`;
 }

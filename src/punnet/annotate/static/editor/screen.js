@@ -2,17 +2,21 @@
 
 import { emptyState, fill, h } from "../dom.js";
 import { goTo } from "../shell.js";
+import { bottomBar, questionBar, topBar } from "./bars.js";
 import { commandsOf, gradeCommands, questionOf } from "./commands.js";
+import { Controls } from "./controls.js";
+import { Damage } from "./damage.js";
 import { Desk } from "./desk.js";
 import { paintMarks } from "./marks.js";
-import { Panels } from "./panels.js";
 import { listen } from "./pointer.js";
+import { sidePanel } from "./side.js";
 
 export function create(root) {
   // The photo has a canvas of its own, which an edit doesn't repaint.
   const [picture, marks] = [h("canvas"), h("canvas")];
   const stage = h("div", { class: "ed-stage" }, picture, marks);
   const vacant = h("div", { class: "ed-vacant" });
+  const damage = new Damage();
   let frame = null;
   let pictureIsStale = false;
 
@@ -21,9 +25,16 @@ export function create(root) {
     frame ??= requestAnimationFrame(paint);
   });
   const commands = commandsOf(desk);
-  const panels = new Panels(desk, commands);
-  const middle = h("div", { class: "ed-middle" }, stage, panels.question);
-  const layout = h("div", { class: "ed-layout" }, panels.top, middle, panels.side, panels.bottom);
+  const ui = new Controls(desk, commands);
+  const middle = h("div", { class: "ed-middle" }, stage, questionBar(ui, desk));
+  const layout = h(
+    "div",
+    { class: "ed-layout" },
+    topBar(ui, desk),
+    middle,
+    sidePanel(ui, desk),
+    bottomBar(ui, desk),
+  );
   fill(root, layout, vacant);
   listen(stage, desk);
 
@@ -41,18 +52,20 @@ export function create(root) {
     frame = null;
     vacant.hidden = Boolean(desk.photo);
     if (!desk.photo) return showVacancy(vacant, desk);
-    if (pictureIsStale) desk.picture.paint(cleared(picture, desk.view));
+    const { size } = desk.view;
+    if (pictureIsStale) repaint(picture, size, [0, size[1]], (pen) => desk.picture.paint(pen));
+    const strip = damage.take(desk, pictureIsStale);
+    if (strip) repaint(marks, size, strip, (pen) => paintMarks(pen, desk, strip));
     pictureIsStale = false;
     const { brightness, contrast } = desk;
     const plain = brightness === 1 && contrast === 1;
     picture.style.filter = plain ? "" : `brightness(${brightness}) contrast(${contrast})`;
-    paintMarks(cleared(marks, desk.view), desk);
     const outline = desk.sam.draft?.asking ? "asked" : desk.sam.draft?.mask ? "shown" : "none";
     const state = { photo: String(desk.photo.id), picture: desk.picture.state, outline };
     for (const [name, value] of Object.entries(state)) {
       if (stage.dataset[name] !== value) stage.dataset[name] = value;
     }
-    panels.update();
+    ui.update();
   }
 
   return {
@@ -68,11 +81,20 @@ export function create(root) {
   };
 }
 
-function cleared(canvas, { size }) {
+/** Clears a strip of a canvas and lets `draw` fill it, in the stage's pixels. */
+function repaint(canvas, size, strip, draw) {
   const context = canvas.getContext("2d");
-  context.setTransform(canvas.width / size[0], 0, 0, canvas.height / size[1], 0, 0);
-  context.clearRect(0, 0, ...size);
-  return context;
+  const density = canvas.height / size[1];
+  // Whole pixels of the screen, or the strip would leave seams.
+  const [top, bottom] = strip.map((row) => Math.round(row * density));
+  context.save();
+  context.beginPath();
+  context.rect(0, top, canvas.width, bottom - top);
+  context.clip();
+  context.clearRect(0, top, canvas.width, bottom - top);
+  context.scale(canvas.width / size[0], density);
+  draw(context);
+  context.restore();
 }
 
 function showVacancy(element, { trouble, itinerary }) {
