@@ -19,8 +19,7 @@ def ball_project(folder, splits=("train",) * 3, sam_cache=None, settings=""):
         settings += f'\n[sam]\nmodel = "{Sam().model}"'
     project = scene_project(folder, 0, settings=settings)
     if sam_cache:
-        project.space.cache.mkdir(exist_ok=True)
-        (project.space.cache / "sam").symlink_to(sam_cache)
+        project.space.cache.symlink_to(sam_cache)
     for index, split in enumerate(splits):
         image = Image.new("RGB", SIZE, (40, 90 + 9 * index, 40))
         for x1, y1, x2, y2 in BALLS:

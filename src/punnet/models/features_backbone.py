@@ -8,6 +8,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from punnet.core.images import Pixels
+from punnet.models.conversion import convert_apart
 
 WEIGHTS = "facebook/dinov2-small"
 PATCH = 14
@@ -32,7 +33,7 @@ class Backbone:
             try:
                 self.graph = core.read_model(file)
             except RuntimeError:  # missing, or cut short by a kill
-                _export(file.parent)
+                convert_apart(f"{__name__}:export", WEIGHTS, file.parent, cache)
                 self.graph = core.read_model(file)
         self._network = core.compile_model(self.graph, "CPU", {"INFERENCE_NUM_THREADS": threads})
 
@@ -41,7 +42,7 @@ class Backbone:
         return np.asarray(self._network(pictures)[0])
 
 
-def _export(folder: Path) -> None:
+def export(weights: str, folder: Path) -> None:
     import torch
 
     from punnet.models.export import export_openvino
@@ -49,4 +50,4 @@ def _export(folder: Path) -> None:
 
     shutil.rmtree(folder, ignore_errors=True)
     example = torch.zeros(2, 2 * PATCH, 3 * PATCH, 3, dtype=torch.uint8)
-    export_openvino(Dino(WEIGHTS, LAYERS, PATCH), example, (-1, -1, -1, 3), folder)
+    export_openvino(Dino(weights, LAYERS, PATCH), example, (-1, -1, -1, 3), folder)

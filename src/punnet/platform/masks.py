@@ -150,7 +150,7 @@ class Masks:
                 from punnet.models.sam import PhotoSegmenter, load_segmenter
 
                 try:
-                    segmenter = load_segmenter(self._model, self._space.cache / "sam")
+                    segmenter = load_segmenter(self._model, self._space.cache)
                 except PunnetError as error:
                     self._failure = str(error)
                     raise

@@ -1,17 +1,12 @@
-"""`python -m punnet.models.sam.sam2_convert MODEL FOLDER` writes SAM 2.1's OpenVINO graphs.
+"""Writes SAM 2.1's OpenVINO graphs."""
 
-It is a program of its own so that torch's memory goes back to the system when it ends.
-"""
-
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import openvino as ov
 import torch
 
-from punnet.core.errors import PunnetError
-from punnet.models.sam.sam2_openvino import IMAGE_GRAPH, MASK_GRAPH, PROMPT_GRAPH, REFUSAL_FILE
+from punnet.models.sam.sam2_openvino import IMAGE_GRAPH, MASK_GRAPH, PROMPT_GRAPH
 from punnet.models.sam.sam2_torch import ImageEncoder, MaskDecoder, PromptEncoder, load_sam2
 from punnet.models.sam.segmenter import INPUT_SIZE
 
@@ -37,11 +32,3 @@ def _save(
     graph = ov.convert_model(traced, example_input=tuple(inputs), input=shapes)
     ov.save_model(graph, file, compress_to_fp16=file.name != PROMPT_GRAPH)
     return graph
-
-
-if __name__ == "__main__":
-    try:
-        convert(sys.argv[1], Path(sys.argv[2]))
-    except PunnetError as error:
-        Path(sys.argv[2], REFUSAL_FILE).write_text(str(error), encoding="utf-8")
-        sys.exit(1)

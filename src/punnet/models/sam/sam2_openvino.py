@@ -1,7 +1,5 @@
 """SAM 2.1 on a CPU: converted once, then run by OpenVINO without torch."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 
 from punnet.core.errors import PunnetError
 from punnet.core.images import Pixels, content_hash
+from punnet.models.conversion import convert_apart
 from punnet.models.sam.segmenter import INPUT_SIZE, Candidates, Prompt
 from punnet.scoring.photo import resize
 from punnet.scoring.runtime import cpu_core
@@ -18,7 +17,6 @@ from punnet.scoring.runtime import cpu_core
 IMAGE_GRAPH = "image-encoder.xml"
 PROMPT_GRAPH = "prompt-encoder.xml"
 MASK_GRAPH = "mask-decoder.xml"
-REFUSAL_FILE = "refusal.txt"
 
 _GRAPHS_VERSION = 1  # Raise it when the graphs' inputs or outputs change.
 
@@ -56,19 +54,6 @@ def _converted(model: str, cache: Path) -> Path:
             with tempfile.TemporaryDirectory(dir=cache) as scratch:
                 draft = Path(scratch, "graphs")
                 draft.mkdir()
-                _convert_in_child(model, draft)
+                convert_apart("punnet.models.sam.sam2_convert:convert", model, draft, cache)
                 draft.rename(folder)
     return folder
-
-
-def _convert_in_child(model: str, folder: Path) -> None:
-    command = [sys.executable, "-P", "-m", "punnet.models.sam.sam2_convert", model, str(folder)]
-    child = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if (folder / REFUSAL_FILE).exists():
-        raise PunnetError((folder / REFUSAL_FILE).read_text(encoding="utf-8"))
-    if child.returncode:
-        last_words = child.stderr.strip().rpartition("\n")[2]
-        raise PunnetError(
-            f"Preparing SAM for this CPU stopped with code {child.returncode}: {last_words}."
-            " Check that 2 GB of memory and 300 MB of disk are free, then try again."
-        )
