@@ -56,7 +56,9 @@ export function paintMarks(context, desk, [top, bottom]) {
   const boxOf = (one) => view.toStage(one.ref === sketch?.ref ? sketch.xyxy : one.xyxy);
   for (const { ref, mask, proposal, state } of fruit) {
     const outline = state !== "rejected" && ref !== sam.draft?.ref && (mask ?? proposal);
-    if (outline) paintMask(context, view, outline, !mask);
+    // Extra coats make plain what the brush has and hasn't covered.
+    const coats = ref === selected?.ref && ["brush", "eraser"].includes(desk.tool) ? 3 : 1;
+    for (let i = 0; outline && i < coats; i++) paintMask(context, view, outline, !mask);
   }
   const others = fruit.filter((one) => one !== selected);
   for (const one of others) paintFruit(context, one, boxOf(one), desk.attribute);
