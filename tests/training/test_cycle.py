@@ -16,6 +16,7 @@ from punnet.training.cycle import train_cycle
 
 SETTINGS = preset_settings("tomato")
 SMALL = {"detector": "yolo11n-backbone", "detector_size": 160, "crop_size": 64}
+SMALL |= dict.fromkeys(["backbone", "detector_backbone"], "mobilenetv4_conv_small")
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,10 @@ def limit_steps(patch, steps):
         patch.setattr(module, "steps_for", lambda *_: steps)
 
 
+def few(dataset):
+    return replace(dataset, photos=dataset.photos[:6])
+
+
 def figure(folder, name):
     return read_card(folder).metrics["val"]["figures"][name]["value"]
 
@@ -66,7 +71,9 @@ def test_cards_say_how_models_were_made(trained, scenes):
     assert card.levels == ("unripe", "half", "ripe")
     assert card.starting_weights.startswith("timm/")
     assert sum(card.recipe["fruit"]) == sum(len(photo.fruit) for photo in scenes.split("train"))
-    assert card.recipe["temperature"] is not None
+    assert card.recipe["calibration"]["fruit"] == sum(
+        len(photo.fruit) for photo in scenes.split("val")
+    )
     assert card.metrics.keys() == {"val", "test"}
 
 
@@ -84,8 +91,19 @@ def test_a_cycle_starts_from_the_last_models(trained, scenes, tmp_path, monkeypa
 
 def test_a_last_model_with_other_levels_is_not_used(trained, scenes, tmp_path, monkeypatch):
     limit_steps(monkeypatch, 1)
-    [folder] = cycle(scenes, tmp_path, "ripeness", previous={"ripeness": trained["occlusion"]})
+    [folder] = cycle(few(scenes), tmp_path, "ripeness", previous={"ripeness": trained["occlusion"]})
     assert read_card(folder).starting_weights.startswith("timm/")
+
+
+def test_pretrained_weights_replace_a_model_begun_from_random(scenes, tmp_path, monkeypatch):
+    limit_steps(monkeypatch, 1)
+    previous, starts = {}, []
+    for name, pretrained in ("first", False), ("second", False), ("third", True):
+        recipe = {"pretrained": pretrained}
+        [folder] = cycle(few(scenes), tmp_path / name, "ripeness", recipe=recipe, previous=previous)
+        previous = {"ripeness": folder}
+        starts.append(read_card(folder).starting_weights.split("/")[0])
+    assert starts == ["random", "model ripeness", "timm"]
 
 
 def test_an_interrupted_cycle_resumes(scenes, tmp_path, monkeypatch):
@@ -101,10 +119,10 @@ def test_an_interrupted_cycle_resumes(scenes, tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        list(cycle(scenes, tmp_path, "ripeness", "occlusion", on_progress=listen))
+        list(cycle(few(scenes), tmp_path, "ripeness", "occlusion", on_progress=listen))
     assert not (tmp_path / "occlusion").exists()
     steps.clear()
-    folders = list(cycle(scenes, tmp_path, "ripeness", "occlusion", on_progress=listen))
+    folders = list(cycle(few(scenes), tmp_path, "ripeness", "occlusion", on_progress=listen))
     assert steps == [("occlusion", 3), ("occlusion", 4)]
     assert sorted(folders) == sorted(tmp_path.iterdir())
 

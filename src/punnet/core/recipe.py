@@ -8,6 +8,8 @@ from punnet.core.schema import Section
 
 YOLO11N_WEIGHTS = "https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11n.pt"
 
+Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
 
 class Recipe(Section):
     """How models are trained. A size left out is chosen from the labels or the attribute.
@@ -18,10 +20,10 @@ class Recipe(Section):
 
     detector: Literal["auto", "yolo11n", "yolo11n-backbone", "quick"] = "auto"
     yolo_weights: str = YOLO11N_WEIGHTS
-    detector_backbone: str = "mobilenetv4_conv_small"
+    detector_backbone: str = "mobilenetv3_large_100"
     detector_size: int | None = Field(default=None, ge=64, le=2048, multiple_of=32)
-    backbone: str = "mobilenetv4_conv_small"
+    backbone: str = "mobilenetv3_large_100"
     crop_size: int | None = Field(default=None, ge=64, le=512, multiple_of=32)
-    costs: dict[str, dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = {}
+    costs: dict[str, dict[str, Cost]] = Field(default_factory=dict)
     hidden_shares: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.05, 0.30)
     pretrained: bool = True

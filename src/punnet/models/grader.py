@@ -18,6 +18,7 @@ class Grader(nn.Module):
     """
 
     temperature: Tensor
+    offsets: Tensor
 
     def __init__(self, backbone: Backbone, levels: int) -> None:
         super().__init__()
@@ -25,6 +26,7 @@ class Grader(nn.Module):
         self.attention = EGSA()
         self.head = nn.Linear(backbone.channels[-1], levels)
         self.register_buffer("temperature", torch.ones(()))
+        self.register_buffer("offsets", torch.zeros(levels))
         backbone.network.get_submodule(backbone.stride_8).register_forward_hook(self._attend)
 
     def features(self, crops: Tensor) -> list[Tensor]:
@@ -38,7 +40,7 @@ class Grader(nn.Module):
         return scores
 
     def forward(self, crops: Tensor) -> Tensor:
-        return (self.logits(self.features(crops)) / self.temperature).softmax(1)
+        return (self.logits(self.features(crops)) / self.temperature + self.offsets).softmax(1)
 
     def _attend(self, _layer: nn.Module, _inputs: object, features: Tensor) -> Tensor:
         attended: Tensor = self.attention(features)

@@ -50,7 +50,9 @@ def train_cycle(
     from punnet.training.detector_plan import plan_detector
     from punnet.training.fit import Run
     from punnet.training.grader_plan import plan_grader
+    from punnet.training.hardware import keep_freed_memory
 
+    keep_freed_memory()
     shares = {
         name: _BASE_SECONDS + _TIME_SHARES.get(name, _OTHER_SHARE) * minutes * 60 for name in wanted
     }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 from punnet.core.boxes import areas
 from punnet.core.labelled import LabelledPhoto
-from punnet.models.backbones import RANDOM_WEIGHTS, Backbone, from_pixels
+from punnet.models.backbones import Backbone, from_pixels
 from punnet.models.yolo import YoloLoss
 from punnet.training.fit import Run, fit, steps_for
 from punnet.training.freezing import freeze_costly_layers
@@ -23,9 +24,20 @@ BATCH = 8
 RATE = 2e-3
 PRETRAINED_RATE = 6e-4
 PASSES = 500
-PLAIN_FROM = 0.85
-_SMALL_FRUIT_PIXELS = 26
+PLAIN_FROM = 0.85  # the end of the schedule has no mosaics, like the photos to come
+_SMALL_FRUIT_PIXELS = 28
 _SIZES = (320, 1280)
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """A network to train, with weights from `source`. It `detects` if its head is trained too."""
+
+    network: nn.Module
+    architecture: str
+    source: str
+    pretrained: bool
+    detects: bool
 
 
 def fruit_sizes(photos: Sequence[LabelledPhoto]) -> list[float]:
@@ -50,13 +62,14 @@ def choose_size(photos: Sequence[LabelledPhoto]) -> int:
 def window_side(photos: Sequence[LabelledPhoto], size: int) -> int:
     """The side of a training picture: room for two large fruit, and no more than the input."""
     large = float(np.quantile(fruit_sizes(photos), 0.9)) * size
-    return min(size, 32 * math.ceil(max(256, 2.2 * large) / 32))
+    return min(size, 32 * math.ceil(max(256, 2 * large) / 32))
 
 
 def train_yolo(
-    network: nn.Module, pretrained: bool, photos: Sequence[LabelledPhoto], size: int, run: Run
+    start: Start, photos: Sequence[LabelledPhoto], size: int, run: Run
 ) -> tuple[dict[str, Any], list[str]]:
-    """Train `network` in place on complete `photos`. Gives the recipe followed, and notes."""
+    """Train the network in place on complete `photos`. Gives the recipe followed, and notes."""
+    network = start.network
     random, device = np.random.default_rng(run.seed), training_device()
     scenes = WorkingSet(photos, lambda photo: [load_scene(photo, size)], random)
     side = window_side(photos, size)
@@ -74,9 +87,11 @@ def train_yolo(
 
     rates: dict[nn.Module, float] = {}
     for part in network.modules():
-        if isinstance(part, Backbone) and (pretrained or part.source != RANDOM_WEIGHTS):
+        if isinstance(part, Backbone) and start.pretrained:
             freeze_costly_layers(part)
             rates[part] = PRETRAINED_RATE
-    optimiser = Optimiser({**rates, network: PRETRAINED_RATE if pretrained else RATE})
+    optimiser = Optimiser(
+        {**rates, network: PRETRAINED_RATE if start.pretrained and start.detects else RATE}
+    )
     steps = fit(network, optimiser, next_loss, run, steps_for(len(photos), PASSES, BATCH))
     return {"steps": steps, "batch": BATCH, "window": side, "photos": len(photos)}, scenes.notes

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset, LabelledPhoto
@@ -21,9 +20,10 @@ from punnet.models.yolo import (
     yolo11n_from,
 )
 from punnet.scoring.runtime import read_card
-from punnet.training.detector import choose_size, train_yolo
+from punnet.training.detector import Start, choose_size, train_yolo
 from punnet.training.fit import Run
-from punnet.training.plan import Plan, best_backbone, from_scratch
+from punnet.training.plan import Plan, best_backbone, from_scratch, was_pretrained
+from punnet.training.quick_detector import train_quick_detector
 
 MIN_FRUIT = 5
 FEW_PHOTOS = 20
@@ -37,81 +37,76 @@ def plan_detector(dataset: Dataset, recipe: Recipe, previous: Path | None, cache
             f"Complete photos in the train split hold {fruit} fruit, and a detector needs"
             f" {MIN_FRUIT}. Box every fruit in a few photos and mark them complete."
         )
-    if previous and (resumed := _from_previous(previous, photos, recipe)):
-        return resumed
+    start = _previous_start(previous, recipe) if previous else None
+    notes: tuple[str, ...] = ()
+    if start is None or not start.pretrained:
+        fresh, notes = _fresh_start(recipe, len(photos), cache)
+        if fresh is None:
+            return _quick(photos, cache, notes)
+        if start is None or fresh.pretrained:
+            start = fresh
+    return _yolo(start, photos, recipe.detector_size or choose_size(photos), notes)
+
+
+def _fresh_start(recipe: Recipe, photos: int, cache: Path) -> tuple[Start | None, tuple[str, ...]]:
+    """The best network that can be had, or None for the quick detector, and what was missed."""
     missing = None
     if recipe.pretrained and recipe.detector in ("auto", "yolo11n"):
         try:
             network = yolo11n_from(fetch_yolo_weights(recipe.yolo_weights))
-            return _yolo(network, YOLO11N, recipe.yolo_weights, photos, recipe)
+            return Start(network, YOLO11N, recipe.yolo_weights, pretrained=True, detects=True), ()
         except WeightsUnavailable as error:
             missing = error
     if recipe.detector == "yolo11n":
-        notes = (from_scratch(missing, DETECTOR),) if missing else ()
-        return _yolo(build_yolo(), YOLO11N, RANDOM_WEIGHTS, photos, recipe, notes)
+        start = Start(build_yolo(), YOLO11N, RANDOM_WEIGHTS, pretrained=False, detects=False)
+        return start, (from_scratch(missing, DETECTOR),) if missing else ()
 
-    notes = (f"{missing}, so the detector is built on another network.",) if missing else ()
-    if recipe.detector == "quick" or (missing and len(photos) < FEW_PHOTOS):
+    notes = [f"{missing}, so the detector is built on another network."] if missing else []
+    if recipe.detector == "quick" or (missing and photos < FEW_PHOTOS):
         try:
             features_backbone.Backbone(cache, threads=1)  # fetches its weights, or says why not
-            return _quick(photos, cache, notes)
+            return None, tuple(notes)
         except PunnetError as error:
-            notes += (f"{error} Until then, YOLO takes the quick detector's place.",)
+            notes.append(f"{error} Until then, YOLO takes the quick detector's place.")
     backbone, lacking = best_backbone(recipe.detector_backbone, recipe.pretrained, DETECTOR)
+    pretrained = backbone.source != RANDOM_WEIGHTS
+    start = Start(build_yolo(backbone), _on_backbone(recipe), backbone.source, pretrained, False)
+    return start, (*notes, *lacking)
+
+
+def _previous_start(folder: Path, recipe: Recipe) -> Start | None:
+    card = read_card(folder)
+    kind = {YOLO11N: "yolo11n", _on_backbone(recipe): "yolo11n-backbone"}.get(card.architecture)
+    if kind is None or recipe.detector not in ("auto", kind):
+        return None
+    backbone = None if kind == "yolo11n" else Backbone(recipe.detector_backbone, pretrained=False)
     network = build_yolo(backbone)
-    return _yolo(network, _on_backbone(recipe), backbone.source, photos, recipe, notes + lacking)
+    network.load_state_dict(torch.load(folder / STATE_FILE, weights_only=True))
+    return Start(network, card.architecture, f"model {folder.name}", was_pretrained(card), True)
 
 
 def _on_backbone(recipe: Recipe) -> str:
     return f"{YOLO11N}+{recipe.detector_backbone}"
 
 
-def _from_previous(folder: Path, photos: Sequence[LabelledPhoto], recipe: Recipe) -> Plan | None:
-    card = read_card(folder)
-    if card.architecture == YOLO11N and recipe.detector in ("auto", "yolo11n"):
-        network = build_yolo()
-    elif card.architecture == _on_backbone(recipe) and recipe.detector in (
-        "auto",
-        "yolo11n-backbone",
-    ):
-        network = build_yolo(Backbone(recipe.detector_backbone, pretrained=False))
-    else:
-        return None
-    network.load_state_dict(torch.load(folder / STATE_FILE, weights_only=True))
-    return _yolo(network, card.architecture, f"model {folder.name}", photos, recipe, tuned=True)
-
-
-def _yolo(
-    network: nn.Module,
-    architecture: str,
-    start: str,
-    photos: Sequence[LabelledPhoto],
-    recipe: Recipe,
-    notes: tuple[str, ...] = (),
-    tuned: bool = False,
-) -> Plan:
-    size = recipe.detector_size or choose_size(photos)
-    all_pretrained = tuned or start == recipe.yolo_weights
-
+def _yolo(start: Start, photos: Sequence[LabelledPhoto], size: int, notes: tuple[str, ...]) -> Plan:
     def train(run: Run) -> ModelCard:
-        followed, left_out = train_yolo(network, all_pretrained, photos, size, run)
-        save_yolo(network, size, run.folder)
+        followed, left_out = train_yolo(start, photos, size, run)
+        save_yolo(start.network, size, run.folder)
         return ModelCard(
             component=DETECTOR,
-            architecture=architecture,
+            architecture=start.architecture,
             input_size=size,
             seed=run.seed,
-            starting_weights=start,
-            recipe=followed,
+            starting_weights=start.source,
+            recipe={**followed, "pretrained": start.pretrained},
             notes=tuple(left_out),
         )
 
-    return Plan(architecture, train, notes)
+    return Plan(start.architecture, train, notes)
 
 
 def _quick(photos: Sequence[LabelledPhoto], cache: Path, notes: tuple[str, ...]) -> Plan:
-    from punnet.training.quick_detector import train_quick_detector
-
     def train(run: Run) -> ModelCard:
         train_quick_detector(
             photos,

@@ -18,6 +18,7 @@ WARM_UP = 0.04
 CHECKPOINT_SECONDS = 20.0
 REPORT_SECONDS = 1.0
 _AVERAGED_SHARE = 0.05
+_MIN_STEPS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +55,7 @@ def fit(
     moving average of its weights. A checkpoint of an interrupted run is taken up where it stopped.
     """
     average = AveragedModel(network, multi_avg_fn=_follow, use_buffers=True)
-    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
+    parts: dict[str, Any] = {"network": network, "average": average, "adamw": optimiser.adamw}
     step, done = 0, 0.0
     if run.checkpoint.exists():
         saved = torch.load(run.checkpoint, map_location="cpu", weights_only=True)
@@ -90,8 +91,8 @@ def fit(
 
 
 def steps_for(samples: int, passes: int, batch: int) -> int:
-    """The steps that show each of `samples` that many times."""
-    return math.ceil(samples * passes / batch)
+    """The steps that show each of `samples` that many times, and at least a useful few."""
+    return max(_MIN_STEPS, math.ceil(samples * passes / batch))
 
 
 def _follow(averages: Iterable[Tensor], latest: Iterable[Tensor], steps: Tensor | int) -> None:

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from punnet.models.backbones import Backbone
 
 _PROBE = 64
-FROZEN_STRIDE = 4
+_FROZEN_STRIDE = 4
 
 
 def freeze_costly_layers(backbone: Backbone) -> None:
@@ -18,7 +18,7 @@ def freeze_costly_layers(backbone: Backbone) -> None:
     early: list[nn.Module] = []
 
     def note_if_early(layer: nn.Module, _inputs: object, output: Tensor) -> None:
-        if output.shape[-1] >= _PROBE // FROZEN_STRIDE:
+        if output.shape[-1] >= _PROBE // _FROZEN_STRIDE:
             early.append(layer)
 
     layers = [m for m in backbone.modules() if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]

@@ -25,9 +25,8 @@ BATCH = 32
 RATE = 3e-3
 PRETRAINED_RATE = 6e-4
 PASSES = 80
-PASTED = 0.4
-OUTLINE = 2.0
-SMOOTH = 0.0
+PASTED_SHARE = 0.4
+OUTLINE_WEIGHT = 2.0
 _OUTLINE_CELLS = 4
 
 
@@ -84,8 +83,8 @@ def train_grader(
             features = grader.features(torch.from_numpy(np.stack(crops)).to(device))
             logits, drawn = grader.logits(features), outliner(features[-1])
         grades = torch.tensor([patch.grade for patch in batch], device=device)
-        loss = F.cross_entropy(logits.float(), grades, weights, label_smoothing=SMOOTH)
-        return loss + OUTLINE * _outline_loss(drawn[:, 0].float(), batch, task.size)
+        loss = F.cross_entropy(logits.float(), grades, weights)
+        return loss + OUTLINE_WEIGHT * _outline_loss(drawn[:, 0].float(), batch, task.size)
 
     rates = {grader.backbone: PRETRAINED_RATE if pretrained else RATE, network: RATE}
     steps = fit(network, Optimiser(rates), next_loss, run, steps_for(sum(counts), PASSES, BATCH))
@@ -95,7 +94,7 @@ def train_grader(
 
 def _sample(patches: WorkingSet[Patch], task: Task, random: np.random.Generator) -> Patch:
     patch = patches.draw()
-    if task.hidden_shares and random.random() < PASTED:
+    if task.hidden_shares and random.random() < PASTED_SHARE:
         clear = [drawn for _ in range(16) if is_clear(drawn := patches.draw())]
         if len(clear) >= 2:
             # The drawn fruit lends its grade, so pasting leaves the levels' shares as they were.

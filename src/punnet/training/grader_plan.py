@@ -13,7 +13,7 @@ from punnet.scoring.runtime import read_card
 from punnet.training.calibration import calibrate
 from punnet.training.fit import Run
 from punnet.training.grader import Task, train_grader
-from punnet.training.plan import Plan, best_backbone
+from punnet.training.plan import Plan, best_backbone, was_pretrained
 
 MIN_FRUIT_PER_LEVEL = 3
 _CROP_SIZE = 128
@@ -33,11 +33,15 @@ def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path
         )
     notes: tuple[str, ...] = ()
     last = read_card(previous) if previous else None
-    if previous and last and (last.architecture, last.levels) == (recipe.backbone, task.levels):
-        grader, start = load_grader(previous), f"model {previous.name}"
-    else:
+    if last and (last.architecture, last.levels) != (recipe.backbone, task.levels):
+        last = None
+    pretrained = last is not None and was_pretrained(last)
+    if not pretrained:
         backbone, notes = best_backbone(recipe.backbone, recipe.pretrained, attribute)
         grader, start = Grader(backbone, len(task.levels)), backbone.source
+        pretrained = start != RANDOM_WEIGHTS
+    if previous and last and was_pretrained(last) == pretrained:
+        grader, start = load_grader(previous), f"model {previous.name}"
     notes += tuple(
         f"Only {counts[level]} training fruit have {attribute} '{level}', so the model will miss"
         " that level. Grade more of them."
@@ -45,8 +49,8 @@ def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path
     )
 
     def train(run: Run) -> ModelCard:
-        followed, left_out = train_grader(grader, start != RANDOM_WEIGHTS, photos, task, run)
-        temperature = calibrate(grader, dataset.split("val"), task)
+        followed, left_out = train_grader(grader, pretrained, photos, task, run)
+        calibration = calibrate(grader, dataset.split("val"), task)
         save_grader(grader, task.size, run.folder)
         return ModelCard(
             component=attribute,
@@ -55,7 +59,7 @@ def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path
             levels=task.levels,
             seed=run.seed,
             starting_weights=start,
-            recipe={**followed, "temperature": temperature},
+            recipe={**followed, "pretrained": pretrained, "calibration": calibration},
             notes=tuple(left_out),
         )
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from punnet.core.images import Pixels
 
+_GROW_LIGHTS = 0.2  # the share of pictures whose colours are far from daylight's
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -17,8 +18,11 @@ def relight(pixels: Pixels, random: np.random.Generator, *, keep_hue: bool) -> P
     saturation = np.exp(random.uniform(-spread, spread))
     mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
     if not keep_hue:
-        cast = 0.4 if random.random() < 0.15 else 0.06  # now and then as strong as grow lights
-        mix = np.exp(random.uniform(-cast, cast, (3, 1))) * mix
+        mix *= np.exp(random.uniform(-0.06, 0.06, (3, 1)))
+        if random.random() < _GROW_LIGHTS:
+            tint = np.diag(np.exp(random.uniform(-0.35, 0.35, 3)))
+            blend = random.uniform(-0.5, 0.5, (3, 3))
+            mix = (tint + blend - blend.mean(axis=1, keepdims=True)) @ mix
     exposure, contrast = np.exp(random.uniform(-1, 1, 2) * (0.15 + spread / 2, spread / 2))
     offset = np.full((3, 1), 110 * exposure * (1 - contrast))
     return np.asarray(cv2.transform(pixels, np.hstack([mix * exposure * contrast, offset])))

@@ -1,6 +1,7 @@
 """Training pictures for the detector: mosaics of windows cut from complete photos."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -12,9 +13,11 @@ from punnet.core.labelled import LabelledPhoto
 from punnet.training.lighting import relight
 from punnet.training.working_set import WorkingSet
 
-ON_FRUIT = 0.7
-ZOOM = 0.4
+_ON_FRUIT = 0.7
+_ZOOM = 0.4
 _STRETCH = 0.35
+_ON_ITS_SIDE = 0.25
+_PADDED = 0.2
 _MIN_VISIBLE = 0.2
 _MIN_SIDE = 3
 
@@ -41,12 +44,26 @@ def mosaic(scenes: WorkingSet[Scene], side: int, random: np.random.Generator, pi
     cuts = (np.arange(1, pieces) + random.uniform(-0.4, 0.4, (2, pieces - 1))) * side / pieces
     across, down = ([0, *row, side] for row in cuts.astype(int).tolist())
     boxes = []
-    for left, right in zip(across, across[1:], strict=False):
-        for top, bottom in zip(down, down[1:], strict=False):
+    for left, right in pairwise(across):
+        for top, bottom in pairwise(down):
             piece = window(scenes.draw(), right - left, bottom - top, random)
             pixels[top:bottom, left:right] = relight(piece.pixels, random, keep_hue=False)
             boxes.append(piece.xyxy + np.array([left, top, left, top]))
-    return Scene(pixels, np.concatenate(boxes))
+    xyxy = np.concatenate(boxes)
+    if random.random() < _ON_ITS_SIDE:
+        pixels, xyxy = np.asarray(cv2.transpose(pixels)), xyxy[:, [1, 0, 3, 2]]
+    return pad(Scene(pixels, xyxy), random)
+
+
+def pad(scene: Scene, random: np.random.Generator) -> Scene:
+    """Now and then greys the right or bottom edge, in place, as scoring does to fill its stride.
+
+    A detector that has never seen that strip finds a row of fruit along it.
+    """
+    strips = random.integers(1, 32, 2) * (random.random(2) < _PADDED)
+    height, width = (scene.pixels.shape[:2] - strips).tolist()
+    scene.pixels[height:] = scene.pixels[:, width:] = PAD_GREY
+    return Scene(scene.pixels, _in_view(scene.xyxy, width, height))
 
 
 def window(scene: Scene, width: int, height: int, random: np.random.Generator) -> Scene:
@@ -55,11 +72,11 @@ def window(scene: Scene, width: int, height: int, random: np.random.Generator) -
     Most of a photo is leaves, so aiming at fruit teaches more for each pixel computed.
     """
     stretch = random.uniform(-_STRETCH, _STRETCH) / 2
-    zoom = np.exp(random.uniform(-ZOOM, ZOOM) + np.array([stretch, -stretch]))
+    zoom = np.exp(random.uniform(-_ZOOM, _ZOOM) + np.array([stretch, -stretch]))
     size = np.array([width, height])
     spare = np.array(scene.pixels.shape[1::-1]) * zoom - size
     corner = random.random(2) * spare
-    if len(scene.xyxy) and random.random() < ON_FRUIT:
+    if len(scene.xyxy) and random.random() < _ON_FRUIT:
         centre = random.choice(scene.xyxy).reshape(2, 2).mean(0) * zoom
         corner = centre - random.uniform(0.15, 0.85, 2) * size
         corner = corner.clip(np.minimum(spare, 0), np.maximum(spare, 0))
@@ -70,7 +87,11 @@ def window(scene: Scene, width: int, height: int, random: np.random.Generator) -
     matrix = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
     pixels = cv2.warpAffine(scene.pixels, matrix, (width, height), borderValue=(PAD_GREY,) * 3)
     whole = np.sort(scene.xyxy.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
+    return Scene(np.asarray(pixels), _in_view(whole, width, height))
+
+
+def _in_view(whole: Boxes, width: int, height: int) -> Boxes:
     seen = clip(whole, width, height)
     kept = areas(seen) >= _MIN_VISIBLE * areas(whole)
     kept &= (seen[:, 2:] - seen[:, :2]).min(axis=1) >= _MIN_SIDE
-    return Scene(np.asarray(pixels), seen[kept])
+    return seen[kept]

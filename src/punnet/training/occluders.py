@@ -16,7 +16,7 @@ from punnet.training.patches import Patch, with_outline
 
 _MOST_HIDDEN = 0.7
 _TRIES = 8
-LEAF = 0.4
+_LEAF_SHARE = 0.4
 
 
 def is_clear(patch: Patch) -> bool:
@@ -34,7 +34,7 @@ def hide(
     """
     assert patch.outline is not None and other.outline is not None
     side = (patch.xyxy[2:] - patch.xyxy[:2]).mean()
-    cover = _leaf(other, random) if random.random() < LEAF else other
+    cover = _leaf(other, random) if random.random() < _LEAF_SHARE else other
     assert cover.outline is not None
     zoom = random.uniform(0.8, 1.4) * side / (cover.xyxy[2:] - cover.xyxy[:2]).mean()
     start = _centre(patch) - _centre(cover) * zoom

@@ -14,8 +14,7 @@ from punnet.core.labelled import LabelledFruit, LabelledPhoto
 
 _MARGIN = 0.35
 _STRETCH = 0.3
-BOX_NOISE = 0.025
-TURN = 180
+_BOX_NOISE = 0.025
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +78,7 @@ def pose(patch: Patch, random: np.random.Generator) -> Patch:
     A free turn needs the outline, to draw the new box, and would lose the photo's edge.
     """
     free = patch.outline is not None and not patch.at_edge
-    angle = math.radians(random.uniform(-TURN, TURN) if free else 90 * random.integers(4))
+    angle = math.radians(random.uniform(0, 360) if free else 90 * random.integers(4))
     cos, sin = math.cos(angle), math.sin(angle)
     stretch = np.exp(np.array([1, -1]) * random.uniform(-_STRETCH, _STRETCH) / 2)
     linear = np.array([[cos, -sin], [sin, cos]]) * stretch * (random.choice([-1, 1]), 1)
@@ -107,7 +106,7 @@ def with_outline(patch: Patch, outline: NDArray[np.uint8]) -> Patch:
 def misplace_box(patch: Patch, random: np.random.Generator) -> Patch:
     """The patch with its box a little off, as a detector's is."""
     sides = np.tile(patch.xyxy[2:] - patch.xyxy[:2], 2)
-    return replace(patch, xyxy=patch.xyxy + random.normal(0, BOX_NOISE, 4) * sides)
+    return replace(patch, xyxy=patch.xyxy + random.normal(0, _BOX_NOISE, 4) * sides)
 
 
 def _cut(pixels: Pixels, decoded_at: float, fruit: LabelledFruit, grade: int, size: int) -> Patch:

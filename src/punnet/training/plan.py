@@ -26,6 +26,11 @@ def write_card(card: ModelCard, folder: Path) -> None:
     (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
 
 
+def was_pretrained(card: ModelCard) -> bool:
+    """Whether the model descends from pretrained weights. If not, they are the better start."""
+    return bool(card.recipe.get("pretrained", True))
+
+
 def best_backbone(name: str, pretrained: bool, component: str) -> tuple[Backbone, tuple[str, ...]]:
     """The backbone, pretrained if that is wanted and can be had, with a note if it can't."""
     try:
