@@ -39,13 +39,8 @@ class Watched:
 
 
 @pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("sam")
-
-
-@pytest.fixture(scope="module")
-def sam(cache):
-    return OpenVinoSam2(Sam().model, cache)
+def sam(sam_cache):
+    return OpenVinoSam2(Sam().model, sam_cache)
 
 
 @pytest.fixture(scope="module")
@@ -107,14 +102,14 @@ def test_a_prompt_does_not_wait_for_another_photos_embedding(sam, large_photo):
     assert not segmenter.is_ready("first", LARGE)
 
 
-def test_once_converted_it_loads_without_torch(sam, cache):
+def test_once_converted_it_loads_without_torch(sam, sam_cache):
     script = (
         "import sys, pathlib, punnet.models.sam.sam2_openvino as sam;"
         "sam.OpenVinoSam2(sys.argv[1], pathlib.Path(sys.argv[2]));"
         "assert 'torch' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script, Sam().model, cache], check=True)
-    assert len([folder for folder in cache.iterdir() if folder.is_dir()]) == 1
+    subprocess.run([sys.executable, "-c", script, Sam().model, sam_cache], check=True)
+    assert len([folder for folder in sam_cache.iterdir() if folder.is_dir()]) == 1
 
 
 def test_the_gpu_code_and_the_converted_model_agree(sam, large_photo):
@@ -167,5 +162,5 @@ def test_without_weights_it_says_how_to_get_them(tmp_path, name):
     (tmp_path / "empty folder").mkdir()
     (tmp_path / "notes.pth").write_text("no weights")
     with pytest.raises(PunnetError, match="hf download"):
-        load_segmenter(str(tmp_path / name), tmp_path / "cache")
-    assert not [left for left in tmp_path.glob("cache/*") if left.is_dir()]
+        load_segmenter(str(tmp_path / name), tmp_path / "sam_cache")
+    assert not [left for left in tmp_path.glob("sam_cache/*") if left.is_dir()]
