@@ -62,6 +62,7 @@ def trained(scenes, tmp_path_factory):
 
 def test_every_component_learns(trained):
     assert figure(trained["detector"], "ap50") > 0.6
+    assert figure(trained["detector"], "recall") > 0.6
     assert figure(trained["ripeness"], "macro_f1") > 0.8
     assert figure(trained["occlusion"], "macro_f1") > 0.45
 

@@ -89,6 +89,11 @@ def build_yolo(backbone: Backbone | None = None) -> DetectionModel:
     return network
 
 
+def score_layers(network: DetectionModel) -> list[nn.Module]:
+    """The layers that give the confidence, one for each stride."""
+    return [branch[-1] for branch in network.model[-1].cv3]
+
+
 def fetch_yolo_weights(source: str) -> Path:
     """The file at `source`, a path or a web address. A download is kept in torch's cache."""
     if not source.startswith(("https://", "http://")):

@@ -107,7 +107,7 @@ def _checked(components: Sequence[str] | None, dataset: Dataset, minutes: float)
 def _finishing_seconds(dataset: Dataset) -> float:
     """A generous guess at the time to calibrate, export and evaluate one model on two cores."""
     held_out = [photo for photo in dataset.photos if photo.split in HELD_OUT]
-    return 3 + sum(0.06 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
+    return 4.5 + sum(0.08 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
 
 
 def _make(plan: "Plan", run: "Run", dataset: Dataset, settings: Settings) -> None:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from punnet.core.boxes import areas
 from punnet.core.labelled import LabelledPhoto
 from punnet.models.backbones import Backbone, from_pixels
-from punnet.models.yolo import YoloLoss
+from punnet.models.yolo import YoloLoss, score_layers
 from punnet.training.fit import Run, fit, steps_for
 from punnet.training.freezing import freeze_costly_layers
 from punnet.training.hardware import mixed_precision, training_device
@@ -90,6 +90,11 @@ def train_yolo(
         if isinstance(part, Backbone) and start.pretrained:
             freeze_costly_layers(part)
             rates[part] = PRETRAINED_RATE
+        elif isinstance(part, nn.BatchNorm2d):
+            part.momentum = 0.1  # Ultralytics' 0.03 leaves a short run with stale statistics.
+    if not start.detects:
+        # Scores start near zero. At the usual rate a short run ranks boxes well but is sure of none.
+        rates |= dict.fromkeys(score_layers(network), 8 * RATE)
     optimiser = Optimiser(
         {**rates, network: PRETRAINED_RATE if start.pretrained and start.detects else RATE}
     )
