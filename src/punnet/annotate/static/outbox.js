@@ -17,11 +17,8 @@ class Outbox extends EventTarget {
   trouble = null;
   /** The outcomes since the page loaded that were not "saved", for screens that start later. */
   unsaved = [];
-  #queue = Object.keys(localStorage)
-    .filter((slot) => slot.startsWith(PREFIX))
-    .sort()
-    .map((slot) => ({ slot, text: localStorage.getItem(slot), stored: true }));
-  #order = Number(this.#queue.at(-1)?.slot.slice(PREFIX.length).split(":")[0] ?? 0);
+  #queue = [];
+  #order = 0;
   #sending = false;
 
   constructor() {
@@ -30,7 +27,8 @@ class Outbox extends EventTarget {
     addEventListener("beforeunload", (event) => {
       if (this.#queue.some((item) => !item.stored)) event.preventDefault();
     });
-    this.#send();
+    addEventListener("focus", () => this.#takeOver());
+    this.#takeOver();
   }
 
   get waiting() {
@@ -44,6 +42,7 @@ class Outbox extends EventTarget {
 
   /** Queues one edit and returns its key. `extra` may hold `key`, `ruling` and `note`. */
   save(changes, extra = {}) {
+    this.#takeOver();
     const edit = { key: newKey(), changes, ...extra };
     this.#order = Math.max(this.#order + 1, Date.now());
     const item = { slot: `${PREFIX}${this.#order}:${edit.key}`, text: JSON.stringify(edit) };
@@ -64,6 +63,22 @@ class Outbox extends EventTarget {
     while (this.waiting) {
       await new Promise((resolve) => this.addEventListener("change", resolve, { once: true }));
     }
+  }
+
+  // Edits that another tab left waiting go first, or they would later replace newer answers.
+  // If that tab is still open it sends them too, and each is stored once.
+  #takeOver() {
+    const queued = new Set(this.#queue.map(({ slot }) => slot));
+    const left = Object.keys(localStorage)
+      .filter((slot) => slot.startsWith(PREFIX) && !queued.has(slot))
+      .sort()
+      .map((slot) => ({ slot, text: localStorage.getItem(slot), stored: true }))
+      .filter(({ text }) => text);
+    if (!left.length) return;
+    this.#queue.push(...left);
+    this.#order = Math.max(this.#order, parseInt(left.at(-1).slot.slice(PREFIX.length)));
+    this.dispatchEvent(new Event("change"));
+    this.#send();
   }
 
   async #send() {
