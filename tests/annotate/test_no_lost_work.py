@@ -4,7 +4,7 @@ import time
 from playwright.sync_api import expect
 
 from tests.annotate.driving import open_tab, server_process, wait_until_saved
-from tests.annotate.grading import entries, press_on, squares_project, stage, watch_stage
+from tests.annotate.grading import current, entries, press_on, squares_project, stage, watch_stage
 
 
 def burst(page, count, seed=0):
@@ -85,6 +85,30 @@ def test_answers_outlast_the_network_and_the_tab(tmp_path, visit):
     page.goto(url)
     expect(stage(page)).to_have_attribute("data-fruit", "24")
     assert answers(project) == list(enumerate(first + ["0"] * 15 + last, 1))
+
+
+def test_a_second_tab_sends_what_the_first_left_and_shares_its_history(tmp_path, visit):
+    project = squares_project(tmp_path, 1)
+    first = visit(project, "grade")
+    second = first.context.new_page()
+    second.goto(first.url.replace("#grade", "#photos"))
+    second.locator("#tab-grade-button").click()
+    expect(stage(second)).to_have_attribute("data-fruit", "1")
+    first.evaluate("() => { window.fetch = () => Promise.reject(new Error()) }")
+    press_on(first, 1, "1")
+    press_on(first, 2, "2")
+    first.goto("about:blank")
+    second.wait_for_function("Object.keys(localStorage).some((s) => s.includes('history:grade'))")
+
+    press_on(second, 1, "3")
+    wait_until_saved(second)
+    assert answers(project) == [(1, "0"), (2, "1"), (1, "2")]
+    second.reload()
+    for fruit in (3, 1):
+        press_on(second, fruit, "z")
+    expect(stage(second)).to_have_attribute("data-fruit", "2")
+    wait_until_saved(second)
+    assert current(project, "occlusion") == {1: "0"}
 
 
 def test_two_people_share_a_fruit_only_for_a_blind_second_opinion(tmp_path, visit):

@@ -32,3 +32,9 @@ export function notify(message, { lasting = false } = {}) {
   notices.append(notice);
   if (!lasting) setTimeout(() => notice.remove(), 4000);
 }
+
+/** Calls `run` when the person turns to another window or tab, or closes or reloads the page. */
+export function onLeaving(run) {
+  document.addEventListener("visibilitychange", () => document.hidden && run());
+  for (const name of ["blur", "pagehide"]) addEventListener(name, run);
+}

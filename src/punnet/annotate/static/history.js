@@ -1,6 +1,7 @@
 // One screen's undo and redo stacks, kept in localStorage so that they survive a reload.
 
 import { storagePrefix } from "./api.js";
+import { onLeaving } from "./dom.js";
 import { outbox } from "./outbox.js";
 
 const DEPTH = 100;
@@ -8,16 +9,18 @@ const DEPTH = 100;
 export class History {
   #slot;
   #stacks;
+  // A person's tabs share the slot, so one that has done nothing must not write to it.
+  #dirty = false;
 
   constructor(name) {
     this.#slot = `${storagePrefix}history:${name}`;
-    this.#stacks = JSON.parse(localStorage.getItem(this.#slot)) ?? { done: [], undone: [] };
+    this.#read();
+    addEventListener("storage", ({ key }) => key === this.#slot && !this.#dirty && this.#read());
     outbox.addEventListener("outcome", ({ detail }) => {
       if (detail.status !== "saved") this.#forget(detail.key);
     });
     // Written on leaving rather than on every key, which would slow the repaint.
-    document.addEventListener("visibilitychange", () => this.#store());
-    addEventListener("pagehide", () => this.#store());
+    onLeaving(() => this.#store());
   }
 
   get canUndo() {
@@ -32,6 +35,7 @@ export class History {
   save(changes, memo, extra) {
     const key = outbox.save(changes, extra);
     this.#stacks = { done: [...this.#stacks.done.slice(1 - DEPTH), { key, memo }], undone: [] };
+    this.#dirty = true;
     return key;
   }
 
@@ -48,17 +52,26 @@ export class History {
     const step = from.pop();
     if (!step) return undefined;
     to.push({ key: outbox.save([{ kind: "undo", of: step.key }]), memo: step.memo });
+    this.#dirty = true;
     return to.at(-1);
   }
 
   #forget(key) {
     for (const name of ["done", "undone"]) {
-      this.#stacks[name] = this.#stacks[name].filter((step) => step.key !== key);
+      const kept = this.#stacks[name].filter((step) => step.key !== key);
+      this.#dirty ||= kept.length < this.#stacks[name].length;
+      this.#stacks[name] = kept;
     }
+  }
+
+  #read() {
+    this.#stacks = JSON.parse(localStorage.getItem(this.#slot)) ?? { done: [], undone: [] };
   }
 
   // Long histories give way rather than fill the storage that unsaved edits need.
   #store() {
+    if (!this.#dirty) return;
+    this.#dirty = false;
     const { done, undone } = this.#stacks;
     for (let depth = DEPTH; depth; depth >>= 1) {
       const text = JSON.stringify({ done: done.slice(-depth), undone: undone.slice(-depth) });

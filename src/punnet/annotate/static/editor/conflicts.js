@@ -6,8 +6,14 @@ import { revise } from "./patches.js";
 
 const SLOT = `${storagePrefix}editor:conflicts`;
 
+const stored = () => JSON.parse(localStorage.getItem(SLOT)) ?? [];
+
 export class Conflicts {
-  #open = JSON.parse(localStorage.getItem(SLOT)) ?? [];
+  #open = stored();
+
+  constructor() {
+    addEventListener("storage", ({ key }) => key === SLOT && (this.#open = stored()));
+  }
 
   /** The one to decide next: on this photo if it has any. */
   first(photo) {

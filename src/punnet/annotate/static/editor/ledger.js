@@ -1,6 +1,7 @@
 // The photos in hand: what the server last said, with this person's newer edits on top.
 
 import { get, post, storagePrefix } from "../api.js";
+import { onLeaving } from "../dom.js";
 import { History } from "../history.js";
 import { newKey, outbox } from "../outbox.js";
 import { baseOf, describe, effectOf } from "./patches.js";
@@ -27,9 +28,9 @@ export class Ledger {
     outbox.addEventListener("outcome", (event) => {
       if (this.#settle(event.detail)) event.preventDefault();
     });
-    const store = () => localStorage.setItem(SLOT, JSON.stringify(this.#unsaved));
-    document.addEventListener("visibilitychange", store);
-    addEventListener("pagehide", store);
+    onLeaving(() => {
+      if (this.#unsaved.length) localStorage.setItem(SLOT, JSON.stringify(this.#unsaved));
+    });
   }
 
   get #unsaved() {
