@@ -145,6 +145,18 @@ def test_suggestions_are_decided_before_a_photo_is_complete(edit, tmp_path):
     assert [project.photo(photo).complete for photo in (1, 2, 3)] == [True, False, True]
 
 
+def test_a_photo_that_cannot_be_seen_is_not_marked_empty(edit, tmp_path):
+    project = ball_project(tmp_path, ("train", "train"))
+    editor = edit(project)
+    editor.page.route("**/photos/*/picture?*", lambda route: route.abort())
+    editor.page.reload()
+    editor.page.locator(".ed-stage[data-picture=failed]").wait_for()
+    editor.press("Shift+E")
+    expect(editor.page.locator(".pn-notice")).to_contain_text("not in sight")
+    wait_until_saved(editor.page)
+    assert not project.photo(1).complete
+
+
 def test_an_empty_project_says_what_to_do_and_opens_the_first_photo_added(visit, tmp_path):
     project = ball_project(tmp_path, ())
     editor = Editor(visit(project, "editor"), SIZE)

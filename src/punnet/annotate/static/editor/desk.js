@@ -16,6 +16,7 @@ const PLACE = `${storagePrefix}editor:place`;
 const POLL_MS = 3000;
 const SAVE_MS = 200;
 const NO_WORK = "No photo is waiting for you, so you are browsing";
+const NOT_IN_SIGHT = "This photo is not in sight yet, so it was not marked complete.";
 
 export class Desk {
   photo = null;
@@ -140,6 +141,7 @@ export class Desk {
   /** Gives the undecided boxes `state`, marks the photo complete and moves on. */
   completeWith(state) {
     if (this.#moving) return;
+    if (this.picture.state !== "shown" && !this.photo.complete) return notify(NOT_IN_SIGHT);
     this.fruit.decideAll(state, { complete: this.photo.complete ? undefined : true });
     this.set({ asking: null });
     this.skip();
