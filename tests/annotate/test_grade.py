@@ -24,7 +24,10 @@ def test_one_key_answers_and_undo_survives_a_reload(tmp_path, visit):
         press_on(page, fruit, key)
     press_on(page, 7, "ArrowLeft")
     expect(stage(page)).to_have_attribute("data-fruit", "6")
-    screen.locator(".pn-level", has_text="Minor").click()
+    screen.locator(".pn-level", has_text="Minor").focus()
+    for _ in range(3):  # held down
+        page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
     wait_until_saved(page)
     assert [(e.fruit_id, e.level, e.source, e.suggested) for e in entries(project)] == [
         (1, "0", "typed", None),

@@ -16,10 +16,11 @@ export function runBinding(bindings, event) {
     return;
   }
   const binding = bindings.find(({ keys }) => keys.includes(nameOf(event)));
+  // A key held down must not answer for a whole queue of fruit, nor Enter through a button.
+  if (event.repeat && event.key === "Enter") event.preventDefault();
   if (!binding) return;
   event.preventDefault();
   event.stopPropagation();
-  // A key held down must not answer for a whole queue of fruit.
   if (!event.repeat || binding.repeat) binding.run(event);
 }
 
