@@ -37,5 +37,10 @@ def left(project: Served, _: Annotator) -> dict[str, int]:
     return project.work.fruit_left()
 
 
+@router.get("/notice")
+async def notice(project: Served, _: Annotator) -> str | None:
+    return project.tutor.notice
+
+
 def _blinded(task: FruitTask) -> FruitTask:
     return FruitTask(replace(task.fruit, grades={}), None, task.why, blind=True)

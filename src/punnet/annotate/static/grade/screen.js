@@ -17,6 +17,7 @@ import { keyButton } from "../keys.js";
 import { levelName, levelsOf, titleOf } from "../levels.js";
 import { QuestionPicker } from "../question-picker.js";
 import { goTo } from "../shell.js";
+import { SuggestionNotice } from "../suggestion-notice.js";
 import { WorkQueue } from "../work-queue.js";
 
 const [MIN_DEPTH, MAX_DEPTH] = [12, 64];
@@ -31,12 +32,13 @@ class GradeScreen {
   #acceptButton = keyButton(this.#accept, "primary grade-accept");
   #question = h("div", { class: "grade-question" });
   #last = h("p", { class: "pn-faint", role: "status" });
+  #notice = new SuggestionNotice();
   #bench;
 
   constructor(root) {
     this.#bench = new Bench(root, this.#queue, {
       bar: this.#picker.element,
-      side: [this.#question, this.#acceptButton, this.#last],
+      side: [this.#question, this.#acceptButton, this.#notice.element, this.#last],
       history: this.#history,
       undoKeys: undoKeys(() => this.#undo(), () => this.#redo()),
     });
@@ -51,10 +53,12 @@ class GradeScreen {
 
   shown() {
     this.#ask(this.#picker.attribute);
+    this.#notice.start();
   }
 
   hidden() {
     this.#queue.close();
+    this.#notice.stop();
   }
 
   // Deep enough to outlast a burst of keys or a gap in the network, but leaving others their share.

@@ -18,6 +18,7 @@ import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { QuestionPicker } from "../question-picker.js";
 import { goTo } from "../shell.js";
+import { SuggestionNotice } from "../suggestion-notice.js";
 import { Filters } from "./filters.js";
 import { Pages, idsOf } from "./pages.js";
 import { Selection } from "./selection.js";
@@ -46,6 +47,7 @@ class GridScreen {
   #confirmButton = keyButton(this.#confirm, "primary");
   #backButton = keyButton({ ...this.#back, keys: ["⌫"], label: "Back" });
   #undoButtons = this.#undoKeys.map((key) => keyButton(key));
+  #notice = new SuggestionNotice();
   #answers = h("div");
   #hint = h("p", {}, HINT);
   #place = h("span", { class: "pn-faint grid-place" });
@@ -55,7 +57,7 @@ class GridScreen {
     const actions = h("div", { class: "pn-strip" }, this.#backButton, this.#confirmButton);
     const undoing = h("div", { class: "pn-strip" }, this.#undoButtons);
     const bar = [this.#picker.element, this.#filters.modes, undoing];
-    const main = [this.#filters.element, this.#sheet.element, this.#vacant];
+    const main = [this.#notice.element, this.#filters.element, this.#sheet.element, this.#vacant];
     this.#filters.element.append(this.#place);
     this.#stage.element.append(this.#hint);
     const parts = [
@@ -82,10 +84,12 @@ class GridScreen {
 
   shown() {
     this.#open(this.#picker.attribute);
+    this.#notice.start();
   }
 
   hidden() {
     this.#pages.close();
+    this.#notice.stop();
   }
 
   #open(attribute) {
