@@ -120,6 +120,10 @@ def test_checking_answers_saves_only_corrections(tmp_path, visit):
     wait_until_saved(page)
     assert current(project, "occlusion")[60] == "1"
 
+    tile(page, 60).click()
+    page.locator("#pn-grid").get_by_role("button", name="Open in editor").click()
+    expect(page.locator(".ed-name")).to_have_text("squares-3.jpg")
+
 
 @pytest.fixture(scope="module")
 def answered(tmp_path_factory):

@@ -43,6 +43,7 @@ class GridScreen {
   #given = {};
   #confirm = { keys: ["enter"], label: "Confirm the page", run: () => this.#confirmPage() };
   #back = { keys: ["backspace"], label: "Previous page", run: () => this.#pages.previous() };
+  #edit = { keys: ["e"], label: "Open in editor", run: () => this.#openInEditor() };
   #undoKeys = undoKeys(() => this.#undo(), () => this.#redo());
   #confirmButton = keyButton(this.#confirm, "primary");
   #backButton = keyButton({ ...this.#back, keys: ["⌫"], label: "Back" });
@@ -54,7 +55,8 @@ class GridScreen {
   #vacant = h("div", { class: "grid-vacant" });
 
   constructor(root) {
-    const actions = h("div", { class: "pn-strip" }, this.#backButton, this.#confirmButton);
+    const buttons = [keyButton(this.#edit), this.#backButton, this.#confirmButton];
+    const actions = h("div", { class: "pn-strip" }, buttons);
     const undoing = h("div", { class: "pn-strip" }, this.#undoButtons);
     const bar = [this.#picker.element, this.#filters.modes, undoing];
     const main = [this.#notice.element, this.#filters.element, this.#sheet.element, this.#vacant];
@@ -69,14 +71,13 @@ class GridScreen {
   }
 
   keys() {
-    const edit = () => this.#selection.cursor && openInEditor(this.#selection.cursor.crop.fruit);
     return [
       ...answerKeys(answersTo(this.#picker.attribute), (answer) => this.#fix(answer)),
       this.#confirm,
       this.#back,
       ...this.#selection.keys,
       this.#picker.next,
-      { keys: ["e"], label: "Open in editor", run: edit },
+      this.#edit,
       this.#stage.wholePhoto,
       ...this.#undoKeys,
     ];
@@ -103,6 +104,12 @@ class GridScreen {
     fill(this.#answers, answerButtons(attribute, (answer) => this.#fix(answer)));
     addExamples(this.#answers.firstChild, attribute);
     return this.#filters.offer(attribute);
+  }
+
+  #openInEditor() {
+    const tile = this.#selection.cursor ?? this.#selection.targets.at(-1);
+    if (tile) openInEditor(tile.crop.fruit);
+    else notify("Select a crop first.");
   }
 
   #fix({ id: answer }) {
