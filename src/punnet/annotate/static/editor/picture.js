@@ -14,6 +14,7 @@ export class Picture {
   #cache;
   #photo = null;
   #base = null;
+  #baseSide = 0;
   #parts = [];
   #ahead = [];
   #resting;
@@ -33,6 +34,7 @@ export class Picture {
   show(photo) {
     this.#photo = photo;
     this.#base = this.#wholeUrl(photo);
+    this.#baseSide = this.#wholeSide(photo);
     this.#parts = [];
     this.#want();
   }
@@ -72,10 +74,8 @@ export class Picture {
     const { scale, visible } = this.#view;
     const detail = Math.min(1, scale * devicePixelRatio);
     const longest = Math.max(this.#photo.width, this.#photo.height);
-    const baseIsEnough =
-      (this.#cache.get(this.#base)?.naturalWidth ?? Infinity) >= this.#photo.width * detail - 2;
     const last = this.#parts.at(-1);
-    if (baseIsEnough && this.#wholeSide(this.#photo) >= longest * detail - 2) {
+    if (this.#baseSide >= longest * detail - 2) {
       this.#parts = [];
     } else if (!(last?.detail === detail && covers(last.box, visible))) {
       // On a grid of 8, the edges fall on whole pixels however the server reduces the photo.
