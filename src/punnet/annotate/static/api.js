@@ -1,12 +1,26 @@
 // Calls to the server.
 
-async function call(path, options) {
-  const response = await fetch(`/api/${path}`, options);
-  const body = await response.json().catch(() => ({}));
-  if (response.ok) return body;
-  const detail = typeof body.detail === "string" ? body.detail : response.statusText;
-  throw Object.assign(new Error(detail), { status: response.status });
+/** Its message is for people. `status` is 0 when no whole answer came. */
+export class ServerError extends Error {
+  constructor(message = "Can't reach the server", status = 0) {
+    super(message);
+    this.status = status;
+  }
 }
+
+function unreachable() {
+  throw new ServerError();
+}
+
+async function call(path, options) {
+  const response = await fetch(`/api/${path}`, options).catch(unreachable);
+  if (response.ok) return response.json().catch(unreachable);
+  const { detail } = await response.json().catch(() => ({}));
+  const message = typeof detail === "string" ? detail : `The server answered ${response.status}`;
+  throw new ServerError(message, response.status);
+}
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function query(parameters) {
   const pairs = Object.entries(parameters).flatMap(([name, value]) =>

@@ -1,6 +1,6 @@
 // Holds work for this person, so that nobody else is handed the same fruit.
 
-import { post } from "./api.js";
+import { pause, post } from "./api.js";
 import { outbox } from "./outbox.js";
 
 const RENEW_MS = 20_000;
@@ -30,7 +30,7 @@ export class Lease {
     this.close();
     this.#subject = subject;
     // The pause lets the screen being left give its work back first.
-    this.#ready = new Promise((resolve) => setTimeout(resolve)).then(() => outbox.settled());
+    this.#ready = pause(0).then(() => outbox.settled());
   }
 
   close() {

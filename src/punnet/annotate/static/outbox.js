@@ -1,6 +1,6 @@
 // Edits wait here, and in localStorage, until the server has committed them, in order.
 
-import { post, session, storagePrefix } from "./api.js";
+import { pause, post, session, storagePrefix } from "./api.js";
 
 const PREFIX = `${storagePrefix}edit:`;
 const EDITS_PER_REQUEST = 100;
@@ -95,10 +95,10 @@ class Outbox extends EventTarget {
           this.dispatchEvent(new CustomEvent("outcome", { detail: outcome, cancelable: true }));
         }
       } catch (error) {
-        this.trouble = error.status ? error.message : "Can't reach the server";
+        this.trouble = error.message;
       }
       this.dispatchEvent(new Event("change"));
-      if (this.trouble) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      if (this.trouble) await pause(RETRY_MS);
     }
     this.#sending = false;
   }

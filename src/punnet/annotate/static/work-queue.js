@@ -1,5 +1,6 @@
 // The leased fruit that a person goes through one at a time, topped up before it runs out.
 
+import { pause } from "./api.js";
 import { Lease } from "./lease.js";
 import { outbox } from "./outbox.js";
 
@@ -126,9 +127,9 @@ export class WorkQueue extends EventTarget {
       this.trouble = null;
       if (taken) this.#receive(taken, returned, count);
     } catch (error) {
-      this.trouble = error.status ? error.message : "Can't reach the server";
+      this.trouble = error.message;
       this.#changed();
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await pause(RETRY_MS);
       this.#again = true;
     }
     this.#busy = false;

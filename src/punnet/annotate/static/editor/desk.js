@@ -1,6 +1,6 @@
 // The editor's state, and moving between photos.
 
-import { session, storagePrefix } from "../api.js";
+import { pause, session, storagePrefix } from "../api.js";
 import { notify } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { hull } from "./boxes.js";
@@ -235,8 +235,7 @@ export class Desk {
     this.#frameConflict();
   }
 
-  #cannotOpen(error) {
-    const trouble = error.status ? error.message : "The server can't be reached.";
+  #cannotOpen({ message: trouble }) {
     if (this.photo) notify(`That photo can't be opened. ${trouble}`);
     else this.set({ trouble });
   }
@@ -245,7 +244,7 @@ export class Desk {
     const { itinerary, ledger, sam } = this;
     const current = () => this.active && stop === itinerary.here;
     // The server's count of complete photos should include the one just left.
-    await Promise.race([outbox.settled(), new Promise((resolve) => setTimeout(resolve, SAVE_MS))]);
+    await Promise.race([outbox.settled(), pause(SAVE_MS)]);
     if (current()) await this.#renew();
     if (!current()) return;
     sam.watch();

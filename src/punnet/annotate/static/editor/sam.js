@@ -140,8 +140,7 @@ export class Sam {
     if (this.status.state !== "ready") this.watch();
   }
 
-  #explain(error) {
-    const message = error.status ? error.message : "SAM needs the server, which can't be reached.";
+  #explain({ message }) {
     if (message !== this.status.message) notify(message);
     else this.#desk.set({ tool: "sam" }); // The tool's own panel says how to get the weights.
   }

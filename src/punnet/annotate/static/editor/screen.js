@@ -107,6 +107,6 @@ function showVacancy(element, { trouble, itinerary }) {
     "Add photos",
   );
   const advice = "Add some, then come back to box, outline and grade their fruit.";
-  if (trouble) fill(element, emptyState("No photo could be opened", `${trouble} Trying again…`));
+  if (trouble) fill(element, emptyState("No photo could be opened. Trying again…", trouble));
   else fill(element, state && emptyState("No photos yet", advice, add));
 }

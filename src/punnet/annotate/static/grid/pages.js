@@ -1,6 +1,6 @@
 // Where the Grid's pages come from: leased fruit still to grade, or a search of the answers.
 
-import { post } from "../api.js";
+import { pause, post } from "../api.js";
 import { Lease } from "../lease.js";
 import { outbox } from "../outbox.js";
 import { wantedBy } from "./filters.js";
@@ -91,9 +91,9 @@ export class Pages {
         if (request === this.#request) this.#arrive({ ...view, ...found });
         return;
       } catch (error) {
-        this.trouble = error.status ? error.message : "Can't reach the server";
+        this.trouble = error.message;
         if (request === this.#request) this.#changed();
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+        await pause(RETRY_MS);
       }
     }
   }

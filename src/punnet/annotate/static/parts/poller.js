@@ -1,5 +1,7 @@
 // Asks the server again and again, but only while somebody is looking.
 
+import { ServerError } from "../api.js";
+
 const BUSY_MS = 1000;
 const IDLE_MS = 4000;
 
@@ -23,7 +25,7 @@ export class Poller {
       busy ||= await this.#ask(stale);
     } catch (error) {
       // A server that is restarting is asked again; a fault in the page is not hidden.
-      if (!error.status && !/fetch|network|load failed/i.test(error.message)) throw error;
+      if (!(error instanceof ServerError)) throw error;
     }
     if (!stale()) this.#timer = setTimeout(() => this.start(), busy ? BUSY_MS : IDLE_MS);
   }

@@ -1,6 +1,6 @@
 // The Photos tab: add photos, see where the project stands, and browse.
 
-import { get } from "../api.js";
+import { get, pause } from "../api.js";
 import { emptyState, fill, h, notify } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
@@ -34,7 +34,7 @@ export function create(root) {
   async function refresh() {
     try {
       // The counts should include what was just done on another tab.
-      await Promise.race([outbox.settled(), new Promise((done) => setTimeout(done, SAVING_MS))]);
+      await Promise.race([outbox.settled(), pause(SAVING_MS)]);
       const [status] = await Promise.all([get("gallery/status"), wall.load()]);
       browsing.hidden = !status.photos;
       welcome.hidden = !browsing.hidden;
