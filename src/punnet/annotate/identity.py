@@ -13,7 +13,7 @@ from punnet.db.batches import clean_name
 from punnet.platform.accounts import ROLES, Person, Role
 from punnet.platform.project import Project
 
-__all__ = ["ROLES", "Annotator", "Door", "Person", "Reviewer", "Role", "acting"]
+__all__ = ["ROLES", "Admin", "Annotator", "Door", "Person", "Reviewer", "Role", "acting", "need"]
 
 NAME_COOKIE = "punnet_name"
 PERSON = "punnet.person"  # where the guard leaves the person in a request's scope
@@ -53,13 +53,22 @@ async def _person(request: Request) -> Person:
 Annotator = Annotated[Person, Depends(_person)]
 
 
-async def _reviewer(person: Annotator) -> Person:
-    if not person.may("reviewer"):
-        raise HTTPException(403, "This needs the reviewer role.")
+def need(person: Person, role: Role) -> Person:
+    if not person.may(role):
+        raise HTTPException(403, f"This needs the {role} role.")
     return person
 
 
+async def _reviewer(person: Annotator) -> Person:
+    return need(person, "reviewer")
+
+
+async def _admin(person: Annotator) -> Person:
+    return need(person, "admin")
+
+
 Reviewer = Annotated[Person, Depends(_reviewer)]
+Admin = Annotated[Person, Depends(_admin)]
 
 
 def acting(request: gr.Request, role: Role) -> Person:

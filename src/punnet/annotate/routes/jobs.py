@@ -4,10 +4,10 @@ import re
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, HTTPException, Response
+from fastapi import APIRouter, Body, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.identity import Annotator, Reviewer, need
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
@@ -67,8 +67,8 @@ def resume(
     class_map: Annotated[dict[str, str] | None, Body(embed=True)] = None,
 ) -> None:
     task = project.jobs.get(job_id).task
-    if task.kind == "adopt" and not person.may("admin"):
-        raise HTTPException(403, "This needs the admin role.")
+    if task.kind == "adopt":
+        need(person, "admin")
     if class_map and isinstance(task, ImportTask):
         task = task.model_copy(update={"class_map": class_map})
     project.jobs.resume(job_id, task)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from punnet.annotate.guard import MAX_FILE_BYTES
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.identity import Admin, Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.errors import PunnetError
 from punnet.core.images import PHOTO_SUFFIXES
@@ -77,9 +77,7 @@ def score(
 
 
 @router.post("/{token}/adopt")
-def adopt(project: Served, person: Annotator, token: Token) -> int:
-    if not person.may("admin"):
-        raise HTTPException(403, "This needs the admin role.")
+def adopt(project: Served, person: Admin, token: Token) -> int:
     files = list(project.transfers.finish(token, person.name).iterdir())
     if [file.suffix for file in files] != [".pt"]:
         project.transfers.discard(token)

@@ -42,6 +42,11 @@ export const post = (path, body = {}, options = {}) =>
 /** Who is here, and the project's questions and gate. */
 export const session = await get("session");
 
+const ROLES = ["annotator", "reviewer", "admin"];
+
+/** Only for leaving out what would be refused. The server checks for itself. */
+export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
+
 /** The start of every localStorage key, so that people and projects never share one. */
 export const storagePrefix = `punnet:${session.project}:${encodeURIComponent(session.name)}:`;
 

@@ -1,7 +1,7 @@
 // Everything the editor can do: key bindings, which the buttons and the help are also made from.
 // One with `can` does nothing, and its button is off, while that is false.
 
-import { session } from "../api.js";
+import { may, session } from "../api.js";
 import { CANT_TELL, levelsOf } from "../levels.js";
 import { clamp } from "./boxes.js";
 
@@ -163,7 +163,7 @@ function maskCommands(desk) {
       ["shift+p"],
       "Mask every box of the project (reviewers)",
       () => desk.set({ asking: "project" }),
-      () => session.role !== "annotator",
+      () => may("reviewer"),
     ),
   };
 }

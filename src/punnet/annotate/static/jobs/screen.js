@@ -1,10 +1,10 @@
 // The list of jobs, beside the details of one.
 
-import { get } from "../api.js";
+import { get, may } from "../api.js";
 import { emptyState, fill, h } from "../dom.js";
 import { bar, redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
-import { may, when } from "../parts/words.js";
+import { when } from "../parts/words.js";
 import { JobView, kindOf, stateOf } from "./view.js";
 
 const summary = (job) => [

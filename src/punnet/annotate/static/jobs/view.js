@@ -1,9 +1,9 @@
 // One job's details. Each part is redrawn on its own, and only when it has changed.
 
-import { post } from "../api.js";
+import { may, post } from "../api.js";
 import { h } from "../dom.js";
 import { action, bar, redraw, section } from "../parts/pieces.js";
-import { duration, may, when } from "../parts/words.js";
+import { duration, when } from "../parts/words.js";
 import { chart } from "./chart.js";
 import { mappingForm, outcome } from "./outcome.js";
 

@@ -1,10 +1,10 @@
 // One model: why it is or isn't in use, where it came from, and how it does.
 
-import { post } from "../api.js";
+import { may, post } from "../api.js";
 import { h, notify } from "../dom.js";
 import { titleOf } from "../levels.js";
 import { action, section, table } from "../parts/pieces.js";
-import { duration, may, when } from "../parts/words.js";
+import { duration, when } from "../parts/words.js";
 import { figures, mistakes } from "./figures.js";
 
 export function standingOf({ current, outcome }) {

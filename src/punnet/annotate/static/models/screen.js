@@ -1,6 +1,6 @@
 // The list of models, beside the details of one.
 
-import { get } from "../api.js";
+import { get, may } from "../api.js";
 import { emptyState, fill, h } from "../dom.js";
 import { titleOf } from "../levels.js";
 import { kindOf, stateOf } from "../jobs/view.js";
@@ -8,7 +8,7 @@ import { pickButton } from "../parts/picking.js";
 import { action, bar, openDialog, redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
 import { upload } from "../parts/upload.js";
-import { may, when } from "../parts/words.js";
+import { when } from "../parts/words.js";
 import { goTo } from "../shell.js";
 import { details, standingOf } from "./details.js";
 import { headline } from "./figures.js";

@@ -1,11 +1,4 @@
-// Counts, times and roles, as the Photos, Models and Jobs tabs put them.
-
-import { session } from "../api.js";
-
-const ROLES = ["annotator", "reviewer", "admin"];
-
-/** Only for leaving out what would be refused. The server checks for itself. */
-export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
+// Counts and times, as the Photos, Models and Jobs tabs put them.
 
 export const number = (value) => value.toLocaleString("en");
 

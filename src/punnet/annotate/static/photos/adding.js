@@ -1,12 +1,12 @@
 // From dropped files to the import's report.
 
-import { get } from "../api.js";
+import { get, may } from "../api.js";
 import { fill, h } from "../dom.js";
 import { JobView } from "../jobs/view.js";
 import { action, choice, field, openDialog } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
 import { bytesOf, limits, upload } from "../parts/upload.js";
-import { count, may, size } from "../parts/words.js";
+import { count, size } from "../parts/words.js";
 
 const SPLITS = [
   ["", "As the files say, or let Punnet choose"],

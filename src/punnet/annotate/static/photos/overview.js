@@ -1,9 +1,10 @@
 // The next step, progress and class balance.
 
+import { may } from "../api.js";
 import { h } from "../dom.js";
 import { levelsOf, titleOf } from "../levels.js";
 import { action, bar, section } from "../parts/pieces.js";
-import { count, may, number } from "../parts/words.js";
+import { count, number } from "../parts/words.js";
 import { goTo } from "../shell.js";
 
 const SPLITS = ["train", "val", "test", "pool"];

@@ -1,11 +1,10 @@
 // The Photos tab: add photos, see where the project stands, and browse.
 
-import { get, pause } from "../api.js";
+import { get, may, pause } from "../api.js";
 import { emptyState, fill, h, notify } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
 import { redraw, section } from "../parts/pieces.js";
-import { may } from "../parts/words.js";
 import { addPhotos } from "./adding.js";
 import { overview } from "./overview.js";
 import { Wall } from "./wall.js";

@@ -10,7 +10,7 @@ import {
   stateChange,
   undoKeys,
 } from "../answers.js";
-import { get, session } from "../api.js";
+import { get, may, session } from "../api.js";
 import { Bench, button } from "../bench.js";
 import { emptyState, fill, h } from "../dom.js";
 import { History } from "../history.js";
@@ -35,7 +35,7 @@ const A_FRUIT = { id: ":confirmed", name: "It is a fruit", key: "f" };
 const DETECTIONS = [A_FRUIT, NOT_A_FRUIT];
 
 export function create(root) {
-  if (session.role !== "annotator") return new ReviewScreen(root);
+  if (may("reviewer")) return new ReviewScreen(root);
   const advice =
     "Reviewers settle the fruit that people or models disagree on. " +
     "Your account is an annotator's; an admin can give it the reviewer role.";

@@ -1,0 +1,64 @@
+"""The least role of every route and Gradio event. A new one fails here until it is listed."""
+
+import pytest
+
+from punnet.platform.accounts import ROLES
+from tests.annotate.test_guard import routes_of
+from tests.annotate.test_job_routes import team_of
+from tests.projects import scene_project
+
+ROUTES = {
+    "annotator": """
+        session edits photos/1/picture photos/1/crop gallery gallery/status gallery/1/history
+        editor/take editor/embed editor/photos/1 editor/photos/1/open editor/photos/1/sam
+        editor/photos/1/segment editor/photos/1/masks editor/fruit/1/dismiss-mask
+        grade/take grade/left grade/notice grid/take grid/find grid/examples grid/authors
+        uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
+        jobs jobs/1 models""",
+    "reviewer": """
+        editor/masks review/take review/count uploads/1/score jobs/score jobs/1/cancel
+        jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back""",
+    "admin": "uploads/1/adopt",
+}
+# Each with its inputs. The learning curve is not drawn, since that loads a network.
+EVENTS = {
+    "train": ("reviewer", [[], 1]),
+    "retrain": ("reviewer", [0]),
+    "export": ("reviewer", [None]),
+    "offer": ("annotator", []),
+    "compare": ("annotator", [None, None]),
+    "draw": ("annotator", None),
+}
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    return team_of(scene_project(tmp_path_factory.mktemp("roles"), 0))
+
+
+def test_every_route_has_its_role(team):
+    least = {f"/api/{path}": role for role, paths in ROUTES.items() for path in paths.split()}
+    routes = {route for route in routes_of(team[0].app) if route[1].startswith("/api/")}
+    assert {path for _, path in routes} == set(least)
+    for method, path in routes:
+        rank = ROLES.index(least[path])
+        for client in team[:rank]:
+            assert client.request(method, path).status_code == 403, path
+        # Letting these through would start a job, and load SAM. The editor's tests do both.
+        if path not in ("/api/editor/masks", "/api/editor/photos/1/sam"):
+            assert team[rank].request(method, path).status_code not in (401, 403), path
+
+
+def test_every_gradio_event_has_its_role(team):
+    events = [one for one in team[0].app.routes[-1].app.get_blocks().fns.values() if one.fn]
+    assert {event.name for event in events} == set(EVENTS)
+    with team[0] as annotator:
+        for event in events:
+            role, data = EVENTS[event.name]
+            if data is not None:
+                asked = {"fn_index": event._id, "session_hash": str(event._id), "data": data}
+                annotator.post("/gradio_api/queue/join", json=asked)
+                answer = annotator.get(f"/gradio_api/queue/data?session_hash={event._id}").text
+                assert "process_completed" in answer
+                assert ("needs the reviewer role" in answer) == (role == "reviewer"), event.name
+    assert annotator.app.state.project.jobs.all() == []
