@@ -3,11 +3,11 @@
 import { cropUrl, get } from "./api.js";
 import { h } from "./dom.js";
 import { keyButton, keyCap } from "./keys.js";
-import { CANT_TELL, levelsOf } from "./levels.js";
+import { ABSTENTION, levelsOf, swatch } from "./levels.js";
 
 // No level's id can start with a colon.
 export const NOT_A_FRUIT = { id: ":rejected", name: "Not a fruit", key: "x" };
-export const OTHER_ANSWERS = [{ id: CANT_TELL, name: "Can't tell", key: "c" }, NOT_A_FRUIT];
+export const OTHER_ANSWERS = [ABSTENTION, NOT_A_FRUIT];
 
 export const answersTo = (attribute) => [...levelsOf(attribute), ...OTHER_ANSWERS];
 
@@ -28,14 +28,6 @@ export const answerChange = (fruit, attribute, level, inSight) =>
 
 export const answerKeys = (answers, give) =>
   answers.map((answer) => ({ keys: [answer.key], label: answer.name, run: () => give(answer) }));
-
-export const undoKeys = (undo, redo) => [
-  { keys: ["z", "mod+z"], label: "Undo", run: undo },
-  { keys: ["shift+z", "mod+shift+z", "mod+y"], label: "Redo", run: redo },
-];
-
-export const swatch = ({ colour }) =>
-  h("i", { class: "pn-swatch", style: `--level: ${colour ?? "transparent"}` });
 
 /** A wide button for one answer, with its definition. */
 export function levelButton(level, give) {

@@ -1,14 +1,31 @@
 // The frame that Grade and Review share: a bar, one fruit on the stage, and a panel beside it.
 
-import { emptyState, fill, h, notify } from "./dom.js";
+import { button, emptyState, fill, h, notify } from "./dom.js";
 import { FruitStage } from "./fruit-stage.js";
-import { keyButton } from "./keys.js";
+import { REDO_KEYS, UNDO_KEYS, keyButton } from "./keys.js";
 import { goTo } from "./shell.js";
 
-export const button = (label, onclick, style = "") =>
-  h("button", { class: `pn-button ${style}`, onclick }, label);
-
 export const openInEditor = (fruit) => goTo("editor", { photo: fruit.photo, fruit: fruit.id });
+
+/** What stands in for fruit while they are on their way. */
+export const awaited = (trouble) =>
+  trouble
+    ? emptyState(trouble, "Your answers are kept. This carries on by itself.")
+    : emptyState("Loading…", "");
+
+/** Undo and redo, as `keys` and as an `element` of buttons that `update` turns on and off. */
+export function undoControls(history, undo, redo) {
+  const keys = [
+    { keys: UNDO_KEYS, label: "Undo", run: undo },
+    { keys: REDO_KEYS, label: "Redo", run: redo },
+  ];
+  const buttons = keys.map((key) => keyButton(key));
+  function update() {
+    buttons[0].disabled = !history.canUndo;
+    buttons[1].disabled = !history.canRedo;
+  }
+  return { keys, update, element: h("div", { class: "pn-strip" }, buttons) };
+}
 
 export class Bench {
   #queue;
@@ -16,27 +33,25 @@ export class Bench {
   #caption = h("div", { class: "pn-caption" });
   #empty = h("div", { class: "pn-panel pn-vacant" });
   #panels;
-  #history;
-  #undoButtons;
+  #undoing;
   #refusedAt = -Infinity;
 
   /** `bar` is the left of the top row, `side` the panel's content, and `below` a second panel. */
-  constructor(root, queue, { bar, side, below, history, undoKeys }) {
+  constructor(root, queue, { bar, side, below, undoing }) {
     this.#queue = queue;
-    this.#history = history;
+    this.#undoing = undoing;
     const [skip, back, edit] = [
       { keys: ["arrowright"], label: "Skip for now", run: () => queue.skip() },
       { keys: ["arrowleft"], label: "Back to the last one skipped", run: () => queue.unskip(1) },
       { keys: ["e"], label: "Open in editor", run: () => this.#edit() },
     ];
-    this.keys = [skip, back, edit, this.#stage.wholePhoto, ...undoKeys];
-    this.#undoButtons = undoKeys.map((key) => keyButton(key));
+    this.keys = [skip, back, edit, this.#stage.wholePhoto, ...undoing.keys];
     const tools = h("div", { class: "pn-strip" }, keyButton(skip), keyButton(edit));
     this.#panels = [h("div", { class: "pn-panel pn-side" }, side, tools), below].filter(Boolean);
     this.#stage.element.append(this.#caption);
-    const undoing = h("div", { class: "pn-strip" }, this.#undoButtons);
+    const top = h("div", { class: "pn-bar" }, bar, undoing.element);
     const parts = [this.#stage.element, this.#panels, this.#empty];
-    fill(root, h("div", { class: "pn-bench" }, h("div", { class: "pn-bar" }, bar, undoing), parts));
+    fill(root, h("div", { class: "pn-bench" }, top, parts));
   }
 
   /** The item on the stage. No answer may go to a fruit whose picture the person can't see. */
@@ -56,18 +71,14 @@ export class Bench {
     this.#stage.show(items.map((item) => item.fruit));
     for (const panel of this.#panels) panel.hidden = !current;
     this.#empty.hidden = Boolean(current);
-    this.#undoButtons[0].disabled = !this.#history.canUndo;
-    this.#undoButtons[1].disabled = !this.#history.canRedo;
+    this.#undoing.update();
     fill(this.#caption, current && [h("span", {}, current.fruit.photo_name), caption]);
     if (!current) fill(this.#empty, this.#waiting() ?? finished());
   }
 
   #waiting() {
     const queue = this.#queue;
-    if (queue.trouble) {
-      return emptyState(queue.trouble, "Your answers are kept. This carries on by itself.");
-    }
-    if (queue.state !== "dry") return emptyState("Loading…", "");
+    if (queue.trouble || queue.state !== "dry") return awaited(queue.trouble);
     if (!queue.skipped.length) return undefined;
     const again = button("Go through them", () => queue.unskip(queue.skipped.length), "primary");
     return emptyState(`Only the ${queue.skipped.length} you skipped are left`, "", again);

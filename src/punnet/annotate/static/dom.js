@@ -38,3 +38,9 @@ export function onLeaving(run) {
   document.addEventListener("visibilitychange", () => document.hidden && run());
   for (const name of ["blur", "pagehide"]) addEventListener(name, run);
 }
+
+export const button = (label, onclick, style = "") =>
+  h("button", { class: `pn-button ${style}`, onclick }, label);
+
+/** A select's options, from `[value, text]` pairs. */
+export const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));

@@ -1,6 +1,9 @@
 // Key bindings: `{keys: ["z", "mod+z"], label, run(event), repeat}`. The same list fills the help.
 
-import { h } from "./dom.js";
+import { button, h } from "./dom.js";
+
+export const UNDO_KEYS = ["z", "mod+z"];
+export const REDO_KEYS = ["shift+z", "mod+shift+z", "mod+y"];
 
 function nameOf(event) {
   // By position, so that digits work on layouts that need Shift for them.
@@ -34,7 +37,7 @@ export function keyCap(key) {
 
 /** A button that does what a binding does, for tablets and mice, and shows its key. */
 export function keyButton({ keys, label, run }, style = "") {
-  return h("button", { class: `pn-button ${style}`, onclick: run }, label, keyCap(keys[0]));
+  return button([label, keyCap(keys[0])], run, style);
 }
 
 export function showHelp(bindings) {

@@ -1,8 +1,10 @@
 // How levels are keyed and coloured, the same on every screen.
 
 import { session } from "./api.js";
+import { h } from "./dom.js";
 
 export const CANT_TELL = "cant-tell";
+export const ABSTENTION = { id: CANT_TELL, name: "Can't tell", key: "c" };
 
 // Okabe and Ito's palette, which colour-blind eyes tell apart. Text always goes with a colour.
 const PALETTE = ["#56b4e9", "#f0e442", "#e69f00", "#cc79a7", "#009e73", "#d55e00", "#0072b2"];
@@ -22,4 +24,7 @@ export const titleOf = (attribute) =>
     : attribute[0].toUpperCase() + attribute.slice(1).replaceAll("_", " ");
 
 export const levelName = (attribute, id) =>
-  id === CANT_TELL ? "Can't tell" : (levelsOf(attribute).find((l) => l.id === id)?.name ?? id);
+  [...levelsOf(attribute), ABSTENTION].find((level) => level.id === id)?.name ?? id;
+
+export const swatch = ({ colour }) =>
+  h("i", { class: "pn-swatch", style: `--level: ${colour ?? "transparent"}` });

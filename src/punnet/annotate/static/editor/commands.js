@@ -2,7 +2,8 @@
 // One with `can` does nothing, and its button is off, while that is false.
 
 import { may, session } from "../api.js";
-import { CANT_TELL, levelsOf } from "../levels.js";
+import { REDO_KEYS, UNDO_KEYS } from "../keys.js";
+import { ABSTENTION, levelsOf } from "../levels.js";
 import { clamp } from "./boxes.js";
 
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
@@ -53,13 +54,13 @@ function photoCommands(desk) {
       () => desk.conflict,
     ),
     undo: command(
-      ["z", "mod+z"],
+      UNDO_KEYS,
       "Undo",
       () => desk.undo(),
       () => history.canUndo || desk.sam.draft,
     ),
     redo: command(
-      ["shift+z", "mod+shift+z"],
+      REDO_KEYS,
       "Redo",
       () => desk.redo(),
       () => history.canRedo,
@@ -120,7 +121,7 @@ function fruitCommands(desk) {
 
 /** One per level of the open question, each with its `level`. */
 export function gradeCommands(desk) {
-  const levels = [...levelsOf(desk.attribute), { id: CANT_TELL, name: "Can't tell", key: "c" }];
+  const levels = [...levelsOf(desk.attribute), ABSTENTION];
   return levels.map((level) => ({
     ...command([level.key], level.name, () => desk.fruit.grade(level.id)),
     level,

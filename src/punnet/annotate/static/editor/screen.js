@@ -1,6 +1,6 @@
 // The Editor tab: one photo at a time, with its boxes, masks and grades.
 
-import { emptyState, fill, h } from "../dom.js";
+import { button, emptyState, fill, h } from "../dom.js";
 import { goTo } from "../shell.js";
 import { bottomBar, questionBar, topBar } from "./bars.js";
 import { commandsOf, gradeCommands, questionOf } from "./commands.js";
@@ -101,11 +101,7 @@ function showVacancy(element, { trouble, itinerary }) {
   const state = trouble ?? (itinerary.hand?.photos === 0 ? "none" : "");
   if (element.dataset.state === state) return;
   element.dataset.state = state;
-  const add = h(
-    "button",
-    { class: "pn-button primary", onclick: () => goTo("photos") },
-    "Add photos",
-  );
+  const add = button("Add photos", () => goTo("photos"), "primary");
   const advice = "Add some, then come back to box, outline and grade their fruit.";
   if (trouble) fill(element, emptyState("No photo could be opened. Trying again…", trouble));
   else fill(element, state && emptyState("No photos yet", advice, add));

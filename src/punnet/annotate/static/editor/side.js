@@ -3,7 +3,7 @@
 import { session } from "../api.js";
 import { fill, h } from "../dom.js";
 import { keyButton, keyCap } from "../keys.js";
-import { titleOf } from "../levels.js";
+import { swatch, titleOf } from "../levels.js";
 import { BRUSH, gradeCommands, questionOf } from "./commands.js";
 
 const TOOLS = {
@@ -150,8 +150,7 @@ function masks(ui, desk) {
 }
 
 function levelButton({ level, ...command }) {
-  const swatch = h("i", { style: `background: ${level.colour ?? "transparent"}` });
-  const button = keyButton({ ...command, label: [swatch, h("span", {}, level.name)] });
+  const button = keyButton({ ...command, label: [swatch(level), h("span", {}, level.name)] });
   button.dataset.level = level.id;
   if (level.definition) button.title = level.definition;
   return button;

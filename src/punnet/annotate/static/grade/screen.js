@@ -7,11 +7,10 @@ import {
   answerKeys,
   answersTo,
   percent,
-  undoKeys,
 } from "../answers.js";
 import { session } from "../api.js";
-import { Bench, button } from "../bench.js";
-import { emptyState, fill, h } from "../dom.js";
+import { Bench, undoControls } from "../bench.js";
+import { button, emptyState, fill, h } from "../dom.js";
 import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { levelName, levelsOf, titleOf } from "../levels.js";
@@ -39,8 +38,7 @@ class GradeScreen {
     this.#bench = new Bench(root, this.#queue, {
       bar: this.#picker.element,
       side: [this.#question, this.#acceptButton, this.#notice.element, this.#last],
-      history: this.#history,
-      undoKeys: undoKeys(() => this.#undo(), () => this.#redo()),
+      undoing: undoControls(this.#history, () => this.#undo(), () => this.#redo()),
     });
     this.#queue.addEventListener("change", () => this.#render());
     this.#queue.addEventListener("renew", () => this.#recount());

@@ -2,7 +2,7 @@
 
 import { answersTo } from "../answers.js";
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { button, fill, h, options } from "../dom.js";
 
 export const DISPUTED = { id: ":disputed", name: "In dispute" };
 
@@ -14,11 +14,9 @@ const CONFIDENCES = [
   ["disagrees", "Model disagrees"],
 ];
 
-const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
-
 export class Filters {
   #modes = ["To do", "Check answers"].map((label, index) =>
-    h("button", { class: "pn-button", onclick: () => this.#switch(index === 1) }, label),
+    button(label, () => this.#switch(index === 1)),
   );
   #fields = {
     answer: h("select", { "aria-label": "Grade" }),

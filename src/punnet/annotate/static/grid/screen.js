@@ -8,11 +8,10 @@ import {
   answerKeys,
   answersTo,
   stateChange,
-  undoKeys,
 } from "../answers.js";
 import { session } from "../api.js";
-import { button, openInEditor } from "../bench.js";
-import { emptyState, fill, h, notify } from "../dom.js";
+import { awaited, openInEditor, undoControls } from "../bench.js";
+import { button, emptyState, fill, h, notify } from "../dom.js";
 import { FruitStage } from "../fruit-stage.js";
 import { History } from "../history.js";
 import { keyButton } from "../keys.js";
@@ -44,10 +43,9 @@ class GridScreen {
   #confirm = { keys: ["enter"], label: "Confirm the page", run: () => this.#confirmPage() };
   #back = { keys: ["backspace"], label: "Previous page", run: () => this.#pages.previous() };
   #edit = { keys: ["e"], label: "Open in editor", run: () => this.#openInEditor() };
-  #undoKeys = undoKeys(() => this.#undo(), () => this.#redo());
+  #undoing = undoControls(this.#history, () => this.#undo(), () => this.#redo());
   #confirmButton = keyButton(this.#confirm, "primary");
   #backButton = keyButton({ ...this.#back, keys: ["⌫"], label: "Back" });
-  #undoButtons = this.#undoKeys.map((key) => keyButton(key));
   #notice = new SuggestionNotice();
   #answers = h("div");
   #hint = h("p", {}, HINT);
@@ -57,8 +55,7 @@ class GridScreen {
   constructor(root) {
     const buttons = [keyButton(this.#edit), this.#backButton, this.#confirmButton];
     const actions = h("div", { class: "pn-strip" }, buttons);
-    const undoing = h("div", { class: "pn-strip" }, this.#undoButtons);
-    const bar = [this.#picker.element, this.#filters.modes, undoing];
+    const bar = [this.#picker.element, this.#filters.modes, this.#undoing.element];
     const main = [this.#notice.element, this.#filters.element, this.#sheet.element, this.#vacant];
     this.#filters.element.append(this.#place);
     this.#stage.element.append(this.#hint);
@@ -79,7 +76,7 @@ class GridScreen {
       this.#picker.next,
       this.#edit,
       this.#stage.wholePhoto,
-      ...this.#undoKeys,
+      ...this.#undoing.keys,
     ];
   }
 
@@ -213,8 +210,7 @@ class GridScreen {
     this.#sheet.mark(this.#given);
     this.#confirmButton.disabled = !this.#sheet.tiles.length;
     this.#confirmButton.firstChild.textContent = count ? `Confirm ${count} suggested` : "Next page";
-    this.#undoButtons[0].disabled = !this.#history.canUndo;
-    this.#undoButtons[1].disabled = !this.#history.canRedo;
+    this.#undoing.update();
   }
 
   #showCursor() {
@@ -226,8 +222,7 @@ class GridScreen {
   #emptyState() {
     const { page, trouble, setAside } = this.#pages;
     const restart = (label) => button(label, () => this.#open(page.attribute), "primary");
-    if (trouble) return emptyState(trouble, "Your answers are kept. This carries on by itself.");
-    if (!page) return emptyState("Loading…", "");
+    if (trouble || !page) return awaited(trouble);
     if (page.starts?.length > 1) return emptyState("No more pages", "", restart("Start again"));
     if (page.filters) {
       const advice = "Loosen the filters. The one on confidence needs a model to have learnt.";

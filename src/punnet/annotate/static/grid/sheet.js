@@ -1,8 +1,9 @@
 // A page of crops in groups. Crops stay where they are when fixed, so that the hand finds the next.
 
-import { answersTo, percent, swatch } from "../answers.js";
+import { answersTo, percent } from "../answers.js";
 import { cropUrl } from "../api.js";
 import { fill, h } from "../dom.js";
+import { swatch } from "../levels.js";
 import { DISPUTED } from "./filters.js";
 
 const CROP_SIDE = 192;

@@ -1,6 +1,6 @@
 // Files that a person drops or picks, as `{name, file}` with each name's folders kept.
 
-import { h, notify } from "../dom.js";
+import { button, h, notify } from "../dom.js";
 
 const isLitter = (name) => name.split("/").some((part) => /^(\.|__MACOSX)/.test(part));
 
@@ -60,7 +60,7 @@ export function pickButton(label, take, options, style = "") {
     );
   }
   const input = h("input", { type: "file", hidden: true, onchange, ...options });
-  return [h("button", { class: `pn-button ${style}`, onclick: () => input.click() }, label), input];
+  return [button(label, () => input.click(), style), input];
 }
 
 export const pickButtons = (take, style) => [

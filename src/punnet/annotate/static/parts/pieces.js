@@ -1,6 +1,6 @@
 // Small elements that the Photos, Models and Jobs tabs share.
 
-import { fill, h, notify } from "../dom.js";
+import { fill, h, notify, options } from "../dom.js";
 
 /** A button that rests while `run` works, and shows why if it fails. */
 export function action(label, run, style = "") {
@@ -18,12 +18,7 @@ export function action(label, run, style = "") {
 }
 
 /** A select of `[value, text]` pairs. */
-export const choice = (label, options, attributes = {}) =>
-  h(
-    "select",
-    { "aria-label": label, ...attributes },
-    options.map(([value, text]) => h("option", { value }, text)),
-  );
+export const choice = (label, pairs) => h("select", { "aria-label": label }, options(pairs));
 
 export const field = (label, control) => h("label", { class: "pn-field" }, label, control);
 

@@ -1,9 +1,9 @@
 // The evidence beside a queued fruit: people's answers, the model's odds and the gate's conditions.
 
-import { percent, swatch } from "../answers.js";
+import { percent } from "../answers.js";
 import { session } from "../api.js";
 import { h } from "../dom.js";
-import { levelName, levelsOf, titleOf } from "../levels.js";
+import { levelName, levelsOf, swatch, titleOf } from "../levels.js";
 import { OCCLUSION, modelLevel, subjectOf } from "./steps.js";
 
 const SOURCES = { accepted: "accepted a suggestion", import: "imported", ruling: "ruling" };

@@ -8,11 +8,10 @@ import {
   answersTo,
   levelButton,
   stateChange,
-  undoKeys,
 } from "../answers.js";
 import { get, may, session } from "../api.js";
-import { Bench, button } from "../bench.js";
-import { emptyState, fill, h } from "../dom.js";
+import { Bench, undoControls } from "../bench.js";
+import { button, emptyState, fill, h } from "../dom.js";
 import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { levelsOf, titleOf } from "../levels.js";
@@ -68,8 +67,7 @@ class ReviewScreen {
       bar: h("div", { class: "pn-strip" }, this.#count, this.#last),
       side: [this.#reasons, this.#evidence, this.#note],
       below: this.#question,
-      history: this.#history,
-      undoKeys: undoKeys(() => this.#undo(), () => this.#redo()),
+      undoing: undoControls(this.#history, () => this.#undo(), () => this.#redo()),
     });
     this.#queue.addEventListener("change", () => this.#render());
     this.#queue.addEventListener("renew", () => this.#recount());
