@@ -22,8 +22,7 @@ ROUTES = {
 }
 # Each with its inputs. The learning curve is not drawn, since that loads a network.
 EVENTS = {
-    "train": ("reviewer", [[], 1]),
-    "retrain": ("reviewer", [0]),
+    "train": ("reviewer", [1, []]),
     "export": ("reviewer", [None]),
     "offer": ("annotator", []),
     "compare": ("annotator", [None, None]),

@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from punnet.annotate.screens import jobs, models, photos
+from punnet.annotate.screens import jobs, models
 from punnet.annotate.screens.scripted import scripted
 from punnet.platform.project import Project
 
@@ -22,15 +22,13 @@ HEAD = (
 def build_page(project: Project) -> gr.Blocks:
     page = gr.Blocks(title="Punnet", fill_width=True, analytics_enabled=False)
     with page, gr.Tabs(elem_id="pn-tabs"):
-        with gr.Tab("Photos", elem_id="tab-photos") as tab:
-            photos.build(project, tab)
-        for name in ("editor", "grade", "grid", "review"):
+        for name in ("photos", "editor", "grade", "grid", "review"):
             with gr.Tab(name.capitalize(), elem_id=f"tab-{name}"):
                 scripted(name)
         with gr.Tab("Models", elem_id="tab-models") as tab:
             models.build(project, tab)
-        with gr.Tab("Jobs", elem_id="tab-jobs") as tab:
-            jobs.build(project, tab)
+        with gr.Tab("Jobs", elem_id="tab-jobs"):
+            jobs.build(project)
         page.load(None, js="() => { import('/punnet/shell.js').then(m => m.restoreView()) }")
     page.queue(default_concurrency_limit=None)
     return page

@@ -1,1 +1,1 @@
-"""One module per tab of ordinary components; each `build(project, tab)` lays its tab out."""
+"""One module per tab of ordinary components; each `build` lays its tab out."""

@@ -8,17 +8,16 @@ from punnet.annotate.screens.starting import (
     FOR_REVIEWERS,
     explaining,
     minutes_box,
-    start_training,
     starts_job,
+    trains,
 )
-from punnet.core.errors import PunnetError
 from punnet.core.scored import DETECTOR
 from punnet.formats.writing import FORMATS
 from punnet.platform.jobs.tasks import ExportTask
 from punnet.platform.project import Project
 
 
-def build(project: Project, tab: gr.Tab) -> None:
+def build(project: Project) -> None:
     with gr.Row(elem_id="pn-jobs-layout"):
         with gr.Column(elem_id="pn-job-forms", elem_classes=FOR_REVIEWERS, min_width=0):
             _train_form(project)
@@ -29,19 +28,12 @@ def build(project: Project, tab: gr.Tab) -> None:
 
 
 def _train_form(project: Project) -> None:
-    def train(only: list[str], minutes: float | None, request: gr.Request) -> None:
-        acting(request, "reviewer")
-        with explaining():
-            if not only:
-                raise PunnetError("Tick at least one model to train.")
-            start_training(project, only, minutes)
-
     components = [DETECTOR, *project.settings.attributes]
     with gr.Column(elem_classes="pn-form", min_width=0):
         gr.Markdown("### Train")
         only = gr.CheckboxGroup(components, value=components, label="Models", show_label=False)
         minutes = minutes_box(project)
-        starts_job(gr.Button("Train", variant="primary", size="md"), train, only, minutes)
+        trains(project, gr.Button("Train", variant="primary", size="md"), minutes, only)
 
 
 def _export_form(project: Project) -> None:

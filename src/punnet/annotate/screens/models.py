@@ -2,29 +2,17 @@
 
 import gradio as gr
 
-from punnet.annotate.identity import acting
 from punnet.annotate.screens import learning_curve, snapshots
 from punnet.annotate.screens.scripted import scripted
-from punnet.annotate.screens.starting import (
-    FOR_REVIEWERS,
-    explaining,
-    minutes_box,
-    start_training,
-    starts_job,
-)
+from punnet.annotate.screens.starting import FOR_REVIEWERS, minutes_box, trains
 from punnet.platform.project import Project
 
 
 def build(project: Project, tab: gr.Tab) -> None:
-    def retrain(minutes: float | None, request: gr.Request) -> None:
-        acting(request, "reviewer")
-        with explaining():
-            start_training(project, None, minutes)
-
     with gr.Row(elem_id="pn-retrain", elem_classes=["pn-form", FOR_REVIEWERS]):
         minutes = minutes_box(project)
         button = gr.Button("Retrain", variant="primary", size="md", min_width=100)
-        starts_job(button, retrain, minutes)
+        trains(project, button, minutes, gr.State(None))
     with gr.Tabs(elem_id="pn-model-views"):
         with gr.Tab("All models"):
             scripted("models")

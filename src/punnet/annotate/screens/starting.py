@@ -1,12 +1,13 @@
 """What the forms that start jobs share."""
 
 import html
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import gradio as gr
 
+from punnet.annotate.identity import acting
 from punnet.core.errors import PunnetError
 from punnet.platform.jobs.tasks import TrainTask
 from punnet.platform.project import Project
@@ -34,9 +35,22 @@ def minutes_box(project: Project) -> gr.Number:
     return gr.Number(project.settings.learning.retrain_minutes, label="Minutes", min_width=80)
 
 
-def start_training(project: Project, only: Sequence[str] | None, minutes: float | None) -> None:
-    for job in project.jobs.all():
-        if job.state == "running" and job.task.kind == "train":
-            raise PunnetError(f"Job {job.id} is already training. Wait for it, or cancel it.")
-    job = project.jobs.start(TrainTask(cycle=Cycle(only, minutes or 0)))
-    gr.Info(f"Training has started as job {job.id}.", duration=3)
+def trains(
+    project: Project, button: gr.Button, minutes: gr.Number, only: gr.CheckboxGroup | gr.State
+) -> None:
+    """Have the button train the models named by `only`, or all of them if it holds None."""
+
+    def train(minutes: float | None, only: list[str] | None, request: gr.Request) -> None:
+        acting(request, "reviewer")
+        with explaining():
+            if only == []:
+                raise PunnetError("Tick at least one model to train.")
+            for job in project.jobs.all():
+                if job.state == "running" and job.task.kind == "train":
+                    raise PunnetError(
+                        f"Job {job.id} is already training. Wait for it, or cancel it."
+                    )
+            job = project.jobs.start(TrainTask(cycle=Cycle(only, minutes or 0)))
+        gr.Info(f"Training has started as job {job.id}.", duration=3)
+
+    starts_job(button, train, minutes, only)
