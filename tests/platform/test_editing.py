@@ -3,6 +3,8 @@ from sqlalchemy import select
 
 from punnet.core.edits import AddFruit, Edit, Grade, SetBox, SetComplete, SetMask, SetState, Undo
 from punnet.core.masks import Bitmap
+from punnet.db.batches import author_id, open_batch
+from punnet.db.revisions import Reviser
 from punnet.db.tables import labels
 from tests.projects import save, scene_project
 
@@ -96,3 +98,17 @@ def test_undo_walks_back_every_kind_of_change_and_redo_forward(project):
     for key, after in zip(undos[::-1], states[1:], strict=True):
         save(project, "A", Undo(of=key))
         assert state() == after
+
+
+def test_an_undo_never_takes_away_a_fruit_that_another_has_graded(project):
+    with project.space.db.write() as db:
+        batch = open_batch(db, "score", author_id(db, "model 1", "model"))
+        queued = Reviser(db, batch, 1, "predicted").add_fruit((200, 10, 260, 60), "unconfirmed")
+    confirming = save(project, "A", Grade(fruit=queued, attribute="occlusion", level="0"))
+    save(project, "A", Undo(of=confirming))
+    assert project.photo(1).fruit[1].state == "unconfirmed"
+    confirming = save(project, "A", Grade(fruit=queued, attribute="occlusion", level="0"))
+    save(project, "B", *(Grade(fruit=f, attribute="ripeness", level="ripe") for f in ("f", queued)))
+    save(project, "A", Undo(of=confirming))
+    assert "graded" in attempt(project, "A", Undo(of="drawn")).message
+    assert [one.grades for one in project.labels().photos[0].fruit] == [{"ripeness": "ripe"}] * 2

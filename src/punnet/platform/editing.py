@@ -30,7 +30,7 @@ from punnet.db.labels import NewLabel, append_labels
 from punnet.db.photos import kept_photo, leave_pool
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of, head
-from punnet.db.tables import batches, fruit, labels, predictions, revisions
+from punnet.db.tables import batches, fruit, grades, labels, predictions, revisions
 from punnet.platform.workspace import Workspace
 
 # Two people who accept one suggestion leave boxes at least this alike.
@@ -181,8 +181,17 @@ class _Editor:
             before = _BEFORE_THE_FIRST[revision.aspect]
         else:
             return
+        if before == "unconfirmed" and revision.value == "confirmed" and self._shared(revision):
+            return  # Their grade confirms it too.
+        if before == "deleted" and revision.parent_id is None and self._shared(revision):
+            raise PunnetError("Somebody else has graded that fruit, so it stays unless deleted.")
         reviser = Reviser(self.db, self.batch, revision.photo_id, "undo")
         reviser.revise(revision.fruit_id, revision.aspect, before)
+
+    def _shared(self, revision: Row[Any]) -> bool:
+        """Whether anyone else has answered a question about the revised fruit."""
+        answered = select(grades.c.authors).where(grades.c.fruit_id == revision.fruit_id)
+        return any(set(authors) - {self.author} for authors in self.db.scalars(answered))
 
     def _fruit(self, ref: FruitRef) -> Row[Any]:
         query = _FRUIT_BY_ID if isinstance(ref, int) else _FRUIT_BY_KEY
