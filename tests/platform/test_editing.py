@@ -6,6 +6,7 @@ from punnet.core.masks import Bitmap
 from punnet.db.batches import author_id, open_batch
 from punnet.db.revisions import Reviser
 from punnet.db.tables import labels
+from tests.ball_project import predict
 from tests.projects import save, scene_project
 
 BOX, MOVED = (10, 10, 60, 60), (20, 10, 70, 60)
@@ -112,3 +113,13 @@ def test_an_undo_never_takes_away_a_fruit_that_another_has_graded(project):
     save(project, "A", Undo(of=confirming))
     assert "graded" in attempt(project, "A", Undo(of="drawn")).message
     assert [one.grades for one in project.labels().photos[0].fruit] == [{"ripeness": "ripe"}] * 2
+
+
+def test_a_suggested_box_cannot_be_accepted_once_its_photo_is_held_out(tmp_path):
+    project = scene_project(tmp_path, 1, boxed=False, split=None)
+    predict(project, 1, [BOX])
+    (offered,) = project.photo(1).suggestions
+    project.import_(tmp_path / "scenes", split="val")
+    accept = AddFruit(fruit="g", photo=1, xyxy=BOX, prediction=offered.prediction)
+    assert "held out" in attempt(project, "A", accept).message
+    assert project.photo(1).fruit == []

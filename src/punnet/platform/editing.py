@@ -20,7 +20,7 @@ from punnet.core.edits import (
     Undo,
 )
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
+from punnet.core.labelled import HELD_OUT, MAX_FRUIT_PER_PHOTO
 from punnet.core.masks import Mask
 from punnet.core.schema import CANT_TELL
 from punnet.core.settings import Settings
@@ -118,6 +118,8 @@ class _Editor:
         if self.db.execute(select(func.count()).where(present)).scalar_one() >= MAX_FRUIT_PER_PHOTO:
             raise PunnetError(f"A photo can hold {MAX_FRUIT_PER_PHOTO:,} fruit at most.")
         if change.prediction is not None:
+            if photo.split in HELD_OUT:
+                raise PunnetError("This photo is held out to test models. Draw its boxes yourself.")
             self._check_suggestion(change.prediction, photo.id, xyxy)
         reviser = self._reviser(photo.id, change.prediction is not None)
         reviser.add_fruit(xyxy, change.state, change.mask, change.fruit, change.prediction)
