@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
+from punnet.core.boxes import match
 from punnet.core.errors import BadPhoto, Problem
 from punnet.core.labelled import HELD_OUT
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.batches import author_id, open_batch
 from punnet.db.photos import leave_pool, lookalikes
 from punnet.db.predictions import known_fruit
-from punnet.db.revisions import Reviser
-from punnet.db.tables import doubts, fruit, grades, photos
+from punnet.db.revisions import Reviser, box_of
+from punnet.db.tables import doubts, fruit, grades, photos, predictions
 from punnet.decision.doubt import doubts_about
 from punnet.decision.scenes import look_clue
 from punnet.platform.intake import StoredPhoto, admit_photo, store_photo
@@ -24,6 +25,12 @@ from punnet.platform.workspace import Workspace
 from punnet.scoring.parallel import on_all_cores
 
 UNCERTAIN = "uncertain"
+
+_RUN = select(predictions.c.run_id).where(predictions.c.id == bindparam("prediction"))
+_MATCHED_IN_RUN = select(predictions.c.fruit_id).where(
+    predictions.c.photo_id == bindparam("photo"),
+    predictions.c.run_id == _RUN.correlate(None).scalar_subquery(),
+)
 
 
 class _Source(NamedTuple):
@@ -96,14 +103,30 @@ class Queuer:
 
     def _queue(self, db: Connection, author: int, photo_id: int, chosen: list[_Doubted]) -> None:
         reviser = Reviser(db, open_batch(db, "score", author), photo_id, "predicted")
+        self._match_again(db, photo_id, [doubted.prediction for doubted in chosen])
+        settled, rejected = self._settled(db, photo_id)
         for doubted in chosen:
             one = doubted.prediction
+            if one.fruit_id in rejected or all(
+                (one.fruit_id, s) in settled for s in doubted.subjects
+            ):
+                continue
             if one.fruit_id is None:
                 one.fruit_id = reviser.add_fruit(one.xyxy, "unconfirmed", prediction=one.id)
             doubt = {"fruit_id": one.fruit_id, "reason": UNCERTAIN, "prediction_id": one.id}
             rows = [doubt | {"subject": s, "weight": w} for s, w in doubted.subjects.items()]
             db.execute(insert(doubts).prefix_with("OR REPLACE"), rows)
             self.queued += 1
+
+    @staticmethod
+    def _match_again(db: Connection, photo_id: int, found: list[Prediction]) -> None:
+        """People, or another run, may have added fruit since this photo was scored."""
+        known = known_fruit(db, photo_id)
+        loose = [one for one in found if one.fruit_id is None]
+        taken = set(db.scalars(_MATCHED_IN_RUN, {"prediction": found[0].id, "photo": photo_id}))
+        free = [row for row in known if row.id not in taken]
+        for index, own in match([one.xyxy for one in loose], [box_of(r) for r in free]).items():
+            loose[index].fruit_id = free[own].id
 
     @staticmethod
     def _settled(db: Connection, photo_id: int) -> tuple[set[tuple[int, str]], set[int]]:
