@@ -44,3 +44,14 @@ def test_photos_leave_the_pool_in_the_set_shares(tmp_path):
         assert tasks[0].photo != held.photo
         save(project, "A", SetComplete(photo=tasks[0].photo))
     assert project.status().splits == {"train": 16, "val": 3, "test": 2}
+
+
+def test_which_photos_are_held_out_does_not_depend_on_what_a_model_picks(tmp_path):
+    def held_out(folder, liked):
+        project = scene_project(folder, 21, boxed=False, split=None)
+        project.tutor.photo_picks = dict.fromkeys(liked, "Liked")
+        while tasks := project.work.take_photos("A", 1):
+            save(project, "A", SetComplete(photo=tasks[0].photo))
+        return {one.name: one.split for one in project.labels().photos if one.split != "train"}
+
+    assert held_out(tmp_path / "up", range(1, 22)) == held_out(tmp_path / "down", range(21, 0, -1))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, insert, select, update
 
 from punnet.core.errors import PunnetError
 from punnet.core.images import Frame
@@ -17,6 +17,8 @@ from punnet.decision.scenes import burst_clues
 KEPT = photos.c.file.is_not(None) & ~photos.c.removed
 # A hash's tail is as good as a shuffle, and has no bearing on the lot that its head gives.
 SHUFFLED = func.substr(photos.c.hash, -8)
+# The order of the draw for val and test, which has no bearing on either.
+DRAW = func.substr(photos.c.hash, 9, 8)
 
 _BY_HASH = select(photos).where(photos.c.hash == bindparam("hash"))
 _BY_ID = select(photos).where(photos.c.id == bindparam("id"), KEPT)
@@ -112,6 +114,24 @@ def leave_pool(db: Connection, photo_id: int, shares: Splits | None) -> Split:
         assign_split(db, photo_id, split, "random" if shares else "picked")
         spread_split(db, photo_id)
     return split
+
+
+def places_owed(db: Connection, shares: Splits, *, with_pool: bool) -> dict[Split, int]:
+    """How far each held-out split is below its share of the photos, in the pool too or not."""
+    counted = select(photos.c.split, func.count()).where(KEPT).group_by(photos.c.split)
+    sizes = {split: size for split, size in db.execute(counted) if split or with_pool}
+    total = sum(sizes.values())
+    return {s: max(0, int(total * getattr(shares, s)) - sizes.get(s, 0)) for s in HELD_OUT}
+
+
+def pickable(db: Connection, shares: Splits) -> ColumnElement[bool]:
+    """Leaves out the pool photos that the coming draws will take.
+
+    If a model could pick those first, val and test would be what it had passed over.
+    """
+    owed = sum(places_owed(db, shares, with_pool=True).values())
+    pool = select(photos.c.id).where(KEPT, photos.c.split.is_(None)).correlate(None)
+    return photos.c.id.not_in(pool.order_by(DRAW).limit(owed))
 
 
 def _drawn_split(db: Connection, photo_id: int, shares: Splits) -> Split:

@@ -6,10 +6,18 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Select, case, exists, func, select
 
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import HELD_OUT, Split
 from punnet.db import leases
 from punnet.db.batches import author_id
-from punnet.db.photos import KEPT, SHUFFLED, assign_split, leave_pool, spread_split
+from punnet.db.photos import (
+    DRAW,
+    KEPT,
+    SHUFFLED,
+    assign_split,
+    leave_pool,
+    pickable,
+    places_owed,
+    spread_split,
+)
 from punnet.db.tables import fruit, grades, photos
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.tutor import Tutor
@@ -148,23 +156,17 @@ class Work:
             free.where(photos.c.split.is_not(None)).order_by(photos.c.id).limit(1)
         ):
             return PhotoTask(begun, "Not marked complete yet")
-        drawn = db.scalar(free.order_by(SHUFFLED).limit(1))
+        drawn, shares = db.scalar(free.order_by(DRAW).limit(1)), self._space.settings.splits
         if drawn is None:
             return None
-        if short := self._short_split(db):
-            assign_split(db, drawn, short, "random")
-            spread_split(db, drawn)
-            return PhotoTask(drawn, "Drawn at random and held out to test models")
-        picks = self._tutor.photo_picks
+        for split, owed in places_owed(db, shares, with_pool=False).items():
+            if owed:
+                assign_split(db, drawn, split, "random")
+                spread_split(db, drawn)
+                return PhotoTask(drawn, "Drawn at random and held out to test models")
+        picks, free = self._tutor.photo_picks, free.where(pickable(db, shares))
         still_free = set(db.scalars(free.where(photos.c.id.in_(list(picks)))))
-        picked = next((photo_id for photo_id in picks if photo_id in still_free), drawn)
-        leave_pool(db, picked, None)
-        return PhotoTask(picked, picks.get(picked, "Drawn at random"))
-
-    def _short_split(self, db: Connection) -> Split | None:
-        """A held-out split that has less than its share of the photos that have left the pool."""
-        placed = select(photos.c.split, func.count()).where(photos.c.split.is_not(None))
-        sizes = dict(db.execute(placed.group_by(photos.c.split)).all())
-        shares = self._space.settings.splits.model_dump()
-        total = sum(sizes.values())
-        return next((s for s in HELD_OUT if sizes.get(s, 0) < int(total * shares[s])), None)
+        picked = next((photo_id for photo_id in picks if photo_id in still_free), None)
+        chosen = picked or db.scalar(free.order_by(SHUFFLED).limit(1)) or drawn
+        leave_pool(db, chosen, None)
+        return PhotoTask(chosen, picks[picked] if picked else "Drawn at random")

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, func, select
 
 from punnet.core.errors import Problem
 from punnet.core.scored import DETECTOR
-from punnet.db.photos import KEPT, SHUFFLED
+from punnet.db.photos import KEPT, SHUFFLED, pickable
 from punnet.db.predictions import latest_confidences
 from punnet.db.tables import leases, photos
 from punnet.decision.selection import Candidates, Strategy
@@ -41,6 +41,7 @@ class Prelabeller:
         with self._space.db.read() as db:
             if current != self._models:
                 self._models, self._run, self._done = current, None, photos_scored_by(db, current)
+            ahead = ahead.where(pickable(db, self._space.settings.splits))
             rows = db.execute(ahead.where(leased) if only_leased else ahead)
             photo = next((row for row in rows.all() if row.id not in self._done), None)
         if photo is None:
@@ -56,7 +57,7 @@ class Prelabeller:
     def describe_next(self) -> bool:
         """Describe one of the photos that picks are made from. False when there is none to do."""
         with self._space.db.read() as db:
-            pool, taken = _pool_and_taken(db)
+            pool, taken = self._pool_and_taken(db)
         wanted = (one for one in (*taken, *pool) if one not in self._descriptions.scenes)
         if pool and (photo_id := next(wanted, None)):
             self._descriptions.describe_scene(photo_id)
@@ -66,7 +67,7 @@ class Prelabeller:
     def pick(self, db: Connection, strategy: Strategy) -> dict[int, str]:
         """Why to box which pool photos next, in order."""
         scenes = {k: v for k, v in self._descriptions.scenes.items() if v is not None}
-        pool, taken = ([one for one in ids if one in scenes] for ids in _pool_and_taken(db))
+        pool, taken = ([one for one in ids if one in scenes] for ids in self._pool_and_taken(db))
         if not pool:
             return {}
         odds = None
@@ -81,8 +82,8 @@ class Prelabeller:
         candidates = Candidates(features[: len(pool)], features[len(pool) :], odds)
         return {pool[pick.index]: pick.why for pick in strategy(candidates, _PICKS, 0)}
 
-
-def _pool_and_taken(db: Connection) -> tuple[list[int], list[int]]:
-    some = select(photos.c.id).where(KEPT).order_by(SHUFFLED).limit(WINDOW)
-    pool, taken = (db.scalars(some.where(photos.c.split == split)) for split in (None, "train"))
-    return list(pool), list(taken)
+    def _pool_and_taken(self, db: Connection) -> tuple[list[int], list[int]]:
+        open_to_models = KEPT & pickable(db, self._space.settings.splits)
+        some = select(photos.c.id).where(open_to_models).order_by(SHUFFLED).limit(WINDOW)
+        pool, taken = (db.scalars(some.where(photos.c.split == split)) for split in (None, "train"))
+        return list(pool), list(taken)
