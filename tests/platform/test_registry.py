@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 from punnet import PunnetError
+from tests.exact_models import colour_grader
+from tests.projects import scene_project
 
 
 def test_models_are_traced_evaluated_and_rolled_back_in_order(trained_project, tmp_path):
@@ -24,3 +26,20 @@ def test_models_are_traced_evaluated_and_rolled_back_in_order(trained_project, t
     assert [registry.roll_back("ripeness").id for _ in range(2)] == [better, first.id]
     with pytest.raises(PunnetError, match="No earlier model"):
         registry.roll_back("ripeness")
+
+
+def test_a_grader_with_other_levels_is_not_in_use_and_cannot_be_put_in_use(tmp_path):
+    registry = scene_project(tmp_path, 0).models
+
+    def add(levels, channels):
+        folder = colour_grader(tmp_path / str(len(levels)), "ripeness", levels, channels)
+        return registry.add(folder, None, None, "provisional", "")
+
+    before_a_level_was_added = add(("unripe", "ripe"), (0, 1))
+    assert not before_a_level_was_added.current
+    retrained = add(("unripe", "half", "ripe"), (0, 1, 2))
+    with pytest.raises(PunnetError, match="other levels"):
+        registry.use(before_a_level_was_added.id)
+    with pytest.raises(PunnetError, match="other levels"):
+        registry.roll_back("ripeness")
+    assert registry.current()["ripeness"].id == retrained.id

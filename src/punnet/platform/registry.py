@@ -56,12 +56,7 @@ class Registry:
 
     def current(self) -> dict[str, Model]:
         """The model in use for each component, unless its levels are no longer the project's."""
-        levels = {DETECTOR: ()} | {k: v.ids for k, v in self._space.settings.attributes.items()}
-        return {
-            model.card.component: model
-            for model in self.all()
-            if model.current and levels.get(model.card.component) == model.card.levels
-        }
+        return {model.card.component: model for model in self.all() if model.current}
 
     def current_folders(self) -> dict[str, Path]:
         return {component: model.folder for component, model in self.current().items()}
@@ -90,7 +85,7 @@ class Registry:
 
     def use(self, model_id: int) -> Model:
         """Put a model in use, whatever promotion said of it."""
-        if not self.get(model_id).current:
+        if not self._usable(model_id).current:
             with self._space.db.write() as db:
                 choice = {"model_id": model_id, "outcome": "chosen", "why": "Chosen by hand."}
                 db.execute(insert(promotions), choice)
@@ -102,15 +97,29 @@ class Registry:
             reign = _reigns(db).get(component, [])
             if len(reign) < 2:
                 raise PunnetError(f"No earlier model has been in use for '{component}'.")
+            self._usable(reign[-2])
             why = f"Rolled back from model {reign[-1]}."
             db.execute(
                 insert(promotions), {"model_id": reign[-2], "outcome": "restored", "why": why}
             )
         return self.get(reign[-2])
 
-    def _model(self, row: Row[Any], word: Row[Any], current: bool) -> Model:
+    def _usable(self, model_id: int) -> Model:
+        model = self.get(model_id)
+        if not self._fits(model.card):
+            raise PunnetError(
+                f"Model {model_id} grades other levels than punnet.toml now has. Train a new one."
+            )
+        return model
+
+    def _fits(self, card: ModelCard) -> bool:
+        levels = {DETECTOR: ()} | {k: v.ids for k, v in self._space.settings.attributes.items()}
+        return levels.get(card.component) == card.levels
+
+    def _model(self, row: Row[Any], word: Row[Any], chosen: bool) -> Model:
         card, folder = ModelCard.model_validate(row.card), self._folder / row.digest
         lineage = (row.snapshot_id, row.parent_id, row.created)
+        current = chosen and self._fits(card)
         return Model(row.id, card, folder, *lineage, current, word.outcome, word.why)
 
 
