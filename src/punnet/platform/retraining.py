@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.progress import OnProgress, Progress
-from punnet.core.scored import CARD_FILE, DETECTOR, ModelCard
+from punnet.core.scored import CARD_FILE, DETECTOR, QUICK_DETECTOR, ModelCard
 from punnet.core.settings import Settings
 from punnet.db.datasets import as_dataset, current_labels
 from punnet.db.tables import photos
@@ -76,7 +76,7 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
             if isinstance(outcome, Problem):
                 problems.append(outcome)
             else:
-                trained.append(_enter(space, outcome, snapshot))
+                trained.append(_enter(space, outcome, snapshot, quick=cycle.quick))
                 on_progress(Progress(f"{trained[-1].card.component}: {trained[-1].why}"))
         shutil.rmtree(work, ignore_errors=True)
     if not trained:
@@ -138,7 +138,7 @@ def held_out(space: Workspace, split: Split) -> tuple[LabelledPhoto, ...]:
         return as_dataset(db, space.store, attributes, labelled, masks=False).photos
 
 
-def _enter(space: Workspace, folder: Path, snapshot: int | None) -> Model:
+def _enter(space: Workspace, folder: Path, snapshot: int | None, *, quick: bool = False) -> Model:
     from punnet.training.promotion import compare
 
     registry = Registry(space)
@@ -146,10 +146,17 @@ def _enter(space: Workspace, folder: Path, snapshot: int | None) -> Model:
         return stored
     card = ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
     champion = registry.current().get(card.component)
+    # A refresh can start before a full detector is in use and end after, having waited or resumed.
+    if quick and champion and champion.card.architecture != QUICK_DETECTOR:
+        why = f"Held back: a quick refresh never replaces fully trained model {champion.id}."
+        return registry.add(folder, snapshot, None, "refused", why)
     verdict = compare(folder, champion and champion.folder, held_out(space, "val"), space.settings)
     outcome = "provisional" if verdict.provisional else "promoted" if verdict.promote else "refused"
     parent = champion.id if champion and champion.folder.name in card.starting_weights else None
-    return registry.add(folder, snapshot, parent, outcome, verdict.why)
+    why = verdict.why
+    if champion and verdict.provisional:
+        why += f" It replaces model {champion.id} and may be worse; roll back to undo that."
+    return registry.add(folder, snapshot, parent, outcome, why)
 
 
 def _turn_to_train(space: Workspace, on_progress: OnProgress) -> FileLock:
