@@ -145,3 +145,14 @@ def test_a_burst_is_one_scene_but_a_camera_that_never_pauses_is_not(project, tmp
         Image.open(tmp_path / "in" / name).copy().save(tmp_path / "in" / name, exif=exif)
     project.import_(tmp_path / "in")
     assert [photo.group for photo in project.labels().photos] == ["1", "1", "3", "3"]
+
+
+def test_an_import_moves_only_its_own_authors_boxes_and_a_models(project, tmp_path):
+    def left_edge_after(x, **who):
+        report = project.import_(coco(tmp_path / "in", ("red", [x, 10, 50, 50], {})), **who)
+        return project.photo(1).fruit[0].xyxy[0], len(report.problems)
+
+    assert left_edge_after(10, model_labelled=True) == (10, 0)
+    assert left_edge_after(12, author="A") == (12, 0)
+    assert left_edge_after(14, author="B") == (12, 1)
+    assert left_edge_after(16, model_labelled=True) == (12, 1)

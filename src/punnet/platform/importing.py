@@ -149,7 +149,7 @@ class _Import:
         self.report.new_fruit += merger.new_fruit
         self.report.new_grades += merger.new_grades
         if merger.kept:
-            cause = f"{merger.kept} boxes or outlines differ from ones edited here, which were kept"
+            cause = f"{merger.kept} boxes or outlines differ from ones in the project, which stay"
             self.report.problems.append(Problem(photo.name, cause))
 
     def _graded(self, one: IncomingFruit) -> LabelledFruit:

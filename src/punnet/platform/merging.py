@@ -10,7 +10,7 @@ from punnet.core.labelled import LabelledFruit
 from punnet.db.labels import NewLabel, append_labels
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of
-from punnet.db.tables import batches, fruit, labels, revisions
+from punnet.db.tables import authors, batches, fruit, labels, revisions
 
 # Formats round coordinates, so a box that comes back is not quite the box that left.
 _SAME_BOX_IOU = 0.99
@@ -22,8 +22,13 @@ class LabelMerger:
     def __init__(self, db: Connection, batch: int, author: int, photo_id: int) -> None:
         self.db, self.batch, self.author, self.photo_id = db, batch, author, photo_id
         self.reviser = Reviser(db, batch, photo_id, "import")
-        made = select(revisions).where(revisions.c.photo_id == photo_id).order_by(revisions.c.id)
-        self.history = db.execute(made).all()
+        made = (
+            select(revisions, batches.c.author_id, authors.c.kind.label("author_kind"))
+            .join_from(revisions, batches)
+            .join(authors)
+            .where(revisions.c.photo_id == photo_id)
+        )
+        self.history = db.execute(made.order_by(revisions.c.id)).all()
         self.chains: dict[tuple[int | None, str], list[Row[Any]]] = {}
         for row in self.history:
             self.chains.setdefault((row.fruit_id, row.aspect), []).append(row)
@@ -77,11 +82,14 @@ class LabelMerger:
                 self._revise(ids[index], "mask", one.mask.model_dump(mode="json"))
         return [ids[index] for index in range(len(incoming))]
 
+    def _own(self, revision: Row[Any]) -> bool:
+        return bool(revision.source == "import" and revision.author_id == self.author)
+
     def _revise(self, fruit_id: int, aspect: str, value: Any) -> None:
         chain = self.chains.get((fruit_id, aspect), [])
         if any(row.value == value for row in chain):
             return
-        if chain and chain[-1].source not in ("import", "predicted"):
+        if chain and not (chain[-1].author_kind == "model" or self._own(chain[-1])):
             self.kept += 1
         else:
             self.reviser.revise(fruit_id, aspect, value)
