@@ -156,3 +156,12 @@ def test_an_import_moves_only_its_own_authors_boxes_and_a_models(project, tmp_pa
     assert left_edge_after(12, author="A") == (12, 0)
     assert left_edge_after(14, author="B") == (12, 1)
     assert left_edge_after(16, model_labelled=True) == (12, 1)
+
+
+def test_a_box_that_a_corrected_file_dropped_stays_and_is_reported(project, tmp_path):
+    fruit = [("red", [10, 10, 50, 50], {}), ("red", [200, 10, 50, 50], {})]
+    project.import_(coco(tmp_path / "in", *fruit))
+    (problem,) = project.import_(coco(tmp_path / "in", fruit[0])).problems
+    assert (problem.cause.startswith("1 fruit"), project.status().fruit) == (True, 2)
+    save(project, "A", SetState(fruit=2, value="deleted"))
+    assert project.import_(tmp_path / "in").problems == []

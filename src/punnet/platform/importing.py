@@ -151,6 +151,12 @@ class _Import:
         if merger.kept:
             cause = f"{merger.kept} boxes or outlines differ from ones in the project, which stay"
             self.report.problems.append(Problem(photo.name, cause))
+        if merger.dropped:
+            cause = (
+                f"{merger.dropped} fruit that this author imported before are not in these labels."
+                " They stay until deleted in the editor"
+            )
+            self.report.problems.append(Problem(photo.name, cause))
 
     def _graded(self, one: IncomingFruit) -> LabelledFruit:
         grades, unmapped = map_attributes(one.attributes, self.space.settings.questions)

@@ -32,7 +32,7 @@ class LabelMerger:
         self.chains: dict[tuple[int | None, str], list[Row[Any]]] = {}
         for row in self.history:
             self.chains.setdefault((row.fruit_id, row.aspect), []).append(row)
-        self.new_fruit = self.new_grades = self.kept = 0
+        self.new_fruit = self.new_grades = self.kept = self.dropped = 0
 
     def merge(self, incoming: Sequence[LabelledFruit], complete: bool) -> None:
         ids = self._place(incoming)
@@ -45,6 +45,9 @@ class LabelMerger:
         ]
         append_labels(self.db, self.batch, new)
         self.new_grades = len(new)
+        states = [chain[-1] for (_, aspect), chain in self.chains.items() if aspect == "state"]
+        earlier = {row.fruit_id for row in states if self._own(row)}
+        self.dropped = len(earlier - set(ids))
         if complete and not any(row.value for row in self.chains.get((None, "complete"), ())):
             self.reviser.revise(None, "complete", True)
 
