@@ -1,6 +1,7 @@
 import time
 
 from punnet.core.edits import Grade, SetComplete
+from punnet.platform.crop_search import CropFilter
 from tests.projects import save, scene_project
 
 
@@ -55,3 +56,12 @@ def test_which_photos_are_held_out_does_not_depend_on_what_a_model_picks(tmp_pat
         return {one.name: one.split for one in project.labels().photos if one.split != "train"}
 
     assert held_out(tmp_path / "up", range(1, 22)) == held_out(tmp_path / "down", range(21, 0, -1))
+
+
+def test_grading_one_attribute_gives_away_no_first_opinion_on_another(tmp_path):
+    settings = "[team]\nsecond_opinions = 1"
+    project = scene_project(tmp_path, 1, graded=["ripeness"], settings=settings)
+    assert project.work.take_fruit("B", "occlusion", 1)[0].fruit.grades == {}
+    save(project, "B", Grade(fruit=1, attribute="occlusion", level="0"))
+    (crop,) = project.crops.find("B", CropFilter("occlusion")).crops
+    assert list(crop.fruit.grades) == ["occlusion"]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
+from sqlalchemy import Select, exists, func, select
 
 from punnet.core.boxes import Box
 from punnet.core.edits import RowId
@@ -14,6 +14,12 @@ from punnet.db.batches import find_author
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, fruit, grades, photos
+from punnet.platform.blindness import (
+    answered_by,
+    hide_first_opinions,
+    short_of_second_opinion,
+    withheld_from,
+)
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.tutor import Tutor
 from punnet.platform.views import FruitView, fruit_views
@@ -75,6 +81,7 @@ class Author:
 class CropSearch:
     def __init__(self, space: Workspace, tutor: Tutor) -> None:
         self._space, self._tutor = space, tutor
+        self._team = space.settings.team
 
     def arrange(self, tasks: Sequence[FruitTask]) -> list[Crop]:
         """Leased fruit as crops, with those that look alike next to each other."""
@@ -85,7 +92,8 @@ class CropSearch:
         self._question(wanted.attribute)
         suggestions = self._tutor.advice(wanted.attribute).suggestions
         with self._space.db.read() as db:
-            query = _matching(wanted).where(~self._awaits_blind_answer(db, viewer))
+            who = find_author(db, viewer)
+            query = _matching(wanted).where(~withheld_from(self._team, who))
             answers = {
                 row.id: _answer(row.state, row.level, row.disputed) for row in db.execute(query)
             }
@@ -94,6 +102,7 @@ class CropSearch:
                 ids = [one for one in ids if _as_judged(wanted, answers[one], suggestions.get(one))]
             ahead = [one for one in ids if one > after]
             views = fruit_views(db, ahead[:PAGE])
+            hide_first_opinions(db, self._team, who, views)
         crops = [Crop(view, answers[view.id], suggestions.get(view.id)) for view in views]
         return CropPage(self._by_likeness(crops), len(ids) - len(ahead), len(ids))
 
@@ -106,7 +115,7 @@ class CropSearch:
             .join(photos)
             .join(grades)
             .where(KEPT, photos.c.split == "train", fruit.c.state == "confirmed")
-            .where(grades.c.attribute == attribute, ~self._short_of_second_opinion())
+            .where(grades.c.attribute == attribute, ~short_of_second_opinion(self._team))
             .order_by(side < _LEGIBLE_PIXELS, answers.desc(), fruit.c.lot)
             .limit(_EXAMPLES)
         )
@@ -122,7 +131,7 @@ class CropSearch:
     def authors(self, attribute: str) -> list[Author]:
         """Everybody who has answered this question."""
         query = select(authors.c.id, authors.c.name, authors.c.kind).order_by(authors.c.handle)
-        answered = exists().where(grades.c.attribute == attribute, _answered_by(authors.c.id))
+        answered = exists().where(grades.c.attribute == attribute, answered_by(authors.c.id))
         with self._space.db.read() as db:
             return [Author(*row) for row in db.execute(query.where(answered))]
 
@@ -134,19 +143,6 @@ class CropSearch:
     def _by_likeness(self, crops: list[Crop]) -> list[Crop]:
         by_id = {crop.fruit.id: crop for crop in crops}
         return [by_id[one] for one in self._tutor.by_likeness(list(by_id))]
-
-    def _short_of_second_opinion(self) -> ColumnElement[bool]:
-        answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
-        return (fruit.c.lot < self._space.settings.team.second_opinions) & (answers == 1)
-
-    def _awaits_blind_answer(self, db: Connection, viewer: str) -> ColumnElement[bool]:
-        """The viewer may yet be asked about this fruit, and must not have seen the first answer."""
-        return self._short_of_second_opinion() & ~_answered_by(find_author(db, viewer) or 0)
-
-
-def _answered_by(author: int | ColumnElement[int]) -> ColumnElement[bool]:
-    answerers = func.json_each(grades.c.authors).table_valued("value")
-    return exists().where(answerers.c.value == author).correlate_except(answerers)
 
 
 def _matching(wanted: CropFilter) -> Select[int, str, str, bool]:
@@ -161,7 +157,7 @@ def _matching(wanted: CropFilter) -> Select[int, str, str, bool]:
     if wanted.split is not None:
         query = query.where(photos.c.split == wanted.split)
     if wanted.author is not None:
-        query = query.where(_answered_by(wanted.author))
+        query = query.where(answered_by(wanted.author))
     if wanted.answer == REJECTED:
         return query.where(fruit.c.state == "rejected")
     query = query.where(fruit.c.state == "confirmed", grades.c.standing != [])

@@ -10,7 +10,10 @@ from punnet.core.boxes import Box
 from punnet.db.batches import find_author
 from punnet.db.photos import kept_photo
 from punnet.db.revisions import box_of
-from punnet.db.tables import authors, batches, fruit, grades, labels, predictions, revisions
+from punnet.db.tables import authors, batches, fruit, labels, predictions, revisions
+from punnet.platform.blindness import (
+    withheld,
+)
 from punnet.platform.workspace import Workspace
 
 _WHO_AND_WHEN = (*batches.c["author_id", "created", "kind", "note"], authors.c.name)
@@ -64,7 +67,7 @@ class History:
         events: dict[int | None, list[Event]] = defaultdict(list)
         with self._space.db.read() as db:
             name, who = kept_photo(db, photo_id).name, find_author(db, viewer)
-            blind = self._blind(db, photo_id, who)
+            blind = withheld(db, self._space.settings.team, who, fruit.c.photo_id == photo_id)
             for row in _revisions(db, photo_id):
                 value = row.value is not None if row.aspect == "mask" else row.value
                 offered = box_of(row) if row.aspect == "box" and row.x1 is not None else None
@@ -78,16 +81,6 @@ class History:
             chain.sort(key=lambda event: event.time)
         histories = [FruitHistory(r.id, box_of(r), r.state, events[r.id], blind[r.id]) for r in own]
         return PhotoHistory(name, events[None], histories)
-
-    def _blind(self, db: Connection, photo_id: int, viewer: int | None) -> dict[int, list[str]]:
-        twice = fruit.c.lot < self._space.settings.team.second_opinions
-        blind = defaultdict(list)
-        for row in db.execute(
-            select(grades).join(fruit).where(fruit.c.photo_id == photo_id, twice)
-        ):
-            if len(row.authors) < 2 and viewer not in row.authors:
-                blind[row.fruit_id].append(row.attribute)
-        return blind
 
 
 def _revisions(db: Connection, photo_id: int) -> list[Row[Any]]:

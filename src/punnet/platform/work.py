@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Select, case, exists, func, select
+from sqlalchemy import Connection, Select, case, func, select
 
 from punnet.core.errors import PunnetError
 from punnet.db import leases
@@ -19,6 +19,11 @@ from punnet.db.photos import (
     spread_split,
 )
 from punnet.db.tables import fruit, grades, photos
+from punnet.platform.blindness import (
+    answered_by,
+    graded_twice,
+    hide_first_opinions,
+)
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.tutor import Tutor
 from punnet.platform.views import FruitView, PhotoView, fruit_views, photo_view
@@ -67,9 +72,10 @@ class Work:
             free = free.where(fruit.c.id.not_in(keep))
             ids = self._choose_fruit(db, free, list(advice.picks), count)
             leases.hold(db, task, [*kept, *ids], who, self._team.lease_minutes)
-            twice = select(fruit.c.id).where(fruit.c.lot < self._team.second_opinions)
+            twice = select(fruit.c.id).where(graded_twice(self._team))
             blind = set(db.scalars(twice.where(fruit.c.id.in_(ids))))
             views = fruit_views(db, ids)
+            hide_first_opinions(db, self._team, who, views)
         tasks = []
         for view in views:
             if view.held_out or view.id in blind:
@@ -128,14 +134,13 @@ class Work:
     def _unanswered(self, attribute: str, task: str, author: int) -> Select[int]:
         question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == attribute)
         answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
-        wanted = case((fruit.c.lot < self._team.second_opinions, 2), else_=1)
-        answerers = func.json_each(grades.c.authors).table_valued("value")
+        wanted = case((graded_twice(self._team), 2), else_=1)
         return (
             select(fruit.c.id)
             .join(photos)
             .outerjoin(grades, question)
             .where(KEPT, fruit.c.state == "confirmed", answers < wanted)
-            .where(~exists().where(answerers.c.value == author))
+            .where(~answered_by(author))
             .where(answers + leases.held_by_others(task, fruit.c.id, author) < wanted)
         )
 

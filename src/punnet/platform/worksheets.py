@@ -11,7 +11,11 @@ from punnet.db import leases
 from punnet.db.batches import find_author
 from punnet.db.photos import KEPT, kept_photo
 from punnet.db.predictions import known_fruit, latest_predictions, likeliest
-from punnet.db.tables import fruit, grades, photos
+from punnet.db.tables import fruit, photos
+from punnet.platform.blindness import (
+    graded_twice,
+    hide_first_opinions,
+)
 from punnet.platform.live.tutor import Tutor
 from punnet.platform.masks import Masks
 from punnet.platform.views import PhotoView, photo_view
@@ -73,36 +77,25 @@ class Worksheets:
         with self._space.db.read() as db:
             who = find_author(db, author) or 0
             view = photo_view(db, photo_id)
-            blind = self._hide_first_opinions(db, view, who)
+            hide_first_opinions(db, self._space.settings.team, who, view.fruit)
             suggested: dict[int, dict[str, str]] = {}
             if view.split is None or view.split in HELD_OUT:
                 view.suggestions.clear()
                 view.fruit[:] = [one for one in view.fruit if one.state != "unconfirmed"]
             else:
-                suggested = self._suggested_grades(db, view, blind)
+                suggested = self._suggested_grades(db, view)
             holder = leases.holders(db, PHOTO_TASK, who).get(photo_id)
             neighbours = _neighbours(db, photo_id)
         return Worksheet(view, suggested, self._masks.suggested(photo_id), holder, *neighbours)
 
-    def _hide_first_opinions(self, db: Connection, view: PhotoView, who: int) -> set[int]:
-        """Take out the answers that await a blind second one. Returns the fruit graded twice."""
-        twice = (fruit.c.photo_id == view.id) & (
-            fruit.c.lot < self._space.settings.team.second_opinions
-        )
-        shown = {one.id: one.grades for one in view.fruit}
-        for row in db.execute(select(grades).join(fruit).where(twice)):
-            if len(row.authors) < 2 and who not in row.authors:
-                shown.get(row.fruit_id, {}).pop(row.attribute, None)
-        return set(db.scalars(select(fruit.c.id).where(twice)))
-
-    def _suggested_grades(
-        self, db: Connection, view: PhotoView, blind: set[int]
-    ) -> dict[int, dict[str, str]]:
+    def _suggested_grades(self, db: Connection, view: PhotoView) -> dict[int, dict[str, str]]:
         """The live models' levels, which are the newer, over those of the latest scoring run."""
         predicted = latest_predictions(db, kept_photo(db, view.id), known_fruit(db, view.id))
         live = {
             name: self._tutor.advice(name).suggestions for name in self._space.settings.attributes
         }
+        twice = select(fruit.c.id).where(graded_twice(self._space.settings.team))
+        blind = set(db.scalars(twice.where(fruit.c.photo_id == view.id)))
         suggested = {}
         for fruit_id in {one.id for one in view.fruit} - blind:
             scored = predicted.by_fruit.get(fruit_id)
