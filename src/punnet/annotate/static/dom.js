@@ -19,7 +19,8 @@ export function fill(element, ...children) {
 
 /** What a screen shows when it has nothing to show: why, and what to do next. */
 export function emptyState(title, advice, ...buttons) {
-  return h("div", { class: "pn-empty" }, h("h2", {}, title), h("p", {}, advice), h("div", {}, buttons));
+  const parts = [h("h2", {}, title), h("p", {}, advice), h("div", {}, buttons)];
+  return h("div", { class: "pn-empty" }, parts);
 }
 
 const notices = h("div", { class: "pn pn-notices", role: "status" });

@@ -31,7 +31,8 @@ const SYMBOLS = { arrowleft: "←", arrowright: "→", arrowup: "↑", arrowdown
 const MOD = /Mac|iPad/.test(navigator.platform) ? "⌘" : "Ctrl";
 
 export function keyCap(key) {
-  const named = (part) => SYMBOLS[part] ?? (part === "mod" ? MOD : part[0].toUpperCase() + part.slice(1));
+  const named = (part) =>
+    SYMBOLS[part] ?? (part === "mod" ? MOD : part[0].toUpperCase() + part.slice(1));
   return h("kbd", {}, key.split(/\+(?=.)/).map(named).join(" "));
 }
 

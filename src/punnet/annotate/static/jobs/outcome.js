@@ -22,7 +22,9 @@ function imported(report) {
     Object.entries(grades).map(gradeText).join(", ") || "No grade",
   ]);
   const ungraded = Object.entries(report.ungraded).filter(([, left]) => left);
-  const leaked = `${count(report.leaked_photos, "held-out photo")} showed a scene that is also in another split, and no longer count in the figures.`;
+  const leaked =
+    `${count(report.leaked_photos, "held-out photo")} showed a scene that is also in another ` +
+    "split, and no longer count in the figures.";
   return [
     section(
       report.format === "photos"
@@ -44,7 +46,8 @@ function scored({ photos, fruit, harvest, queued, policy }) {
     h(
       "p",
       {},
-      `${number(fruit)} fruit: ${number(harvest)} to harvest under ${policy}, and ${number(queued)} queued for review.`,
+      `${number(fruit)} fruit: ${number(harvest)} to harvest under ${policy}, ` +
+        `and ${number(queued)} queued for review.`,
     ),
     queued > 0 &&
       h(

@@ -31,7 +31,8 @@ export function create(root) {
   const listed = h("div", { class: "pn-listed", hidden: true }, list, panel);
   const empty = emptyState(
     "No models yet",
-    `Box and grade the fruit in a few photos, then ${may("reviewer") ? "press Retrain" : "ask a reviewer to train"}.`,
+    "Box and grade the fruit in a few photos, then " +
+      (may("reviewer") ? "press Retrain." : "ask a reviewer to train."),
   );
   const line = h("div", { class: "pn-grow", role: "status" });
   const follow = action("Follow it", () => goTo("jobs", { job: job.id }));

@@ -15,12 +15,14 @@ function checkLimits(files) {
   const large = files.find(({ file }) => file.size > limits.file_bytes);
   if (large) {
     throw new Error(
-      `${large.name} is over ${size(limits.file_bytes)}. If it is a zip, unpack it and drop the folder.`,
+      `${large.name} is over ${size(limits.file_bytes)}. ` +
+        "If it is a zip, unpack it and drop the folder.",
     );
   }
   if (files.length > limits.files || bytesOf(files) > limits.bytes) {
     throw new Error(
-      `One upload can hold ${count(limits.files, "file")} and ${size(limits.bytes)}. Send it in parts.`,
+      `One upload can hold ${count(limits.files, "file")} and ${size(limits.bytes)}. ` +
+        "Send it in parts.",
     );
   }
 }

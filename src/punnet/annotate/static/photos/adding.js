@@ -41,7 +41,8 @@ function originForm(files, begin) {
     h(
       "p",
       {},
-      `${count(files.length, "file")}, ${size(bytesOf(files))}. Any labels among them are imported too.`,
+      `${count(files.length, "file")}, ${size(bytesOf(files))}. `,
+      "Any labels among them are imported too.",
     ),
     field("Who made the labels?", author),
     h("label", { class: "pn-row" }, byModel, "A model made them, not a person"),
