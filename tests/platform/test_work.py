@@ -1,8 +1,10 @@
+import random
 import time
 
 from punnet.core.edits import Grade, SetComplete
 from punnet.platform.crop_search import CropFilter
-from tests.projects import save, scene_project
+from punnet.platform.live.advice import Advice
+from tests.projects import box_photo, save, scene_project, write_scenes
 
 
 def take(project, author, count=100, keep=()):
@@ -65,3 +67,15 @@ def test_grading_one_attribute_gives_away_no_first_opinion_on_another(tmp_path):
     save(project, "B", Grade(fruit=1, attribute="occlusion", level="0"))
     (crop,) = project.crops.find("B", CropFilter("occlusion")).crops
     assert list(crop.fruit.grades) == ["occlusion"]
+
+
+def test_val_keeps_pace_with_the_picks_when_fruit_is_taken_one_at_a_time(tmp_path):
+    project = scene_project(tmp_path, 1)
+    picks = dict.fromkeys(take(project, "A"), "Picked")
+    (fruit,) = write_scenes(tmp_path / "val", [9]).values()
+    project.import_(tmp_path / "val", split="val")
+    box_photo(project, 2, fruit, ())
+    project.tutor._advice["occlusion"] = Advice(picks=picks)
+    random.seed(0)
+    from_val = sum(take(project, "A", 1)[0] not in picks for _ in range(100))
+    assert 5 <= from_val <= 25

@@ -1,5 +1,6 @@
 """Shares out what is left to label, so that nobody's time goes on what another is doing."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -150,9 +151,13 @@ class Work:
         chosen: list[int] = []
         if still_free := set(db.scalars(free.where(fruit.c.id.in_(picks)))) if picks else None:
             # A model never picks from val, which must keep pace for promotion to have evidence.
-            share = int(count * self._space.settings.splits.val)
-            chosen += [fruit_id for fruit_id in picks if fruit_id in still_free][: count - share]
-            chosen += db.scalars(free.where(photos.c.split == "val").limit(share))
+            # Each place is drawn, since pages ask for one at a time and give back a hand's tail.
+            for_val = [random.random() < self._space.settings.splits.val for _ in range(count)]
+            val = iter(db.scalars(free.where(photos.c.split == "val").limit(sum(for_val))).all())
+            picked = (fruit_id for fruit_id in picks if fruit_id in still_free)
+            for drawn in for_val:
+                if fruit_id := (drawn and next(val, None)) or next(picked, None):
+                    chosen.append(fruit_id)
         rest = free.where(fruit.c.id.not_in(chosen)).order_by(fruit.c.id)
         return [*chosen, *db.scalars(rest.limit(count - len(chosen)))]
 
