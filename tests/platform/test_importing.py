@@ -165,3 +165,13 @@ def test_a_box_that_a_corrected_file_dropped_stays_and_is_reported(project, tmp_
     assert (problem.cause.startswith("1 fruit"), project.status().fruit) == (True, 2)
     save(project, "A", SetState(fruit=2, value="deleted"))
     assert project.import_(tmp_path / "in").problems == []
+
+
+def test_labels_that_come_after_their_photos_say_where_to_put_them(project, tmp_path):
+    coco(tmp_path / "in", ("red", [10, 10, 50, 50], {}))
+    project.import_(tmp_path / "in/scene-000.jpg")
+    (tmp_path / "apart").mkdir()
+    shutil.copy(tmp_path / "in/labels.json", tmp_path / "apart")
+    with pytest.raises(PunnetError, match="in one folder with their photos"):
+        project.import_(tmp_path / "apart")
+    assert added(project.import_(tmp_path / "in")) == (0, 1, 1)

@@ -58,7 +58,8 @@ def import_source(
         if not incoming.photos:
             causes = "".join(f" {p.source}: {p.cause}." for p in incoming.problems[:3])
             raise PunnetError(
-                f"Found no photos in {source}.{causes} Name a photo folder or labels."
+                f"Found no photos in {source}.{causes} Name a photo folder. Labels must be in one"
+                " folder with their photos, even those that the project already has."
             )
         run = _Import(space, incoming, author, split, class_map)
         with ThreadPoolExecutor() as pool:
