@@ -105,6 +105,7 @@ def test_an_undo_never_takes_away_a_fruit_that_another_has_graded(project):
     with project.space.db.write() as db:
         batch = open_batch(db, "score", author_id(db, "model 1", "model"))
         queued = Reviser(db, batch, 1, "predicted").add_fruit((200, 10, 260, 60), "unconfirmed")
+    save(project, "C", Grade(fruit=queued, attribute="occlusion", level="cant-tell"))
     confirming = save(project, "A", Grade(fruit=queued, attribute="occlusion", level="0"))
     save(project, "A", Undo(of=confirming))
     assert project.photo(1).fruit[1].state == "unconfirmed"

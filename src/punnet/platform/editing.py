@@ -191,9 +191,13 @@ class _Editor:
         reviser.revise(revision.fruit_id, revision.aspect, before)
 
     def _shared(self, revision: Row[Any]) -> bool:
-        """Whether anyone else has answered a question about the revised fruit."""
-        answered = select(grades.c.authors).where(grades.c.fruit_id == revision.fruit_id)
-        return any(set(authors) - {self.author} for authors in self.db.scalars(answered))
+        """Whether a grade that somebody else gave the revised fruit still stands."""
+        standing = select(grades.c.standing).where(grades.c.fruit_id == revision.fruit_id)
+        entries = [entry for own in self.db.scalars(standing) for entry in own]
+        theirs = select(labels.c.id).join(batches).where(batches.c.author_id != self.author)
+        return bool(
+            self.db.scalar(theirs.where(labels.c.id.in_(entries), labels.c.level != CANT_TELL))
+        )
 
     def _fruit(self, ref: FruitRef) -> Row[Any]:
         query = _FRUIT_BY_ID if isinstance(ref, int) else _FRUIT_BY_KEY
