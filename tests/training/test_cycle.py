@@ -13,6 +13,7 @@ from punnet.platform.scenes import generate_scene
 from punnet.scoring.runtime import read_card
 from punnet.training import detector, fit, grader
 from punnet.training.cycle import train_cycle
+from punnet.training.detector_plan import plan_detector
 
 SETTINGS = preset_settings("tomato")
 SMALL = {"detector": "yolo11n-backbone", "detector_size": 160, "crop_size": 64}
@@ -168,6 +169,19 @@ def test_missing_weights_are_announced_before_training(scenes, tmp_path, weights
     assert "could not be downloaded" in notice.stage
     assert read_card(folder).notes == (notice.stage,)
     assert read_card(folder).starting_weights == "random"
+
+
+@pytest.mark.parametrize(
+    ("photos", "architecture"), [(2, "quick"), (20, "yolo11n+mobilenetv3_large_100")]
+)
+def test_without_yolo_weights_the_detector_suits_the_labels(
+    scenes, tmp_path, weights_server, photos, architecture
+):
+    labelled = tuple(replace(photo, split="train") for photo in scenes.photos[:photos])
+    recipe = Recipe(yolo_weights=f"{weights_server}/absent.pt")
+    plan = plan_detector(replace(scenes, photos=labelled), recipe, None, tmp_path)
+    assert plan.architecture == architecture
+    assert "could not be downloaded" in plan.notes[0]
 
 
 @pytest.mark.parametrize(

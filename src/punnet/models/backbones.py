@@ -1,6 +1,7 @@
 """Convolutional backbones by name: timm's, and torchvision's ShuffleNetV2, which timm lacks."""
 
 import logging
+from typing import Any
 
 import timm
 import torch
@@ -67,7 +68,7 @@ def from_pixels(pixels: Tensor) -> Tensor:
 
 
 def _timm_features(name: str, pretrained: bool) -> tuple[nn.Module, str]:
-    network = timm.create_model(
+    network: Any = timm.create_model(
         name, pretrained=pretrained, features_only=True, out_indices=(-3, -2, -1)
     )
     if network.feature_info.reduction() != [8, 16, 32]:

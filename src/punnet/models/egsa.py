@@ -30,4 +30,4 @@ class EGSA(nn.Module):
         edges = (slopes.square().sum(1, keepdim=True) + _EPSILON).sqrt()
         low, high = edges.amin((2, 3), keepdim=True), edges.amax((2, 3), keepdim=True)
         hint = (edges - low) / (high - low + _EPSILON)
-        return features * self.mix(torch.cat([structure, hint], 1)).sigmoid()
+        return features * torch.sigmoid(self.mix(torch.cat([structure, hint], 1)))

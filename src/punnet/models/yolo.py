@@ -29,10 +29,13 @@ YOLO11N = "yolo11n"
 STATE_FILE = "state.pt"
 
 
+Yolo = Any  # a DetectionModel, whose attributes Ultralytics sets at run time
+
+
 class DeployedYolo(nn.Module):
     """(1, H, W, 3) uint8 RGB to (1, A, 5): xyxy in input pixels and confidence, before NMS."""
 
-    def __init__(self, network: DetectionModel) -> None:
+    def __init__(self, network: Yolo) -> None:
         super().__init__()
         self.network = copy.deepcopy(network).eval()
         self.network.end2end = False
@@ -47,7 +50,7 @@ class DeployedYolo(nn.Module):
 class YoloLoss:
     """Ultralytics' detection loss with its default gains, per picture and in float32."""
 
-    def __init__(self, network: DetectionModel) -> None:
+    def __init__(self, network: Yolo) -> None:
         network.args = DEFAULT_CFG
         self._criterion = network.init_criterion()
         del network.args
@@ -66,9 +69,9 @@ class YoloLoss:
         return total
 
 
-def build_yolo(backbone: Backbone | None = None) -> DetectionModel:
+def build_yolo(backbone: Backbone | None = None) -> Yolo:
     """A one-class YOLO11n with random weights; `backbone` takes the place of layers 0 to 7."""
-    network = DetectionModel(f"{YOLO11N}.yaml", nc=1, verbose=False)
+    network: Yolo = DetectionModel(f"{YOLO11N}.yaml", nc=1, verbose=False)
     network.names = {0: "fruit"}
     if backbone is None:
         return network
@@ -89,7 +92,7 @@ def build_yolo(backbone: Backbone | None = None) -> DetectionModel:
     return network
 
 
-def score_layers(network: DetectionModel) -> list[nn.Module]:
+def score_layers(network: Yolo) -> list[nn.Module]:
     """The layers that give the confidence, one for each stride."""
     return [branch[-1] for branch in network.model[-1].cv3]
 
@@ -107,7 +110,7 @@ def fetch_yolo_weights(source: str) -> Path:
     return file
 
 
-def read_yolo(file: Path) -> tuple[DetectionModel, int]:
+def read_yolo(file: Path) -> tuple[Yolo, int]:
     """The detector in an Ultralytics file, and the size it was trained at. Runs no pickled code."""
     if not file.is_file():
         raise PunnetError(f"There are no YOLO weights at {file}. Give the path of a .pt file.")
@@ -119,13 +122,14 @@ def read_yolo(file: Path) -> tuple[DetectionModel, int]:
             f"{file.name} is damaged, or holds more than Ultralytics' own layers. {remedy}"
         ) from error
     network = checkpoint.get("ema") or checkpoint.get("model")
-    if not isinstance(network, DetectionModel) or type(network.model[-1]) is not Detect:
+    layers: Any = network.model if isinstance(network, DetectionModel) else [None]
+    if type(layers[-1]) is not Detect:
         raise PunnetError(f"{file.name} is not a YOLO box detector. {remedy}")
     size = (checkpoint.get("train_args") or {}).get("imgsz", 640)
     return network.float().eval(), size if isinstance(size, int) else max(size)
 
 
-def yolo11n_from(file: Path) -> DetectionModel:
+def yolo11n_from(file: Path) -> Yolo:
     """A one-class YOLO11n that starts from the YOLO11n in `file`, whatever its classes."""
     network, given = build_yolo(), read_yolo(file)[0].state_dict()
     own = network.state_dict()
@@ -141,7 +145,7 @@ def yolo11n_from(file: Path) -> DetectionModel:
     return network
 
 
-def save_yolo(network: DetectionModel, size: int, folder: Path) -> None:
+def save_yolo(network: Yolo, size: int, folder: Path) -> None:
     """Write the exported model, `weights.pt` for Ultralytics, and the bare tensors.
 
     Training goes on from the bare tensors, since reading those runs no code.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from punnet.training.fit import Run
     from punnet.training.plan import Plan
 
-_TIME_SHARES = {DETECTOR: 0.64, OCCLUSION: 0.3, RIPENESS: 0.06}
+_TIME_SHARES = {DETECTOR: 0.58, OCCLUSION: 0.32, RIPENESS: 0.1}
 _OTHER_SHARE = 0.15
 # A short cycle is split more evenly, since even the easiest model needs its first steps.
 _BASE_SECONDS = 20

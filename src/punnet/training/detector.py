@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from punnet.core.boxes import areas
 from punnet.core.labelled import LabelledPhoto
 from punnet.models.backbones import Backbone, from_pixels
-from punnet.models.yolo import YoloLoss, score_layers
+from punnet.models.yolo import Yolo, YoloLoss, score_layers
 from punnet.training.fit import Run, fit, steps_for
 from punnet.training.freezing import freeze_costly_layers
 from punnet.training.hardware import mixed_precision, training_device
@@ -33,7 +33,7 @@ _SIZES = (320, 1280)
 class Start:
     """A network to train, with weights from `source`. It `detects` if its head is trained too."""
 
-    network: nn.Module
+    network: Yolo
     architecture: str
     source: str
     pretrained: bool
@@ -56,7 +56,7 @@ def choose_size(photos: Sequence[LabelledPhoto]) -> int:
     """
     wanted = _SMALL_FRUIT_PIXELS / max(float(np.quantile(fruit_sizes(photos), 0.1)), 1e-6)
     native = float(np.median([max(photo.width, photo.height) for photo in photos]))
-    return 32 * math.ceil(np.clip(min(wanted, native), *_SIZES) / 32)
+    return 32 * math.ceil(float(np.clip(min(wanted, native), *_SIZES)) / 32)
 
 
 def window_side(photos: Sequence[LabelledPhoto], size: int) -> int:
@@ -73,7 +73,7 @@ def train_yolo(
     random, device = np.random.default_rng(run.seed), training_device()
     scenes = WorkingSet(photos, lambda photo: [load_scene(photo, size)], random)
     side = window_side(photos, size)
-    network.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.train().to(device, memory_format=torch.channels_last)
     criterion = YoloLoss(network)
 
     def next_loss(done: float) -> Tensor:
@@ -93,7 +93,7 @@ def train_yolo(
         elif isinstance(part, nn.BatchNorm2d):
             part.momentum = 0.1  # Ultralytics' 0.03 leaves a short run with stale statistics.
     if not start.detects:
-        # Scores start near zero. At the usual rate a short run ranks boxes well but is sure of none.
+        # Scores start near zero. At the usual rate, a short run would be sure of no box.
         rates |= dict.fromkeys(score_layers(network), 8 * RATE)
     optimiser = Optimiser(
         {**rates, network: PRETRAINED_RATE if start.pretrained and start.detects else RATE}

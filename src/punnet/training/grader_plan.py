@@ -17,7 +17,7 @@ from punnet.training.plan import Plan, best_backbone, was_pretrained
 
 MIN_FRUIT_PER_LEVEL = 3
 _CROP_SIZE = 128
-_COLOUR_CROP_SIZE = 64
+_COLOUR_CROP_SIZE = 96
 
 
 def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path | None) -> Plan:

@@ -14,15 +14,15 @@ def relight(pixels: Pixels, random: np.random.Generator, *, keep_hue: bool) -> P
 
     All of it is one affine map of RGB, so it takes one pass over the picture.
     """
-    spread = 0.1 if keep_hue else 0.35
-    saturation = np.exp(random.uniform(-spread, spread))
+    if keep_hue:  # Mostly darker, since a channel that clips changes the hue.
+        exposure = np.exp(random.uniform(-0.15, 0.08))
+        return np.asarray(cv2.convertScaleAbs(pixels, alpha=exposure))
+    saturation, exposure, contrast = np.exp(random.uniform(-1, 1, 3) * (0.35, 0.325, 0.175))
     mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
-    if not keep_hue:
-        mix *= np.exp(random.uniform(-0.06, 0.06, (3, 1)))
-        if random.random() < _GROW_LIGHTS:
-            tint = np.diag(np.exp(random.uniform(-0.35, 0.35, 3)))
-            blend = random.uniform(-0.5, 0.5, (3, 3))
-            mix = (tint + blend - blend.mean(axis=1, keepdims=True)) @ mix
-    exposure, contrast = np.exp(random.uniform(-1, 1, 2) * (0.15 + spread / 2, spread / 2))
+    mix *= np.exp(random.uniform(-0.06, 0.06, (3, 1)))
+    if random.random() < _GROW_LIGHTS:
+        tint = np.diag(np.exp(random.uniform(-0.35, 0.35, 3)))
+        blend = random.uniform(-0.5, 0.5, (3, 3))
+        mix = (tint + blend - blend.mean(axis=1, keepdims=True)) @ mix
     offset = np.full((3, 1), 110 * exposure * (1 - contrast))
     return np.asarray(cv2.transform(pixels, np.hstack([mix * exposure * contrast, offset])))

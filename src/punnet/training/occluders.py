@@ -50,12 +50,12 @@ def hide(
         distance = (near + far) / 2
         matrix = np.column_stack([np.eye(2) * zoom, start + distance * away])
         alpha = cv2.warpAffine(inner, matrix, shape)
-        visible = np.asarray(cv2.subtract(patch.outline, alpha))
+        visible = np.asarray(cv2.subtract(patch.outline, alpha), np.uint8)
         hidden = 1 - cv2.sumElems(visible)[0] / whole
         near, far = (distance, far) if hidden > wanted else (near, distance)
     weight = cv2.GaussianBlur(alpha, (3, 3), 0).astype(np.float32) / 255
     front = cv2.warpAffine(cover.pixels, matrix, shape, borderMode=cv2.BORDER_REPLICATE)
-    pixels = np.asarray(cv2.blendLinear(front, patch.pixels, weight, 1 - weight))
+    pixels = np.asarray(cv2.blendLinear(front, patch.pixels, weight, 1 - weight), np.uint8)
     return with_outline(replace(patch, pixels=pixels, grade=bisect.bisect(bounds, hidden)), visible)
 
 
@@ -76,5 +76,5 @@ def _leaf(source: Patch, random: np.random.Generator) -> Patch:
     cv2.fillPoly(outline, [polygon], 255, cv2.LINE_AA)
     x, y = (source.xyxy[:2] * 1.2).astype(int)
     beside = source.pixels[: y + 1, : x + 1]
-    pixels = np.asarray(cv2.resize(beside, (side, side), interpolation=cv2.INTER_CUBIC))
+    pixels = np.asarray(cv2.resize(beside, (side, side), interpolation=cv2.INTER_CUBIC), np.uint8)
     return Patch(pixels, np.array([0.2, 0.2, 0.8, 0.8]) * side, outline, 0)

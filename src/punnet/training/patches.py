@@ -42,10 +42,8 @@ class Patch:
         """(size, size), True where `crop` shows the fruit."""
         if self.outline is None:
             return None
-        return (
-            crop_fruit(cv2.cvtColor(self.outline, cv2.COLOR_GRAY2RGB), self._box, size)[..., 0]
-            > 127
-        )
+        picture = np.asarray(cv2.cvtColor(self.outline, cv2.COLOR_GRAY2RGB), np.uint8)
+        return crop_fruit(picture, self._box, size)[..., 0] > 127
 
     @property
     def _box(self) -> Box:
@@ -92,7 +90,7 @@ def pose(patch: Patch, random: np.random.Generator) -> Patch:
     posed = Patch(np.asarray(pixels), np.r_[corners.min(0), corners.max(0)], None, patch.grade)
     if patch.outline is None:
         return posed
-    outline = np.asarray(cv2.warpAffine(patch.outline, matrix, shape))
+    outline = np.asarray(cv2.warpAffine(patch.outline, matrix, shape), np.uint8)
     return with_outline(posed, outline) if free else replace(posed, outline=outline)
 
 
@@ -120,13 +118,15 @@ def _cut(pixels: Pixels, decoded_at: float, fruit: LabelledFruit, grade: int, si
     zoom = shape / (high - low)
     window = pixels[low[1] : high[1], low[0] : high[0]]
     method = cv2.INTER_AREA if side > size else cv2.INTER_LINEAR
-    resized = np.asarray(cv2.resize(window, shape.tolist(), interpolation=method))
+    resized = np.asarray(cv2.resize(window, shape.tolist(), interpolation=method), np.uint8)
     outline = None
     if bitmap := fruit.mask and fruit.mask.bitmap():
         scale = zoom * decoded_at
         shift = (np.array([bitmap.x, bitmap.y]) * decoded_at - low) * zoom + (scale - 1) / 2
         matrix = np.column_stack([np.diag(scale), shift])
-        outline = np.asarray(cv2.warpAffine(bitmap.array() * np.uint8(255), matrix, shape.tolist()))
+        outline = np.asarray(
+            cv2.warpAffine(bitmap.array() * np.uint8(255), matrix, shape.tolist()), np.uint8
+        )
     return Patch(resized, ((box - low) * zoom).ravel(), outline, grade)
 
 
