@@ -171,4 +171,4 @@ def run_trial(folder: Path, photos: Sequence[LabelledPhoto], settings: Settings)
 
 
 def _unreadable(photo: LabelledPhoto, cause: str) -> PunnetError:
-    return PunnetError(f"Can't test on {photo.name}: {cause}. Run `punnet check` on the project.")
+    return PunnetError(f"Can't test on {photo.name}: {cause}. Import that photo again.")

@@ -69,7 +69,7 @@ def train_quick_detector(
     if unreadable := list(found.unreadable.values()):
         notes.append(f"Left out {len(unreadable)} unreadable photos, such as {unreadable[0]}.")
     if not any(len(view.xyxy) for view in found.views):
-        raise PunnetError(f"{notes[0]} No fruit is left to learn from. Run `punnet check`.")
+        raise PunnetError(f"{notes[0]} No fruit is left to learn from. Import them again.")
     if found.photos + len(unreadable) < len({photo.hash for photo in photos}):
         notes.append(f"Time or memory allowed for {found.photos} of {len(photos)} photos.")
 

@@ -45,7 +45,7 @@ class WorkingSet(Generic[Sample]):
             self._read_next()
         if not self.samples:
             raise PunnetError(
-                f"None of its photos can be read, such as {self.unreadable[0]}. Run `punnet check`."
+                f"None of its photos can be read, such as {self.unreadable[0]}. Import them again."
             )
 
     def refresh(self, photos: int) -> None:
