@@ -108,7 +108,7 @@ def test_relighting_can_keep_hue(random):
 
 def test_a_full_working_set_rotates_through_every_photo(red):
     scene, loaded = load_scene(red, 32), []
-    photos = [LabelledPhoto(red.path, str(number), 1600, 1200) for number in range(10)]
+    photos = [LabelledPhoto(red.path, str(number), 4000, 3000) for number in range(10)]
 
     def load(photo):
         loaded.append(photo.name)
@@ -116,7 +116,7 @@ def test_a_full_working_set_rotates_through_every_photo(red):
 
     held = WorkingSet(photos, load, np.random.default_rng(0), max_bytes=3 * scene.pixels.nbytes)
     for _ in range(19):
-        held.refresh(1)
+        held.refresh()
         assert len(held.samples) <= 3
     assert sorted(loaded) == sorted("0123456789" * 2)
 

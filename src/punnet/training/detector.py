@@ -77,7 +77,7 @@ def train_yolo(
     criterion = YoloLoss(network)
 
     def next_loss(done: float) -> Tensor:
-        scenes.refresh(BATCH)
+        scenes.refresh()
         pieces = [2 if done < PLAIN_FROM and random.random() < 0.7 else 1 for _ in range(BATCH)]
         batch = [mosaic(scenes, side, random, count) for count in pieces]
         pixels = torch.from_numpy(np.stack([scene.pixels for scene in batch])).to(device)

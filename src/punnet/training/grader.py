@@ -24,7 +24,6 @@ from punnet.training.working_set import WorkingSet
 BATCH = 32
 RATE = 3e-3
 PRETRAINED_RATE = 6e-4
-PASSES = 80
 PASTED_SHARE = 0.4
 OUTLINE_WEIGHT = 2.0
 _OUTLINE_CELLS = 4
@@ -40,6 +39,11 @@ class Task:
     costs: tuple[float, ...]
     hidden_shares: tuple[float, ...]
     keep_hue: bool
+
+    @property
+    def passes(self) -> int:
+        """How often each fruit may be shown. Pictures that vary less are memorised sooner."""
+        return 18 if self.keep_hue else 50
 
     def counts(self, photos: Sequence[LabelledPhoto]) -> list[int]:
         found = Counter(f.grades.get(self.attribute) for photo in photos for f in photo.fruit)
@@ -76,7 +80,7 @@ def train_grader(
         freeze_costly_layers(grader.backbone)
 
     def next_loss(done: float) -> Tensor:
-        patches.refresh(BATCH // 2)
+        patches.refresh()
         batch = [_sample(patches, task, random) for _ in range(BATCH)]
         crops = [relight(patch.crop(task.size), random, keep_hue=task.keep_hue) for patch in batch]
         with mixed_precision(device):
@@ -87,7 +91,9 @@ def train_grader(
         return loss + OUTLINE_WEIGHT * _outline_loss(drawn[:, 0].float(), batch, task.size)
 
     rates = {grader.backbone: PRETRAINED_RATE if pretrained else RATE, network: RATE}
-    steps = fit(network, Optimiser(rates), next_loss, run, steps_for(sum(counts), PASSES, BATCH))
+    steps = fit(
+        network, Optimiser(rates), next_loss, run, steps_for(sum(counts), task.passes, BATCH)
+    )
     recipe = {"steps": steps, "batch": BATCH, "fruit": counts, "class_weights": weights.tolist()}
     return recipe, patches.notes
 

@@ -11,6 +11,7 @@ from punnet.core.images import Pixels
 from punnet.core.labelled import LabelledPhoto
 
 MAX_BYTES = 600_000_000
+_PIXELS_PER_STEP = 5_000_000
 
 
 class _Picture(Protocol):
@@ -48,10 +49,14 @@ class WorkingSet(Generic[Sample]):
                 f"None of its photos can be read, such as {self.unreadable[0]}. Import them again."
             )
 
-    def refresh(self, photos: int) -> None:
-        """Read up to that many more photos; only a quarter as many once memory is full."""
-        for _ in range(min(len(self._waiting), -(-photos // 4) if self._overflowed else photos)):
+    def refresh(self) -> None:
+        """Read a step's worth of photos: a dozen small ones or one large, fewer once full."""
+        pixels = _PIXELS_PER_STEP // 4 if self._overflowed else _PIXELS_PER_STEP
+        for _ in range(len(self._waiting)):
+            pixels -= self._waiting[0].width * self._waiting[0].height
             self._read_next()
+            if pixels <= 0:
+                break
 
     def draw(self) -> Sample:
         return self.samples[self._random.integers(len(self.samples))]
