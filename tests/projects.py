@@ -50,7 +50,7 @@ def save(project, author, *changes, **options):
 
 def train_small_project(folder: Path):
     """Photos 1 to 12 are train, 13 to 15 val and 16 to 18 test. Returns the project's folder."""
-    project = scene_project(folder, 0)
+    project = scene_project(folder, 0, settings='[training]\ndetector = "quick"')
     for split, seeds in (("train", range(12)), ("val", range(12, 15)), ("test", range(15, 18))):
         scenes = write_scenes(folder / split, seeds, width=320, height=256)
         project.import_(folder / split, split=split)

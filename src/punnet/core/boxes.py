@@ -32,7 +32,7 @@ def iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
     down = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
     shared = across.clip(0) * down.clip(0)
     union = areas(first)[:, None] + areas(second)[None] - shared
-    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+    return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=union > 0))
 
 
 def match(found: ArrayLike, known: ArrayLike, min_iou: float = SAME_FRUIT_IOU) -> dict[int, int]:

@@ -29,7 +29,8 @@ def handle_of(name: str, kind: AuthorKind = "person") -> str:
 
 
 def find_author(db: Connection, name: str, kind: AuthorKind = "person") -> int | None:
-    return db.scalar(_AUTHOR, {"handle": handle_of(name, kind)})
+    found: int | None = db.scalar(_AUTHOR, {"handle": handle_of(name, kind)})
+    return found
 
 
 def author_id(db: Connection, name: str, kind: AuthorKind = "person") -> int:

@@ -41,7 +41,7 @@ def current_labels(
     confirmed = chosen & (fruit.c.state == "confirmed")
     levels: dict[int, dict[str, str]] = defaultdict(dict)
     known = {name: attribute.ids for name, attribute in attributes.items()}
-    graded = select(grades.c["fruit_id", "attribute", "level"]).select_from(
+    graded = select(*grades.c["fruit_id", "attribute", "level"]).select_from(
         grades.join(fruit).join(photos)
     )
     for fruit_id, attribute, level in db.execute(graded.where(confirmed)):

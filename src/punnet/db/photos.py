@@ -69,7 +69,7 @@ def keep_photo(
     db.execute(insert(scene_clues).prefix_with("OR IGNORE"), rows)
 
 
-def lookalikes(db: Connection, clues: Sequence[str], frame: Frame) -> Sequence[Row[Any]]:
+def lookalikes(db: Connection, clues: Sequence[str], frame: Frame) -> Sequence[Row[Any, Any, Any]]:
     """The `clue`, `scene` and `split` of the photos that may show the same scene."""
     query = select(scene_clues.c.clue, photos.c.scene, photos.c.split).join(photos)
     return db.execute(query.where(scene_clues.c.clue.in_([*clues, *_moments(frame)]))).all()

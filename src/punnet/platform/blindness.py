@@ -32,7 +32,7 @@ def withheld(
     db: Connection, team: Team, viewer: int | None, among: ColumnElement[bool]
 ) -> dict[int, list[str]]:
     """By fruit id, the attributes whose answers wait for the viewer's."""
-    query = select(grades.c["fruit_id", "attribute"]).join_from(grades, fruit)
+    query = select(*grades.c["fruit_id", "attribute"]).join_from(grades, fruit)
     attributes = defaultdict(list)
     for fruit_id, attribute in db.execute(query.where(among, withheld_from(team, viewer))):
         attributes[fruit_id].append(attribute)

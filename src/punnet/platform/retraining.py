@@ -150,7 +150,9 @@ def _enter(space: Workspace, folder: Path, snapshot: int | None, *, quick: bool 
     if quick and champion and champion.card.architecture != QUICK_DETECTOR:
         why = f"Held back: a quick refresh never replaces fully trained model {champion.id}."
         return registry.add(folder, snapshot, None, "refused", why)
-    verdict = compare(folder, champion and champion.folder, held_out(space, "val"), space.settings)
+    verdict = compare(
+        folder, champion.folder if champion else None, held_out(space, "val"), space.settings
+    )
     outcome = "provisional" if verdict.provisional else "promoted" if verdict.promote else "refused"
     parent = champion.id if champion and champion.folder.name in card.starting_weights else None
     why = verdict.why

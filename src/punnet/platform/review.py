@@ -164,7 +164,7 @@ def _judge_photo(
     """Each fruit's verdict and latest prediction. Predictions fill in where labels are missing."""
     photo, known = kept_photo(db, photo_id), known_fruit(db, photo_id)
     predicted = latest_predictions(db, photo, known)
-    levels = {row.id: {} for row in known} | {
+    levels: dict[int, dict[str, str]] = {row.id: {} for row in known} | {
         fruit_id: likeliest(row.probabilities) for fruit_id, row in predicted.by_fruit.items()
     }
     for row in db.execute(select(grades).join(fruit).where(fruit.c.photo_id == photo_id)):
@@ -186,7 +186,7 @@ def _item(db: Connection, gate: HarvestGate, view: FruitView, causes: list[Cause
     verdicts, predicted = _judge_photo(db, gate, view.photo)
     standing = db.scalars(select(grades.c.standing).where(grades.c.fruit_id == view.id))
     answers = (
-        select(labels.c["id", "attribute", "level"], authors.c["name", "kind"], labels.c.source)
+        select(*labels.c["id", "attribute", "level"], *authors.c["name", "kind"], labels.c.source)
         .join_from(labels, batches)
         .join(authors)
         .where(labels.c.id.in_([entry for entries in standing for entry in entries]))

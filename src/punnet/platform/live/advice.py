@@ -31,7 +31,7 @@ class Suggestions(Mapping[int, Suggestion]):
         return Suggestion(self._levels[odds.argmax()], float(odds.max()))
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._ids.tolist())
+        return map(int, self._ids)
 
     def __len__(self) -> int:
         return len(self._ids)

@@ -29,10 +29,12 @@ class Lesson:
         self._gate = gate
         self._described = [one for one in described if one.photo.split == "train"]
         self.ids = [one.id or 0 for own in self._described for one in own.photo.fruit]
-        self._features = np.concatenate([own.features for own in self._described] or [[[]]])
+        self._features = np.concatenate(
+            [own.features for own in self._described] or [np.empty((0, 0), np.float32)]
+        )
         self._levels: dict[int, dict[str, str]] = defaultdict(dict)
         self._answered: set[tuple[int, str]] = set()
-        answers = select(grades.c["fruit_id", "attribute", "level"]).where(grades.c.authors != [])
+        answers = select(*grades.c["fruit_id", "attribute", "level"]).where(grades.c.authors != [])
         for fruit_id, attribute, level in db.execute(answers):
             self._answered.add((fruit_id, attribute))
             if level is not None:
@@ -49,7 +51,7 @@ class Lesson:
         candidates = Candidates(
             self._features[todo],
             self._features[known],
-            guessed and guessed.probabilities[todo],
+            guessed.probabilities[todo] if guessed else None,
             self._could_flip(attribute, guessed)[todo] if guessed and todo else None,
         )
         picks = {self.ids[todo[pick.index]]: pick.why for pick in strategy(candidates, _PICKS, 0)}
@@ -88,4 +90,4 @@ class Lesson:
             flips += [
                 a.could_harvest != b.could_harvest for a, b in zip(first, second, strict=True)
             ]
-        return np.asarray(flips) & (runner_up >= _PLAUSIBLE)
+        return np.asarray((runner_up >= _PLAUSIBLE) & flips)
