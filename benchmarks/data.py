@@ -23,7 +23,7 @@ def tomato() -> Dataset:
     """The tomato set with its own splits."""
     photos = []
     for split in SPLITS:
-        coco = json.loads((DATA / "tomato" / f"{split}.json").read_text())
+        coco = json.loads((DATA / "tomato" / f"{split}.json").read_text(encoding="utf-8"))
         fruit = defaultdict(list)
         for a in coco["annotations"]:
             x, y, w, h = a["bbox"]

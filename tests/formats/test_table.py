@@ -42,7 +42,7 @@ def test_text_never_runs_as_a_formula(tmp_path, text, written, dtype):
 
 def test_an_empty_table_keeps_its_header(tmp_path):
     write_table(pd.DataFrame(columns=["photo", "x1"]), tmp_path / "t.CSV")
-    assert (tmp_path / "t.CSV").read_text() == "photo,x1\n"
+    assert (tmp_path / "t.CSV").read_text(encoding="utf-8") == "photo,x1\n"
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def test_yolo_loads_in_ultralytics_without_the_incomplete_photos(tmp_path, mixed
 def test_test_photos_are_never_trained_or_tuned_on(tmp_path, photo):
     photos = (replace(photo, split=None), replace(photo, split="test"))
     write_dataset(dataset(*photos), tmp_path / "out", "yolo")
-    data = yaml.safe_load((tmp_path / "out/data.yaml").read_text())
+    data = yaml.safe_load((tmp_path / "out/data.yaml").read_text(encoding="utf-8"))
     assert (data["train"], data["val"]) == ("images/unassigned", "images/unassigned")
 
 
@@ -157,7 +157,7 @@ def test_grades_follow_their_row_when_a_label_file_is_edited(tmp_path, photo):
     other = LabelledFruit((0, 0, 50, 50), {"occlusion": "2"})
     write_dataset(dataset(replace(photo, fruit=(RIPE, other))), tmp_path / "out", "yolo")
     labels = tmp_path / "out/labels/train/a.txt"
-    labels.write_text(labels.read_text().splitlines()[1] + "\n0 0.5 0.5 0.1 0.1\n")
+    labels.write_text(labels.read_text(encoding="utf-8").splitlines()[1] + "\n0 0.5 0.5 0.1 0.1\n")
     incoming = read_source(tmp_path / "out")
     assert [fruit.attributes for fruit in incoming.photos[0].fruit] == [other.grades, {}]
     assert [problem.source for problem in incoming.problems] == ["labels/train/a.punnet.json"]

@@ -122,7 +122,7 @@ def test_an_attribute_added_to_the_settings_needs_no_code(tmp_path):
     project.import_(coco(tmp_path / "in", ("tomato", [10, 10, 50, 50], {"Disease": "rotting"})))
     assert project.decide()["disease"].tolist() == ["rot"]
     toml = project.folder / "punnet.toml"
-    toml.write_text(toml.read_text().replace('"rot"', '"mould"'))
+    toml.write_bytes(toml.read_bytes().replace(b'"rot"', b'"mould"'))
     with pytest.raises(PunnetError, match="level 'rot'"):
         Project(project.folder).decide()
 

@@ -186,7 +186,7 @@ def _item(db: Connection, gate: HarvestGate, view: FruitView, causes: list[Cause
     verdicts, predicted = _judge_photo(db, gate, view.photo)
     standing = db.scalars(select(grades.c.standing).where(grades.c.fruit_id == view.id))
     answers = (
-        select(*labels.c["id", "attribute", "level"], *authors.c["name", "kind"], labels.c.source)
+        select(*labels.c["id", "attribute", "level", "source"], *authors.c["name", "kind"])
         .join_from(labels, batches)
         .join(authors)
         .where(labels.c.id.in_([entry for entries in standing for entry in entries]))
@@ -195,7 +195,10 @@ def _item(db: Connection, gate: HarvestGate, view: FruitView, causes: list[Cause
     return ReviewItem(
         fruit=view,
         causes=causes,
-        answers=[Answer(*row) for row in db.execute(answers)],
+        answers=[
+            Answer(r.id, r.attribute, r.level, r.name, r.kind, r.source)
+            for r in db.execute(answers)
+        ],
         confidence=prediction.confidence if prediction else None,
         probabilities=prediction.probabilities if prediction else {},
         verdict=verdicts[view.id],

@@ -34,4 +34,4 @@ def test_routine_steps_are_thinned_but_ends_and_notices_are_not(tmp_path):
     journal.write(Progress("One"))
     journal.write(Progress("Two"))
     assert (journal.read().share_done, journal.read().notices) == (1, ["One", "Two"])
-    assert len((tmp_path / "progress.jsonl").read_text().splitlines()) < 100
+    assert len((tmp_path / "progress.jsonl").read_text(encoding="utf-8").splitlines()) < 100
