@@ -14,7 +14,7 @@ from punnet.training.live_grader import LiveGrader, fit_live_grader
 from punnet.training.metrics import macro_f1
 
 PAGE = 48
-COLUMNS = 8
+COLUMNS = 12
 
 
 @dataclass(frozen=True, slots=True)
