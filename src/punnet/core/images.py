@@ -26,6 +26,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 _QUARTER_TURNS = frozenset({5, 6, 7, 8})
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's limit is below ours, which `_opened` enforces.
+Image.core.set_blocks_max(4)  # Reusing up to 64 MB saves faulting in new pages for each photo.
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,7 @@ from punnet.platform.workspace import Workspace
 
 # Of the budget, what is kept back for comparing and storing the models.
 _PROMOTION_SHARE = 0.02
+_FEW_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,8 @@ def _enter(space: Workspace, folder: Path, snapshot: int | None, *, quick: bool 
     why = verdict.why
     if champion and verdict.provisional:
         why += f" It replaces model {champion.id} and may be worse; roll back to undo that."
+    if (steps := card.recipe.get("steps", _FEW_STEPS)) < _FEW_STEPS:
+        why += f" It had time for only {steps} steps: train for longer, or on an idle machine."
     return registry.add(folder, snapshot, parent, outcome, why)
 
 

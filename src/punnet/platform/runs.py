@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, insert, select
 
@@ -11,12 +12,16 @@ from punnet.core.boxes import Box, match
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ScoredPhoto
+from punnet.core.settings import Detection
 from punnet.db.predictions import known_fruit, likeliest
 from punnet.db.revisions import EDGES, box_of
 from punnet.db.tables import predictions, run_photos, runs
 from punnet.decision.gate import Verdict
 from punnet.platform.registry import Registry
 from punnet.platform.workspace import Workspace
+
+if TYPE_CHECKING:
+    from punnet.scoring.scorer import Scorer
 
 
 @dataclass(slots=True)
@@ -35,8 +40,6 @@ class Run:
     """One use of the current models under one policy."""
 
     def __init__(self, space: Workspace, policy: str | None = None) -> None:
-        from punnet.scoring.scorer import Scorer
-
         settings = space.settings
         self.models = Registry(space).current()
         if DETECTOR not in self.models:
@@ -45,8 +48,8 @@ class Run:
             gate = space.gate(db, policy)
         self.gate = replace(gate, needs_ripeness=gate.needs_ripeness or RIPENESS in self.models)
         self.policy = policy or settings.gate.policy
-        folders = {name: model.folder for name, model in self.models.items()}
-        self._scorer = Scorer(folders, settings.detection, space.cache / "compiled")
+        folders = tuple((name, model.folder) for name, model in self.models.items())
+        self._scorer = _loaded(folders, settings.detection, space.cache / "compiled")
         row = {
             "models": {name: model.id for name, model in self.models.items()},
             "policy": self.policy,
@@ -81,6 +84,14 @@ class Run:
             for one, prediction_id in zip(found, sorted(ids), strict=True):
                 one.id = prediction_id
         return found
+
+
+@lru_cache(maxsize=1)
+def _loaded(folders: tuple[tuple[str, Path], ...], detection: Detection, cache: Path) -> "Scorer":
+    """Kept between runs: a model's folder is named by its weights, so it never changes."""
+    from punnet.scoring.scorer import Scorer
+
+    return Scorer(dict(folders), detection, cache)
 
 
 def photos_scored_by(db: Connection, models: dict[str, int]) -> set[int]:
