@@ -1,8 +1,7 @@
 """`Project.score` against the paper's pipeline, with the same weights, sizes and thresholds.
 
-Each side runs in a process of its own, on every core, and is warmed up first. Punnet's time
-covers the whole call: loading the models, the database, the review queue and the table. The
-paper's covers its loop alone.
+Each side runs in a process of its own, on every core, and is warmed up first. Neither side's
+time covers loading models. Punnet's covers the database, the review queue and the table too.
 """
 
 import argparse

@@ -16,7 +16,8 @@ _AHEAD_PER_CORE = 4
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads. Unlike `Executor.map`, it reads only a few items ahead of its reader."""
     cores = usable_cores()
-    pool = ThreadPoolExecutor(cores, thread_name_prefix="punnet-score")
+    # The spare thread keeps a core busy while another waits for the disk or its turn at a network.
+    pool = ThreadPoolExecutor(cores + 1, thread_name_prefix="punnet-score")
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
