@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from punnet.core.scored import Grades
 from punnet.models.features import BLOCKS, MASK_BLOCKS, Features, has_mask
@@ -53,6 +54,8 @@ class LiveGrader:
         return Grades(self.levels, (probabilities + doubt) / (1 + doubt * len(self.levels)))
 
 
+# On matrices this small, NumPy's and SciPy's thread pools only get in each other's way.
+@threadpool_limits.wrap(limits=1)
 def fit_live_grader(
     features: Features, labels: Sequence[str], levels: Sequence[str], seed: int = 0
 ) -> LiveGrader | None:
