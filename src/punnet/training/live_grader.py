@@ -54,8 +54,6 @@ class LiveGrader:
         return Grades(self.levels, (probabilities + doubt) / (1 + doubt * len(self.levels)))
 
 
-# On matrices this small, NumPy's and SciPy's thread pools only get in each other's way.
-@threadpool_limits.wrap(limits=1)
 def fit_live_grader(
     features: Features, labels: Sequence[str], levels: Sequence[str], seed: int = 0
 ) -> LiveGrader | None:
@@ -79,11 +77,12 @@ def fit_live_grader(
     everyone, masked = np.ones(len(ranks), bool), has_mask(features)
     shared = {name: everyone for name in BLOCKS if name not in MASK_BLOCKS}
     for_masks = None
-    if masked.sum() >= min(_MIN_MASKED, len(ranks)):
-        for_masks = _fit_head(features, ranks, shared | dict.fromkeys(MASK_BLOCKS, masked))
-    return LiveGrader(
-        tuple(levels), seen, len(ranks), _fit_head(features, ranks, shared), for_masks
-    )
+    # On matrices this small, NumPy's and SciPy's thread pools only get in each other's way.
+    with threadpool_limits(1):
+        if masked.sum() >= min(_MIN_MASKED, len(ranks)):
+            for_masks = _fit_head(features, ranks, shared | dict.fromkeys(MASK_BLOCKS, masked))
+        for_boxes = _fit_head(features, ranks, shared)
+    return LiveGrader(tuple(levels), seen, len(ranks), for_boxes, for_masks)
 
 
 def _fit_head(
