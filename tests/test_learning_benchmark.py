@@ -6,12 +6,12 @@ from punnet.models.features import FRUIT_WIDTH
 
 
 def test_a_run_ends_with_its_row_or_its_correction():
-    assert wrong_runs(list("abbcabbb" + "bba"), "a") == [2, 1, 3, 2]
+    assert wrong_runs(list("abbcaaaaabbb" + "bba"), "a") == [2, 1, 3, 2]
 
 
 def test_with_no_model_every_crop_needs_a_grade():
-    pool = Fruit(np.zeros((9, FRUIT_WIDTH), np.float32), np.array(["a"] * 9), ("a", "b"))
-    # A drag and a key for the first row, a key for the ninth crop, and one to confirm.
+    pool = Fruit(np.zeros((13, FRUIT_WIDTH), np.float32), np.array(["a"] * 13), ("a", "b"))
+    # A drag and a key for the first row, a key for the thirteenth crop, and one to confirm.
     assert grid_actions(pool, at_random, 0) == (2 + 1 + 1, 2 + 2 + 1)
 
 

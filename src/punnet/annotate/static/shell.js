@@ -96,5 +96,6 @@ document.addEventListener("click", ({ target }) => {
 export function restoreView() {
   const theme = localStorage.getItem("punnet:theme");
   if (theme) document.body.classList.toggle("dark", theme === "dark");
-  goTo(location.hash.slice(1));
+  // A tab that was clicked while the page loaded stays open.
+  if (document.querySelector("#tab-photos-button.selected")) goTo(location.hash.slice(1));
 }
