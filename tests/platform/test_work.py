@@ -79,3 +79,11 @@ def test_val_keeps_pace_with_the_picks_when_fruit_is_taken_one_at_a_time(tmp_pat
     random.seed(0)
     from_val = sum(take(project, "A", 1)[0] not in picks for _ in range(100))
     assert 5 <= from_val <= 25
+
+
+def test_a_lease_on_fruit_already_answered_does_not_block_the_second_opinion(tmp_path):
+    project = scene_project(tmp_path, 1, settings="[team]\nsecond_opinions = 1")
+    everything = take(project, "A")
+    save(project, "A", Grade(fruit=everything[0], attribute="occlusion", level="0"))
+    assert take(project, "B") == everything
+    assert take(project, "C") == []

@@ -20,6 +20,7 @@ from punnet.db.photos import (
     spread_split,
 )
 from punnet.db.tables import fruit, grades, photos
+from punnet.db.tables import leases as lease_table
 from punnet.platform.blindness import (
     answered_by,
     graded_twice,
@@ -136,13 +137,16 @@ class Work:
         question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == attribute)
         answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
         wanted = case((graded_twice(self._team), 2), else_=1)
+        # Somebody who has answered may still hold the lease, and must not count twice.
+        yet_to_answer = ~answered_by(lease_table.c.author_id)
+        coming = leases.held_by_others(task, fruit.c.id, author).where(yet_to_answer)
         return (
             select(fruit.c.id)
             .join(photos)
             .outerjoin(grades, question)
             .where(KEPT, fruit.c.state == "confirmed", answers < wanted)
             .where(~answered_by(author))
-            .where(answers + leases.held_by_others(task, fruit.c.id, author) < wanted)
+            .where(answers + coming < wanted)
         )
 
     def _choose_fruit(
