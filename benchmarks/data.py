@@ -10,7 +10,7 @@ from punnet.core.images import content_hash
 from punnet.core.labelled import SPLITS, Dataset, LabelledFruit, LabelledPhoto
 from punnet.core.masks import Polygons
 from punnet.core.settings import Settings
-from punnet.platform.presets import preset_settings
+from punnet.platform.workspace.presets import preset_settings
 
 DATA = Path(os.environ.get("PUNNET_DATA", "../shared/data")).resolve()
 

@@ -19,23 +19,23 @@ import torch
 
 from benchmarks.data import tomato, tomato_settings
 from benchmarks.figures import Figure
-from punnet.core.deim_recipe import DeimRecipe
 from punnet.core.labelled import Dataset
 from punnet.core.memory import keep_freed_memory
 from punnet.core.progress import quietly
-from punnet.core.recipe import Recipe
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR
+from punnet.core.settings.deim import DeimRecipe
+from punnet.core.settings.training import Recipe
 from punnet.models.backbones import from_pixels
 from punnet.models.deim.deployed import DeployedDeim, load_deim
 from punnet.scoring.detection import detector_input
 from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import GRAPH_FILE, cpu_core, read_card
-from punnet.training.deim_ladder import FULL, PLAIN, ladder, measure_detector
-from punnet.training.detector_plan import plan_detector
-from punnet.training.fit import Run
-from punnet.training.grader_plan import plan_grader
-from punnet.training.plan import Plan, write_card
+from punnet.training.detectors.deim.ablation import FULL, PLAIN, ladder, measure_detector
+from punnet.training.detectors.plan import plan_detector
+from punnet.training.graders.plan import plan_grader
+from punnet.training.loop.fit import TrainingRun
+from punnet.training.loop.plan import Plan, write_card
 
 RIVALS = {
     "deim": ladder(Recipe())[PLAIN],
@@ -91,7 +91,7 @@ def _train(dataset: Dataset, recipe: Recipe, folder: Path, minutes: float, seed:
             time.process_time() + 60 * minutes * share,
         )
         card = plan.train(
-            Run(component, part, checkpoint, deadline, seed, quietly, time.process_time)
+            TrainingRun(component, part, checkpoint, deadline, seed, quietly, time.process_time)
         )
         card.seconds = 60 * minutes * share
         write_card(card, part)

@@ -33,7 +33,7 @@ _SLOW_TO_LOAD = ("pandas", "sklearn.metrics", "punnet.scoring.scorer", "punnet.t
 _FOR_TRAINING = (
     "timm",
     "torch._dynamo",
-    "punnet.training.grader_plan",
+    "punnet.training.graders.plan",
     "openvino.frontend.pytorch",
 )
 _DISK_BYTES = 64 * 2**20

@@ -12,9 +12,9 @@ from typing import Any
 from punnet import Project
 from punnet.core.edits import AddFruit, Edit, Grade, SetComplete, Undo
 from punnet.formats.writing import write_dataset
-from punnet.platform import retraining
 from punnet.platform.jobs.tasks import ImportTask, ScoreTask, TrainTask
-from punnet.platform.upkeep import restore
+from punnet.platform.modelling import retraining
+from punnet.platform.upkeep.backups import restore
 from tests.exact_models import cell_detector, colour_grader
 from tests.projects import box_photo, scene_project, write_scenes
 

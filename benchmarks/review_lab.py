@@ -12,7 +12,7 @@ from benchmarks.figures import Figure
 from punnet.core.progress import quietly
 from punnet.db.revisions import EDGES
 from punnet.db.tables import photos, predictions, run_photos, runs
-from punnet.platform.held_out import HeldOutScores, labelled_photos
+from punnet.platform.modelling.held_out import HeldOutScores, labelled_photos
 from punnet.platform.project import Project
 from tests.annotate.driving import launch_chromium, open_tab, server_process
 

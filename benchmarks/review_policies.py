@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.figures import Figure
-from punnet.core.gate_settings import PUBLISHED_POLICIES, Policy
 from punnet.core.labelled import HELD_OUT
 from punnet.core.progress import quietly
 from punnet.core.settings import Settings
-from punnet.decision.gate import HarvestGate
-from punnet.decision.ladder import best_within
-from punnet.decision.rates import outcomes, rates
-from punnet.platform.held_out import HeldOutScores, labelled_photos
+from punnet.core.settings.gate import PUBLISHED_POLICIES, Policy
+from punnet.decision.harvest.gate import HarvestGate
+from punnet.decision.harvest.ladder import best_within
+from punnet.decision.harvest.rates import outcomes, rates
+from punnet.platform.modelling.held_out import HeldOutScores, labelled_photos
 from punnet.platform.project import Project
-from punnet.training.certifying import Claim, design, learn_then_test, rungs_on
-from punnet.training.detections import Detections
+from punnet.training.evaluation.certificate import Claim, design, learn_then_test, rungs_on
+from punnet.training.evaluation.detections import Detections
 
 CLAIM = Claim(risk=0.2, confidence=0.9, truth="proxy")
 RESAMPLES = 200

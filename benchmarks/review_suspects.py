@@ -16,8 +16,8 @@ from benchmarks.figures import Figure
 from punnet import Project
 from punnet.core.edits import Edit, Grade, Undo
 from punnet.core.progress import quietly
-from punnet.platform.suspects import rank_grades
-from punnet.platform.views import fruit_views
+from punnet.platform.review.suspects import rank_grades
+from punnet.platform.views.fruit import fruit_views
 
 FLIPPED, LOOKED_AT, TARGET = 0.05, 0.10, 0.70
 

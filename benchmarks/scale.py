@@ -22,7 +22,7 @@ from benchmarks import scale_learning
 from benchmarks.figures import Figure
 from benchmarks.scale_project import ANNOTATORS, build
 from punnet import Project
-from punnet.platform.views import fruit_views
+from punnet.platform.views.fruit import fruit_views
 from tests.annotate.driving import server_process
 
 _PARTS = ("pages", "selection", "snapshot")

@@ -38,12 +38,12 @@ def snapshot(folder: Path) -> Iterator[Figure]:
 
 def _select(project: Project) -> tuple[float, ...]:
     from punnet.decision.selection import strategy_named
-    from punnet.models.features import FRUIT_WIDTH
-    from punnet.platform.live.descriptions import Described, Descriptions
+    from punnet.models.features.describer import FRUIT_WIDTH
+    from punnet.platform.live.features import Described, FruitFeatures
     from punnet.platform.live.graders import Lesson
 
     space, random = project.space, np.random.default_rng(0)
-    known = Descriptions(space)
+    known = FruitFeatures(space)
     start = time.perf_counter()
     with space.db.read() as db:
         known.notice_edits(db)

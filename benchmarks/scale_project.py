@@ -21,13 +21,13 @@ from punnet.core.images import content_hash, encode_jpeg
 from punnet.core.schema import CALL, HARVEST, OCCLUSION, RIPENESS, SKIP
 from punnet.db import tables
 from punnet.db.batches import author_id, open_batch
-from punnet.db.bulk import insert_rows, next_id
 from punnet.db.grades import rederive
 from punnet.db.labels import import_first_labels
 from punnet.db.revisions import import_complete, import_fruit
-from punnet.decision.likeness import CODED, look_of
-from punnet.platform.held_out import HeldOutScores
-from punnet.platform.thinning import survey
+from punnet.db.sql import insert_rows, next_id
+from punnet.decision.copies.likeness import CODED, look_of
+from punnet.platform.modelling.held_out import HeldOutScores
+from punnet.platform.thinning import ranking
 from tests.exact_models import colour_grader, fixed_detector
 
 ANNOTATORS = [f"annotator{number}" for number in range(8)]
@@ -211,4 +211,4 @@ def _add_plan(project: Project, boxed: range) -> None:
     """What planning the thinning of every photo leaves: two clusters each."""
     ids = np.repeat(boxed, 2)
     risks = np.random.default_rng(0).random((len(ids), 3))
-    np.save(survey._file(project.space), np.column_stack([ids, risks[:, 0] > 0.5, risks]))
+    np.save(ranking._file(project.space), np.column_stack([ids, risks[:, 0] > 0.5, risks]))

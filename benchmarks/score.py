@@ -94,9 +94,14 @@ def _speed(name: str, project: Path, scratch: Path, count: int) -> Iterator[Figu
 def _precision(folder: Path) -> Iterator[Figure]:
     """The models in use, as scoring runs them, against their float32 originals."""
     from punnet import Project
-    from punnet.platform.engines import gate_for
-    from punnet.platform.quantizing import float_original
-    from punnet.training.precision import MAX_AP_LOSS, MIN_EQUAL, agreement, run_pass
+    from punnet.platform.modelling.int8 import float_original
+    from punnet.platform.modelling.scorers import gate_for
+    from punnet.training.evaluation.int8_agreement import (
+        MAX_AP_LOSS,
+        MIN_EQUAL,
+        agreement,
+        run_pass,
+    )
 
     with Project(folder) as project:
         models, test = project.models.current(), project.labels().split("test")

@@ -11,7 +11,7 @@ from punnet.core.crops import crop_fruit
 from punnet.core.images import Pixels
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR
-from punnet.decision.gate import HarvestGate
+from punnet.decision.harvest.gate import HarvestGate
 from punnet.scoring.runtime import GRAPH_FILE, read_card, usable_cores
 
 # By photo name: each fruit's box, then its decision and its grades in the order of their names.

@@ -17,10 +17,10 @@ from benchmarks.data import DATA
 from benchmarks.figures import Figure
 from punnet import Project
 from punnet.core.masks import Bitmap
-from punnet.core.thinning_settings import Thinning
-from punnet.decision.mask_quality import MASK_FIGURES
-from punnet.decision.priorities import cluster_scores, ranks, robust_bounds
-from punnet.decision.thinning import Fruitlet, PhotoPlan
+from punnet.core.settings.thinning import Thinning
+from punnet.decision.thinning.mask_quality import MASK_FIGURES
+from punnet.decision.thinning.plan import Fruitlet, PhotoPlan
+from punnet.decision.thinning.priorities import cluster_scores, ranks, robust_bounds
 from punnet.platform.thinning.result import MEASURES
 
 _PARTS = ("plans", "speed", "masks", "tiles")

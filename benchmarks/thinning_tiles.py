@@ -16,7 +16,7 @@ from punnet.core.images import decode
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.settings import Detection
 from punnet.scoring.scorer import Scorer
-from punnet.training.metrics import Matches
+from punnet.training.evaluation.metrics import Matches
 
 ACROSS = 7
 

@@ -13,7 +13,7 @@ from benchmarks.figures import Figure
 from punnet import Project
 from punnet.core.edits import AddFruit, Edit, Grade, Undo
 from punnet.core.masks import Bitmap
-from punnet.platform.views import PhotoView
+from punnet.platform.views.fruit import PhotoView
 from tests.annotate.driving import open_tab, wait_until_saved
 from tests.annotate.editor_driving import Editor
 

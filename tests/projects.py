@@ -6,7 +6,7 @@ from PIL import Image
 
 from punnet import Project
 from punnet.core.edits import AddFruit, Edit, Grade, SetComplete
-from punnet.platform.scenes import generate_scene
+from punnet.platform.demo.greenhouse import generate_scene
 
 
 def write_scenes(folder: Path, seeds, **size):

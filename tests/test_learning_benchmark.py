@@ -2,7 +2,7 @@ import numpy as np
 
 from benchmarks.learning.replay import Fruit, grid_actions, pages, wrong_runs
 from punnet.decision.selection import at_random, by_doubt
-from punnet.models.features import FRUIT_WIDTH
+from punnet.models.features.describer import FRUIT_WIDTH
 
 
 def test_a_run_ends_with_its_row_or_its_correction():

@@ -17,9 +17,9 @@ from benchmarks.learning.trials import over_seeds
 from punnet.core.labelled import Dataset, Split
 from punnet.core.schema import CANT_TELL, OCCLUSION, RIPENESS
 from punnet.decision.selection import DEFAULT_STRATEGY, STRATEGIES
-from punnet.models.features import BLOCKS, MASK_BLOCKS, FruitDescriber
+from punnet.models.features.describer import BLOCKS, MASK_BLOCKS, FruitDescriber
 from punnet.scoring.parallel import on_all_cores
-from punnet.training.live_grader import fit_live_grader
+from punnet.training.live.grader import fit_live_grader
 
 COUNTS = range(0, 601, 50)
 FEW = 200

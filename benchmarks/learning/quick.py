@@ -13,7 +13,7 @@ from benchmarks.learning.trials import figures_of, over_seeds
 from punnet.core.images import content_hash, read_frame
 from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, Split
 from punnet.formats.reading import read_source
-from punnet.training.quick_detector import train_quick_detector
+from punnet.training.detectors.quick.train import train_quick_detector
 
 PHOTOS = 10
 SECONDS = 120

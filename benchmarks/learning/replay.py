@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from punnet.core.schema import CANT_TELL
 from punnet.decision.selection import Candidates, Indices, Strategy, order_by_likeness
-from punnet.models.features import Features
-from punnet.training.live_grader import LiveGrader, fit_live_grader
-from punnet.training.metrics import macro_f1
+from punnet.models.features.describer import Features
+from punnet.training.evaluation.metrics import macro_f1
+from punnet.training.live.grader import LiveGrader, fit_live_grader
 
 PAGE = 48
 COLUMNS = 12

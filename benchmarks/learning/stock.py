@@ -16,10 +16,10 @@ from benchmarks.data import tomato, tomato_settings
 from benchmarks.figures import Figure
 from benchmarks.learning.trials import cycle, figures_of
 from punnet.core.labelled import Dataset, LabelledFruit
-from punnet.core.recipe import Recipe
 from punnet.core.scored import DETECTOR
+from punnet.core.settings.training import Recipe
 from punnet.formats.writing import write_dataset
-from punnet.training.adopt import adopt_yolo_weights
+from punnet.training.detectors.adopt import adopt_yolo_weights
 
 # A process of its own leaves Ultralytics' threads and settings as a user would have them.
 # `time` makes it fit its schedule to the clock. Plots would only fetch a font.

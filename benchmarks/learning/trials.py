@@ -12,8 +12,8 @@ from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import quietly
 from punnet.core.settings import Settings
 from punnet.training.cycle import train_cycle
-from punnet.training.evaluation import plain_figures
-from punnet.training.evaluation_trials import run_trial
+from punnet.training.evaluation.models import plain_figures
+from punnet.training.evaluation.trials import run_trial
 
 
 def over_seeds(

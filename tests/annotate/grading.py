@@ -54,9 +54,9 @@ def squares_project(folder, photos, *, settings="", names=(), held_out=0, zoom=1
 
 
 def suggest(project, attribute, levels):
-    """Give the tutor known (level, confidence) pairs by fruit id, as if it had learnt them."""
+    """Give the live known (level, confidence) pairs by fruit id, as if it had learnt them."""
     suggestions = {fruit: Suggestion(*pair) for fruit, pair in levels.items()}
-    project.tutor._advice[attribute] = Advice(suggestions)
+    project.live._advice[attribute] = Advice(suggestions)
 
 
 def entries(project, author="Annotator A"):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.platform.test_duplicates import forget_looks, leak
+from tests.platform.photos.test_duplicates import forget_looks, leak
 from tests.projects import scene_project
 
 

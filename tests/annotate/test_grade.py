@@ -11,10 +11,10 @@ HOSTILE_NAME = "<b>${6*7}.jpg"
 def test_one_key_answers_and_undo_survives_a_reload(tmp_path, visit):
     project = squares_project(tmp_path, 1, names=[HOSTILE_NAME], zoom=3)
     suggest(project, "occlusion", {2: ("1", 0.8), 3: ("1", 0.7)})
-    project.tutor.notice = "Suggestions are paused: <b>"
+    project.live.notice = "Suggestions are paused: <b>"
     page = visit(project, "grade")
     screen = page.locator("#pn-grade")
-    expect(screen.get_by_text(project.tutor.notice)).to_be_visible()
+    expect(screen.get_by_text(project.live.notice)).to_be_visible()
     expect(screen.locator(".pn-caption span")).to_have_text([HOSTILE_NAME, "Next in order"])
     expect(screen).to_contain_text("Under 5% hidden")
     expect(stage(page)).to_have_attribute("data-sharp", "true")

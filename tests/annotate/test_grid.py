@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from punnet.core.edits import Grade, SetState
-from punnet.platform.crop_search import DISPUTED, REJECTED, CropFilter
+from punnet.platform.labelling.grid import DISPUTED, REJECTED, CropFilter
 from tests.annotate.driving import wait_until_saved
 from tests.annotate.grading import current, entries, squares_project, suggest
 from tests.projects import save
@@ -28,9 +28,9 @@ def test_fix_some_crops_and_confirm_the_rest(tmp_path, visit):
     project = squares_project(tmp_path, 3)
     suggested = {n: "0" if n <= 20 else "2" for n in range(1, 41)}
     suggest(project, "occlusion", {n: (level, 0.9) for n, level in suggested.items()})
-    project.tutor.notice = "Suggestions are paused: <b>"
+    project.live.notice = "Suggestions are paused: <b>"
     page = visit(project, "grid", has_touch=True)
-    expect(page.locator("#pn-grid").get_by_text(project.tutor.notice)).to_be_visible()
+    expect(page.locator("#pn-grid").get_by_text(project.live.notice)).to_be_visible()
     wait_for_page(page, 48, holding=1)
     headings = ["Clear20 suggested", "Severe20 suggested", "No suggestion8"]
     expect(page.locator(".grid-sheet h3")).to_have_text(headings)

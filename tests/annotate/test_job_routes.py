@@ -8,8 +8,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from punnet.annotate.app import create_app
-from punnet.platform.accounts import ROLES
 from punnet.platform.jobs.tasks import ExportTask
+from punnet.platform.team.accounts import ROLES
 from tests.platform.jobs.waiting import ended, until
 from tests.projects import scene_project, write_scenes
 

@@ -3,7 +3,7 @@ from zipfile import ZipFile
 from playwright.sync_api import expect
 
 from punnet.core.progress import Progress
-from punnet.platform.jobs.journal import Journal
+from punnet.platform.jobs.progress import Journal
 from tests.platform.jobs.waiting import until
 from tests.projects import write_scenes
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from punnet.annotate.screens.learning_curve import verdict
 from punnet.core.edits import SetComplete
 from tests.projects import save
-from tests.training.test_adopt import ultralytics_file
+from tests.training.detectors.test_adopt import ultralytics_file
 
 
 def test_own_weights_choosing_rolling_back_and_snapshots(visit, trained_project, tmp_path):

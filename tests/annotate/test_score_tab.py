@@ -7,7 +7,7 @@ import pandas as pd
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
-from punnet.annotate.guard import MAX_SCORED_BYTES
+from punnet.annotate.access.guard import MAX_SCORED_BYTES
 from tests.annotate.test_job_routes import team_of
 from tests.cli.test_users import user
 from tests.judged_project import ORDINARY, draw_photos, judged_project

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from punnet import Project
-from tests.platform.test_upkeep import unpacked
+from tests.platform.upkeep.test_upkeep import unpacked
 
 JOB = {"timeout": 60_000}
 

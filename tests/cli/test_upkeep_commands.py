@@ -2,7 +2,7 @@ import json
 import shutil
 
 from tests.cli.test_commands import punnet  # noqa: F401
-from tests.platform.test_upkeep import unpacked
+from tests.platform.upkeep.test_upkeep import unpacked
 
 
 def test_upkeep_commands_answer_in_text_and_in_json(punnet, tmp_path):  # noqa: F811

@@ -1,9 +1,9 @@
 import pytest
 
 from punnet.core.errors import PunnetError
-from punnet.core.gate_settings import Policy
 from punnet.core.settings import read_settings
-from punnet.platform.presets import preset_file, preset_settings
+from punnet.core.settings.gate import Policy
+from punnet.platform.workspace.presets import preset_file, preset_settings
 
 TOMATO = preset_file("tomato").read_text(encoding="utf-8")
 DISEASE = """

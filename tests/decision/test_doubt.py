@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from punnet.core.boxes import as_boxes
-from punnet.core.review_settings import Review
+from punnet.core.settings.review import Review
 from punnet.decision.doubt import audit_draw, box_doubts, doubts_about, within_budget
 
 

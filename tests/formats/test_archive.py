@@ -5,8 +5,8 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
 import pytest
 
 from punnet.core.errors import PunnetError
-from punnet.formats import archive
-from punnet.formats.archive import unpack
+from punnet.formats.files import archive
+from punnet.formats.files.archive import unpack
 
 
 def zipped(tmp_path, *names, compression=ZIP_DEFLATED):

@@ -3,7 +3,7 @@ import pytest
 from punnet.core.errors import PunnetError
 from punnet.core.schema import Attribute, Level
 from punnet.formats.classes import map_attributes, map_class
-from punnet.platform.presets import preset_settings
+from punnet.platform.workspace.presets import preset_settings
 
 QUESTIONS = preset_settings("tomato").questions
 

@@ -5,7 +5,7 @@ from hypothesis.extra.numpy import arrays
 from pycocotools import mask as coco
 
 from punnet.core.masks import Bitmap
-from punnet.formats.rle import decode_rle, encode_rle
+from punnet.formats.shapes.rle import decode_rle, encode_rle
 
 
 @given(arrays(bool, st.tuples(st.integers(1, 40), st.integers(1, 40))))

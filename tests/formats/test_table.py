@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from punnet.core.errors import PunnetError
-from punnet.formats.sheet import read_sheets, text_of
+from punnet.formats.sheets.cells import read_sheets, text_of
 from punnet.formats.table import check_table_path, table_writer, write_table
 
 ENDINGS = [".csv", ".xlsx", ".parquet"]

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.sheets.rows import read_table
 from punnet.formats.table import write_table
-from punnet.formats.table_rows import read_table
 
 MEANT = [("é 1.jpg", (1200, 20.5, 1230, 60.75), {"occlusion": "1", "call": "skip"})]
 

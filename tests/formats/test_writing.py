@@ -21,7 +21,7 @@ from punnet.core.masks import Bitmap, Polygons
 from punnet.formats.classes import map_attributes, map_class
 from punnet.formats.reading import read_source
 from punnet.formats.writing import write_dataset
-from punnet.platform.presets import preset_settings
+from punnet.platform.workspace.presets import preset_settings
 
 FORMATS = ["coco", "yolo", "voc", "cvat", "labelme", "labelstudio"]
 QUESTIONS = preset_settings("tomato").questions

@@ -3,17 +3,17 @@ import torch
 from torch import nn
 from transformers.models.hgnet_v2.modeling_hgnet_v2 import HGNetV2LearnableAffineBlock
 
-from punnet.core.deim_recipe import DeimParts, DeimRecipe
 from punnet.core.errors import PunnetError
-from punnet.core.recipe import Recipe
+from punnet.core.settings.deim import DeimParts, DeimRecipe
+from punnet.core.settings.training import Recipe
 from punnet.models.deim.dfine import pretrained_dfine, random_dfine
 from punnet.models.deim.dilated_reparam import DilatedReparamConv
 from punnet.models.deim.layers import ScalarAffine
 from punnet.models.deim.mona import Mona
 from punnet.models.deim.network import DeimCmfNet
 from punnet.models.deim.ssfusion import TwoWayMixing
-from punnet.training.deim_ladder import FULL, PLAIN, ladder
-from punnet.training.deim_loss import deim_loss
+from punnet.training.detectors.deim.ablation import FULL, PLAIN, ladder
+from punnet.training.detectors.deim.loss import deim_loss
 
 RUNGS = {name: recipe.deim.parts for name, recipe in ladder(Recipe()).items()}
 RUNGS["light"] = DeimRecipe(preset="light").parts

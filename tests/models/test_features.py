@@ -10,11 +10,17 @@ from benchmarks.data import tomato
 from punnet.core.boxes import as_boxes
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.masks import Bitmap, Polygons
-from punnet.models import features_backbone
-from punnet.models.features import BLOCKS, FRUIT_WIDTH, PHOTO_WIDTH, FruitDescriber, has_mask
-from punnet.models.features_measured import outline, surroundings
-from punnet.training.live_grader import fit_live_grader
-from punnet.training.metrics import macro_f1
+from punnet.models.features import backbone as features_backbone
+from punnet.models.features.describer import (
+    BLOCKS,
+    FRUIT_WIDTH,
+    PHOTO_WIDTH,
+    FruitDescriber,
+    has_mask,
+)
+from punnet.models.features.measured import outline, surroundings
+from punnet.training.evaluation.metrics import macro_f1
+from punnet.training.live.grader import fit_live_grader
 
 SQUARE = Polygons(polygons=[(20, 20, 60, 20, 60, 60, 20, 60)])
 

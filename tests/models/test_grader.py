@@ -7,7 +7,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.scored import ModelCard
 from punnet.models.backbones import Backbone
 from punnet.models.grader import Grader, load_grader, save_grader
-from punnet.training.plan import write_card
+from punnet.training.loop.plan import write_card
 
 
 @pytest.mark.parametrize("name", ["shufflenet_v2_x1_0", "resnet18", "mobilenetv3_small_100"])

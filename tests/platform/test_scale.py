@@ -14,10 +14,10 @@ from punnet.core.images import decode, encode_jpeg
 from punnet.core.schema import CANT_TELL
 from punnet.db import scenes
 from punnet.db.tallies import BLOCK, DISPUTED
-from punnet.platform.crop_search import CropFilter
-from punnet.platform.live import descriptions
+from punnet.platform.labelling.grid import CropFilter
+from punnet.platform.live import features
 from punnet.platform.live.window import choose_window
-from punnet.platform.reverts import Target
+from punnet.platform.upkeep.reverts import Target
 from tests.projects import save, scene_project
 
 PHOTOS, FRUIT = 400, 4000
@@ -134,8 +134,8 @@ def test_the_window_of_live_learning_reaches_every_train_photo_with_work_left(pr
         again = range(20 * turn + 1, 20 * turn + 21)
         save(project, ANA, *(Grade(fruit=n, attribute="ripeness", level="ripe") for n in again))
     assert waiting <= reached
-    monkeypatch.setattr(descriptions, "MAX_FRUIT", 1000)
-    known = descriptions.Descriptions(project.space)
+    monkeypatch.setattr(features, "MAX_FRUIT", 1000)
+    known = features.FruitFeatures(project.space)
     with project.space.db.read() as db:
         known.notice_edits(db)
     assert 400 < sum(sizes[one] for one in known.stale) <= 1000

@@ -11,7 +11,7 @@ from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import read_card
 from punnet.scoring.scorer import Scorer
 from punnet.scoring.tiles import OVERLAP, tiles_of
-from punnet.training.plan import write_card
+from punnet.training.loop.plan import write_card
 from tests.exact_models import colour_grader, fixed_detector
 from tests.scoring.test_scorer import RED, painted
 

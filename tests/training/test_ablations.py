@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from punnet.core.errors import PunnetError
-from punnet.core.recipe import Recipe
+from punnet.core.settings.training import Recipe
 from punnet.models.attention import attention_module
 from punnet.training import ablations
-from punnet.training.grader import grade_loss
+from punnet.training.graders.train import grade_loss
 from tests.projects import box_photo, scene_project, write_scenes
 
 

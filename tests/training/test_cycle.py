@@ -7,13 +7,15 @@ import pytest
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.images import content_hash, encode_jpeg
 from punnet.core.labelled import Dataset, LabelledPhoto
-from punnet.core.recipe import Recipe
-from punnet.platform.presets import preset_settings
-from punnet.platform.scenes import generate_scene
+from punnet.core.settings.training import Recipe
+from punnet.platform.demo.greenhouse import generate_scene
+from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import read_card
-from punnet.training import detector, fit, grader
 from punnet.training.cycle import train_cycle
-from punnet.training.detector_plan import plan_detector
+from punnet.training.detectors import yolo as detector
+from punnet.training.detectors.plan import plan_detector
+from punnet.training.graders import train as grader
+from punnet.training.loop import fit
 
 SETTINGS = preset_settings("tomato")
 SMALL = {"detector": "yolo11n-backbone", "detector_size": 160, "crop_size": 64}

@@ -8,11 +8,11 @@ import torch
 from torch import nn
 
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
-from punnet.training import fit
-from punnet.training.calibration import fit_calibration
-from punnet.training.detector import choose_size
-from punnet.training.grader import class_weights
-from punnet.training.optimiser import Optimiser
+from punnet.training.detectors.yolo import choose_size
+from punnet.training.graders.calibration import fit_calibration
+from punnet.training.graders.train import class_weights
+from punnet.training.loop import fit
+from punnet.training.loop.optimiser import Optimiser
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,11 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
 
-from punnet.annotate.fence import Fence
-from punnet.annotate.guard import MAX_FILE_BYTES, Guard
-from punnet.annotate.identity import Door
-from punnet.annotate.login import Login
+from punnet.annotate.access.gradio_filter import GradioFilter
+from punnet.annotate.access.guard import MAX_FILE_BYTES, Guard
+from punnet.annotate.access.identity import Authenticator
+from punnet.annotate.access.login import Login
+from punnet.annotate.access.scratch import scratch_folder
 from punnet.annotate.page import HEAD, THEME, build_page
 from punnet.annotate.routes import (
     duplicates,
@@ -33,7 +34,6 @@ from punnet.annotate.routes import (
     upkeep,
     uploads,
 )
-from punnet.annotate.scratch import scratch_folder
 from punnet.core.errors import PunnetError
 from punnet.db.database import StoreUnavailable
 from punnet.platform.project import Project
@@ -50,7 +50,7 @@ _ROUTES = (
 def create_app(project: Project, *, public: bool = False) -> FastAPI:
     """`public` says that other computers can reach it, so it never works without accounts."""
     scratch = scratch_folder()  # first, because Gradio's components note it as they are made
-    door = Door(project, public)
+    door = Authenticator(project, public)
     app = FastAPI(title="Punnet", openapi_url=None)
     app.state.project = project
     app.add_middleware(Guard, door=door)
@@ -65,7 +65,7 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
         app,
         page,
         "/",
-        app_kwargs={"middleware": [Middleware(Fence, scratch=scratch)]},
+        app_kwargs={"middleware": [Middleware(GradioFilter, scratch=scratch)]},
         blocked_paths=[str(project.folder / name) for name in (DATABASE_FILE, SETTINGS_FILE)],
         theme=THEME,
         head=HEAD,

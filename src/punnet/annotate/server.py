@@ -34,12 +34,12 @@ def serve_project(project: Project, host: str, port: int, ready: Callable[[str],
             app, log_level="warning", server_header=False, timeout_graceful_shutdown=1
         )
         gc.freeze()  # or every full collection would walk the libraries, and stall a request
-        project.tutor.start()
+        project.live.start()
         try:
             ready(browser_url(address, port))
             _Server(config).run([listener])
         finally:
-            project.tutor.stop()
+            project.live.stop()
 
 
 def browser_url(address: str, port: int) -> str:

@@ -51,7 +51,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure the models and policies on a split's labels, and write a report."""
-    from punnet.platform.reports import check_report_path
+    from punnet.platform.policies.evaluation import check_report_path
 
     opened = open_project(project)
     if file:

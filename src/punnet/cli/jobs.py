@@ -8,7 +8,7 @@ import typer
 from punnet.cli.console import AsJson, ProjectFolder, Result, answer, open_project, out, show_table
 
 if TYPE_CHECKING:
-    from punnet.platform.jobs.board import Job
+    from punnet.platform.jobs.runner import Job
 
 commands = typer.Typer()
 

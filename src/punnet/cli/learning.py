@@ -39,7 +39,7 @@ def train(
 ) -> None:
     """Freeze a snapshot, train on it, and promote the models that hold up."""
     from punnet.platform.jobs.tasks import TrainTask
-    from punnet.platform.retraining import Cycle
+    from punnet.platform.modelling.retraining import Cycle
 
     task = TrainTask(cycle=Cycle(only or None, minutes, seed, detector=detector))
     run_job(project, task, background, as_json, show_models)

@@ -25,7 +25,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Make a project from generated greenhouse scenes, and serve it."""
-    from punnet.platform.demo import open_demo
+    from punnet.platform.demo.project import open_demo
 
     with progress_bars() as on_progress:
         project = open_demo(folder, on_progress)

@@ -86,7 +86,7 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Leave photos out of the project, keeping their labels. With none, list those removed."""
-    from punnet.platform.gallery import PhotoFilter
+    from punnet.platform.photos.gallery import PhotoFilter
 
     gallery = open_project(project).gallery
     if not names:
@@ -117,7 +117,7 @@ def revert(
 ) -> None:
     """Take back an import or a person's work. With neither, list what can be taken back."""
     from punnet.platform.jobs.tasks import RevertTask
-    from punnet.platform.reverts import Target
+    from punnet.platform.upkeep.reverts import Target
 
     target = Target(batch, author, since.timestamp() if since else None)
     if target == Target():

@@ -6,17 +6,17 @@ from typing import Any, Literal
 import numpy as np
 from sqlalchemy import Connection, Row, select
 
-from punnet.core.gate_settings import Policy
 from punnet.core.review_reasons import AUDIT
 from punnet.core.schema import CALL, SKIP
 from punnet.core.settings import Settings
+from punnet.core.settings.gate import Policy
 from punnet.db.grades import blind_levels
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.tables import doubts, fruit, photos, predictions, runs
-from punnet.decision.certificate import RiskTest
-from punnet.decision.cues import Cues
-from punnet.decision.gate import HarvestGate
+from punnet.decision.harvest.certificate import RiskTest
+from punnet.decision.harvest.cues import Cues
+from punnet.decision.harvest.gate import HarvestGate
 
 # A broken certificate stops scoring, so a false alarm must be rare.
 _ALARM_CONFIDENCE = 0.99

@@ -4,10 +4,10 @@ import unicodedata
 from typing import Literal
 from uuid import uuid4
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, insert, select
 
 from punnet.core.errors import PunnetError
-from punnet.db.tables import authors, batches
+from punnet.db.tables import authors, batches, reverted
 
 AuthorKind = Literal["person", "model", "unknown"]
 MAX_NAME = 60
@@ -49,3 +49,22 @@ def open_batch(
 ) -> int:
     row = {"key": key or uuid4().hex, "kind": kind, "author_id": author, "note": note}
     return db.execute(insert(batches), row | {"finding": finding}).lastrowid
+
+
+def note_export(db: Connection, format: str) -> None:
+    open_batch(db, "export", author_id(db, "unknown", "unknown"), note=format)
+
+
+def has_exported(db: Connection) -> bool:
+    return db.scalar(select(batches.c.id).where(batches.c.kind == "export").limit(1)) is not None
+
+
+_undone = reverted.alias("undone")
+# A revert counts until it is itself reverted. That is final, so the nesting ends there.
+IN_FORCE = reverted.c.revert_id.not_in(select(_undone.c.batch_id))
+REVERTED = select(reverted.c.batch_id).where(IN_FORCE).correlate(None)
+
+
+def is_reverted(batch_id: ColumnElement[int]) -> ColumnElement[bool]:
+    """The same as `in_(REVERTED)`, and quicker for a few rows."""
+    return exists().where(reverted.c.batch_id == batch_id, IN_FORCE).correlate_except(reverted)

@@ -2,16 +2,16 @@
 
 from sqlalchemy import ColumnElement, Connection, Integer, func, literal_column, select
 
+from punnet.db.sql import unindexed
 from punnet.db.tables import fruit, labels, looks, revisions, run_photos
 
 _SCORED = literal_column("run_photos.rowid", Integer)
-# Each source of change is only appended to: its rows' order, and the photo of each. The sums keep
-# SQLite from walking a whole index of photos instead of the new rows.
+# Each source of change is only appended to: its rows' order, and the photo of each.
 _SOURCES = {
     "labels": (labels.c.id, select(fruit.c.photo_id).join_from(labels, fruit)),
-    "revisions": (revisions.c.id, select(revisions.c.photo_id + 0)),
-    "scores": (_SCORED, select(run_photos.c.photo_id + 0)),
-    "arrivals": (looks.c.id, select(looks.c.photo_id + 0)),
+    "revisions": (revisions.c.id, select(unindexed(revisions.c.photo_id))),
+    "scores": (_SCORED, select(unindexed(run_photos.c.photo_id))),
+    "arrivals": (looks.c.id, select(unindexed(looks.c.photo_id))),
 }
 _TABLES = {"labels": labels, "revisions": revisions, "scores": run_photos, "arrivals": looks}
 # Past this many new rows, starting afresh is about as quick.

@@ -1,7 +1,6 @@
 """Connections to a project's SQLite file."""
 
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,7 +12,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from punnet.core.errors import PunnetError
-from punnet.db.durable import sync
+from punnet.core.files import staged_file
 
 FORMAT = "0004"
 BACKUPS = "backups"
@@ -115,14 +114,9 @@ class Database:
             command.upgrade(config, FORMAT)
 
     def _keep_copy(self, old_format: str) -> None:
-        folder = self.path.with_name(BACKUPS)
-        folder.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
-            draft = Path(scratch, self.path.name)
+        name = f"{self.path.stem}-format-{old_format}.db"
+        with staged_file(self.path.with_name(BACKUPS) / name) as draft:
             self.copy_to(draft)
-            sync(draft)
-            draft.replace(folder / f"{self.path.stem}-format-{old_format}.db")
-        sync(folder)
 
 
 def _disk_fault(error: BaseException | None) -> BaseException | None:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select, update
 
-from punnet.db.batches import AuthorKind, author_id, find_author, handle_of, open_batch
-from punnet.db.reverted import REVERTED
+from punnet.db.batches import REVERTED, AuthorKind, author_id, find_author, handle_of, open_batch
 from punnet.db.tables import imports
 
 

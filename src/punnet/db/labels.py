@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from punnet.db.bulk import insert_rows, next_id
 from punnet.db.grades import rederive
+from punnet.db.sql import insert_rows, next_id
 from punnet.db.tables import grades, labels
 
 _COLUMNS = "batch_id, fruit_id, attribute, level, source, suggested, seen, undoes"

@@ -1,16 +1,15 @@
 """Keeps a large project's index of looks in a file, since building it takes seconds."""
 
 import hashlib
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Connection, select
 
-from punnet.db.durable import sync
+from punnet.core.files import scratch_folder, sync
 from punnet.db.tables import looks, photos
-from punnet.decision.look_index import LookIndex
+from punnet.decision.copies.look_index import LookIndex
 
 
 def cached_index(db: Connection, folder: Path) -> tuple[LookIndex, int]:
@@ -25,10 +24,9 @@ def cached_index(db: Connection, folder: Path) -> tuple[LookIndex, int]:
 
 def keep_index(db: Connection, folder: Path, index: LookIndex, last: int) -> None:
     with suppress(OSError):  # A full disk, or a file that is in use on Windows, costs only time.
-        folder.mkdir(parents=True, exist_ok=True)
         older = list(folder.glob("*.index"))
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            draft = Path(scratch, "index")
+        with scratch_folder(folder) as scratch:
+            draft = scratch / "index"
             with draft.open("wb") as out:
                 size = sum(out.write(part.data) for part in index.pack())
             sync(draft)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import BindParameter, Connection, Row, bindparam, select
 
 from punnet.core.boxes import Box, match
-from punnet.db.reverted import REVERTED
+from punnet.db.batches import REVERTED
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, labels, revisions
 

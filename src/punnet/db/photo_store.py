@@ -1,12 +1,11 @@
 """Photo files, kept unchanged under their content hash."""
 
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from punnet.db.durable import sync
+from punnet.core.files import scratch_folder, sync
 
 # Flushes that wait at the same time share the file system's journal commits.
 _FLUSHERS = 16
@@ -42,9 +41,8 @@ class PhotoStore:
     @contextmanager
     def drafts(self) -> Iterator[Drafts]:
         """What the block adds is on disk when it ends. No file is visible before it is whole."""
-        self.folder.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.folder, prefix=".") as scratch:
-            drafts = Drafts(self.folder, Path(scratch))
+        with scratch_folder(self.folder) as scratch:
+            drafts = Drafts(self.folder, scratch)
             yield drafts
             folders = {target.parent for target in drafts.targets.values()}
             with ThreadPoolExecutor(_FLUSHERS) as pool:

@@ -5,14 +5,13 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select
 
 from punnet.core.errors import PunnetError
-from punnet.core.gate_settings import CERTIFIED, Policy
 from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
+from punnet.core.settings.gate import CERTIFIED, Policy
 from punnet.db.audits import audit
-from punnet.db.batches import author_id
-from punnet.db.promotions import reigns
-from punnet.db.reverted import IN_FORCE
+from punnet.db.batches import IN_FORCE, author_id
+from punnet.db.models import reigns
 from punnet.db.tables import fruit, labels, photos, policies, reverted
 
 

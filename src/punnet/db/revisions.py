@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from punnet.core.boxes import Box
 from punnet.core.masks import Mask
-from punnet.db.bulk import insert_rows, next_id
+from punnet.db.sql import insert_rows, next_id
 from punnet.db.tables import authors, batches, fruit, photos, revisions
 
 EDGES = ("x1", "y1", "x2", "y2")

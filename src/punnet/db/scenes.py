@@ -11,8 +11,8 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 from punnet.db.look_cache import cached_index, keep_index
 from punnet.db.photos import settle_scenes
 from punnet.db.tables import looks, photos, scene_clues
-from punnet.decision.likeness import Look, is_copy
-from punnet.decision.scenes import burst_clues, name_clue
+from punnet.decision.copies.clues import burst_clues, name_clue
+from punnet.decision.copies.likeness import Look, is_copy
 
 _LOADED_AT_ONCE, _WORTH_KEEPING = 20_000, 5_000
 _MOVE_SCENE = update(photos).where(photos.c.scene == bindparam("old"))

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, false, func, insert, select
 
-from punnet.db.reverted import is_reverted
+from punnet.db.batches import is_reverted
 from punnet.db.tables import settlements
 
 

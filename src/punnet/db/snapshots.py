@@ -14,9 +14,9 @@ from sqlalchemy import Connection, Select, insert, or_, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import Attribute
-from punnet.db.bulk import next_id
 from punnet.db.database import Database
 from punnet.db.datasets import PhotoLabels, current_labels
+from punnet.db.sql import next_id
 from punnet.db.tables import photos, snapshot_photos, snapshot_sizes, snapshots
 
 _ATTRIBUTES = TypeAdapter(dict[str, Attribute])

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from punnet.core.boxes import Boxes, iou
 from punnet.core.review_reasons import AUDIT, UNCERTAIN, UNFAMILIAR
-from punnet.core.review_settings import Review
 from punnet.core.scored import DETECTOR
+from punnet.core.settings.review import Review
 
 K = TypeVar("K")
 

@@ -14,14 +14,14 @@ from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
 from punnet.core.masks import Bitmap, Mask, Polygons
 from punnet.formats.attributes import as_text, take_rotation
 from punnet.formats.bad_labels import BadLabel, validating
-from punnet.formats.geometry import check_outline_size, turned_box
+from punnet.formats.files.source import Source
+from punnet.formats.files.splits import split_of_file
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Classes, Outgoing
-from punnet.formats.placement import Placement
-from punnet.formats.rle import decode_rle, encode_rle
-from punnet.formats.shapes import SCORED, Drawing, Shape, read_drawing
-from punnet.formats.source import Source
-from punnet.formats.splits import split_of_file
+from punnet.formats.shapes.drawing import SCORED, Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import check_outline_size, turned_box
+from punnet.formats.shapes.placement import Placement
+from punnet.formats.shapes.rle import decode_rle, encode_rle
 
 MAX_IMAGES = 500_000
 # Small enough to be read back, whether it holds boxes or outlines.

@@ -5,7 +5,7 @@ from pathlib import Path
 from punnet.core.crops import crop_fruit
 from punnet.core.images import decode, encode_jpeg
 from punnet.core.labelled import Dataset, LabelledPhoto
-from punnet.formats.splits import UNASSIGNED
+from punnet.formats.files.splits import UNASSIGNED
 
 UNGRADED = "ungraded"
 _QUALITY = 95

@@ -9,14 +9,14 @@ from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.masks import Bitmap
 from punnet.formats.attributes import UNDEFINED, as_text
 from punnet.formats.bad_labels import BadLabel, validating
-from punnet.formats.geometry import ellipse, number, polygon, turned_box, window
+from punnet.formats.files.source import Source, suffix
+from punnet.formats.files.splits import split_of_file, split_of_folder
+from punnet.formats.files.xml import DECLARATION, as_xml, element, files_with_root, sections
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
-from punnet.formats.placement import Placement
-from punnet.formats.shapes import Drawing, Shape, read_drawing
-from punnet.formats.source import Source, suffix
-from punnet.formats.splits import split_of_file, split_of_folder
-from punnet.formats.xml_files import DECLARATION, as_xml, element, files_with_root, sections
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import ellipse, number, polygon, turned_box, window
+from punnet.formats.shapes.placement import Placement
 
 
 def read(source: Source) -> Iterator[IncomingPhoto]:

@@ -18,13 +18,13 @@ from punnet.core.labelled import LabelledFruit
 from punnet.core.masks import Bitmap
 from punnet.formats.attributes import as_text
 from punnet.formats.bad_labels import BadLabel, validating
-from punnet.formats.geometry import MAX_OUTLINE_NUMBERS, ellipse, polygon, window
+from punnet.formats.files.pairing import own_photo
+from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
-from punnet.formats.pairing import own_photo
-from punnet.formats.placement import Placement
-from punnet.formats.shapes import SCORED, Drawing, Shape, read_drawing
-from punnet.formats.source import Source
+from punnet.formats.shapes.drawing import SCORED, Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import MAX_OUTLINE_NUMBERS, ellipse, polygon, window
+from punnet.formats.shapes.placement import Placement
 
 _VERSION = "5.5.0"
 _BOXES = ("rectangle", "rotation", "oriented_rectangle")

@@ -13,14 +13,14 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.formats.attributes import as_text
 from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, validating
-from punnet.formats.brush import decode_brush
-from punnet.formats.geometry import cos_sin, ellipse, number, polygon, turned_box
+from punnet.formats.files.source import Source, suffix
+from punnet.formats.files.splits import split_of_file
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import INCOMPLETE
-from punnet.formats.placement import Placement
-from punnet.formats.shapes import Drawing, Shape, read_drawing
-from punnet.formats.source import Source, suffix
-from punnet.formats.splits import split_of_file
+from punnet.formats.shapes.brush import decode_brush
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import cos_sin, ellipse, number, polygon, turned_box
+from punnet.formats.shapes.placement import Placement
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _ANSWERS = ("choices", "taxonomy", "text", "number", "rating")

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.masks import Bitmap
-from punnet.formats.brush import encode_brush
+from punnet.formats.files.xml import as_xml, element
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
-from punnet.formats.xml_files import as_xml, element
+from punnet.formats.shapes.brush import encode_brush
 
 # Keeps each file within what Label Studio takes in one upload, and Punnet reads at once.
 _FILE_BYTES = 40 * 2**20

@@ -10,10 +10,10 @@ from punnet.core.boxes import match
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.images import PHOTO_SUFFIXES, read_frame
 from punnet.core.video import VIDEO_SUFFIXES
+from punnet.formats.files.photo_index import loosely
+from punnet.formats.files.source import Source
 from punnet.formats.incoming import Incoming, IncomingPhoto, KnownPhoto
-from punnet.formats.photo_index import loosely
 from punnet.formats.registry import read_labels
-from punnet.formats.source import Source
 from punnet.formats.unread import set_aside_mask_pictures, why_unread
 
 PHOTOS_ONLY = "photos"

@@ -16,9 +16,9 @@ from punnet.formats import (
     yolo,
 )
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
-from punnet.formats.source import Source
 
 Reader = Callable[[Source], Iterable[IncomingPhoto]]
 

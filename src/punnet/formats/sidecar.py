@@ -11,7 +11,7 @@ from punnet.core.images import MAX_PIXELS
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.masks import Mask
 from punnet.formats.bad_labels import BadLabel, validating
-from punnet.formats.source import Source
+from punnet.formats.files.source import Source
 
 SIDECAR = ".punnet.json"
 

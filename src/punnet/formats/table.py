@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from punnet.core.errors import PunnetError
-from punnet.formats.staging import staged_file
+from punnet.core.files import staged_file
 
 if TYPE_CHECKING:
     import pandas

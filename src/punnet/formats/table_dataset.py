@@ -11,13 +11,13 @@ from pydantic import TypeAdapter
 from punnet.core.labelled import LabelledFruit
 from punnet.core.masks import Mask
 from punnet.formats.bad_labels import BadLabel, validating
+from punnet.formats.files.source import Source
+from punnet.formats.files.splits import split_of_file, split_of_folder
 from punnet.formats.incoming import IncomingFruit, IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS, Outgoing
-from punnet.formats.placement import Placement, check_fruit_count, place
-from punnet.formats.source import Source
-from punnet.formats.splits import split_of_file, split_of_folder
+from punnet.formats.shapes.placement import Placement, check_fruit_count, place
+from punnet.formats.sheets.rows import Table, TableRow, read_table
 from punnet.formats.table import XLSX_CELL_CHARACTERS, table_writer
-from punnet.formats.table_rows import Table, TableRow, read_table
 
 _EDGES = ("x1", "y1", "x2", "y2")
 # Columns that describe the photo or the shape, and so are no grades.

@@ -5,8 +5,8 @@ import re
 from itertools import groupby
 
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.files.source import Source, suffix
 from punnet.formats.sidecar import SIDECAR
-from punnet.formats.source import Source, suffix
 
 _REMEDY = "convert them to COCO"
 _CAUSES = {

@@ -15,17 +15,17 @@ from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
 from punnet.core.masks import union
 from punnet.formats.attributes import as_text, take_rotation
 from punnet.formats.bad_labels import BadLabel
-from punnet.formats.geometry import number, polygon, turned_box
+from punnet.formats.files.pairing import own_photo
+from punnet.formats.files.photo_index import loosely
+from punnet.formats.files.source import Source, ancestors
+from punnet.formats.files.splits import split_of_folder
+from punnet.formats.files.xml import DECLARATION, as_xml, element, files_with_root, sections
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
-from punnet.formats.pairing import own_photo
-from punnet.formats.photo_index import loosely
-from punnet.formats.placement import Placement
-from punnet.formats.shapes import Drawing, Shape, read_drawing
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import number, polygon, turned_box
+from punnet.formats.shapes.placement import Placement
 from punnet.formats.sidecar import Extra, Sidecar, write_sidecar
-from punnet.formats.source import Source, ancestors
-from punnet.formats.splits import split_of_folder
-from punnet.formats.xml_files import DECLARATION, as_xml, element, files_with_root, sections
 
 PHOTO_FOLDER = "JPEGImages"
 

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.files import staged_folder
 from punnet.core.images import PHOTO_SUFFIXES, portable
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.formats.crops import Crops
+from punnet.formats.files.photo_index import loosely
+from punnet.formats.files.splits import UNASSIGNED
 from punnet.formats.outgoing import INCOMPLETE, Classes, Outgoing
-from punnet.formats.photo_index import loosely
 from punnet.formats.registry import WRITERS, Writer
-from punnet.formats.splits import UNASSIGNED
-from punnet.formats.staging import staged_folder
 
 CROPS = "crops"
 FORMATS = (*WRITERS, CROPS)

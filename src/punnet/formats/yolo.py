@@ -17,14 +17,14 @@ from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
 from punnet.core.masks import Polygons
 from punnet.formats.attributes import as_text
 from punnet.formats.bad_labels import BadLabel
-from punnet.formats.geometry import MAX_OUTLINE_NUMBERS, check_outline_size
+from punnet.formats.files.source import Source, suffix
+from punnet.formats.files.splits import UNASSIGNED
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
-from punnet.formats.placement import Placement
-from punnet.formats.shapes import Drawing, Shape, read_drawing
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import MAX_OUTLINE_NUMBERS, check_outline_size
+from punnet.formats.shapes.placement import Placement
 from punnet.formats.sidecar import Extra, Row, Sidecar, write_sidecar
-from punnet.formats.source import Source, suffix
-from punnet.formats.splits import UNASSIGNED
 from punnet.formats.yolo_layout import NUMBER_ROW, ClassList, Layout
 
 _IMAGES_FOLDER = re.compile(r"^(.*/)?(?:jpeg)?images/", re.I)

@@ -10,9 +10,9 @@ import yaml
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.core.labelled import SPLITS, Split
 from punnet.formats.bad_labels import BadLabel
-from punnet.formats.photo_index import loosely
-from punnet.formats.source import Source, ancestors, suffix
-from punnet.formats.splits import UNASSIGNED, split_of_folder
+from punnet.formats.files.photo_index import loosely
+from punnet.formats.files.source import Source, ancestors, suffix
+from punnet.formats.files.splits import UNASSIGNED, split_of_folder
 
 MAX_YAML_MB = 1
 NUMBER_ROW = re.compile(r"^[ \t]*\d[.\d]{0,20}([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)

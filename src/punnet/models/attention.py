@@ -4,7 +4,7 @@ from timm.layers.cbam import CbamModule
 from timm.layers.squeeze_excite import SEModule
 from torch import nn
 
-from punnet.core.recipe import Attention
+from punnet.core.settings.training import Attention
 from punnet.models.egsa import EGSA
 
 

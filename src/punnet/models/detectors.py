@@ -4,9 +4,9 @@ from pathlib import Path
 
 from torch import nn
 
-from punnet.core.deim_recipe import DEIM_CMFNET
 from punnet.core.errors import PunnetError
 from punnet.core.scored import QUICK_DETECTOR
+from punnet.core.settings.deim import DEIM_CMFNET
 from punnet.scoring.runtime import read_card
 
 
@@ -36,8 +36,8 @@ def _quick(folder: Path) -> nn.Module:
     import torch
 
     from punnet.models.export import WEIGHTS_FILE
-    from punnet.models.features_backbone import LAYERS, PATCH, WEIGHTS
-    from punnet.models.features_dino import Dino
+    from punnet.models.features.backbone import LAYERS, PATCH, WEIGHTS
+    from punnet.models.features.dino import Dino
     from punnet.models.quick_head import QuickHead
 
     head = QuickHead()

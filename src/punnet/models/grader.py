@@ -5,8 +5,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from punnet.core.recipe import Attention
 from punnet.core.scored import ModelCard
+from punnet.core.settings.training import Attention
 from punnet.models.attention import attention_module
 from punnet.models.backbones import Backbone, from_pixels
 from punnet.models.export import WEIGHTS_FILE, export_openvino

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torchvision.ops import box_iou
 
 from punnet.models.export import EXPORTED_FILE, WEIGHTS_FILE, export_openvino
-from punnet.models.features_backbone import LAYER_WIDTH, LAYERS, PATCH, Backbone
+from punnet.models.features.backbone import LAYER_WIDTH, LAYERS, PATCH, FrozenBackbone
 
 _FEATURES = LAYER_WIDTH * len(LAYERS)
 _COMPONENTS = 256
@@ -94,7 +94,7 @@ def vote(xyxy: Tensor, confidence: Tensor) -> Tensor:
     return torch.cat([xyxy, (confidence * fade)[:, None]], dim=1)
 
 
-def save_quick_detector(head: QuickHead, backbone: Backbone, folder: Path) -> None:
+def save_quick_detector(head: QuickHead, backbone: FrozenBackbone, folder: Path) -> None:
     """Write the head's weights, and one graph from picture to boxes.
 
     The head is joined to the backbone's exported graph, which spares loading that into torch.

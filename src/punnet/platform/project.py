@@ -12,41 +12,45 @@ from punnet.core.progress import OnProgress, quietly
 from punnet.core.settings import Settings
 from punnet.db.batches import AuthorKind
 from punnet.db.datasets import as_dataset, current_labels
-from punnet.platform import ablating, batch_scoring, deciding, editing, retraining
-from punnet.platform.accounts import Accounts
-from punnet.platform.agreement import Agreement
-from punnet.platform.bundling import export_bundle
-from punnet.platform.crop_search import CropSearch
-from punnet.platform.duplicates import Duplicates
-from punnet.platform.gallery import Gallery
-from punnet.platform.history import History
-from punnet.platform.jobs.board import Jobs
-from punnet.platform.levels import Levels
-from punnet.platform.live.tutor import Tutor
-from punnet.platform.masks import Masks
-from punnet.platform.pictures import Pictures
-from punnet.platform.policies import Policies
-from punnet.platform.quantizing import Int8Outcome, quantize_models
-from punnet.platform.registry import Model, Registry
-from punnet.platform.reports import Reports
-from punnet.platform.reverts import Reverts
-from punnet.platform.review import ReviewQueue
-from punnet.platform.scores import Scores
-from punnet.platform.snapshots import Snapshots
+from punnet.platform.exchange.uploads import Transfers
+from punnet.platform.jobs.auto_training import start_due_training
+from punnet.platform.jobs.runner import Jobs
+from punnet.platform.labelling.assignments import Assignments
+from punnet.platform.labelling.editor import Worksheets
+from punnet.platform.labelling.edits import save_edits
+from punnet.platform.labelling.grid import CropSearch
+from punnet.platform.labelling.history import History
+from punnet.platform.live.suggestions import LiveSuggestions
+from punnet.platform.modelling import ablating, retraining
+from punnet.platform.modelling.bundling import export_bundle
+from punnet.platform.modelling.int8 import Int8Outcome, quantize_models
+from punnet.platform.modelling.registry import Model, Registry
+from punnet.platform.modelling.snapshots import Snapshots
+from punnet.platform.photos.duplicates import Duplicates
+from punnet.platform.photos.gallery import Gallery
+from punnet.platform.photos.masks import Masks
+from punnet.platform.photos.pictures import Pictures
+from punnet.platform.policies import deciding
+from punnet.platform.policies.evaluation import Reports
+from punnet.platform.policies.named import Policies
+from punnet.platform.review.queue import ReviewQueue
+from punnet.platform.scores import scoring
+from punnet.platform.scores.results import Scores
 from punnet.platform.status import Status, project_status
+from punnet.platform.team.accounts import Accounts
+from punnet.platform.team.agreement import Agreement
 from punnet.platform.thinning import ThinningPlans
-from punnet.platform.transfers import Transfers
-from punnet.platform.upkeep import Upkeep
-from punnet.platform.views import PhotoView, photo_view
-from punnet.platform.work import Work
-from punnet.platform.worksheets import Worksheets
+from punnet.platform.upkeep.backups import Upkeep
+from punnet.platform.upkeep.levels import Levels
+from punnet.platform.upkeep.reverts import Reverts
+from punnet.platform.views.fruit import PhotoView, photo_view
 from punnet.platform.workspace import Workspace, create_workspace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from punnet.platform.explaining import Explanation
-    from punnet.platform.importing import ImportReport
+    from punnet.platform.exchange.importing import ImportReport
+    from punnet.platform.modelling.explaining import Explanation
     from punnet.platform.thinning.result import ThinResult
 
 AnyPath = str | PathLike[str]
@@ -62,11 +66,11 @@ class Project:
         self.snapshots = Snapshots(self.space)
         self.review = ReviewQueue(self.space)
         self.jobs = Jobs(self)
-        self.tutor = Tutor(self.space, self.jobs)
-        self.work = Work(self.space, self.tutor)
-        self.crops = CropSearch(self.space, self.tutor)
+        self.live = LiveSuggestions(self.space, lambda: start_due_training(self.space, self.jobs))
+        self.work = Assignments(self.space, self.live)
+        self.crops = CropSearch(self.space, self.live)
         self.masks = Masks(self.space)
-        self.worksheets = Worksheets(self.space, self.work, self.tutor, self.masks)
+        self.worksheets = Worksheets(self.space, self.work, self.live, self.masks)
         self.pictures = Pictures(self.space)
         self.gallery = Gallery(self.space)
         self.history = History(self.space)
@@ -104,7 +108,7 @@ class Project:
         on_progress: OnProgress = quietly,
     ) -> "ImportReport":
         """Bring in photos, labels or a table of answers. A `dry_run` only counts them."""
-        from punnet.platform.importing import import_source
+        from punnet.platform.exchange.importing import import_source
 
         kind: AuthorKind = "model" if model_labelled else "person" if author else "unknown"
         who = (author or "unknown", kind)
@@ -114,7 +118,7 @@ class Project:
 
     def export(self, out: AnyPath, format: str, on_progress: OnProgress = quietly) -> list[Problem]:
         """Write the photos and current labels to a new folder; returns what was left behind."""
-        from punnet.platform.exporting import export_labels
+        from punnet.platform.exchange.exporting import export_labels
 
         return export_labels(self.space, Path(out), format, on_progress).problems
 
@@ -130,7 +134,7 @@ class Project:
 
     def save(self, author: str, edits: Sequence[Edit]) -> list[Outcome]:
         """Commit a person's edits in order. Safe to call again with the same edits."""
-        return editing.save_edits(self.space, author, edits)
+        return save_edits(self.space, author, edits)
 
     def train(
         self,
@@ -168,7 +172,7 @@ class Project:
 
     def explain(self, photo: AnyPath, fruit: int = 1, model: int | None = None) -> "Explanation":
         """Grad-CAM for a fruit that DEIM-CMFNet finds; `fruit` counts from 1, surest first."""
-        from punnet.platform.explaining import explain_detection
+        from punnet.platform.modelling.explaining import explain_detection
 
         return explain_detection(self.space, Path(photo), fruit, model)
 
@@ -190,14 +194,14 @@ class Project:
         overlays: AnyPath | None = None,
         on_progress: OnProgress = quietly,
         ray: str | None = None,
-    ) -> batch_scoring.ScoreResult:
+    ) -> scoring.ScoreResult:
         """Run the models and the gate on photos and folders, and queue the uncertain fruit.
 
         What these models have scored before is only judged again. `ray` is a cluster's address.
         """
         sources = _paths(paths)
         pictures = None if overlays is None else Path(overlays)
-        return batch_scoring.score_photos(self.space, sources, policy, pictures, on_progress, ray)
+        return scoring.score_photos(self.space, sources, policy, pictures, on_progress, ray)
 
     def decide(self, policy: str | None = None) -> "pd.DataFrame":
         """Apply the gate to the stored labels, with no model."""

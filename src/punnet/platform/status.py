@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR
 from punnet.db.tallies import answer_counts, fruit_count, photo_counts
-from punnet.platform.registry import Registry
-from punnet.platform.review import ReviewQueue
+from punnet.platform.modelling.registry import Registry
+from punnet.platform.review.queue import ReviewQueue
 from punnet.platform.workspace import Workspace
 
 

@@ -15,7 +15,7 @@ from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.images import Pixels
 from punnet.core.scored import ScoredPhoto
 from punnet.core.settings import Detection
-from punnet.decision.gate import HarvestGate
+from punnet.decision.harvest.gate import HarvestGate
 from punnet.scoring.runtime import Forward, openvino_runtime
 from punnet.scoring.scorer import Scorer
 

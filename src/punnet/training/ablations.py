@@ -12,12 +12,12 @@ import numpy as np
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
-from punnet.core.recipe import Recipe
 from punnet.core.schema import OCCLUSION
 from punnet.core.settings import Settings
+from punnet.core.settings.training import Recipe
 from punnet.scoring.runtime import openvino_runtime, read_card
 from punnet.training.cycle import train_cycle
-from punnet.training.evaluation import evaluate_model
+from punnet.training.evaluation.models import evaluate_model
 
 PAPER_BACKBONES = ("mobilenetv3_small_100", "shufflenet_v2_x1_0", "efficientnet_b0", "resnet18")
 _TIMED_CALLS = 30

@@ -17,8 +17,8 @@ from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 
 if TYPE_CHECKING:
-    from punnet.training.fit import Run
-    from punnet.training.plan import Plan
+    from punnet.training.loop.fit import TrainingRun
+    from punnet.training.loop.plan import Plan
 
 _TIME_SHARES = {DETECTOR: 0.58, OCCLUSION: 0.32, RIPENESS: 0.1}
 _OTHER_SHARE = 0.15
@@ -50,8 +50,8 @@ def train_cycle(
 
     import torch
 
-    from punnet.training.fit import Run
-    from punnet.training.grader_plan import plan_grader
+    from punnet.training.graders.plan import plan_grader
+    from punnet.training.loop.fit import TrainingRun
 
     keep_freed_memory()
     shares = {
@@ -87,7 +87,7 @@ def train_cycle(
         deadline = monotonic() + learning * shares[name] / sum(shares[other] for other in plans)
         plan = plans.pop(name)
         checkpoint = work / f"{name}.{plan.architecture}.checkpoint"
-        run = Run(name, work / f"{name}.part", checkpoint, deadline, seed, on_progress)
+        run = TrainingRun(name, work / f"{name}.part", checkpoint, deadline, seed, on_progress)
         torch.manual_seed(seed)
         try:
             _make(plan, run, dataset, settings)
@@ -108,8 +108,8 @@ def _plan_in_tiles(
     on_progress: OnProgress,
 ) -> "Plan":
     """The detector's plan, on tiles where the fruit are too small for whole photos."""
-    from punnet.training.detector_plan import plan_detector
-    from punnet.training.tiling import as_tiles, choose_tile
+    from punnet.training.detectors.plan import plan_detector
+    from punnet.training.samples.tiling import as_tiles, choose_tile
 
     photos = [photo for photo in dataset.split("train") if photo.complete]
     side = choose_tile(photos) if settings.detection.tile is None else settings.detection.tile
@@ -142,9 +142,9 @@ def _finishing_seconds(dataset: Dataset) -> float:
     return 4.5 + sum(0.08 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
 
 
-def _make(plan: "Plan", run: "Run", dataset: Dataset, settings: Settings) -> None:
-    from punnet.training.evaluation import evaluate_model
-    from punnet.training.plan import write_card
+def _make(plan: "Plan", run: "TrainingRun", dataset: Dataset, settings: Settings) -> None:
+    from punnet.training.evaluation.models import evaluate_model
+    from punnet.training.loop.plan import write_card
 
     started = monotonic()
     shutil.rmtree(run.folder, ignore_errors=True)

@@ -10,8 +10,8 @@ from punnet.core.labelled import LabelledPhoto
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.scoring.runtime import read_card
-from punnet.training.evaluation import group_numbers, plain_figures, resampled_figures
-from punnet.training.evaluation_trials import RIPENESS_F1, Trial, run_trial
+from punnet.training.evaluation.models import group_numbers, plain_figures, resampled_figures
+from punnet.training.evaluation.trials import RIPENESS_F1, Trial, run_trial
 
 # A challenger is held back when it trails by more than the margin in SHOWN of the resamples.
 # That is lower than the customary 95% because val sets are small, and wrongly keeping a champion

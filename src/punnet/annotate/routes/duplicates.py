@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
 
-from punnet.annotate.identity import Reviewer
+from punnet.annotate.access.identity import Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
-from punnet.platform.duplicates import DuplicateReport
 from punnet.platform.jobs.tasks.duplicates import RescanTask
+from punnet.platform.photos.duplicates import DuplicateReport
 
 router = APIRouter(prefix="/duplicates")
 

@@ -3,13 +3,13 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, FiniteFloat
 
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId, Xyxy
 from punnet.core.masks import Bitmap
 from punnet.platform.jobs.tasks import MaskTask
-from punnet.platform.masks import SamStatus
-from punnet.platform.worksheets import Hand, Worksheet
+from punnet.platform.labelling.editor import LeasedPhotos, Worksheet
+from punnet.platform.photos.masks import SamStatus
 
 router = APIRouter(prefix="/editor")
 
@@ -30,7 +30,7 @@ class Prompt(BaseModel):
 
 
 @router.post("/take")
-def take(taking: Taking, project: Served, person: Annotator) -> Hand:
+def take(taking: Taking, project: Served, person: Annotator) -> LeasedPhotos:
     return project.worksheets.take(person.name, taking.count, taking.keep, taking.skipped)
 
 

@@ -3,10 +3,10 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from punnet.annotate.identity import Annotator
+from punnet.annotate.access.identity import Annotator
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
-from punnet.platform.work import FruitTask
+from punnet.platform.labelling.assignments import FruitTask
 
 router = APIRouter(prefix="/grade")
 
@@ -34,4 +34,4 @@ def left(project: Served, _: Annotator) -> dict[str, int]:
 
 @router.get("/notice")
 async def notice(project: Served, _: Annotator) -> str | None:
-    return project.tutor.notice
+    return project.live.notice

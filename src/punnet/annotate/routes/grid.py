@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from punnet.annotate.identity import Annotator
+from punnet.annotate.access.identity import Annotator
 from punnet.annotate.routes import grade
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
-from punnet.platform.crop_search import Author, Crop, CropFilter, CropPage, Example
+from punnet.platform.labelling.grid import Author, Crop, CropFilter, CropPage, Example
 
 router = APIRouter(prefix="/grid")
 

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from punnet.annotate.identity import Annotator, Reviewer, need
+from punnet.annotate.access.identity import Annotator, Reviewer, need
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
-from punnet.platform.jobs.board import Job
+from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.outputs import outputs_of, zipped
+from punnet.platform.jobs.runner import Job
 from punnet.platform.jobs.tasks import ImportTask, ScoreTask
 from punnet.platform.project import Project
-from punnet.platform.transfers import Token
 
 router = APIRouter(prefix="/jobs")
 

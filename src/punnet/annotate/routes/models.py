@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError

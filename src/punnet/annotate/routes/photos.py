@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query
 
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
-from punnet.platform.gallery import PhotoFilter, PhotoPage
-from punnet.platform.history import PhotoHistory
+from punnet.platform.labelling.history import PhotoHistory
+from punnet.platform.photos.gallery import PhotoFilter, PhotoPage
 from punnet.platform.status import Status
 
 router = APIRouter(prefix="/gallery")

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body
 
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
-from punnet.core.gate_settings import Policy
+from punnet.core.settings.gate import Policy
 from punnet.platform.jobs.tasks.evaluation import CertifyTask
 
 router = APIRouter(prefix="/policies")

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from punnet.annotate.identity import Reviewer
+from punnet.annotate.access.identity import Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.platform.jobs.tasks import SuspectTask
-from punnet.platform.review_aids import Lookalikes
-from punnet.platform.review_items import ReviewItem
+from punnet.platform.review.aids import Lookalikes
+from punnet.platform.review.items import ReviewItem
 
 router = APIRouter(prefix="/review")
 

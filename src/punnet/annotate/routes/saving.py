@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field, ValidationError
 
-from punnet.annotate.identity import Annotator, Person
+from punnet.annotate.access.identity import Annotator, Person
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import Edit, Outcome
 

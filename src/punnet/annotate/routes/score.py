@@ -8,15 +8,15 @@ from fastapi import APIRouter, Body, HTTPException, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.background import BackgroundTask
 
-from punnet.annotate.identity import Admin, Annotator, Reviewer
+from punnet.annotate.access.identity import Admin, Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.annotate.routes.pictures import Side
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.db.predictions import likeliest
 from punnet.platform.jobs.tasks import ScoreTask
-from punnet.platform.season.listing import ListedPhoto, ScoredRun
-from punnet.platform.season.summary import Search, Summary
+from punnet.platform.scores.listing import ListedPhoto, ScoredRun
+from punnet.platform.scores.summary import Search, Summary
 
 router = APIRouter(prefix="/scores")
 

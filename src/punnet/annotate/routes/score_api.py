@@ -11,10 +11,10 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from punnet.annotate.guard import MAX_SCORED_BYTES
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.access.guard import MAX_SCORED_BYTES
+from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
-from punnet.platform.scores import Decisions
+from punnet.platform.scores.results import Decisions
 from punnet.scoring.runtime import usable_cores
 
 router = APIRouter()

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from punnet.annotate.identity import Reviewer
+from punnet.annotate.access.identity import Reviewer
 from punnet.annotate.routes.context import Served
-from punnet.platform.agreement import TeamReport
+from punnet.platform.team.agreement import TeamReport
 
 router = APIRouter()
 

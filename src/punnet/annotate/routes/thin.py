@@ -6,15 +6,15 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from punnet.annotate.identity import Annotator, Reviewer
+from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
-from punnet.core.thinning_settings import Thinning
+from punnet.core.settings.thinning import Thinning
+from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.tasks import ThinTask
 from punnet.platform.thinning import Choice
-from punnet.platform.transfers import Token
 
 router = APIRouter()
 

@@ -7,12 +7,12 @@ from fastapi import APIRouter, Depends
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from punnet.annotate.identity import Admin, Reviewer
+from punnet.annotate.access.identity import Admin, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.errors import PunnetError
 from punnet.platform.jobs.tasks import BackupTask, CheckTask, RevertTask
-from punnet.platform.levels import LevelChange
-from punnet.platform.reverts import Reversal, Target
+from punnet.platform.upkeep.levels import LevelChange
+from punnet.platform.upkeep.reverts import Reversal, Target
 
 router = APIRouter(prefix="/upkeep")
 

@@ -7,15 +7,15 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from punnet.annotate.guard import MAX_FILE_BYTES
-from punnet.annotate.identity import Admin, Annotator, Reviewer
+from punnet.annotate.access.guard import MAX_FILE_BYTES
+from punnet.annotate.access.identity import Admin, Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.db.batches import clean_name
+from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.tasks import AdoptTask, ImportTask, ScoreTask
 from punnet.platform.jobs.tasks.transfer import PICTURES
-from punnet.platform.transfers import Token
 
 router = APIRouter(prefix="/uploads")
 

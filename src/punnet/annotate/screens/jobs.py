@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from punnet.annotate.identity import acting
+from punnet.annotate.access.identity import acting
 from punnet.annotate.screens.scripted import scripted
 from punnet.annotate.screens.starting import (
     FOR_REVIEWERS,

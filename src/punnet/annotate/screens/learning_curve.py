@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import gradio as gr
 import pandas as pd
 
-from punnet.annotate.identity import acting
+from punnet.annotate.access.identity import acting
 from punnet.annotate.screens.starting import explaining
 from punnet.platform.project import Project
 
@@ -29,7 +29,7 @@ def build(project: Project) -> None:
     def draw(attribute: str, request: gr.Request) -> tuple[str, gr.LinePlot]:
         acting(request, "annotator")
         with explaining():
-            curve = project.tutor.learning_curve(attribute)
+            curve = project.live.learning_curve(attribute)
         points = pd.DataFrame(curve, columns=["Labels", "Macro-F1"])
         return verdict(curve), gr.LinePlot(points, visible=len(curve) > 1)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import gradio as gr
 
-from punnet.annotate.identity import acting
+from punnet.annotate.access.identity import acting
 from punnet.annotate.screens.starting import explaining
 from punnet.platform.project import Project
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import gradio as gr
 
-from punnet.annotate.identity import acting
+from punnet.annotate.access.identity import acting
 from punnet.core.errors import PunnetError
 from punnet.platform.jobs.tasks import TrainTask
+from punnet.platform.modelling.retraining import DETECTORS, Cycle
 from punnet.platform.project import Project
-from punnet.platform.retraining import DETECTORS, Cycle
 
 FOR_REVIEWERS = "pn-for-reviewers"
 _DETECTOR_TITLES = {

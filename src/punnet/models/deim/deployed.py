@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.ops import box_convert
 
-from punnet.core.deim_recipe import DeimParts
+from punnet.core.settings.deim import DeimParts
 from punnet.models.backbones import from_pixels
 from punnet.models.deim.dfine import random_dfine
 from punnet.models.deim.network import DeimCmfNet, fruit_or_not

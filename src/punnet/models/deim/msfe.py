@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from punnet.core.deim_recipe import DeimParts
+from punnet.core.settings.deim import DeimParts
 from punnet.models.deim.layers import pointwise
 from punnet.models.deim.mona import Mona
 from punnet.models.deim.sefn import SEFN

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
-from punnet.core.deim_recipe import DeimParts
+from punnet.core.settings.deim import DeimParts
 from punnet.models.deim.cglu import CGLU
 from punnet.models.deim.dfine import FEED_FORWARD, QUERIES, WIDTH, DFine
 from punnet.models.deim.dilated_reparam import DilatedReparamConv

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from punnet.platform.priority import give_way
+from punnet.platform.workspace.priority import give_way
 
 give_way(10)  # Before any import starts threads, which would keep the old priority.
 

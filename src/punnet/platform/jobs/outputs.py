@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
-from punnet.platform.jobs.board import Job
+from punnet.platform.jobs.runner import Job
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project

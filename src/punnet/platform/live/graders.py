@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from punnet.core.scored import Grades
+from punnet.db.sql import among
 from punnet.db.tables import grades
-from punnet.decision.gate import HarvestGate
+from punnet.decision.harvest.gate import HarvestGate
 from punnet.decision.selection import Candidates, Strategy
 from punnet.platform.live.advice import Advice, Suggestions
-from punnet.platform.live.descriptions import Described
-from punnet.platform.review_gate import among
-from punnet.training.live_curve import learning_curve
-from punnet.training.live_grader import fit_live_grader
+from punnet.platform.live.features import Described
+from punnet.training.live.curve import learning_curve
+from punnet.training.live.grader import fit_live_grader
 
 # Enough for several people's grid pages.
 _PICKS = 240

@@ -6,13 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from punnet.db.bulk import next_id
+from punnet.db.sql import next_id, unindexed
 from punnet.db.tables import labels, promotions
 from punnet.db.tallies import photo_counts
 from punnet.decision.selection import strategy_named
-from punnet.models.features import FRUIT_WIDTH
+from punnet.models.features.describer import FRUIT_WIDTH
 from punnet.platform.live.advice import News
-from punnet.platform.live.descriptions import Descriptions
+from punnet.platform.live.features import FruitFeatures
 from punnet.platform.live.graders import Lesson
 from punnet.platform.live.prelabels import Prelabeller
 from punnet.platform.workspace import Workspace
@@ -28,7 +28,7 @@ class Learner:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._strategy = strategy_named(space.settings.learning.strategy)
-        self._descriptions = Descriptions(space)
+        self._descriptions = FruitFeatures(space)
         self._prelabeller = Prelabeller(space, self._descriptions)
         self._last_label = 0
         self._attributes = space.settings.attributes
@@ -103,7 +103,7 @@ class Learner:
         return {
             one
             for one in self._attributes
-            if db.scalar(fresh.where(labels.c.attribute + "" == one))
+            if db.scalar(fresh.where(unindexed(labels.c.attribute) == one))
         }
 
     def _photos_moved(self, db: Connection) -> bool:

@@ -9,9 +9,9 @@ from punnet.db.photos import KEPT, SHUFFLED, pickable
 from punnet.db.predictions import latest_confidences
 from punnet.db.tables import leases, photos
 from punnet.decision.selection import Candidates, Strategy
-from punnet.platform.live.descriptions import Descriptions
-from punnet.platform.registry import Registry
-from punnet.platform.runs import Run, photos_scored_by
+from punnet.platform.live.features import FruitFeatures
+from punnet.platform.modelling.registry import Registry
+from punnet.platform.modelling.runs import ScoringRun, photos_scored_by
 from punnet.platform.workspace import Workspace
 
 # How many unfinished photos are kept pre-labelled, and so how many a pick chooses among.
@@ -20,10 +20,10 @@ _PICKS = 24
 
 
 class Prelabeller:
-    def __init__(self, space: Workspace, descriptions: Descriptions) -> None:
+    def __init__(self, space: Workspace, descriptions: FruitFeatures) -> None:
         self._space, self._descriptions = space, descriptions
         self._models: dict[str, int] = {}
-        self._run: Run | None = None
+        self._run: ScoringRun | None = None
         self._done: set[int] = set()
 
     def label_next(self, only_leased: bool) -> bool:
@@ -46,7 +46,7 @@ class Prelabeller:
             photo = next((row for row in rows.all() if row.id not in self._done), None)
         if photo is None:
             return False
-        self._run = self._run or Run(self._space)
+        self._run = self._run or ScoringRun(self._space)
         self._done.add(photo.id)
         for scored in self._run.score([self._space.store.path(photo.file)]):
             if not isinstance(scored, Problem):

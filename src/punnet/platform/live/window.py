@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, Select, exists, func, select
 
-from punnet.db.bulk import next_id
 from punnet.db.photos import KEPT, SHUFFLED
+from punnet.db.sql import next_id
 from punnet.db.tables import fruit, grades, labels, photos
 from punnet.db.tallies import fruit_count
 

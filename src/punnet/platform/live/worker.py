@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from punnet.platform.priority import give_way
+from punnet.platform.workspace.priority import give_way
 
 if TYPE_CHECKING:
     from punnet.platform.live.learner import Learner

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, quietly
-from punnet.core.thinning_settings import Thinning
-from punnet.platform.masks import Masks
+from punnet.core.settings.thinning import Thinning
+from punnet.platform.photos.masks import Masks
 from punnet.platform.thinning.choices import Choice
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
+    from punnet.platform.thinning.ranking import UrgentPhotos
     from punnet.platform.thinning.result import ThinResult
-    from punnet.platform.thinning.survey import UrgentPhotos
 
 __all__ = ["Choice", "ThinningPlans"]
 
@@ -60,7 +60,7 @@ class ThinningPlans:
 
     def outline(self, photo_id: int) -> None:
         """Have SAM outline those of a photo's fruit that have no mask."""
-        from punnet.platform.thinning.subjects import add_sam_masks, own_photo
+        from punnet.platform.thinning.inputs import add_sam_masks, own_photo
 
         add_sam_masks(self._masks, own_photo(self._space, photo_id, predicted=True), run=True)
 
@@ -90,7 +90,7 @@ class ThinningPlans:
 
     @cached_property
     def _urgent(self) -> "UrgentPhotos":
-        from punnet.platform.thinning.survey import UrgentPhotos
+        from punnet.platform.thinning.ranking import UrgentPhotos
 
         return UrgentPhotos(self._space)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool, model_validator
 from sqlalchemy import Connection, func, insert, select
 
 from punnet.core.edits import RowId
-from punnet.db.reverted import REVERTED
+from punnet.db.batches import REVERTED
 from punnet.db.tables import authors, batches, fruit, thinning_choices
 
 

@@ -8,22 +8,22 @@ from punnet.core.boxes import match
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import HELD_OUT
 from punnet.core.review_reasons import AGAINST_GATE, THINNING
-from punnet.core.thinning_settings import Thinning
+from punnet.core.settings.thinning import Thinning
 from punnet.db.batches import author_id, clean_name, open_batch
 from punnet.db.photos import leave_pool
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of
 from punnet.db.tables import batches, doubts
-from punnet.platform.masks import Masks
+from punnet.platform.photos.masks import Masks
 from punnet.platform.thinning.choices import Choice, Chosen, append_choice
-from punnet.platform.thinning.planning import plan_subject
-from punnet.platform.thinning.subjects import (
+from punnet.platform.thinning.inputs import (
     Candidate,
-    Subject,
+    PlanInput,
     add_sam_masks,
     drop_doubles,
     own_photo,
 )
+from punnet.platform.thinning.planning import plan_subject
 from punnet.platform.workspace import Workspace
 
 _OVERRULED = {"subject": THINNING, "reason": AGAINST_GATE}
@@ -64,7 +64,7 @@ def overrule(
                 db.execute(insert(doubts), doubt | {"weight": _WEIGHT, "evidence": evidence})
 
 
-def _indices(subject: Subject, choices: Sequence[Choice]) -> list[int]:
+def _indices(subject: PlanInput, choices: Sequence[Choice]) -> list[int]:
     by_fruit = {one.fruit_id: i for i, one in enumerate(subject.candidates)}
     by_guess = {one.guess.id: i for i, one in enumerate(subject.candidates) if one.guess}
     try:
@@ -73,7 +73,7 @@ def _indices(subject: Subject, choices: Sequence[Choice]) -> list[int]:
         raise PunnetError(f"That fruit is not in {subject.name}. Open its plan again.") from None
 
 
-def _objections(subject: Subject, planned: list[int]) -> dict[int, str]:
+def _objections(subject: PlanInput, planned: list[int]) -> dict[int, str]:
     """How each fruit's choices differ from the plan. A regrouping hangs on its first fruit."""
     found, groups = {}, {None}
     for index, one in enumerate(subject.candidates):

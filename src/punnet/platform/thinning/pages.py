@@ -15,9 +15,9 @@ from punnet.core.boxes import Box
 from punnet.core.errors import BadPhoto
 from punnet.core.images import Frame, Pixels, decode, encode_jpeg
 from punnet.core.progress import OnProgress, Progress, quietly
-from punnet.platform.masks import Source
-from punnet.platform.printable import render_page
+from punnet.platform.photos.masks import Source
 from punnet.platform.thinning.result import MEASURES, PHOTO, ThinResult
+from punnet.platform.views.html import render_page
 
 Record = dict[str, Any]
 

@@ -7,13 +7,13 @@ from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
-from punnet.core.thinning_settings import Thinning
-from punnet.decision.thinning import ClusterPlan, PhotoPlan
-from punnet.platform.masks import Masks
-from punnet.platform.thinning import survey
+from punnet.core.settings.thinning import Thinning
+from punnet.decision.thinning.plan import ClusterPlan, PhotoPlan
+from punnet.platform.photos.masks import Masks
+from punnet.platform.thinning import ranking
+from punnet.platform.thinning.inputs import PlanInput, add_sam_masks, drop_doubles, own_photo
 from punnet.platform.thinning.result import ThinResult
 from punnet.platform.thinning.sources import NewPhotos, OwnPhotos
-from punnet.platform.thinning.subjects import Subject, add_sam_masks, drop_doubles, own_photo
 from punnet.platform.thinning.tables import Tables
 from punnet.platform.workspace import Workspace
 
@@ -58,7 +58,7 @@ def plan_photos(
         )
         problems += source.queuer.problems
         result = replace(result, run=source.run.id, queued=source.queuer.queued)
-    survey.remember(space, result)
+    ranking.remember(space, result)
     return result
 
 
@@ -70,14 +70,14 @@ def plan_one(
     drop_doubles(subject, rules)
     plan, tables = plan_subject(subject, space.settings, rules), Tables(rules)
     tables.add(subject, plan, uncertain(subject, plan, space.settings))
-    return tables.result(among=survey.risks_elsewhere(space, photo_id))
+    return tables.result(among=ranking.risks_elsewhere(space, photo_id))
 
 
-def plan_subject(subject: Subject, settings: Settings, rules: Thinning) -> PhotoPlan:
+def plan_subject(subject: PlanInput, settings: Settings, rules: Thinning) -> PhotoPlan:
     return PhotoPlan([subject.fruitlet(i, settings) for i in range(len(subject.candidates))], rules)
 
 
-def uncertain(subject: Subject, plan: PhotoPlan, settings: Settings) -> dict[int, list[str]]:
+def uncertain(subject: PlanInput, plan: PhotoPlan, settings: Settings) -> dict[int, list[str]]:
     """By fruit index, the unsure grades and faint detections that decide which fruit go."""
     found = {
         index: list(_decisive(subject, plan, cluster, index, settings))
@@ -89,7 +89,7 @@ def uncertain(subject: Subject, plan: PhotoPlan, settings: Settings) -> dict[int
 
 
 def _decisive(
-    subject: Subject, plan: PhotoPlan, cluster: ClusterPlan, index: int, settings: Settings
+    subject: PlanInput, plan: PhotoPlan, cluster: ClusterPlan, index: int, settings: Settings
 ) -> Iterator[str]:
     one, untried = subject.candidates[index], len(cluster.members) > _MOST_TRIED
     for name, levels in one.rivals.items():

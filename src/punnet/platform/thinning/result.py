@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from punnet.core.errors import Problem
-from punnet.core.thinning_settings import Thinning
-from punnet.decision.outlines import Floats
-from punnet.decision.priorities import TERMS
-from punnet.platform.masks import Source
+from punnet.core.settings.thinning import Thinning
+from punnet.decision.thinning.outlines import Floats
+from punnet.decision.thinning.priorities import TERMS
+from punnet.platform.photos.masks import Source
 
 MEASURES = {"contact": "Contact ratio CR", "spacing": "Least spacing L_min", "density": "Density D"}
 RISKS = tuple(f"{term}_risk" for term in TERMS)

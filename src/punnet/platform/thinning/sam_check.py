@@ -13,10 +13,10 @@ from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.photos import KEPT
 from punnet.db.tables import fruit, photos
-from punnet.decision.mask_quality import MASK_FIGURES, compare_masks
-from punnet.platform.masks import Masks, Source
-from punnet.platform.runs import Run
-from punnet.platform.thinning.subjects import Candidate, own_photo
+from punnet.decision.thinning.mask_quality import MASK_FIGURES, compare_masks
+from punnet.platform.modelling.runs import ScoringRun
+from punnet.platform.photos.masks import Masks, Source
+from punnet.platform.thinning.inputs import Candidate, own_photo
 from punnet.platform.workspace import Workspace
 
 
@@ -30,7 +30,7 @@ def check_sam(
         rows = db.execute(select(photos.c.id, photos.c.file).where(chosen)).all()
     if not rows:
         raise PunnetError(f"No fruit in {split} has an outline. Import or draw some to compare.")
-    run, figures, outlined = Run(space), [], 0
+    run, figures, outlined = ScoringRun(space), [], 0
     scored = run.score(space.store.path(row.file) for row in rows)
     for done, (row, photo) in enumerate(zip(rows, scored, strict=True), 1):
         on_progress(Progress("Comparing masks", done, len(rows)))

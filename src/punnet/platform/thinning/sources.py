@@ -10,11 +10,11 @@ from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.photos import KEPT, note_photo
 from punnet.db.predictions import known_fruit
 from punnet.db.tables import doubts, fruit, photos, predictions
-from punnet.platform.masks import Source
-from punnet.platform.queueing import Queuer
-from punnet.platform.runs import Prediction, Run
-from punnet.platform.season.finding import name_photos
-from punnet.platform.thinning.subjects import Candidate, Guess, Subject, describe, own_photo
+from punnet.platform.modelling.runs import Prediction, ScoringRun
+from punnet.platform.photos.masks import Source
+from punnet.platform.review.doubts import DoubtQueuer
+from punnet.platform.scores.sources import name_photos
+from punnet.platform.thinning.inputs import Candidate, Guess, PlanInput, describe, own_photo
 from punnet.platform.workspace import Workspace
 
 _WHY_QUEUED = "Which fruit a thinning plan removes depends on this one."
@@ -36,7 +36,7 @@ class OwnPhotos:
     def __len__(self) -> int:
         return len(self._ids)
 
-    def __iter__(self) -> Iterator[Subject | Problem]:
+    def __iter__(self) -> Iterator[PlanInput | Problem]:
         return (own_photo(self._space, photo_id, self._predicted) for photo_id in self._ids)
 
 
@@ -45,13 +45,13 @@ class NewPhotos:
 
     def __init__(self, space: Workspace, sources: Sequence[Path]) -> None:
         self._space, self._names = space, name_photos(sources, space.folder)
-        self.run, self.queuer = Run(space), Queuer(space, _WHY_QUEUED)
+        self.run, self.queuer = ScoringRun(space), DoubtQueuer(space, _WHY_QUEUED)
         self._latest: tuple[ScoredPhoto, list[Prediction]] | None = None
 
     def __len__(self) -> int:
         return len(self._names)
 
-    def __iter__(self) -> Iterator[Subject | Problem]:
+    def __iter__(self) -> Iterator[PlanInput | Problem]:
         failed = []
         for name, photo in zip(self._names.values(), self.run.score(self._names), strict=True):
             if isinstance(photo, Problem):
@@ -62,7 +62,7 @@ class NewPhotos:
         if len(failed) == len(self):
             raise PunnetError(f"No photo could be read. {failed[0].source}: {failed[0].cause}.")
 
-    def doubt(self, subject: Subject, indices: Sequence[int]) -> None:
+    def doubt(self, subject: PlanInput, indices: Sequence[int]) -> None:
         """Put these fruit of the latest photo forward for review."""
         assert self._latest is not None
         photo, found = self._latest
@@ -79,7 +79,7 @@ class NewPhotos:
             rows = db.execute(queued.where(predictions.c.run_id == self.run.id))
             return {row.prediction_id: row.fruit_id for row in rows}
 
-    def _record(self, name: str, photo: ScoredPhoto) -> Subject:
+    def _record(self, name: str, photo: ScoredPhoto) -> PlanInput:
         with self._space.db.write() as db:
             photo_id = note_photo(db, photo.hash, name, photo.frame, photo.path)
             found = self.run.record(db, photo_id, photo)
@@ -98,4 +98,4 @@ class NewPhotos:
             describe(db, self._space.settings, photo_id, candidates, {})
         self._latest = photo, found
         source = Source(photo.path, photo.hash, photo.frame)
-        return Subject(photo_id, name, source, candidates, stored=False)
+        return PlanInput(photo_id, name, source, candidates, stored=False)

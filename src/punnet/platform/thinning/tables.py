@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from punnet.core.schema import RIPENESS
-from punnet.core.thinning_settings import Thinning
-from punnet.decision.outlines import Floats
-from punnet.decision.priorities import TERMS, cluster_scores, letters, ranks, robust_bounds
-from punnet.decision.shape import SHAPE_COLUMNS
-from punnet.decision.thinning import ClusterPlan, Phenotype, PhotoPlan
-from punnet.platform.fruit_table import IDENTITY, identity
-from punnet.platform.masks import Source
+from punnet.core.settings.thinning import Thinning
+from punnet.decision.thinning.outlines import Floats
+from punnet.decision.thinning.plan import ClusterPlan, Phenotype, PhotoPlan
+from punnet.decision.thinning.priorities import TERMS, cluster_scores, letters, ranks, robust_bounds
+from punnet.decision.thinning.shape import SHAPE_COLUMNS
+from punnet.platform.photos.masks import Source
+from punnet.platform.thinning.inputs import PlanInput
 from punnet.platform.thinning.result import MEASURES, PHOTO, RISKS, ThinResult
-from punnet.platform.thinning.subjects import Subject
+from punnet.platform.views.table import IDENTITY, identity
 
 _RANKS = ("cluster_rank", "letter", "global_rank", "cluster_score")
 _FRUIT = (
@@ -66,7 +66,7 @@ class Tables:
         self._sources: dict[int, Source] = {}
         self._photos = 0
 
-    def add(self, subject: Subject, plan: PhotoPlan, uncertain: dict[int, list[str]]) -> None:
+    def add(self, subject: PlanInput, plan: PhotoPlan, uncertain: dict[int, list[str]]) -> None:
         self._photos += 1
         self._sources[subject.photo_id] = subject.source
         rows = [_fruit_row(subject, plan, i, uncertain.get(i, [])) for i in range(len(plan.fruit))]
@@ -112,7 +112,9 @@ class Tables:
         )
 
 
-def _fruit_row(subject: Subject, plan: PhotoPlan, index: int, doubts: list[str]) -> dict[str, Any]:
+def _fruit_row(
+    subject: PlanInput, plan: PhotoPlan, index: int, doubts: list[str]
+) -> dict[str, Any]:
     one, outline = subject.candidates[index], plan.outlines[index]
     authors = dict.fromkeys(chosen.author for chosen in one.choices.values())
     return identity(subject.name, one.xyxy, one.fruit_id) | {

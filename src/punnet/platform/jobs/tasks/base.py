@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, BaseModel
 
-from punnet.platform.transfers import Token
+from punnet.platform.exchange.uploads import Token
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project

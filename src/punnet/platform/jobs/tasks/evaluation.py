@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress
 from punnet.platform.jobs.tasks.base import BaseTask
-from punnet.platform.policies import claim_of
+from punnet.platform.policies.named import claim_of
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress
 from punnet.formats.table import check_table_path
-from punnet.platform.batch_scoring import Scoring
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
-from punnet.platform.season.finding import check_sources, in_words, name_photos
+from punnet.platform.scores.scoring import ScoreRequest
+from punnet.platform.scores.sources import check_sources, in_words, name_photos
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
@@ -53,7 +53,9 @@ class ScoreTask(BaseTask, frozen=True):
         few = self.overlays is None and 0 < len(names) <= MOST_OVERLAYS_UNASKED
         overlays = out.with_name(f"{out.stem}-overlays") if self.overlays or few else None
         previews = self.upload is not None
-        scoring = Scoring(project.space, self.policy, overlays, self.ray, previews, on_progress)
+        scoring = ScoreRequest(
+            project.space, self.policy, overlays, self.ray, previews, on_progress
+        )
         if self.watch:
             with _stopped_by_signals() as stop:
                 report = scoring.watching(self.paths, out, stop)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import NonNegativeInt
 
 from punnet.core.progress import OnProgress
-from punnet.core.thinning_settings import Thinning
+from punnet.core.settings.thinning import Thinning
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
 from punnet.platform.jobs.tasks.transfer import ImportTask
 
@@ -39,7 +39,7 @@ class ThinTask(BaseTask, frozen=True):
         return self.model_copy(update={"rules": self.rules or project.settings.thinning})
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
-        from punnet.formats.staging import staged_file
+        from punnet.core.files import staged_file
         from punnet.formats.table import write_table
         from punnet.platform.thinning.pages import plots_page, sheet_page
 

@@ -8,7 +8,7 @@ from punnet.platform.jobs.tasks.base import Absolute, BaseTask
 from punnet.platform.jobs.tasks.evaluation import EvaluateTask
 from punnet.platform.jobs.tasks.scoring import ScoreTask
 from punnet.platform.jobs.tasks.thinning import ThinTask
-from punnet.platform.retraining import Cycle, check_cycle, retrain
+from punnet.platform.modelling.retraining import Cycle, check_cycle, retrain
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project

@@ -9,8 +9,8 @@ from pydantic import Field
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.video import VIDEO_SUFFIXES
+from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
-from punnet.platform.transfers import Token
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
@@ -57,7 +57,7 @@ class ExportTask(BaseTask, frozen=True):
     format: str
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
-        from punnet.platform.exporting import export_labels
+        from punnet.platform.exchange.exporting import export_labels
 
         report = export_labels(project.space, self.out, self.format, on_progress)
         return {"out": str(self.out), **asdict(report)}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
-from punnet.platform.reverts import Target
+from punnet.platform.upkeep.reverts import Target
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project

@@ -1,0 +1,108 @@
+"""`punnet.toml`: a project's levels, policies and thresholds."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from punnet.core.errors import PunnetError
+from punnet.core.schema import CALL, CALL_ATTRIBUTE, OCCLUSION, RIPENESS, Attribute, Section, Share
+from punnet.core.settings.detection import Detection
+from punnet.core.settings.gate import Gate
+from punnet.core.settings.review import Review
+from punnet.core.settings.scoring import Scoring
+from punnet.core.settings.thinning import Thinning
+from punnet.core.settings.training import Recipe
+
+# Attributes become table columns and model names, so they can't take these.
+_RESERVED = frozenset(
+    {CALL, "detector", "photo", "x1", "y1", "x2", "y2", "fruit_id", "confidence", "overlap"}
+    | {"scale", "decision", "reasons", "reason", "box", "mask", "complete"}
+    | {"cluster", "cluster_rank", "fruit_rank", "remove"}
+)
+
+
+class Splits(Section):
+    """The chance that a random draw sends a new group of photos to each held-out split."""
+
+    val: float = Field(default=0.15, ge=0, le=0.45)
+    test: float = Field(default=0.15, ge=0, le=0.45)
+
+
+class Team(Section):
+    """How work is shared out."""
+
+    second_opinions: Share = 0.0
+    lease_minutes: float = Field(default=5, gt=0)
+
+
+class Learning(Section):
+    """What the app learns by itself while people label. `retrain_after` 0 means never."""
+
+    live: bool = True
+    strategy: str | None = None
+    quick_detector_after: int = Field(default=3, ge=0)
+    retrain_after: int = Field(default=0, ge=0)
+    retrain_minutes: float = Field(default=30, gt=0)
+
+
+class Sam(Section):
+    """A Hugging Face name or folder of SAM 2.1, or the path of an original SAM checkpoint."""
+
+    model: str = "facebook/sam2.1-hiera-tiny"
+
+
+class Settings(Section):
+    """The whole of `punnet.toml`."""
+
+    crop: str
+    attributes: dict[str, Attribute]
+    gate: Gate = Gate()
+    detection: Detection = Detection()
+    training: Recipe = Recipe()
+    review: Review = Review()
+    splits: Splits = Splits()
+    team: Team = Team()
+    learning: Learning = Learning()
+    sam: Sam = Sam()
+    scoring: Scoring = Scoring()
+    thinning: Thinning = Thinning()
+
+    @model_validator(mode="after")
+    def _gate_has_its_attributes(self) -> Self:
+        for name in self.attributes:
+            if name in _RESERVED or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+                raise ValueError(
+                    f"an attribute can't be called '{name}'; use lower-case letters, digits and _,"
+                    " and no name of a table column"
+                )
+        if OCCLUSION not in self.attributes:
+            raise ValueError("the harvest gate needs [attributes.occlusion]")
+        ripeness = self.attributes.get(RIPENESS)
+        if ripeness and not set(self.gate.ripe) <= set(ripeness.ids):
+            raise ValueError(f"gate.ripe must list ripeness ids: {', '.join(ripeness.ids)}")
+        return self
+
+    @property
+    def questions(self) -> dict[str, Attribute]:
+        """Everything a person can answer: the attributes, then the harvest/skip call."""
+        return {**self.attributes, CALL: CALL_ATTRIBUTE}
+
+
+def read_settings(path: Path) -> Settings:
+    """Read and check a `punnet.toml`."""
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise PunnetError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise PunnetError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "settings"
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            cause = "there is no such setting"
+        raise PunnetError(f"{path}: {key}: {cause}. Correct it and try again.") from None

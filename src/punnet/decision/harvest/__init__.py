@@ -1,0 +1,1 @@
+"""Whether to harvest or skip a fruit, after the RGHD paper."""

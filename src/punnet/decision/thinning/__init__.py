@@ -1,0 +1,1 @@
+"""Which fruit to thin, after the cherry paper."""

@@ -1,0 +1,272 @@
+"""The files of one source. Readers reach files only through it, so no label can point outside."""
+
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from punnet.core.errors import BadPhoto, Problem
+from punnet.core.images import PHOTO_SUFFIXES, Frame, is_litter, read_frame
+from punnet.core.labelled import Split
+from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, readable
+from punnet.formats.files.known_photos import KnownPhotos
+from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH, PhotoIndex, loosely
+from punnet.formats.files.splits import split_of_folder
+from punnet.formats.incoming import IncomingFruit, IncomingPhoto, KnownPhoto
+
+MAX_JSON_MB = 256
+MAX_TEXT_MB = 32
+MAX_PARSED_MB = 1400
+_MAX_SHARED = 4096
+MAX_PROBLEMS_PER_FILE = 1000
+_PROJECT_FILES = {"punnet.toml", "punnet.db"}
+_PROJECT_FOLDERS = {"photos", "models", "cache", "jobs", "scores", "reports", "backups"}
+_A_PROJECT = (
+    "a Punnet project or backup, whose own photos and labels are not read;"
+    " use `punnet export` on a project, and `punnet restore` on a backup"
+)
+
+
+def suffix(name: str) -> str:
+    return posixpath.splitext(name)[1].lower()
+
+
+def ancestors(name: str) -> Iterator[str]:
+    """The folders that hold `name`, innermost first, down to "" for the source's own."""
+    while name := posixpath.dirname(name):
+        yield name
+    yield ""
+
+
+def _parsed_bytes(text: str) -> int:
+    """About how much memory a JSON text takes once parsed. Keys are shared, other strings not."""
+    objects, lists, commas, keys, quotes = map(text.count, '{[,:"')
+    return 190 * objects + 70 * lists + 36 * commas + 12 * keys + 55 * max(quotes // 2 - keys, 0)
+
+
+class Source:
+    """The files under `root`, each known by its relative name with forward slashes.
+
+    `chosen` is the label file that the user named, if they named one. `unread` holds the files
+    other than photos that no reader has taken yet. `known` lists the project's photos, and is
+    called only if a label's photo is not here. `labelled` has the photos that readers have covered.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        chosen: str | None = None,
+        known: Callable[[], Iterable[KnownPhoto]] = tuple,
+    ) -> None:
+        self.root, self.chosen = root, chosen
+        self.left_out = 0
+        self._reports: Counter[str] = Counter()
+        self.labelled: set[str] = set()
+        self._shared: dict[tuple[tuple[str, str], ...], dict[str, str]] = {}
+        self._list_known = known
+        self._borrowed: dict[str, KnownPhoto] = {}
+        self._tallies: dict[str, Counter[str]] = {}
+        self.problems: list[Problem] = []
+        self._frames: dict[str, Frame | None] = {}
+        names = sorted(self._walk(root, ""))
+        self.photos = [name for name in names if suffix(name) in PHOTO_SUFFIXES]
+        self.unread = set(names) - set(self.photos)
+        self._names = set(names)
+        self._loose_names = {loosely(name): name for name in names}
+        if chosen:  # The rest of its folder is none of the user's concern.
+            self.problems.clear()
+            self.unread.add(chosen)
+
+    def report(self, name: str, cause: object, left_out: int = 0) -> None:
+        """Name a problem, which cost `left_out` labelled objects."""
+        self.left_out += left_out
+        self._reports[name] += 1
+        if self._reports[name] <= MAX_PROBLEMS_PER_FILE:
+            self.problems.append(Problem(name, str(cause)))
+        else:
+            self.tally(name, f"more problems follow the first {MAX_PROBLEMS_PER_FILE:,}")
+
+    def tally(self, name: str, cause: str, count: int = 1) -> None:
+        """Count what may recur in every file, to be named once by `all_problems`."""
+        if count:
+            self._tallies.setdefault(cause, Counter())[name] += count
+
+    def all_problems(self) -> list[Problem]:
+        tallied = []
+        for cause, files in self._tallies.items():
+            others = f" and {len(files) - 1:,} more" if len(files) > 1 else ""
+            tallied.append(Problem(f"{min(files)}{others}", f"{cause} ({files.total():,})"))
+        return self.problems + tallied
+
+    def label_files(self, *suffixes: str) -> list[str]:
+        """The unread files of these kinds; only the chosen one, if the user chose."""
+        names = self.unread & {self.chosen} if self.chosen else self.unread
+        return sorted(name for name in names if suffix(name) in suffixes)
+
+    def shared(self, attributes: dict[str, str]) -> dict[str, str]:
+        """One dict for all equal ones, as a million fruit have only a few sets of grades."""
+        key = tuple(attributes.items())
+        if len(self._shared) < _MAX_SHARED:
+            return self._shared.setdefault(key, attributes)
+        return self._shared.get(key, attributes)
+
+    def photo_names(self) -> list[str]:
+        """Every photo that `locate` can find."""
+        return [*self.photos, *(self._known.by_name if self.came_alone else ())]
+
+    def path(self, photo: str) -> Path:
+        return self._borrowed[photo].path if photo in self._borrowed else self.root / photo
+
+    def incoming(
+        self,
+        photo: str,
+        fruit: tuple[IncomingFruit, ...] | None = None,
+        complete: bool = False,
+        split: Split | None = None,
+    ) -> IncomingPhoto:
+        """What a reader yields for a photo from `photos` or `locate`."""
+        if known := self._borrowed.get(photo):
+            return IncomingPhoto(known.path, photo, fruit, complete, split, known.id)
+        return IncomingPhoto(self.root / photo, photo, fruit, complete, split or self.split(photo))
+
+    @contextmanager
+    def reporting(self, name: str) -> Iterator[None]:
+        """Name a BadLabel raised in the block, and go on after the block."""
+        try:
+            yield
+        except BadLabel as error:
+            self.report(name, error)
+
+    def find(self, name: str) -> str | None:
+        """The file of that name, as it is spelt here."""
+        return name if name in self._names else self._loose_names.get(loosely(name))
+
+    def frame(self, photo: str) -> Frame | None:
+        """None for a file that is no usable photo, which is reported once."""
+        if photo not in self._frames:
+            try:
+                self._frames[photo] = read_frame(self.root / photo)
+            except BadPhoto as error:
+                self._frames[photo] = None
+                self.report(photo, error)
+        return self._frames[photo]
+
+    def split(self, name: str) -> Split | None:
+        """The split that the folders around a file stand for."""
+        return split_of_folder(posixpath.dirname(name), self._own_split)
+
+    def sized(self, name: str, limit_mb: int) -> Path:
+        """The path of a label file that is within the limit."""
+        path = self.root / name
+        with readable():
+            if path.stat().st_size > limit_mb * 2**20:
+                raise BadLabel(f"over the limit of {limit_mb} MB; split it into smaller files")
+        return path
+
+    def text(self, name: str, limit_mb: int = MAX_TEXT_MB) -> str:
+        with readable():
+            return self.sized(name, limit_mb).read_text(encoding="utf-8-sig")
+
+    def json(self, name: str) -> Any:
+        text = self.text(name, MAX_JSON_MB)
+        if _parsed_bytes(text) > MAX_PARSED_MB * 2**20:
+            raise BadLabel("too many values to read at once; split it into smaller files")
+        try:
+            return from_json(text)
+        except ValueError as error:  # The parser stops at 200 levels of nesting.
+            raise BadLabel(f"not valid JSON: {error}") from None
+
+    def locate(
+        self, reference: str, label_file: str, split: Split | None, *, is_stem: bool = False
+    ) -> str:
+        """The photo that a label file means by a path, which has no suffix if `is_stem`.
+
+        The photo whose path ends most like it wins, but never one that is merely its namesake in
+        another dataset, folder or split. Labels that came alone may mean the project's photos.
+        """
+        beside = self.find(posixpath.join(posixpath.dirname(label_file), reference))
+        if beside and suffix(beside) in PHOTO_SUFFIXES and not is_stem:
+            return beside
+        home = next((up for up in ancestors(label_file) if up in self.photo_folders), "")
+
+        def nearby(names: list[str], tail: str) -> list[str]:
+            names = [name for name in names if not home or name.startswith(f"{home}/")]
+            if split in self._photo_splits and ("/" not in tail or len(names) > 1):
+                return [name for name in names if self.split(name) in (split, None)]
+            return names
+
+        found = self._index.closest(reference, nearby, is_stem=is_stem)
+        if len(found) > 1:
+            raise BadLabel(f"'{reference}' could be {found[0]} or {found[1]}; give its folder")
+        return found[0] if found else self._borrow(reference, is_stem)
+
+    @property
+    def came_alone(self) -> bool:
+        """Whether these are labels without photos. In a dataset, a missing photo is just lost."""
+        return bool(self.chosen) or not self.photos
+
+    def _borrow(self, reference: str, is_stem: bool) -> str:
+        photo = self._known.locate(reference, is_stem=is_stem) if self.came_alone else None
+        if photo is None or photo.name in self._names:
+            raise NoSuchPhoto(f"the photo '{reference}' is not with the labels")
+        self._borrowed[photo.name] = photo
+        self._frames[photo.name] = Frame(photo.width, photo.height)
+        return photo.name
+
+    @cached_property
+    def _index(self) -> PhotoIndex:
+        return PhotoIndex(self.photos)
+
+    @cached_property
+    def _known(self) -> KnownPhotos:
+        return KnownPhotos(self._list_known())
+
+    @cached_property
+    def photo_folders(self) -> set[str]:
+        return {folder for name in self.photos for folder in ancestors(name)}
+
+    @cached_property
+    def _photo_splits(self) -> set[Split]:
+        return {split for name in self.photos if (split := self.split(name))}
+
+    @cached_property
+    def _own_split(self) -> Split | None:
+        """A folder called `test` is a split only when another split lies beside it."""
+        own = split_of_folder(self.root.name)
+        beside = (split_of_folder(path.name) for path in self.root.parent.glob("*/"))
+        return own if own and any(split not in (own, None) for split in beside) else None
+
+    def _walk(self, folder: Path, prefix: str) -> Iterator[str]:
+        if prefix.count("/") > MAX_FOLDER_DEPTH:
+            self.report(prefix, f"more than {MAX_FOLDER_DEPTH} folders deep; move it up")
+            return
+        try:
+            entries = [entry for entry in os.scandir(folder) if not is_litter(entry.name)]
+        except OSError as error:
+            self.report(prefix or str(folder), error.strerror)
+            return
+        if {entry.name for entry in entries} >= _PROJECT_FILES:
+            self.report(f"{prefix}punnet.db", _A_PROJECT)
+            entries = [entry for entry in entries if entry.name not in _PROJECT_FOLDERS]
+        for entry in entries:
+            name = prefix + entry.name
+            if (shown := name.encode(errors="replace").decode()) != name:
+                self.report(shown, "its name is not UTF-8 text; rename it")
+            elif entry.is_symlink() and not self._holds(entry.path):
+                self.report(name, "a link that leads outside the source; copy its target in")
+            elif entry.is_dir(follow_symlinks=False):
+                yield from self._walk(Path(entry.path), f"{name}/")
+            elif entry.is_file():
+                yield name
+
+    def _holds(self, link: str) -> bool:
+        try:
+            return Path(os.path.realpath(link, strict=True)).is_relative_to(self.root)
+        except OSError:
+            return False

@@ -1,0 +1,1 @@
+"""Other tools' shapes, as boxes and masks."""

@@ -1,0 +1,171 @@
+"""From the shapes that a tool drew on one photo to its fruit, with every shape accounted for."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from punnet.core.boxes import Box, match
+from punnet.core.labelled import MAX_FRUIT_PER_PHOTO, Split
+from punnet.core.masks import Bitmap, Mask, union
+from punnet.formats.bad_labels import BadLabel
+from punnet.formats.files.source import Source
+from punnet.formats.incoming import IncomingFruit, IncomingPhoto
+from punnet.formats.shapes.placement import Placement, check_fruit_count, place
+
+MAX_SHAPES_PER_PHOTO = 10 * MAX_FRUIT_PER_PHOTO
+MAX_MASK_PIXELS = 400_000_000
+SCORED = "shapes have a model's score; if nobody checked them, import them as model-labelled"
+
+Row = TypeVar("Row")
+
+
+@dataclass(slots=True)
+class Shape:
+    """One drawn object, in the frame it was drawn on. A point or line has no box and no mask.
+
+    Shapes with the same class and `group` are one fruit. `remark` names a part that was lost.
+    """
+
+    class_name: str
+    attributes: dict[str, str] = field(default_factory=dict)
+    box: Box | None = None
+    mask: Mask | None = None
+    group: str | None = None
+    remark: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    """What `label_file` says of `photo`, besides its shapes. A `size` of zeros is not stated."""
+
+    label_file: str
+    photo: str
+    size: tuple[float, float]
+    complete: bool = True
+    split: Split | None = None
+    noun: str = "shape"
+
+
+def read_drawing(
+    source: Source,
+    drawing: Drawing,
+    rows: Sequence[tuple[int, Row]],
+    shape_of: Callable[[Row, Placement], Shape],
+) -> Iterable[IncomingPhoto]:
+    """The photo with the fruit of its numbered `rows`; nothing if it is no usable photo."""
+    photo, frame = drawing.photo, source.frame(drawing.photo)
+    if frame is None:
+        source.left_out += len(rows)
+        return ()
+    try:
+        if len(rows) > MAX_SHAPES_PER_PHOTO:
+            check_fruit_count(photo, len(rows))
+        gathering = _Gathering(source, drawing, place(source, photo, frame, *drawing.size))
+        for number, row in rows:
+            try:
+                gathering.add(number, shape_of(row, gathering.placement))
+            except BadLabel as error:
+                gathering.lose(number, error)
+            if gathering.mask_pixels > MAX_MASK_PIXELS:
+                raise BadLabel(f"the masks of {photo} cover over {MAX_MASK_PIXELS:,} pixels in all")
+        fruit = gathering.fruit()
+        check_fruit_count(photo, len(fruit))
+    except BadLabel as error:
+        source.report(drawing.label_file, f"{error}; its labels are left out", len(rows))
+        return (source.incoming(photo, split=drawing.split),)
+    source.left_out += gathering.left_out
+    return (source.incoming(photo, fruit, gathering.complete, drawing.split),)
+
+
+class _Gathering:
+    def __init__(self, source: Source, drawing: Drawing, placement: Placement) -> None:
+        self.source, self.drawing, self.placement = source, drawing, placement
+        self.complete, self.left_out, self.mask_pixels = drawing.complete, 0, 0
+        self.groups: dict[object, list[tuple[int, Shape]]] = defaultdict(list)
+        self.markers: list[tuple[int, Shape]] = []
+
+    def add(self, number: int, shape: Shape) -> None:
+        """Take a shape in, moving it to the upright frame."""
+        shape.class_name = unicodedata.normalize("NFC", shape.class_name)
+        if shape.remark:
+            self._report(number, shape.remark)
+        if not (shape.box or shape.mask):
+            self.markers.append((number, shape))
+            return
+        if isinstance(shape.mask, Bitmap):
+            self.mask_pixels += shape.mask.width * shape.mask.height
+        shape.box = shape.box and self.placement.box(*shape.box)
+        try:
+            shape.mask = shape.mask and self.placement.mask(shape.mask)
+        except BadLabel as error:
+            if not shape.box:
+                raise
+            shape.mask = None
+            self._report(number, f"the outline is left out: {error}")
+        key = number if shape.group is None else (shape.group, shape.class_name)
+        self.groups[key].append((number, shape))
+
+    def lose(self, number: int, cause: object) -> None:
+        self._report(number, cause)
+        self.complete = False
+        self.left_out += 1
+
+    def fruit(self) -> tuple[IncomingFruit, ...]:
+        found = []
+        self._reunite()
+        for members in self.groups.values():
+            # Several boxes in a group are a cluster, not the parts of one fruit.
+            is_cluster = sum(shape.box is not None for _, shape in members) > 1
+            for parts in [[member] for member in members] if is_cluster else [members]:
+                try:
+                    found.append(self._joined(parts))
+                except BadLabel as error:
+                    self.lose(parts[0][0], error)
+        drawn = {members[0][1].group for members in self.groups.values()} - {None}
+        for number, marker in self.markers:
+            was_complete = self.complete
+            self.lose(number, "a point or line has no area, so it is not a fruit")
+            if marker.group in drawn:  # A keypoint of a fruit that has its box.
+                self.complete = was_complete
+        return tuple(found)
+
+    def _reunite(self) -> None:
+        """A box that was given another class keeps the outline that is grouped with it."""
+        boxes, outlines = {}, []
+        for key, members in self.groups.items():
+            if (first := members[0][1]).group is not None:
+                if len(members) == 1 and not first.mask:
+                    boxes[first.group] = members
+                elif not any(shape.box for _, shape in members):
+                    outlines.append((key, first.group))
+        for key, group in outlines:
+            if boxed := boxes.get(group):
+                number, owner = boxed[0]
+                mask = union([shape.mask for _, shape in self.groups[key] if shape.mask])
+                if mask and owner.box and match([mask.xyxy], [owner.box]):
+                    boxed += self.groups.pop(key)
+                    self._report(number, "its outline has another class; the box's is kept")
+
+    def _joined(self, parts: list[tuple[int, Shape]]) -> IncomingFruit:
+        number, first = parts[0]
+        box, mask, attributes = first.box, first.mask, first.attributes
+        if len(parts) > 1:
+            box = next((shape.box for _, shape in parts if shape.box), None)
+            mask = union([shape.mask for _, shape in parts if shape.mask])
+            said = [pair for _, shape in parts for pair in shape.attributes.items()]
+            attributes = dict(said)
+            for name in sorted({name for name, value in said if attributes[name] != value}):
+                del attributes[name]
+                self._report(number, f"its parts differ in '{name}', which is left out")
+        if box is None:
+            if mask is None:
+                raise BadLabel("its mask is empty")
+            frame = self.placement.frame
+            box = Placement(frame, frame.width, frame.height).box(*mask.xyxy)
+        return IncomingFruit(box, first.class_name, self.source.shared(attributes), mask)
+
+    def _report(self, number: int, cause: object) -> None:
+        where = f"{self.drawing.noun} {number} ({self.drawing.photo})"
+        self.source.report(self.drawing.label_file, f"{where}: {cause}")

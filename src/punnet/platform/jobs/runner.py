@@ -1,0 +1,221 @@
+"""Starts, lists, cancels and resumes a project's jobs."""
+
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import psutil
+from sqlalchemy import Connection, Row, insert, select, update
+
+from punnet.core.errors import PunnetError, UnmappedClasses
+from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.db.database import StoreUnavailable
+from punnet.db.photos import storable
+from punnet.db.tables import jobs
+from punnet.platform.jobs.progress import Journal, Report
+from punnet.platform.jobs.tasks import TASK, Task
+
+if TYPE_CHECKING:
+    from punnet.platform.project import Project
+
+JobState = Literal["running", "done", "failed", "cancelled", "killed"]
+
+# Stored with a result: where the project was when the paths in it were written.
+_HOME = "project_folder"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    task: Task
+    state: JobState
+    created: float
+    ended: float | None
+    result: dict[str, Any] | None
+    error: str | None
+    folder: Path
+
+    def report(self) -> Report:
+        return Journal(self.folder).read()
+
+    def log(self) -> str:
+        """What the job printed, if it ran in a child process."""
+        file = self.folder / "log.txt"
+        return file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
+
+
+class Jobs:
+    def __init__(self, project: "Project") -> None:
+        self._project, self._db = project, project.space.db
+
+    def start(self, task: Task) -> Job:
+        """Run a task in a child process that outlives this one, and return at once."""
+        task = task.prepared(self._project)
+        with self._db.write() as db:
+            job_id = self._record(db, task)
+            self._spawn(db, job_id)
+        return self.get(job_id)
+
+    def run(self, task: Task, on_progress: OnProgress = quietly) -> dict[str, Any]:
+        """Run a task in this process and return its result. Cancelling it ends the process."""
+        task = task.prepared(self._project)
+        with self._db.write() as db:
+            job_id = self._record(db, task)
+        return self.execute(job_id, on_progress)
+
+    def all(self, limit: int = 50) -> list[Job]:
+        """The newest jobs, newest first."""
+        with self._db.read() as db:
+            rows = db.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit)).all()
+        return [self._job(row) for row in rows]
+
+    def get(self, job_id: int) -> Job:
+        return self._job(self._row(job_id))
+
+    def cancel(self, job_id: int) -> Job:
+        row = self._row(job_id)
+        process = _process(row)
+        if process is None or not self._end(job_id, row.pid, "cancelled"):
+            raise PunnetError(f"Job {job_id} is not running.")
+        with suppress(psutil.NoSuchProcess):
+            for member in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    member.terminate()
+        return self.get(job_id)
+
+    def resume(self, job_id: int, amended: Task | None = None) -> Job:
+        """Carry on, in a child process, with a job that was killed, cancelled or failed."""
+        job = self.get(job_id)
+        stopped = (jobs.c.id == job_id) & jobs.c.state.not_in(("running", "done"))
+        again = {"state": "running", "result": None, "error": None, "ended": None}
+        arguments = (amended or job.task).model_dump(mode="json")
+        with self._db.write() as db:
+            if not db.execute(
+                update(jobs).where(stopped), again | {"arguments": arguments}
+            ).rowcount:
+                raise PunnetError(f"Job {job_id} is {job.state}, so there is nothing to resume.")
+            Journal(job.folder).clear()
+            self._spawn(db, job_id)
+        return self.get(job_id)
+
+    def execute(self, job_id: int, on_progress: OnProgress) -> dict[str, Any]:
+        """Do a recorded job's work here, and record how it ended."""
+        me, transfers = psutil.Process(), self._project.transfers
+        with self._db.write() as db:  # Also waits for the transaction that started this process.
+            running = (jobs.c.id == job_id) & (jobs.c.state == "running")
+            if not db.execute(update(jobs).where(running), _owner(me)).rowcount:
+                raise PunnetError(f"Job {job_id} is not running.")
+        job = self.get(job_id)
+        journal = Journal(job.folder)
+
+        def tell(progress: Progress) -> None:
+            journal.write(progress)
+            on_progress(progress)
+
+        try:
+            if job.task.upload:
+                transfers.unzip(job.task.upload)
+            with _failed_writes_explained():
+                result = job.task.run(self._project, tell)
+        except KeyboardInterrupt:
+            self._end(job_id, me.pid, "cancelled")
+            raise
+        except Exception as error:
+            asked = {"classes": error.classes} if isinstance(error, UnmappedClasses) else None
+            cause = storable(str(error)) or type(error).__name__
+            with suppress(StoreUnavailable):  # A full disk must not hide the first cause.
+                self._end(job_id, me.pid, "failed", error=cause, result=asked)
+            raise
+        self._end(job_id, me.pid, "done", result=result | {_HOME: str(self._project.folder)})
+        if job.task.upload:
+            transfers.discard(job.task.upload)
+        return result
+
+    def _record(self, db: Connection, task: Task) -> int:
+        row = {"kind": task.kind, "arguments": task.model_dump(mode="json"), "state": "running"}
+        job_id = db.execute(insert(jobs), row | _owner(psutil.Process())).lastrowid
+        self._folder(job_id).mkdir(parents=True, exist_ok=True)
+        return job_id
+
+    def _spawn(self, db: Connection, job_id: int) -> None:
+        """Runs in the transaction that marks the job running, so no cancel can hit the starter."""
+        command = [sys.executable, "-Pm", __package__, str(self._project.folder), str(job_id)]
+        self._folder(job_id).mkdir(parents=True, exist_ok=True)
+        # Its own group keeps Ctrl-C from it. A new session would make Linux ignore its niceness.
+        with (self._folder(job_id) / "log.txt").open("ab") as log:
+            child = psutil.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
+            )
+        db.execute(update(jobs).where(jobs.c.id == job_id), _owner(child))
+        threading.Thread(target=child.wait, daemon=True).start()
+
+    def _end(self, job_id: int, pid: int, state: JobState, **outcome: Any) -> bool:
+        """End the job, unless it has ended already or another process has taken it up."""
+        running = (jobs.c.id == job_id) & (jobs.c.state == "running") & (jobs.c.pid == pid)
+        ending = {"state": state, "ended": time.time(), **outcome}
+        with self._db.write() as db:
+            return db.execute(update(jobs).where(running), ending).rowcount > 0
+
+    def _row(self, job_id: int) -> Row[Any]:
+        with self._db.read() as db:
+            row = db.execute(select(jobs).where(jobs.c.id == job_id)).first()
+        if row is None:
+            raise PunnetError(f"There is no job {job_id}. `punnet jobs` lists them.")
+        return row
+
+    def _job(self, row: Row[Any]) -> Job:
+        state = row.state
+        if state == "running" and _process(row) is None:
+            with suppress(StoreUnavailable):
+                self._end(row.id, row.pid, "killed")
+            row = self._row(row.id)
+            state = "killed" if row.state == "running" and _process(row) is None else row.state
+        ending = (row.ended, row.result and _rehoused(row.result, self._project.folder), row.error)
+        task = TASK.validate_python(row.arguments)
+        return Job(row.id, task, state, row.created, *ending, self._folder(row.id))
+
+    def _folder(self, job_id: int) -> Path:
+        return self._project.folder / "jobs" / str(job_id)
+
+
+@contextmanager
+def _failed_writes_explained() -> Iterator[None]:
+    """Torch and OpenVINO report a full disk only as a failed C++ stream."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search("iostream error|file write failed", f"{error} {error.__context__}"):
+            raise
+        raise PunnetError("A model could not be written. Make room on the disk.") from error
+
+
+def _rehoused(result: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A stored result whose paths into the project lead to where that is now."""
+    old = Path(result.pop(_HOME, folder))
+    return {
+        key: str(folder / Path(value).relative_to(old))
+        if isinstance(value, str) and Path(value).is_relative_to(old)
+        else value
+        for key, value in result.items()
+    }
+
+
+def _owner(process: psutil.Process) -> dict[str, Any]:
+    return {"pid": process.pid, "process_started": process.create_time()}
+
+
+def _process(row: Row[Any]) -> psutil.Process | None:
+    """The job's process, if it still lives."""
+    with suppress(psutil.Error):
+        process = psutil.Process(row.pid)
+        same = abs(process.create_time() - row.process_started) < 2
+        if same and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None

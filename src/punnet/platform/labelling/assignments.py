@@ -1,0 +1,197 @@
+"""Shares out what is left to label, so that nobody's time goes on what another is doing."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, Select, case, func, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.schema import CALL
+from punnet.db import leases
+from punnet.db.batches import author_id
+from punnet.db.photos import (
+    DRAW,
+    KEPT,
+    SHUFFLED,
+    leave_pool,
+    pickable,
+    place_scene,
+    places_owed,
+)
+from punnet.db.sql import unindexed
+from punnet.db.tables import fruit, grades, photos
+from punnet.db.tables import leases as lease_table
+from punnet.db.tallies import answer_counts, first_fruit, follow_share, fruit_count, open_blocks
+from punnet.db.visibility import answered_by, graded_twice
+from punnet.platform.live.advice import Suggestion
+from punnet.platform.live.suggestions import LiveSuggestions
+from punnet.platform.views.fruit import (
+    FruitView,
+    PhotoView,
+    fruit_views,
+    hide_first_opinions,
+    photo_view,
+)
+from punnet.platform.workspace import Workspace
+
+PHOTO_TASK = "photo"
+
+
+@dataclass(frozen=True, slots=True)
+class FruitTask:
+    """A fruit to grade. A `blind` one shows no suggestion and no earlier answer."""
+
+    fruit: FruitView
+    suggestion: Suggestion | None
+    why: str
+    blind: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoTask:
+    photo: int
+    why: str
+
+
+class Assignments:
+    """Each `take_` call replaces what that person holds of the task, and renews its lease."""
+
+    def __init__(self, space: Workspace, live: LiveSuggestions) -> None:
+        self._space, self._live = space, live
+        self._team = space.settings.team
+
+    def take_fruit(
+        self, author: str, attribute: str, count: int, keep: Sequence[int] = ()
+    ) -> list[FruitTask]:
+        """Lease up to `count` fruit that need an answer, besides those in `keep`.
+
+        `keep` is what the person already has in hand: queued, skipped or not yet saved.
+        """
+        if attribute not in self._space.settings.questions:
+            raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
+        advice, task = self._live.advice(attribute), f"grade:{attribute}"
+        follow_share(self._space.db, self._team.second_opinions)
+        with self._space.db.write() as db:
+            who = author_id(db, author)
+            free = self._unanswered(attribute, task, who)
+            kept = list(db.scalars(free.where(fruit.c.id.in_(keep)))) if keep else []
+            free = free.where(fruit.c.id.not_in(keep))
+            ids = self._choose_fruit(db, free, attribute, who, list(advice.picks), count)
+            leases.hold(db, task, [*kept, *ids], who, self._team.lease_minutes)
+            twice = select(fruit.c.id).where(graded_twice(self._team))
+            blind = set(db.scalars(twice.where(fruit.c.id.in_(ids))))
+            views = fruit_views(db, ids)
+            hide_first_opinions(db, self._team, who, views)
+        tasks = []
+        for view in views:
+            # Calls are what the gate is measured against, so nothing it goes by may colour them.
+            if view.held_out or view.id in blind or attribute == CALL:
+                view.grades.clear()
+                why = "Graded twice, blind" if view.id in blind else "Called blind"
+                why = "Held out to test models" if view.held_out else why
+                tasks.append(FruitTask(view, None, why, True))
+            else:
+                why = advice.picks.get(view.id, "Next in order")
+                tasks.append(FruitTask(view, advice.suggestions.get(view.id), why, False))
+        return tasks
+
+    def fruit_left(self) -> dict[str, int]:
+        """How many confirmed fruit nobody has answered each question for."""
+        with self._space.db.read() as db:
+            total, questions = fruit_count(db), self._space.settings.questions
+            return {name: total - answer_counts(db, name).total() for name in questions}
+
+    def take_photos(self, author: str, count: int, keep: Sequence[int] = ()) -> list[PhotoTask]:
+        """Lease up to `count` photos that are not complete, besides those in `keep`."""
+        tasks: list[PhotoTask] = []
+        with self._space.db.write() as db:
+            who = author_id(db, author)
+            free = select(photos.c.id).where(
+                KEPT, ~photos.c.complete, leases.held_by_others(PHOTO_TASK, photos.c.id, who) == 0
+            )
+            kept = list(db.scalars(free.where(photos.c.id.in_(keep))))
+            for _ in range(count):
+                taken = [*keep, *(task.photo for task in tasks)]
+                if task := self._choose_photo(db, free.where(photos.c.id.not_in(taken))):
+                    tasks.append(task)
+            held = [*kept, *(task.photo for task in tasks)]
+            leases.hold(db, PHOTO_TASK, held, who, self._team.lease_minutes)
+        return tasks
+
+    def open_photo(self, author: str, photo_id: int) -> tuple[PhotoView, str | None]:
+        """A photo to edit, and who else holds it, if anyone. If nobody does, the author does.
+
+        A pool photo gets its split first, since that decides whether it may show suggestions.
+        """
+        with self._space.db.write() as db:
+            who = author_id(db, author)
+            leave_pool(db, photo_id, self._space.settings.splits)
+            others = leases.holders(db, PHOTO_TASK, who)
+            own = [item for item in leases.held(db, PHOTO_TASK, who) if item not in others]
+            if photo_id not in others and photo_id not in own:
+                leases.hold(db, PHOTO_TASK, [photo_id, *own[:4]], who, self._team.lease_minutes)
+        with self._space.db.read() as db:
+            return photo_view(db, photo_id), others.get(photo_id)
+
+    def _unanswered(self, attribute: str, task: str, author: int) -> Select[int]:
+        question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == attribute)
+        answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
+        wanted = case((graded_twice(self._team), 2), else_=1)
+        # Somebody who has answered may still hold the lease, and must not count twice.
+        yet_to_answer = ~answered_by(lease_table.c.author_id)
+        coming = leases.held_by_others(task, fruit.c.id, author).where(yet_to_answer)
+        return (
+            select(fruit.c.id)
+            .join(photos)
+            .outerjoin(grades, question)
+            .where(KEPT, fruit.c.state == "confirmed", answers < wanted)
+            .where(~answered_by(author))
+            .where(answers + coming < wanted)
+        )
+
+    def _choose_fruit(
+        self,
+        db: Connection,
+        free: Select[int],
+        attribute: str,
+        author: int,
+        picks: list[int],
+        count: int,
+    ) -> list[int]:
+        chosen: list[int] = []
+        if still_free := set(db.scalars(free.where(fruit.c.id.in_(picks)))) if picks else None:
+            # A model never picks from val, which must keep pace for promotion to have evidence.
+            # Each place is drawn, since pages ask for one at a time and give back a hand's tail.
+            for_val = [random.random() < self._space.settings.splits.val for _ in range(count)]
+            in_val = free.where(unindexed(photos.c.split) == "val")
+            val = iter(first_fruit(db, in_val, open_blocks(attribute, author, "val"), sum(for_val)))
+            picked = (fruit_id for fruit_id in picks if fruit_id in still_free)
+            for drawn in for_val:
+                if fruit_id := (drawn and next(val, None)) or next(picked, None):
+                    chosen.append(fruit_id)
+        rest = free.where(fruit.c.id.not_in(chosen))
+        return [
+            *chosen,
+            *first_fruit(db, rest, open_blocks(attribute, author), count - len(chosen)),
+        ]
+
+    def _choose_photo(self, db: Connection, free: Select[int]) -> PhotoTask | None:
+        if begun := db.scalar(
+            free.where(photos.c.split.is_not(None)).order_by(photos.c.id).limit(1)
+        ):
+            return PhotoTask(begun, "Not marked complete yet")
+        pool = free.where(photos.c.split.is_(None))
+        drawn, shares = db.scalar(pool.order_by(DRAW).limit(1)), self._space.settings.splits
+        if drawn is None:
+            return None
+        for split, owed in places_owed(db, shares, with_pool=False).items():
+            if owed:
+                place_scene(db, drawn, split, "random")
+                return PhotoTask(drawn, "Drawn at random and held out to test models")
+        picks, allowed = self._live.photo_picks, pickable(db, shares)
+        still_free = set(db.scalars(free.where(allowed, photos.c.id.in_(list(picks)))))
+        picked = next((photo_id for photo_id in picks if photo_id in still_free), None)
+        chosen = picked or db.scalar(pool.where(allowed).order_by(SHUFFLED).limit(1)) or drawn
+        leave_pool(db, chosen, None)
+        return PhotoTask(chosen, picks[picked] if picked else "Drawn at random")

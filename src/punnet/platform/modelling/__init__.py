@@ -1,0 +1,1 @@
+"""The models in use: registry, snapshots, retraining, running and deploying."""

@@ -1,0 +1,48 @@
+"""Exports the models in use and a policy, for machines that have no project."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from punnet.core.errors import PunnetError
+from punnet.core.progress import OnProgress, Progress
+from punnet.core.scored import CARD_FILE
+from punnet.platform.modelling.scorers import gate_for, models_to_score_with
+from punnet.platform.workspace import Workspace
+
+
+def export_bundle(
+    space: Workspace, out: Path, policy: str | None, on_progress: OnProgress
+) -> dict[str, int]:
+    """Returns the id of each model in the bundle."""
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise PunnetError(f"{out} already exists. Choose a new folder for the bundle.")
+    models = models_to_score_with(space)
+    gate = gate_for(space, models, policy)
+
+    from punnet.models.onnx_export import export_onnx
+    from punnet.scoring.bundle import BUNDLE_FILE, BUNDLE_FORMAT, ONNX_FILE
+
+    ids = {name: model.id for name, model in models.items()}
+    about = {
+        "format": BUNDLE_FORMAT,
+        "models": ids,
+        "policy": policy or space.settings.gate.policy,
+        "gate": gate.to_json(),
+        "detection": space.settings.detection.model_dump(),
+    }
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
+        draft = Path(scratch, "bundle")
+        for done, (name, model) in enumerate(models.items()):
+            on_progress(Progress("Exporting", done, len(models)))
+            (draft / name).mkdir(parents=True)
+            export_onnx(model.folder, draft / name / ONNX_FILE)
+            # Its figures name the project's photos and fruit, which stay in the project.
+            card = model.card.model_dump_json(indent=2, exclude={"metrics"})
+            (draft / name / CARD_FILE).write_text(card, encoding="utf-8")
+        (draft / BUNDLE_FILE).write_text(json.dumps(about, indent=2), encoding="utf-8")
+        if out.exists():
+            out.rmdir()
+        draft.rename(out)
+    return ids

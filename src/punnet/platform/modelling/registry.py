@@ -1,0 +1,149 @@
+"""A project's models, and which of them is in use for each component."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import Row, insert, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.files import staged_file, sync
+from punnet.core.schema import RIPENESS
+from punnet.core.scored import DETECTOR, ModelCard
+from punnet.db.models import reigns
+from punnet.db.tables import models, promotions
+from punnet.platform.workspace import Workspace
+from punnet.scoring.runtime import read_card
+
+CHECKSUMS = "checksums.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """A stored model. `outcome` and `why` are the latest word on whether to use it."""
+
+    id: int
+    card: ModelCard
+    folder: Path
+    snapshot: int | None
+    parent: int | None
+    created: float
+    current: bool
+    outcome: str
+    why: str
+
+    def summary(self) -> dict[str, Any]:
+        """Everything known of it, as JSON values."""
+        own = {name: getattr(self, name) for name in self.__slots__ if name != "card"}
+        return own | {"folder": str(self.folder)} | self.card.model_dump(mode="json")
+
+
+class Registry:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._folder = space.folder / "models"
+
+    def all(self) -> list[Model]:
+        """Every model, newest first."""
+        with self._space.db.read() as db:
+            in_use = {reign[-1] for reign in reigns(db).values()}
+            words = {row.model_id: row for row in db.execute(select(promotions).order_by("id"))}
+            rows = db.execute(select(models).order_by(models.c.id.desc())).all()
+        return [self._model(row, words[row.id], row.id in in_use) for row in rows]
+
+    def get(self, model_id: int) -> Model:
+        for model in self.all():
+            if model.id == model_id:
+                return model
+        raise PunnetError(f"There is no model {model_id}. `punnet models` lists them.")
+
+    def current(self) -> dict[str, Model]:
+        """The model in use for each component, unless its levels are no longer the project's."""
+        return {model.card.component: model for model in self.all() if model.current}
+
+    def current_folders(self) -> dict[str, Path]:
+        return {component: model.folder for component, model in self.current().items()}
+
+    def find(self, folder: Path) -> Model | None:
+        """The stored copy of the model in `folder`, if there is one."""
+        digest = _digest(folder)
+        return next((model for model in self.all() if model.folder.name == digest), None)
+
+    def add(
+        self, folder: Path, snapshot: int | None, parent: int | None, outcome: str, why: str
+    ) -> Model:
+        """Copy a model's folder in, with the verdict on promoting it."""
+        card = read_card(folder)
+        target = self._folder / _digest(folder)
+        with FileLock(self._folder.with_suffix(".lock")):
+            if not target.exists():
+                _store(folder, target)
+        row = {"digest": target.name, "component": card.component, "card": card.model_dump()}
+        with self._space.db.write() as db:
+            lineage = {"snapshot_id": snapshot, "parent_id": parent}
+            model_id = db.execute(insert(models), row | lineage).lastrowid
+            db.execute(insert(promotions), {"model_id": model_id, "outcome": outcome, "why": why})
+        return self.get(model_id)
+
+    def use(self, model_id: int) -> Model:
+        """Put a model in use, whatever promotion said of it."""
+        if not self._usable(model_id).current:
+            with self._space.db.write() as db:
+                choice = {"model_id": model_id, "outcome": "chosen", "why": "Chosen by hand."}
+                db.execute(insert(promotions), choice)
+        return self.get(model_id)
+
+    def roll_back(self, component: str) -> Model:
+        """Go back to the model that was in use before the current one."""
+        with self._space.db.write() as db:
+            reign = reigns(db).get(component, [])
+            if len(reign) < 2:
+                raise PunnetError(f"No earlier model has been in use for '{component}'.")
+            self._usable(reign[-2])
+            why = f"Rolled back from model {reign[-1]}."
+            db.execute(
+                insert(promotions), {"model_id": reign[-2], "outcome": "restored", "why": why}
+            )
+        return self.get(reign[-2])
+
+    def _usable(self, model_id: int) -> Model:
+        model = self.get(model_id)
+        if not self._fits(model.card):
+            raise PunnetError(
+                f"Model {model_id} grades other levels than punnet.toml now has. Train a new one."
+            )
+        return model
+
+    def _fits(self, card: ModelCard) -> bool:
+        levels = {name: one.ids for name, one in self._space.settings.attributes.items()}
+        if card.component == DETECTOR:  # Some detectors grade ripeness too.
+            return card.levels in ((), levels.get(RIPENESS))
+        return levels.get(card.component) == card.levels
+
+    def _model(self, row: Row[Any], word: Row[Any], chosen: bool) -> Model:
+        card, folder = ModelCard.model_validate(row.card), self._folder / row.digest
+        lineage = (row.snapshot_id, row.parent_id, row.created)
+        current = chosen and self._fits(card)
+        return Model(row.id, card, folder, *lineage, current, word.outcome, word.why)
+
+
+def _store(folder: Path, target: Path) -> None:
+    with staged_file(target) as draft:
+        shutil.copytree(folder, draft)
+        files = [one for one in draft.rglob("*") if one.is_file() and one.name != CHECKSUMS]
+        sums = {one.relative_to(draft).as_posix(): file_hash(one) for one in files}
+        (draft / CHECKSUMS).write_text(json.dumps(sums), encoding="utf-8")
+        sync(*files, draft / CHECKSUMS)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(folder: Path) -> str:
+    return file_hash(folder / "model.bin")[:16]

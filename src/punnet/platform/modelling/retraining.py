@@ -1,0 +1,174 @@
+"""One retraining cycle: snapshot, train, compare with the models in use, promote."""
+
+import hashlib
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from filelock import FileLock, Timeout
+
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.labelled import LabelledPhoto, Split
+from punnet.core.progress import OnProgress, Progress
+from punnet.core.schema import RIPENESS
+from punnet.core.scored import DETECTOR, QUICK_DETECTOR
+from punnet.core.settings import Settings
+from punnet.core.settings.training import Recipe
+from punnet.db.datasets import as_dataset, current_labels
+from punnet.db.tables import photos
+from punnet.platform.modelling.registry import Model, Registry
+from punnet.platform.modelling.snapshots import Snapshots
+from punnet.platform.workspace import Workspace
+
+# Of the budget, what is kept back for comparing and storing the models.
+_PROMOTION_SHARE = 0.02
+_FEW_STEPS = 20
+
+DETECTORS: tuple[str, ...] = get_args(Recipe.model_fields["detector"].annotation)
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """What to train. `snapshot` None means the labels as they are now.
+
+    `detector` names the network for this cycle, in place of the settings' `training.detector`.
+    """
+
+    only: Sequence[str] | None = None
+    minutes: float = 30
+    seed: int = 0
+    snapshot: int | None = None
+    quick: bool = False
+    detector: str | None = None
+
+
+@dataclass(frozen=True)
+class CycleResult:
+    """`problems` names each component that could not be trained, and why."""
+
+    snapshot: int
+    models: list[Model]
+    problems: list[Problem]
+
+
+def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleResult:
+    settings = check_cycle(space.settings, cycle)
+    snapshots, registry = Snapshots(space), Registry(space)
+    with _turn_to_train(space, on_progress):
+        started = time.monotonic()
+        from punnet.training.cycle import train_cycle
+
+        snapshot = cycle.snapshot or snapshots.freeze()
+        dataset = snapshots.load(snapshot)
+        previous = registry.current()
+        # Named by what it is asked for, so that asking again after a kill finds its checkpoints.
+        only, minutes = sorted(cycle.only or ()), float(cycle.minutes)
+        asked = repr((snapshot, only, minutes, cycle.seed, settings.training))
+        work = space.cache / "training" / hashlib.sha256(asked.encode()).hexdigest()[:16]
+        work.mkdir(parents=True, exist_ok=True)
+        trained, problems = [], []
+        left = cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60
+        for outcome in train_cycle(
+            dataset,
+            settings,
+            work,
+            components=cycle.only,
+            minutes=max(left, cycle.minutes / 2),
+            seed=cycle.seed,
+            previous={component: model.folder for component, model in previous.items()},
+            cache=space.cache,
+            on_progress=on_progress,
+        ):
+            if isinstance(outcome, Problem):
+                problems.append(outcome)
+            else:
+                trained.append(_enter(space, outcome, snapshot, quick=cycle.quick))
+                on_progress(Progress(f"{trained[-1].card.component}: {trained[-1].why}"))
+        shutil.rmtree(work, ignore_errors=True)
+    if not trained:
+        causes = " ".join(f"{p.source}: {p.cause.rstrip('.')}." for p in problems)
+        raise PunnetError(f"Nothing could be trained. {causes}")
+    return CycleResult(snapshot, trained, problems)
+
+
+def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
+    """Refuse a cycle that makes no sense, and return the settings to train it with."""
+    components = [DETECTOR, *settings.attributes]
+    if strangers := set(cycle.only or ()) - set(components):
+        raise PunnetError(f"Can't train '{min(strangers)}'. Use {', '.join(components)}.")
+    if not 0 < cycle.minutes <= 7 * 24 * 60:
+        raise PunnetError("The minutes must be above 0 and no more than a week.")
+    if not 0 <= cycle.seed < 2**32:
+        raise PunnetError("The seed must be a whole number from 0 to 4294967295.")
+    if detector := QUICK_DETECTOR if cycle.quick else cycle.detector:
+        if detector not in DETECTORS:
+            raise PunnetError(f"There is no detector '{detector}'. Use {', '.join(DETECTORS)}.")
+        recipe = settings.training.model_copy(update={"detector": detector})
+        return settings.model_copy(update={"training": recipe})
+    return settings
+
+
+def adopt_detector(space: Workspace, weights: Path) -> Model:
+    """Enter a user's own Ultralytics weights as a challenger, like any trained detector."""
+    from punnet.scoring.runtime import read_card
+    from punnet.training.detectors.adopt import adopt_yolo_weights
+    from punnet.training.evaluation.models import evaluate_model
+    from punnet.training.loop.plan import write_card
+
+    space.cache.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=space.cache) as scratch:
+        folder = Path(scratch, "model")
+        adopt_yolo_weights(weights, folder, space.settings)
+        card = read_card(folder)
+        for split in ("val", "test"):
+            card.metrics[split] = evaluate_model(folder, held_out(space, split), space.settings)
+        write_card(card, folder)
+        return _enter(space, folder, None)
+
+
+def held_out(space: Workspace, split: Split) -> tuple[LabelledPhoto, ...]:
+    """A split's photos as they are labelled now, without the leaked ones."""
+    attributes = space.settings.attributes
+    with space.db.read() as db:
+        labelled = current_labels(db, attributes, (photos.c.split == split) & ~photos.c.leaked)
+        return as_dataset(db, space.store, attributes, labelled, masks=False).photos
+
+
+def _enter(space: Workspace, folder: Path, snapshot: int | None, *, quick: bool = False) -> Model:
+    from punnet.scoring.runtime import read_card
+    from punnet.training.promotion import compare
+
+    registry = Registry(space)
+    if stored := registry.find(folder):
+        return stored
+    card = read_card(folder)
+    champion = registry.current().get(card.component)
+    # A refresh can start before a full detector is in use and end after, having waited or resumed.
+    if quick and champion and champion.card.architecture != QUICK_DETECTOR:
+        why = f"Held back: a quick refresh never replaces fully trained model {champion.id}."
+        return registry.add(folder, snapshot, None, "refused", why)
+    val, ripeness = held_out(space, "val"), registry.current_folders().get(RIPENESS)
+    verdict = compare(folder, champion.folder if champion else None, val, space.settings, ripeness)
+    outcome = "provisional" if verdict.provisional else "promoted" if verdict.promote else "refused"
+    parent = champion.id if champion and champion.folder.name in card.starting_weights else None
+    why = verdict.why
+    if champion and verdict.provisional:
+        why += f" It replaces model {champion.id} and may be worse; roll back to undo that."
+    if (steps := card.recipe.get("steps", _FEW_STEPS)) < _FEW_STEPS:
+        why += f" Its time ran out at step {steps}: train for longer, or on an idle machine."
+    return registry.add(folder, snapshot, parent, outcome, why)
+
+
+def _turn_to_train(space: Workspace, on_progress: OnProgress) -> FileLock:
+    """Two cycles at once would halve each other's time, so the later one waits."""
+    lock = FileLock(space.folder / "training.lock")
+    try:
+        lock.acquire(timeout=0)
+        lock.release()
+    except Timeout:
+        on_progress(Progress("Waiting for the training that is running; `punnet jobs` shows it."))
+    return lock

@@ -1,0 +1,1 @@
+"""Storing, finding, showing and outlining photos."""

@@ -1,0 +1,132 @@
+"""Copies of one scene, and the leaks they cause."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import Split
+from punnet.core.progress import OnProgress, quietly
+from punnet.db.photos import KEPT, kept_photo, settle_scenes
+from punnet.db.sql import unindexed
+from punnet.db.tables import looks, photo_sources, photos
+from punnet.platform.photos.intake import Intake
+from punnet.platform.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`joined_by` tied it to an earlier photo: look, name, burst or video."""
+
+    id: int
+    name: str
+    split: Split | None
+    leaked: bool
+    joined_by: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """The photos of one scene, leaked ones first. `photos` may list fewer than `size`."""
+
+    size: int
+    leaked: int
+    splits: dict[str, int]
+    photos: list[Member]
+
+
+@dataclass(frozen=True, slots=True)
+class DuplicateReport:
+    """Counts for the whole project, and the asked-for groups, those with most leaks first.
+
+    `exact_copies` are files that were found again elsewhere and kept once. `unscanned` photos come
+    from an older Punnet, and wait for `rescan`.
+    """
+
+    group_count: int
+    grouped_photos: int
+    leaked_photos: int
+    exact_copies: int
+    unscanned: int
+    groups: list[Group]
+
+
+class Duplicates:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+
+    def report(
+        self, start: int = 0, count: int | None = None, photos_each: int | None = None
+    ) -> DuplicateReport:
+        """The scenes that have several photos or a leak. Removed photos are left out."""
+        size, leaked = func.count().label("size"), func.count().filter(photos.c.leaked).label("out")
+        # A scene is named after one of its photos, so only these can have several.
+        shared = select(unindexed(photos.c.scene)).where(
+            (photos.c.scene != photos.c.id) | photos.c.leaked
+        )
+        query = select(photos.c.scene, size, leaked).group_by(photos.c.scene)
+        query = query.where(KEPT, photos.c.scene.in_(shared.correlate(None)))
+        query = query.having((size > 1) | (leaked > 0))
+        sources = select(photo_sources.c.photo_id, size).group_by(photo_sources.c.photo_id)
+        several = sources.having(size > 1).subquery()
+        again = select(func.sum(several.c.size - 1)).join_from(several, photos).where(KEPT)
+        own = query.subquery().c
+        totals = (func.count().over(), func.sum(own.size).over(), func.sum(own.out).over())
+        ranked = select(own.scene, *totals).order_by(own.out.desc(), own.size.desc(), own.scene)
+        with self._space.db.read() as db:
+            # At least one row, for the totals.
+            scenes = db.execute(ranked.limit(None if count is None else start + count + 1)).all()
+            _, groups, grouped, leaks = scenes[0] if scenes else (0, 0, 0, 0)
+            return DuplicateReport(
+                groups,
+                grouped,
+                leaks,
+                db.scalar(again) or 0,
+                _unscanned(db),
+                [_group(db, row.scene, photos_each) for row in scenes[start:][:count]],
+            )
+
+    def rescan(self, on_progress: OnProgress = quietly) -> int:
+        """Look for copies among the photos that an older Punnet stored, and return how many."""
+        with self._space.db.read() as db:
+            owed = _unscanned(db)
+        return Intake(self._space).rescan(on_progress) if owed else 0
+
+    def separate(self, photo_ids: Sequence[int]) -> None:
+        """Undo a wrong join: these photos of one group become a group of their own.
+
+        Splits stay put, but a photo is no longer leaked once its group lies in one split.
+        """
+        with self._space.db.write() as db:
+            scenes = {kept_photo(db, photo_id).scene for photo_id in photo_ids}
+            if len(scenes) != 1:
+                raise PunnetError("Choose one or more photos of one group.")
+            own = set(db.scalars(select(photos.c.id).where(photos.c.scene == scenes.pop())))
+            parts = [set(photo_ids), own - set(photo_ids)]
+            if not parts[1]:
+                raise PunnetError("That is the whole group. Choose only the photos that differ.")
+            for part in parts:
+                # A scene is named after its first photo, so the names can't be in use.
+                rows = [{"photo": one, "scene": min(part), "leaked": False} for one in part]
+                db.execute(update(photos).where(photos.c.id == bindparam("photo")), rows)
+                db.execute(update(looks).where(looks.c.photo_id == min(part)), {"joined_by": None})
+            settle_scenes(db, [min(part) for part in parts])
+
+
+def _unscanned(db: Connection) -> int:
+    """Only stored photos have looks."""
+    stored = db.execute(select(func.count(photos.c.file))).scalar_one()
+    return stored - db.execute(select(func.count()).select_from(looks)).scalar_one()
+
+
+def _group(db: Connection, scene: int, most: int | None) -> Group:
+    query = select(*photos.c["id", "name", "split", "leaked"], looks.c.joined_by)
+    query = query.select_from(photos.outerjoin(looks)).where(photos.c.scene == scene, KEPT)
+    members = [
+        Member(**row._asdict())
+        for row in db.execute(query.order_by(~photos.c.leaked, photos.c.name))
+    ]
+    splits: Counter[str] = Counter(one.split or "pool" for one in members)
+    return Group(len(members), sum(one.leaked for one in members), dict(splits), members[:most])

@@ -1,0 +1,212 @@
+"""Copies photo files into the project, for imports and for scored photos that get queued."""
+
+import hashlib
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, exists, select, update
+
+from punnet.core.errors import BadPhoto, Problem
+from punnet.core.images import LARGE_PIXELS, Frame, content_hash, decode, encode_jpeg, read_frame
+from punnet.core.labelled import HELD_OUT, Split
+from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.core.video import sample_video
+from punnet.db.photos import note_photos, settle_scenes, storable
+from punnet.db.scenes import SceneFinder, Traits
+from punnet.db.tables import looks, photos
+from punnet.decision.copies.likeness import SIDE, Look, look_of
+from punnet.platform.workspace import Workspace
+from punnet.scoring.parallel import on_all_cores
+from punnet.scoring.photo import read_photo
+
+MAX_PHOTO_BYTES = 1024**3
+# The photos of older formats, which have no look.
+UNSCANNED = photos.c.file.is_not(None) & ~exists().where(looks.c.photo_id == photos.c.id)
+
+_LARGE_BYTES = 32 * 1024**2
+_RESCANNED_AT_ONCE = 128
+_FRAME_QUALITY = 95
+_Keep = Callable[[bytes, str, str], str]
+_KNOWN = (
+    select(photos.c.file, looks.c.codes, looks.c.sketch)
+    .join(looks)
+    .where(photos.c.hash == bindparam("hash"))
+)
+_UPDATE = update(photos).where(photos.c.id == bindparam("photo"))
+# Large files and large pictures each go one at a time, so that memory doesn't grow with cores.
+_LARGE_FILE_TURN, _LARGE_PICTURE_TURN = threading.Lock(), threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPhoto:
+    """A photo whose file is in the store."""
+
+    source: Path
+    name: str
+    hash: str
+    file: str
+    frame: Frame
+    look: Look
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    """A photo's place in the project. `joined`: it is new, and shows an earlier photo's scene."""
+
+    id: int
+    new: bool
+    split: Split | None
+    removed: bool
+    joined: bool
+
+
+class Intake:
+    """One import's or run's way in. Drop it if a transaction that it wrote in fails."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        with space.db.read() as db:  # now, rather than while others wait for a write to end
+            self._finder = SceneFinder(db, space.cache / "looks")
+            self._hashes = set(db.scalars(select(photos.c.hash)))  # spares a query per new photo
+
+    def store(
+        self, files: Sequence[tuple[Path, str]], looks: Sequence[Look | None] | None = None
+    ) -> list[StoredPhoto | Problem]:
+        """Check and copy (path, name) pairs. This is the slow half, outside any transaction.
+
+        A caller that has decoded the photos passes their `looks`, which saves decoding them again.
+        """
+        with self._space.store.drafts() as drafts:
+            return self._read_all(files, looks, drafts.add)
+
+    def inspect(self, files: Sequence[tuple[Path, str]]) -> list[StoredPhoto | Problem]:
+        """What `store` would give, with nothing stored and no `file`."""
+        return self._read_all(files, None, lambda *_: "")
+
+    def store_video(self, path: Path, name: str) -> list[StoredPhoto]:
+        """Store all of a video's sampled frames, or none. Their names make them one scene."""
+        self._space.cache.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._space.cache) as scratch:
+            frames = {}
+            for second, pixels in sample_video(path):
+                frames[second] = Path(scratch, f"{second}.jpg")
+                frames[second].write_bytes(encode_jpeg(pixels, _FRAME_QUALITY))
+            with path.open("rb") as file:  # Cameras give different videos the same name.
+                mark = hashlib.file_digest(file, "sha256").hexdigest()[:6]
+            given = PurePosixPath(name)
+            stem = f"{given.with_suffix('')}-{mark}_{given.suffix[1:]}"
+            stored = self.store([(file, f"{stem}-{s:04}.jpg") for s, file in frames.items()])
+        return [replace(one, source=path) for one in stored if isinstance(one, StoredPhoto)]
+
+    def admit(
+        self, db: Connection, stored: Sequence[StoredPhoto], wanted: Sequence[Split | None]
+    ) -> list[Admitted]:
+        """Record stored photos and tie them to their scenes.
+
+        A photo in the pool gets its `wanted` split, even where its scene is elsewhere.
+        """
+        rows = note_photos(db, [(one.hash, one.name, one.frame, one.source) for one in stored])
+        added: dict[int, Traits] = {}
+        changes: dict[int, dict[str, Any]] = {}
+        placed_late, first_seen = set(), []
+        for one, split in zip(stored, wanted, strict=True):
+            row = rows[one.hash]
+            first_seen.append(row.file is None and row.id not in added)
+            if first_seen[-1]:
+                added[row.id] = Traits(one.name, one.frame.captured, one.look)
+                changes[row.id] = _place(row.id, one.file, row.id, split)
+            elif split and not (row.split or changes.get(row.id, {}).get("split")):
+                scene = row.scene or row.id
+                changes[row.id] = _place(row.id, row.file or one.file, scene, split)
+                placed_late.add(scene)
+        if changes:
+            db.execute(_UPDATE, list(changes.values()))
+        if placed_late:
+            settle_scenes(db, placed_late)
+        joined = self._finder.join(db, added)
+        ids = [rows[one.hash].id for one in stored]
+        placed = select(*photos.c["id", "split"]).where(photos.c.id.in_(ids))
+        splits = {row.id: row.split for row in db.execute(placed)}
+        return [
+            Admitted(own, new, splits[own], rows[one.hash].removed, new and own in joined)
+            for one, own, new in zip(stored, ids, first_seen, strict=True)
+        ]
+
+    def shows_held_out(self, db: Connection, photo: StoredPhoto) -> bool:
+        """Whether admitting this photo would tie it to a scene in val or test."""
+        scenes = self._finder.scenes_of(db, Traits(photo.name, photo.frame.captured, photo.look))
+        splits = db.scalars(select(photos.c.split).where(photos.c.scene.in_(scenes)).distinct())
+        return any(split in HELD_OUT for split in splits.all())
+
+    def rescan(self, on_progress: OnProgress = quietly) -> int:
+        """Compare the photos that have no look yet with all others, and return how many."""
+        with self._space.db.read() as db:
+            columns = photos.c["id", "name", "file", "captured"]
+            owed = db.execute(select(*columns).where(UNSCANNED).order_by(photos.c.id)).all()
+        for start in range(0, len(owed), _RESCANNED_AT_ONCE):
+            rows = owed[start : start + _RESCANNED_AT_ONCE]
+            found = dict(zip((r.id for r in rows), on_all_cores(self._traits, rows), strict=True))
+            with self._space.db.write() as db:
+                still = db.scalars(select(photos.c.id).where(photos.c.id.in_(found), UNSCANNED))
+                self._finder.join(db, {photo: found[photo] for photo in sorted(still)})
+            on_progress(Progress("Looking for copies", start + len(rows), len(owed)))
+        return len(owed)
+
+    def _read_all(
+        self, files: Sequence[tuple[Path, str]], looks: Sequence[Look | None] | None, keep: _Keep
+    ) -> list[StoredPhoto | Problem]:
+        def read(index: int) -> StoredPhoto | Problem:
+            path, name = files[index][0], storable(files[index][1])
+            try:
+                with _turn_for(path):
+                    return self._read(path, name, looks[index] if looks else None, keep)
+            except BadPhoto as error:
+                return Problem(name, str(error))
+
+        return list(on_all_cores(read, range(len(files))))
+
+    def _read(self, path: Path, name: str, look: Look | None, keep: _Keep) -> StoredPhoto:
+        data = read_photo(path)
+        digest, frame, suffix = content_hash(data), read_frame(data), path.suffix
+        if digest in self._hashes:
+            with self._space.db.read() as db:
+                known = db.execute(_KNOWN, {"hash": digest}).first()
+            if known:  # Keeping it again under its old name mends a lost file.
+                look, suffix = Look(known.codes, known.sketch), PurePosixPath(known.file).suffix
+        # Decoding reads the whole file, so a truncated one stops here.
+        look = look or _look(data, frame)
+        return StoredPhoto(path, name, digest, keep(data, digest, suffix), frame, look)
+
+    def _traits(self, row: Row[Any]) -> Traits:
+        path = self._space.store.path(row.file)
+        try:
+            look = _look(path, read_frame(path))
+        except BadPhoto:  # A lost file is for `punnet check` to report; its name may still tie it.
+            look = Look(b"", b"")
+        return Traits(row.name, row.captured and datetime.fromisoformat(row.captured), look)
+
+
+def _place(photo_id: int, file: str, scene: int, split: Split | None) -> dict[str, Any]:
+    reason = "import" if split else None
+    return {"photo": photo_id, "file": file, "scene": scene, "split": split, "split_reason": reason}
+
+
+def _turn_for(path: Path) -> AbstractContextManager[Any]:
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise BadPhoto(error.strerror) from None
+    if size > MAX_PHOTO_BYTES:
+        raise BadPhoto("the file is over the limit of 1 GB")
+    return _LARGE_FILE_TURN if size > _LARGE_BYTES else nullcontext()
+
+
+def _look(source: Path | bytes, frame: Frame) -> Look:
+    with _LARGE_PICTURE_TURN if frame.width * frame.height > LARGE_PIXELS else nullcontext():
+        return look_of(decode(source, SIDE))

@@ -1,0 +1,203 @@
+"""SAM for a project's photos: prompts from the editor, and masks that wait to be accepted."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, delete, insert, select
+
+from punnet.core.boxes import Box
+from punnet.core.errors import BadPhoto, PunnetError
+from punnet.core.files import staged_file
+from punnet.core.images import Frame
+from punnet.core.masks import Bitmap
+from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.db.photos import KEPT, kept_photo
+from punnet.db.revisions import box_of
+from punnet.db.tables import fruit, photos, suggested_masks
+from punnet.platform.workspace import Workspace
+
+if TYPE_CHECKING:
+    from punnet.models.sam import Click, PhotoSegmenter
+
+# Embedding takes every core, so it waits this long for a page turn to finish or lead to another.
+_SETTLE_SECONDS = 0.4
+
+_BY_BOX = TypeAdapter(dict[str, Bitmap | None])
+_UNMASKED = (
+    select(fruit, suggested_masks.c.xyxy.label("prompt"), suggested_masks.c.model)
+    .join_from(fruit, photos)
+    .outerjoin(suggested_masks)
+    .where(KEPT, fruit.c.state == "confirmed", fruit.c.mask_revision.is_(None))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class SamStatus:
+    """Whether a prompt on a photo would be answered at once. `message` says why it never will."""
+
+    state: Literal["loading", "embedding", "ready", "unavailable"]
+    message: str = ""
+
+
+class Source(NamedTuple):
+    """A photo's file, hash and frame."""
+
+    path: Path
+    key: str
+    frame: Frame
+
+
+class Masks:
+    """SAM is loaded on first use. Nothing here is a label until an edit saves it."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._model = space, space.settings.sam.model
+        self._sam: PhotoSegmenter | None = None
+        self._failure = ""
+        self._loading = threading.Lock()
+        self._guard = threading.Lock()
+        self._wanted: dict[str, list[Source]] = {}
+        self._quiet_from = 0.0
+        self._embedder: threading.Thread | None = None
+
+    def prepare(self, author: str, photo_ids: Sequence[int]) -> None:
+        """Embed these photos in the background, in place of those the author asked for before."""
+        sources = [self._source(photo_id) for photo_id in photo_ids]
+        with self._guard:
+            self._wanted[author] = sources
+            self._quiet_from = time.monotonic() + _SETTLE_SECONDS
+            if not (self._failure or (self._embedder and self._embedder.is_alive())):
+                # Not a daemon: Python aborts if it exits while OpenVINO is running in one.
+                self._embedder = threading.Thread(target=self._embed_ahead, daemon=False)
+                self._embedder.start()
+
+    def status(self, photo_id: int) -> SamStatus:
+        if self._sam is None:
+            return SamStatus("unavailable" if self._failure else "loading", self._failure)
+        _, key, frame = self._source(photo_id)
+        return SamStatus("ready" if self._sam.is_ready(key, frame) else "embedding")
+
+    def segment(
+        self, photo_id: int, points: "Sequence[Click]" = (), box: Box | None = None
+    ) -> Bitmap | None:
+        """The fruit that clicks (x, y, on the fruit?) and a box describe, if they describe one."""
+        source = self._source(photo_id)
+        self._quiet_from = time.monotonic() + _SETTLE_SECONDS
+        return self._segmenter().segment(*source, points, box)
+
+    def suggest(self, photo_id: int) -> int:
+        """Suggest a mask for each of a photo's confirmed boxes that has none. Returns how many."""
+        source = self._source(photo_id)
+        with self._space.db.read() as db:
+            boxes = self._to_mask(db, photo_id).get(photo_id)
+        if not boxes:
+            return 0
+        masks = self._segmenter().segment_boxes(*source, list(boxes.values()))
+        # A box in which SAM finds nothing gets a row too, so that it is not tried again.
+        rows = [
+            {"fruit_id": fruit_id, "xyxy": xyxy, "mask": mask and mask.model_dump()}
+            for (fruit_id, xyxy), mask in zip(boxes.items(), masks, strict=True)
+        ]
+        with self._space.db.write() as db:
+            replace = insert(suggested_masks).prefix_with("OR REPLACE")
+            db.execute(replace.values(model=self._model), rows)
+        return sum(mask is not None for mask in masks)
+
+    def suggest_all(self, on_progress: OnProgress = quietly) -> int:
+        """`suggest` for every photo. Each is committed alone, so a rerun does only what is left."""
+        with self._space.db.read() as db:
+            photo_ids = sorted(self._to_mask(db))
+        made = 0
+        for done, photo_id in enumerate(photo_ids, 1):
+            try:
+                made += self.suggest(photo_id)
+            except BadPhoto as error:
+                on_progress(Progress(f"Photo {photo_id} was left out: {error}."))
+            on_progress(Progress("Masking boxes", done, len(photo_ids)))
+        return made
+
+    def suggested(self, photo_id: int) -> dict[int, dict[str, Any]]:
+        """The masks that wait for a person, by fruit id. One lapses when its box moves."""
+        query = _UNMASKED.add_columns(suggested_masks.c.mask).where(fruit.c.photo_id == photo_id)
+        with self._space.db.read() as db:
+            rows = db.execute(query).all()
+        return {row.id: row.mask for row in rows if row.mask and tuple(row.prompt) == box_of(row)}
+
+    def of_boxes(self, source: Source, boxes: Sequence[Box], run: bool) -> list[Bitmap | None]:
+        """Masks for boxes that are not labels, from the cache or, if it may `run`, from SAM."""
+        if not boxes:
+            return []
+        model = hashlib.sha256(self._model.encode()).hexdigest()[:16]
+        file = self._space.cache / "masks" / model / f"{source.key}.json"
+        made = _BY_BOX.validate_json(file.read_bytes()) if file.exists() else {}
+        names = [" ".join(f"{edge:.1f}" for edge in box) for box in boxes]
+        missing = {name: box for name, box in zip(names, boxes, strict=True) if name not in made}
+        if run and missing:
+            masks = self._segmenter().segment_boxes(*source, list(missing.values()))
+            made |= zip(missing, masks, strict=True)
+            with staged_file(file) as staged:
+                staged.write_bytes(_BY_BOX.dump_json(made))
+        return [made.get(name) for name in names]
+
+    def dismiss(self, fruit_id: int) -> None:
+        """Drop the mask suggested for a fruit."""
+        with self._space.db.write() as db:
+            db.execute(delete(suggested_masks).where(suggested_masks.c.fruit_id == fruit_id))
+
+    def _to_mask(self, db: Connection, photo_id: int | None = None) -> dict[int, dict[int, Box]]:
+        """The boxes with neither a mask nor a current suggestion, by photo id and fruit id."""
+        query = _UNMASKED if photo_id is None else _UNMASKED.where(fruit.c.photo_id == photo_id)
+        boxes: dict[int, dict[int, Box]] = {}
+        for row in db.execute(query):
+            if row.model != self._model or tuple(row.prompt) != box_of(row):
+                boxes.setdefault(row.photo_id, {})[row.id] = box_of(row)
+        return boxes
+
+    def _source(self, photo_id: int) -> Source:
+        with self._space.db.read() as db:
+            photo = kept_photo(db, photo_id)
+        frame = Frame(photo.width, photo.height)
+        return Source(self._space.store.path(photo.file), photo.hash, frame)
+
+    def _segmenter(self) -> "PhotoSegmenter":
+        with self._loading:
+            if self._sam is None:
+                from punnet.models.sam import PhotoSegmenter, load_segmenter
+
+                try:
+                    segmenter = load_segmenter(self._model, self._space.cache)
+                except PunnetError as error:
+                    self._failure = str(error)
+                    raise
+                self._sam, self._failure = PhotoSegmenter(segmenter), ""
+            return self._sam
+
+    def _embed_ahead(self) -> None:
+        while threading.main_thread().is_alive():
+            if (wait := self._quiet_from - time.monotonic()) > 0:
+                time.sleep(wait)
+            elif source := self._next_wanted():
+                try:
+                    self._segmenter().prepare(*source)
+                except PunnetError:
+                    continue  # `status` tells of missing weights, and a prompt of a bad photo.
+            else:
+                return
+
+    def _next_wanted(self) -> Source | None:
+        """Everybody's open photo comes before anybody's next."""
+        with self._guard:
+            in_turn = filter(None, chain(*zip_longest(*self._wanted.values())))
+            source = None if self._failure else next(in_turn, None)
+            if source is None:
+                self._embedder = None
+            for author, sources in self._wanted.items():
+                self._wanted[author] = [other for other in sources if other != source]
+            return source

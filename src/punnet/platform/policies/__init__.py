@@ -1,0 +1,1 @@
+"""Named policies, the lab, certificates and evaluation reports."""

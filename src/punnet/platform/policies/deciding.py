@@ -1,0 +1,28 @@
+"""The harvest gate on stored labels."""
+
+from typing import TYPE_CHECKING
+
+from punnet.db.datasets import as_dataset, current_labels
+from punnet.platform.views.table import as_table, identity, judged, judged_columns
+from punnet.platform.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def decide(space: Workspace, policy: str | None) -> "pd.DataFrame":
+    attributes = space.settings.attributes
+    with space.db.read() as db:
+        gate = space.gate(db, policy)
+        labelled = as_dataset(
+            db, space.store, attributes, current_labels(db, attributes), masks=False
+        )
+    rows = []
+    for photo in labelled.photos:
+        boxes, grades = [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit]
+        verdicts = gate.judge(boxes, grades, photo.width, photo.height)
+        rows += [
+            identity(photo.name, one.xyxy, one.id) | judged(one.grades, verdict)
+            for one, verdict in zip(photo.fruit, verdicts, strict=True)
+        ]
+    return as_table(rows, judged_columns(space.settings))

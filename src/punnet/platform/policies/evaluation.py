@@ -1,0 +1,109 @@
+"""How the models and policies do on held-out photos."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import Split
+from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.db.tables import batches, policies, promotions
+from punnet.platform.policies.evaluation_tables import notes_of, tables_of
+from punnet.platform.policies.named import Policies
+from punnet.platform.views.html import render_page
+from punnet.platform.workspace import Workspace
+
+Report = dict[str, Any]
+
+
+class Reports:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+
+    def evaluate(
+        self, split: Split, policies: Sequence[str] = (), on_progress: OnProgress = quietly
+    ) -> Report:
+        """Measure the models in use, and these policies or all usable ones. Keeps the report."""
+        from punnet.core.files import staged_file
+        from punnet.platform.modelling.held_out import (
+            QUESTIONS,
+            HeldOutScores,
+            judges,
+            labelled_photos,
+        )
+        from punnet.training.evaluation.gate import evaluate_gate, missed_fruit
+        from punnet.training.evaluation.models import evaluate_model
+
+        space, scores = self._space, HeldOutScores(self._space)
+        if not scores.models:
+            raise PunnetError("There is no model to evaluate. Run `punnet train` first.")
+        names = policies or [one.name for one in Policies(space).all() if not one.refusal]
+        with space.db.read() as db:
+            gates = {name: space.gate(db, name) for name in names}
+            report: Report = {"split": split, "created": time.time(), "mark": self._mark(db)}
+            report["judges"] = {key: judges(db, split, one) for key, one in QUESTIONS.items()}
+        labelled = labelled_photos(space, split)
+        report |= {"components": {}, "policies": {}, "lacking": scores.lacking}
+        for done, (component, model) in enumerate(scores.models.items(), 1):
+            figures = evaluate_model(model.folder, labelled, space.settings)
+            # They give held-out answers away, and the Models tab has them for reviewers.
+            figures.pop("worst", None)
+            report["components"][component] = {"model": model.id, **figures}
+            on_progress(Progress("Testing the models", done, len(scores.models)))
+        if not scores.lacking and (found := scores.score(split, labelled, on_progress)).photos:
+            report |= {"photos": len(found.photos), "groups": int(found.group.max()) + 1}
+            report["missed"] = missed_fruit(found)
+            for name, gate in gates.items():
+                ripeness = gate.needs_ripeness or bool(found.cues.ripeness.any())
+                asked = replace(gate, needs_ripeness=ripeness)
+                report["policies"][name] = evaluate_gate(found, asked)
+        report |= {"certificate": Policies(space).certificate()}
+        report |= {"tables": tables_of(report, space.settings), "notes": notes_of(report)}
+        with staged_file(self._file(split)) as staged:
+            staged.write_text(json.dumps(report), encoding="utf-8")
+        return report
+
+    def latest(self, split: Split) -> Report | None:
+        """The split's last report, `outdated` once labels, models or policies have changed."""
+        if not self._file(split).exists():
+            return None
+        report: Report = json.loads(self._file(split).read_bytes())
+        with self._space.db.read() as db:
+            return report | {"outdated": report["mark"] != self._mark(db)}
+
+    def html(self, report: Report) -> str:
+        """One page that needs no other file."""
+        made = time.strftime("%Y-%m-%d %H:%M", time.localtime(report["created"]))
+        title = f"Evaluation of {self._space.folder.name}"
+        subtitle = f"On the {report['split']} photos, {made}"
+        content = {key: report[key] for key in ("tables", "notes")}
+        return render_page("evaluation.html", title, subtitle, **content)
+
+    def write_html(self, report: Report, out: Path | None = None) -> Path:
+        """By default into the project's `reports` folder."""
+        from punnet.core.files import staged_file
+
+        out = check_report_path(out or self._file(report["split"]).with_suffix(".html"))
+        with staged_file(out) as staged:
+            staged.write_text(self.html(report), encoding="utf-8")
+        return out
+
+    def _file(self, split: Split) -> Path:
+        return self._space.folder / "reports" / f"evaluation-{split}.json"
+
+    def _mark(self, db: Connection) -> list[Any]:
+        edits = select(func.max(batches.c.id)).where(batches.c.kind.not_in(("score", "export")))
+        changes = [edits, *(select(func.max(table.c.id)) for table in (promotions, policies))]
+        newest = [db.scalar(query) for query in changes]
+        return [*newest, self._space.settings.model_dump_json(include={"gate", "detection"})]
+
+
+def check_report_path(out: Path) -> Path:
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise PunnetError(f"The report is a web page, so {out.name} must end in .html.")
+    return out

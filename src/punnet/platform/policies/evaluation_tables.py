@@ -1,0 +1,164 @@
+"""An evaluation as tables of text, which the page, the terminal and the HTML report all show.
+
+A cell is its text and its interval, which is empty for a plain one.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from punnet.core.schema import OCCLUSION
+from punnet.core.scored import DETECTOR
+from punnet.core.settings import Settings
+from punnet.core.settings.gate import CERTIFIED, PROXY
+
+Cell = tuple[str, str]
+Table = dict[str, Any]
+Report = Mapping[str, Any]
+
+_MODEL_FIGURES = {
+    "ap50": "AP at IoU 0.5",
+    "ap": "AP at IoU 0.5 to 0.95",
+    "recall": "Recall",
+    "ripeness_f1": "Ripeness macro-F1, fruit found",
+    "severe_recall": "Recall, most hidden fruit",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro-F1",
+}
+_RATES = {"fpr": "FPR", "fnr": "FNR", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+_RATES_EXPLAINED = "FPR is the share of unsafe fruit accepted, and FNR that of safe fruit skipped."
+
+
+def tables_of(report: Report, settings: Settings) -> list[Table]:
+    gate = [*_gate_tables(report, settings)] if report["policies"] else []
+    order = sorted(report["components"], key=[DETECTOR, *settings.attributes].index)
+    models = [_model_table(name, report["components"][name], settings) for name in order]
+    return [table for table in (*gate, *models) if table["rows"]]
+
+
+def notes_of(report: Report) -> list[str]:
+    split, certificate = report["split"], report["certificate"]
+    untested = [name for name, own in report["components"].items() if "figures" not in own]
+    notes = [
+        split == "train" and "The models learnt from these photos, so the figures flatter them.",
+        untested and f"Nothing in {split} is labelled to test: {', '.join(untested)}.",
+        report["lacking"] and f"The policies can't be tested. {report['lacking']}",
+    ]
+    if report["policies"]:
+        notes.append(
+            f"{report['photos']:,} complete photos in {report['groups']:,} groups. Beside each"
+            " figure is its 95% interval, from resampling whole groups."
+        )
+        if not report["judges"]["calls"]:
+            notes.append(
+                f"No fruit in {split} has a harvest/skip call. Give some in the Grade tab."
+            )
+    elif not report["lacking"]:
+        notes.append(f"No photo in {split} is marked complete, so the policies can't be tested.")
+    if CERTIFIED in report["policies"] and split != "train":
+        notes.append(
+            "The certified policy was chosen on these photos, so its figures may flatter it."
+        )
+    if certificate:
+        notes.append(certificate["refusal"] or certificate["statement"])
+    return [note for note in notes if note]
+
+
+def _gate_tables(report: Report, settings: Settings) -> Iterator[Table]:
+    policies, judges = report["policies"], report["judges"]
+    levels, gate = settings.attributes[OCCLUSION].levels, settings.gate
+    yield _rate_table(
+        "Policies against the paper's proxy",
+        f"On detections that match a fruit at IoU ≥ 0.5. A fruit is safe when it is labelled"
+        f" “{levels[PROXY.max_occlusion].name}” or clearer, overlaps at IoU under"
+        f" {gate.overlap_thresholds[1]:g} and covers at least {100 * gate.min_scale:g}% of the"
+        f" photo. {_RATES_EXPLAINED} Grades by {'; '.join(judges['proxy']) or 'nobody'}.",
+        {name: own["proxy"] for name, own in policies.items() if "proxy" in own},
+    )
+    called = {name: own["calls"] for name, own in policies.items() if "calls" in own}
+    about = f"On the matched fruit that have a call. Calls by {'; '.join(judges['calls'])}."
+    yield _rate_table("Policies against harvest/skip calls", about, called)
+    yield _table(
+        "Calls against the gate",
+        "The gate's view of reaching a fruit, ripeness aside.",
+        ["Policy", "Call", "Gate: harvest", "Gate: skip", "Total", "Agreement"],
+        (row for name, own in called.items() for row in _call_rows(name, own)),
+    )
+    missed = report["missed"]
+    standard = "proxy" if not called else "calls"
+    yield _table(
+        "What matching leaves out",
+        f"The detector missed {missed['count']:,} fruit"
+        f" ({', '.join(filter(None, _cell(missed['figures'].get('share'))))}), including"
+        f" {missed['safe'][standard]:,} safe by {'the calls' if called else 'the proxy'}."
+        " A box that matches no labelled fruit is a leaf, a double, or a fruit that nobody boxed.",
+        [
+            "Policy",
+            "Non-fruit accepted",
+            "Of all accepted",
+            "Also ripe",
+            "Recall with missed fruit",
+        ],
+        (
+            [
+                name,
+                own["not_fruit"]["accepted"],
+                own["not_fruit"]["figures"].get("share"),
+                own["not_fruit"]["harvested"],
+                own.get(standard, {}).get("figures", {}).get("recall_with_missed"),
+            ]
+            for name, own in policies.items()
+        ),
+    )
+    yield _table(
+        "Share accepted, by crowding",
+        "Photos in thirds by their detections' mean overlap. Ties stay together.",
+        ["Crowding", "Photos", "Fruit per photo", *policies],
+        (
+            [same[0]["stratum"].capitalize(), same[0]["photos"], _per_photo(same[0]["figures"])]
+            + [one["figures"]["accept_rate"] for one in same]
+            for same in zip(*(own["crowding"] for own in policies.values()), strict=True)
+        ),
+    )
+
+
+def _rate_table(title: str, about: str, measured: Mapping[str, Any]) -> Table:
+    rows = ([name, *map(own["figures"].get, _RATES)] for name, own in measured.items())
+    if unjudged := max((own["unjudged"] for own in measured.values()), default=0):
+        about += f" Left out as unjudged or disputed: {unjudged:,}."
+    return _table(title, about, ["Policy", *_RATES.values()], rows)
+
+
+def _call_rows(name: str, measured: Mapping[str, Any]) -> Iterator[list[Any]]:
+    tp, fn, fp, tn = measured["counts"].values()
+    yield [name, "Harvest", tp, fn, tp + fn, measured["figures"]["agreement"]]
+    yield ["", "Skip", fp, tn, fp + tn, ""]
+
+
+def _model_table(component: str, measured: Mapping[str, Any], settings: Settings) -> Table:
+    levels = settings.attributes[component].levels if component != DETECTOR else ()
+    titles = _MODEL_FIGURES | {f"recall_{level.id}": f"Recall, {level.name}" for level in levels}
+    figures = measured.get("figures", {})
+    return _table(
+        f"{component.replace('_', ' ').capitalize()}, model {measured['model']}",
+        f"{measured.get('fruit', 0):,} labelled fruit in {measured.get('photos', 0):,} photos.",
+        ["Figure", "Value"],
+        ([titles.get(name, name), figure] for name, figure in figures.items()),
+    )
+
+
+def _table(title: str, about: str, headings: list[str], rows: Iterable[list[Any]]) -> Table:
+    cells = [[_cell(value) for value in row] for row in rows]
+    return {"title": title, "about": about, "headings": headings, "rows": cells}
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, tuple):
+        return value
+    if isinstance(value, Mapping):
+        return f"{value['value']:.1%}", f"{100 * value['low']:.1f}–{100 * value['high']:.1f}"
+    return "–" if value is None else f"{value:,}" if isinstance(value, int) else value, ""
+
+
+def _per_photo(figures: Mapping[str, Any]) -> Cell:
+    figure = figures["per_photo"]
+    return f"{figure['value']:.1f}", f"{figure['low']:.1f}–{figure['high']:.1f}"

@@ -1,0 +1,149 @@
+"""Named and certified policies."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from punnet.core.errors import PunnetError
+from punnet.core.progress import OnProgress, quietly
+from punnet.core.settings.gate import CERTIFIED, Policy
+from punnet.db.audits import audit
+from punnet.db.policies import append_policy, policy_of, refusal, saved_policies
+from punnet.platform.policies.certificate_words import audit_line, small_print, statement
+from punnet.platform.workspace import Workspace
+
+if TYPE_CHECKING:
+    from punnet.platform.policies.certifying import Attempt
+    from punnet.platform.policies.lab import PolicyLab
+    from punnet.training.evaluation.certificate import Claim
+
+_NAME = re.compile(r"\w[\w .-]{0,39}")
+
+
+@dataclass(frozen=True, slots=True)
+class NamedPolicy:
+    """`origin` is "punnet.toml", "saved" or "certified". `refusal` says why it can't be used."""
+
+    name: str
+    origin: str
+    thresholds: Policy
+    refusal: str | None = None
+
+    def summary(self) -> dict[str, Any]:
+        return asdict(self) | {"thresholds": self.thresholds.model_dump()}
+
+
+class Policies:
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+
+    @cached_property
+    def lab(self) -> "PolicyLab":
+        from punnet.platform.policies.lab import PolicyLab
+
+        return PolicyLab(self._space)
+
+    def all(self) -> list[NamedPolicy]:
+        settings = self._space.settings
+        own = settings.gate.policies
+        with self._space.db.read() as db:
+            return [NamedPolicy(name, "punnet.toml", policy) for name, policy in own.items()] + [
+                NamedPolicy(
+                    name,
+                    CERTIFIED if row.certificate else "saved",
+                    policy_of(row),
+                    refusal(db, settings, row),
+                )
+                for name, row in saved_policies(db).items()
+                if name not in own
+            ]
+
+    def save(self, name: str, policy: Policy, author: str | None = None) -> str:
+        """Save under a new name or replace a saved policy, and return the name as it is kept."""
+        name, settings = " ".join(name.split()), self._space.settings
+        if not _NAME.fullmatch(name):
+            raise PunnetError(
+                "A policy's name is up to 40 letters, digits, spaces, dots and dashes, and starts"
+                " with a letter or digit."
+            )
+        if name.casefold() in {CERTIFIED, *map(str.casefold, settings.gate.policies)}:
+            raise PunnetError(f"'{name}' is taken by a policy that can't be saved over. Rename it.")
+        with self._space.db.write() as db:
+            append_policy(db, settings, name, policy, author)
+        return name
+
+    def delete(self, name: str, author: str | None = None) -> None:
+        """Runs keep the thresholds that they used."""
+        with self._space.db.write() as db:
+            if name not in saved_policies(db):
+                raise PunnetError(f"No policy was saved as '{name}'. `punnet policies` lists them.")
+            append_policy(db, self._space.settings, name, None, author)
+
+    def certify(
+        self,
+        risk: float = 0.1,
+        confidence: float = 0.9,
+        truth: str = "calls",
+        groups: int = 0,
+        author: str | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> "Attempt":
+        """Find the most lenient policy that provably accepts at most `risk` of unsafe fruit.
+
+        `truth` is "calls" or "proxy". `groups` asks for a larger sample than the least.
+        """
+        from punnet.platform.policies.certifying import Certifier
+
+        claim = claim_of(risk, confidence, truth)
+        attempt = Certifier(self._space, claim, author, on_progress).attempt(groups)
+        # Passing on the test photos again does not answer audits that went against it.
+        if attempt.outcome == "certified" and (why := (self.certificate() or {})["refusal"]):
+            return replace(attempt, outcome="out-of-reach", summary=why)
+        return attempt
+
+    def certificate(self) -> dict[str, Any] | None:
+        """The latest certificate and its audits. It stands unless there is a `refusal`."""
+        settings = self._space.settings
+        with self._space.db.read() as db:
+            if (row := saved_policies(db).get(CERTIFIED)) is None:
+                return None
+            record = row.certificate
+            audited = audit(db, settings, policy_of(row), record)
+            return {key: record[key] for key in ("risk", "confidence", "truth", "counts")} | {
+                "created": row.created,
+                "models": record["basis"]["models"],
+                "groups": len(record["sample"]),
+                "thresholds": policy_of(row).model_dump(),
+                "statement": statement(record),
+                "small_print": small_print(record),
+                "audit": asdict(audited) | {"summary": audit_line(audited, record["truth"])},
+                "refusal": refusal(db, settings, row),
+            }
+
+    def judgements_queued(self) -> int:
+        """How many of the fruit that `certify` queued are still unanswered."""
+        from punnet.platform.policies.certificate_sample import still_asked
+
+        with self._space.db.read() as db:
+            return still_asked(db)
+
+    def withdraw_queued(self) -> None:
+        """Take the fruit that `certify` queued out of Review."""
+        from punnet.platform.policies.certificate_sample import ask_for
+
+        with self._space.db.write() as db:
+            ask_for(db, [], "calls")
+
+
+def claim_of(risk: float, confidence: float, truth: str) -> "Claim":
+    from punnet.training.evaluation.certificate import Claim
+
+    if not (0 < risk < 1 and 0.5 <= confidence < 1):
+        raise PunnetError(
+            "The risk must lie between 0 and 1, such as 0.1 for 10%, and the confidence from 0.5"
+            " to below 1."
+        )
+    if truth not in ("calls", "proxy"):
+        raise PunnetError(f"There is no truth '{truth}'. Use calls or proxy.")
+    return Claim.model_validate({"risk": risk, "confidence": confidence, "truth": truth})

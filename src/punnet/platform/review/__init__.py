@@ -1,0 +1,1 @@
+"""The review queue, its causes and its evidence."""

@@ -1,0 +1,51 @@
+"""The open items that scoring runs have queued. Together they stay within one budget."""
+
+from sqlalchemy import Connection, delete, tuple_
+
+from punnet.core.review_reasons import AUDIT, UNCERTAIN, UNFAMILIAR
+from punnet.core.settings import Settings
+from punnet.db.tables import doubts, photo_doubts
+from punnet.decision.doubt import within_budget
+from punnet.platform.review.causes import open_doubts, unfamiliar_photos
+
+Weights = dict[str, dict[int, float]]
+
+# Unlike the doubts of a certificate, a person's overruling or the search for wrong labels.
+SCORED = doubts.c.prediction_id.is_not(None) & (
+    (doubts.c.reason == UNCERTAIN) | (doubts.c.reason == AUDIT)
+)
+
+
+def backlog(db: Connection, settings: Settings) -> Weights:
+    """For each reason that scoring gives, the weight of each open item."""
+    weights: Weights = {AUDIT: {}, UNFAMILIAR: {}, UNCERTAIN: {}}
+    for query in (open_doubts(settings).where(SCORED), unfamiliar_photos()):
+        for cause in db.execute(query):
+            own = weights[cause.reason]
+            own[cause.item] = max(cause.weight, own.get(cause.item, 0))
+    return weights
+
+
+def make_room(db: Connection, settings: Settings, before: Weights) -> None:
+    """Drop the lightest items over the budget, but no more than have come since `before`."""
+    _forget_answered(db, settings)
+    now = backlog(db, settings)
+    kept = within_budget(now, settings.review.budget)
+    come = sum(len(now[reason].keys() - before[reason].keys()) for reason in now)
+    over = [
+        (w, r, item) for r, own in now.items() for item, w in own.items() if item not in kept[r]
+    ]
+    for _, reason, item in sorted(over)[:come]:
+        if reason == UNFAMILIAR:
+            db.execute(delete(photo_doubts).where(photo_doubts.c.photo_id == -item))
+        else:
+            own = (doubts.c.fruit_id == item) & (doubts.c.reason == reason)
+            db.execute(delete(doubts).where(own, SCORED))
+
+
+def _forget_answered(db: Connection, settings: Settings) -> None:
+    """Every read of the queue would have to pass over them. Audits stay, as they are a record."""
+    question = doubts.c["fruit_id", "subject"]
+    still_open = open_doubts(settings).with_only_columns(*question).correlate(None)
+    closed = tuple_(*question).not_in(still_open)
+    db.execute(delete(doubts).where(SCORED, doubts.c.reason == UNCERTAIN, closed))

@@ -1,0 +1,204 @@
+"""The open causes for review. They are derived on reading, so each closes when its cause goes."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Integer,
+    Select,
+    bindparam,
+    case,
+    exists,
+    func,
+    literal,
+    null,
+    select,
+    type_coerce,
+    union,
+)
+
+from punnet.core.labelled import HELD_OUT
+from punnet.core.review_reasons import (
+    AGAINST_GATE,
+    AUDIT,
+    BOX,
+    DISAGREE,
+    PHOTO,
+    SUSPECT,
+    THINNING,
+    UNFAMILIAR,
+)
+from punnet.core.schema import CALL
+from punnet.core.scored import DETECTOR
+from punnet.core.settings import Settings
+from punnet.db.batches import is_reverted
+from punnet.db.photos import KEPT
+from punnet.db.revisions import EDGES
+from punnet.db.settlements import is_settled
+from punnet.db.sql import among, unindexed
+from punnet.db.tables import doubts, fruit, grades, labels, photo_doubts, photos
+from punnet.platform.review.call_conflicts import Clashes, standing_ruling
+
+_IN_PLAY = ("confirmed", "unconfirmed")
+# Above any doubt's weight. The gate accepting what a person would not is the costliest mistake.
+_UNSAFE_ACCEPTANCE, _CONTRADICTION = 4.0, 3.0
+_SAME_EDGES = 0.01
+_COUNT = bindparam("count", type_=Integer)
+
+Causes = Select[*tuple[Any, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Why an item is queued. `item` is a fruit's id, or minus a photo's for a whole photo.
+
+    A `Settle` of the `subject` passes `basis` on, and holds for as long as that is the evidence.
+    """
+
+    item: int
+    reason: str
+    subject: str
+    weight: float
+    evidence: dict[str, Any] | None
+    basis: str
+
+
+class OpenCauses:
+    """Building these queries takes longer than running them, so keep one."""
+
+    def __init__(self, settings: Settings) -> None:
+        contradicted = [
+            _against_gate("accepted", _UNSAFE_ACCEPTANCE),
+            _against_gate("refused", _CONTRADICTION),
+            _disputes(settings),
+        ]
+        doubted = [open_doubts(settings), unfamiliar_photos()]
+        self._all = [*contradicted, *doubted]
+        self._count = select(func.count()).select_from(union(*map(_items, self._all)).subquery())
+        self._first = [_items(query).distinct().limit(_COUNT) for query in contradicted]
+        self._heaviest = [_heaviest(query) for query in doubted]
+        by_fruit = [*contradicted[:2], _disputes(settings, indexed=False), *doubted]
+        self._of = [q.where(among(q.selected_columns.item, bindparam("items"))) for q in by_fruit]
+
+    def count(self, db: Connection, clashes: Clashes) -> int:
+        return db.execute(self._count, _given(clashes)).scalar_one()
+
+    def first(self, db: Connection, clashes: Clashes, count: int) -> list[int]:
+        """The `count` most pressing items, found without reading the others."""
+        items: list[int] = []
+        given = _given(clashes) | {"count": count}
+        for query in self._first:
+            if len(set(items)) < count:
+                items += db.scalars(query, given)
+        if len(set(items)) < count:
+            rows = [row for query in self._heaviest for row in db.execute(query, given)]
+            items += [item for item, _ in sorted(rows, key=lambda row: (-row[1], row[0]))]
+        return list(dict.fromkeys(items))[:count]
+
+    def of(self, db: Connection, clashes: Clashes, items: list[int]) -> dict[int, list[Cause]]:
+        own = Clashes(*(list(set(items).intersection(side)) for side in clashes))
+        return _by_item(db, self._of, _given(own) | {"items": json.dumps(items)})
+
+    def all(self, db: Connection, clashes: Clashes) -> dict[int, list[Cause]]:
+        """By item, the most pressing first."""
+        return _by_item(db, self._all, _given(clashes))
+
+
+def open_doubts(settings: Settings) -> Causes:
+    subject, evidence = doubts.c.subject, doubts.c.evidence
+    question = (grades.c.fruit_id == doubts.c.fruit_id) & (grades.c.attribute == subject)
+    basis = func.coalesce(evidence["basis"].as_string(), evidence["text"].as_string(), "")
+    unsettled = ~is_settled(fruit.c.photo_id, fruit.c.id, subject, basis)
+    moved = sum(
+        func.abs(fruit.c[edge] - evidence[("labelled", place)].as_float())
+        for place, edge in enumerate(EDGES)
+    )
+    ruled = exists().where(labels.c.fruit_id == grades.c.fruit_id, standing_ruling())
+    as_suspected = grades.c.level == evidence["labelled"].as_string()
+    still_open = case(
+        (subject == DETECTOR, fruit.c.state == "unconfirmed"),
+        (subject == BOX, unsettled & (moved < _SAME_EDGES)),
+        (subject == THINNING, unsettled & ~is_reverted(evidence["batch"].as_integer())),
+        (doubts.c.reason == SUSPECT, as_suspected & ~ruled.correlate_except(labels)),
+        else_=func.coalesce(func.json_array_length(grades.c.standing), 0) == 0,
+    )
+    needs_no_model = doubts.c.reason.in_((AUDIT, AGAINST_GATE))
+    return (
+        _causes(doubts.c.fruit_id, doubts.c.reason, subject, doubts.c.weight, evidence, basis)
+        .join_from(doubts, fruit)
+        .join(photos)
+        .outerjoin(grades, question)
+        .where(KEPT, fruit.c.state.in_(_IN_PLAY), ~_held_out() | needs_no_model, still_open)
+        .where(subject.in_([*settings.questions, DETECTOR, BOX, THINNING]))
+    )
+
+
+def unfamiliar_photos() -> Causes:
+    own = photo_doubts.c
+    return (
+        _causes(-own.photo_id, literal(UNFAMILIAR), literal(PHOTO), own.weight, own.evidence)
+        # The sum makes SQLite start from the few doubts, and not from every photo.
+        .join_from(photo_doubts, photos, photos.c.id == unindexed(own.photo_id))
+        .where(KEPT, ~_held_out(), ~photos.c.complete, ~is_settled(photos.c.id, None, PHOTO, ""))
+    )
+
+
+def _disputes(settings: Settings, *, indexed: bool = True) -> Causes:
+    """`indexed` starts from the index of disputes. A sum keeps SQLite off a column's index."""
+    disputed = (
+        grades.c.disputed if indexed else unindexed(type_coerce(grades.c.disputed, Integer)) == 1
+    )
+    asked = unindexed(grades.c.attribute).in_(list(settings.questions))
+    return (
+        _causes(grades.c.fruit_id, literal(DISAGREE), grades.c.attribute, literal(_CONTRADICTION))
+        .join_from(grades, fruit)
+        .join(photos)
+        .where(disputed, asked, KEPT, fruit.c.state.in_(_IN_PLAY))
+    )
+
+
+def _against_gate(side: str, weight: float) -> Causes:
+    query = _causes(fruit.c.id, literal(AGAINST_GATE), literal(CALL), literal(weight))
+    own = among(fruit.c.id, bindparam(side))
+    return query.join_from(fruit, photos).where(own, KEPT, fruit.c.state.in_(_IN_PLAY))
+
+
+def _held_out() -> ColumnElement[bool]:
+    return func.coalesce(photos.c.split, "").in_(HELD_OUT)
+
+
+def _causes(
+    item: Any, reason: Any, subject: Any, weight: Any, evidence: Any = None, basis: Any = None
+) -> Causes:
+    evidence = type_coerce(null(), JSON) if evidence is None else evidence
+    columns = (item, reason, subject, weight, evidence, literal("") if basis is None else basis)
+    return select(*(one.label(name) for one, name in zip(columns, Cause.__slots__, strict=True)))
+
+
+def _items(query: Causes) -> Causes:
+    return query.with_only_columns(query.selected_columns.item)
+
+
+def _heaviest(query: Causes) -> Causes:
+    item, weight = query.selected_columns.item, func.max(query.selected_columns.weight)
+    heaviest = query.with_only_columns(item, weight).group_by(item)
+    return heaviest.order_by(weight.desc(), item).limit(_COUNT)
+
+
+def _given(clashes: Clashes) -> dict[str, Any]:
+    return {side: json.dumps(ids) for side, ids in clashes._asdict().items()}
+
+
+def _by_item(
+    db: Connection, queries: list[Causes], given: dict[str, Any]
+) -> dict[int, list[Cause]]:
+    causes = [Cause(*row) for query in queries for row in db.execute(query, given)]
+    by_item = defaultdict(list)
+    for cause in sorted(causes, key=lambda cause: (-cause.weight, cause.item)):
+        by_item[cause.item].append(cause)
+    return dict(by_item)

@@ -1,0 +1,240 @@
+"""Puts what a scoring run leaves in doubt in the review queue, within the budget."""
+
+import heapq
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from punnet.core.boxes import match
+from punnet.core.errors import Problem
+from punnet.core.images import Pixels
+from punnet.core.labelled import HELD_OUT
+from punnet.core.review_reasons import AUDIT, PHOTO, UNCERTAIN, UNFAMILIAR
+from punnet.core.schema import CALL
+from punnet.core.scored import DETECTOR, ScoredPhoto
+from punnet.db.batches import author_id, open_batch
+from punnet.db.photos import leave_pool
+from punnet.db.predictions import known_fruit
+from punnet.db.revisions import Reviser, box_of
+from punnet.db.settlements import is_settled
+from punnet.db.tables import doubts, fruit, grades, photo_doubts, photos, predictions
+from punnet.decision.copies.likeness import look_of
+from punnet.decision.doubt import audit_draw, doubts_about, within_budget
+from punnet.decision.familiarity import Values
+from punnet.platform.modelling.runs import Prediction
+from punnet.platform.photos.intake import Intake
+from punnet.platform.review.backlog import SCORED, backlog, make_room
+from punnet.platform.review.familiarity import Familiarity, thumbnail_of
+from punnet.platform.workspace import Workspace
+from punnet.platform.workspace.short_writes import transaction
+
+_ADMITTED_AT_ONCE = 12
+_PHOTO = select(
+    *photos.c["split", "removed", "complete"],
+    is_settled(photos.c.id, None, PHOTO, "").label("dismissed"),
+    photos.c.id.in_(select(photo_doubts.c.photo_id)).label("doubted"),
+).where(photos.c.id == bindparam("photo"))
+_RUN = select(predictions.c.run_id).where(predictions.c.id == bindparam("prediction"))
+_MATCHED_IN_RUN = select(predictions.c.fruit_id).where(
+    predictions.c.photo_id == bindparam("photo"),
+    predictions.c.run_id == _RUN.correlate(None).scalar_subquery(),
+)
+_PUT_TO_REST = delete(doubts).where(
+    doubts.c.fruit_id == bindparam("fruit"),
+    doubts.c.reason == UNCERTAIN,
+    SCORED,
+    doubts.c.subject.not_in(bindparam("unsure", expanding=True)),
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sighting:
+    """A scored photo. It has no `thumbnail` if its predictions come from an earlier run."""
+
+    photo_id: int
+    path: Path
+    name: str
+    hash: str
+    appearance: Values | None
+    thumbnail: Pixels | None
+
+
+@dataclass(slots=True)
+class _Doubted:
+    """One reason to queue a `prediction`, or the whole photo if there is none."""
+
+    reason: str
+    subjects: dict[str, float]
+    prediction: Prediction | None
+    evidence: dict[str, Any] | None = None
+
+    @property
+    def weight(self) -> float:
+        return max(self.subjects.values())
+
+
+class DoubtQueuer:
+    """Call `consider` for each scored photo, then `finish`.
+
+    A caller that passes only some predictions says `why` they matter, in a sentence for the
+    reviewer. Only their uncertainty is then queued, since an audit of them would be no fair sample.
+    """
+
+    def __init__(self, space: Workspace, why: str | None = None) -> None:
+        self._space, self._limits = space, space.settings.review
+        self._evidence = {"text": why} if why else None
+        self._audit_share = 0 if why else self._limits.audit_share
+        self._familiarity = Familiarity(space) if self._limits.budget and not why else None
+        self._heaviest: dict[str, list[tuple[float, int, _Doubted, Sighting]]] = defaultdict(list)
+        self._considered = 0
+        self.problems: list[Problem] = []
+        self.queued = 0
+
+    def consider(
+        self, db: Connection, photo_id: int, photo: ScoredPhoto, name: str, found: list[Prediction]
+    ) -> None:
+        thumbnail = thumbnail_of(photo.preview)
+        looks = self.appearance(thumbnail)
+        self.weigh(db, Sighting(photo_id, photo.path, name, photo.hash, looks, thumbnail), found)
+
+    def appearance(self, thumbnail: Pixels) -> Values | None:
+        return self._familiarity.appearance(thumbnail) if self._familiarity else None
+
+    def weigh(self, db: Connection, photo: Sighting, found: list[Prediction]) -> None:
+        """Weigh a photo and its predictions, and drop the older doubts that they put to rest."""
+        photo_id = photo.photo_id
+        row = db.execute(_PHOTO, {"photo": photo_id}).one()
+        if row.removed or row.split in HELD_OUT:
+            return
+        doubted = self._about_fruit(db, photo_id, photo, found)
+        if self._familiarity and not (row.complete or row.dismissed):
+            if strange := self._familiarity.judge(photo.appearance, not found):
+                weights = {PHOTO: strange.weight}
+                doubted.append(_Doubted(UNFAMILIAR, weights, None, strange.evidence))
+            elif row.doubted and photo.appearance is not None:
+                db.execute(delete(photo_doubts).where(photo_doubts.c.photo_id == photo_id))
+        for one in doubted:
+            heap, self._considered = self._heaviest[one.reason], self._considered + 1
+            if len(heap) < self._limits.budget:
+                heapq.heappush(heap, (one.weight, self._considered, one, photo))
+            elif heap and one.weight > heap[0][0]:
+                heapq.heapreplace(heap, (one.weight, self._considered, one, photo))
+
+    def finish(self, detector: int) -> None:
+        """Copy in the photos of what made the budget, and give each queued fruit an id."""
+        with self._space.db.read() as db:
+            before = backlog(db, self._space.settings)
+        if by_photo := self._chosen(before):
+            self._admit(by_photo, detector)
+            with self._space.db.write() as db:
+                make_room(db, self._space.settings, before)
+
+    def _admit(self, by_photo: dict[Sighting, list[_Doubted]], detector: int) -> None:
+        intake = Intake(self._space)
+        files = [(source.path, source.name) for source in by_photo]
+        looks = [None if one.thumbnail is None else look_of(one.thumbnail) for one in by_photo]
+        copied = []
+        for source, copy in zip(by_photo, intake.store(files, looks), strict=True):
+            if isinstance(copy, Problem):
+                self.problems.append(Problem(source.name, f"not queued for review: {copy.cause}"))
+            else:
+                copied.append((source, copy))
+        for start in range(0, len(copied), _ADMITTED_AT_ONCE):
+            with transaction(self._space, dry_run=False) as db:
+                turn = copied[start : start + _ADMITTED_AT_ONCE]
+                turn = [(one, copy) for one, copy in turn if not intake.shows_held_out(db, copy)]
+                admitted = intake.admit(db, [copy for _, copy in turn], [None] * len(turn))
+                author = author_id(db, f"model {detector}", "model")
+                for (source, _), photo in zip(turn, admitted, strict=True):
+                    unchanged = photo.id == source.photo_id and not photo.removed
+                    if unchanged and leave_pool(db, photo.id, None) not in HELD_OUT:
+                        self._queue(db, author, photo.id, by_photo[source])
+
+    def _about_fruit(
+        self, db: Connection, photo_id: int, photo: Sighting, found: list[Prediction]
+    ) -> list[_Doubted]:
+        matched = any(one.fruit_id for one in found)
+        settled, rejected = _settled(db, photo_id) if matched else (set(), set())
+        drawn = audit_draw(photo.hash, len(found), self._audit_share)
+        doubted = []
+        for place, one in enumerate(found):
+            if not one.id or one.fruit_id in rejected:
+                continue
+            harvest = not one.verdict.reasons
+            unsure = doubts_about(one.confidence, one.probabilities, harvest, self._limits)
+            unsure = {s: weight for s, weight in unsure.items() if (one.fruit_id, s) not in settled}
+            if one.fruit_id is not None:
+                db.execute(_PUT_TO_REST, {"fruit": one.fruit_id, "unsure": list(unsure)})
+            if unsure:
+                doubted.append(_Doubted(UNCERTAIN, unsure, one, self._evidence))
+            if place in drawn and (one.fruit_id, CALL) not in settled:
+                doubted.append(_Doubted(AUDIT, {CALL: drawn[place]}, one))
+        return doubted
+
+    def _chosen(self, waiting: dict[str, dict[int, float]]) -> dict[Sighting, list[_Doubted]]:
+        """What outweighs enough of the items that earlier runs left `waiting`, by photo."""
+        weights: dict[str, dict[Any, float]] = {r: dict(own) for r, own in waiting.items()}
+        entries = [entry for heap in self._heaviest.values() for entry in heap]
+        keyed = [(_item(one, source), one, source) for *_, one, source in entries]
+        for item, one, _ in keyed:
+            weights[one.reason][item] = one.weight
+        kept, by_photo = within_budget(weights, self._limits.budget), defaultdict(list)
+        for item, one, source in keyed:
+            if item in kept[one.reason]:
+                by_photo[source].append(one)
+        return by_photo
+
+    def _queue(self, db: Connection, author: int, photo_id: int, chosen: list[_Doubted]) -> None:
+        reviser = Reviser(db, open_batch(db, "score", author), photo_id, "predicted")
+        found = {one.prediction.id: one.prediction for one in chosen if one.prediction}
+        if found:
+            _match_again(db, photo_id, list(found.values()))
+        settled, rejected = _settled(db, photo_id)
+        items = set()
+        for doubted in chosen:
+            one = doubted.prediction
+            row: dict[str, Any] = {"evidence": doubted.evidence}
+            if one is None:
+                row |= {"photo_id": photo_id, "weight": doubted.weight}
+                db.execute(insert(photo_doubts).prefix_with("OR REPLACE"), row)
+            elif (
+                one.fruit_id in rejected or {(one.fruit_id, s) for s in doubted.subjects} <= settled
+            ):
+                continue
+            else:
+                if one.fruit_id is None:
+                    one.fruit_id = reviser.add_fruit(one.xyxy, "unconfirmed", prediction=one.id)
+                row |= {"fruit_id": one.fruit_id, "reason": doubted.reason, "prediction_id": one.id}
+                rows = [row | {"subject": s, "weight": w} for s, w in doubted.subjects.items()]
+                db.execute(insert(doubts).prefix_with("OR REPLACE"), rows)
+            items.add(one and one.fruit_id)
+        self.queued += len(items)
+
+
+def _item(doubted: _Doubted, source: Sighting) -> int | str:
+    """Its id in the queue, or a stand-in while it has none."""
+    if doubted.prediction is None:
+        return -source.photo_id
+    return doubted.prediction.fruit_id or f"prediction {doubted.prediction.id}"
+
+
+def _match_again(db: Connection, photo_id: int, found: list[Prediction]) -> None:
+    """People, or another run, may have added fruit since this photo was scored."""
+    known = known_fruit(db, photo_id)
+    loose = [one for one in found if one.fruit_id is None]
+    taken = set(db.scalars(_MATCHED_IN_RUN, {"prediction": found[0].id, "photo": photo_id}))
+    free = [row for row in known if row.id not in taken]
+    for index, own in match([one.xyxy for one in loose], [box_of(r) for r in free]).items():
+        loose[index].fruit_id = free[own].id
+
+
+def _settled(db: Connection, photo_id: int) -> tuple[set[tuple[int, str]], set[int]]:
+    """The (fruit, subject) pairs that a person has answered, and the fruit they rejected."""
+    known = known_fruit(db, photo_id)
+    settled = {(row.id, DETECTOR) for row in known if row.state == "confirmed"}
+    answered = select(grades).join(fruit).where(fruit.c.photo_id == photo_id)
+    settled |= {(row.fruit_id, row.attribute) for row in db.execute(answered) if row.standing}
+    return settled, {row.id for row in known if row.state == "rejected"}

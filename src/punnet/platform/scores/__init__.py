@@ -1,0 +1,1 @@
+"""Scoring outside photos, and reading past runs."""

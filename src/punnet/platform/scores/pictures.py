@@ -1,0 +1,82 @@
+"""Pictures of scored photos: overlays in a folder, and stand-ins for originals that are gone."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from punnet.core.errors import BadPhoto, PunnetError
+from punnet.core.images import Pixels, decode, encode_jpeg
+from punnet.db.tables import photos, run_photos
+from punnet.platform.modelling.runs import Prediction
+from punnet.platform.photos.pictures import Pictures
+from punnet.platform.review.doubts import Sighting
+from punnet.platform.scores.sources import OVERLAY_MARK
+from punnet.platform.workspace import Workspace
+from punnet.platform.workspace.cache import keep, trim
+from punnet.scoring.overlay import draw_overlay
+
+_SIDE = 800
+_PREVIEW_QUALITY = 75
+_PREVIEW_BYTES = 2**30
+
+
+class Painted(NamedTuple):
+    """A photo whose frame is `width` wide. Without a `preview` it has to be decoded."""
+
+    photo: Sighting
+    preview: Pixels | None
+    width: int
+    found: list[Prediction]
+
+
+class Painter:
+    """Draws into the folder `overlays`, and with `previews` keeps a small copy of each photo."""
+
+    def __init__(self, space: Workspace, overlays: Path | None, previews: bool) -> None:
+        self._space, self._overlays, self._previews = space, overlays, previews
+        if overlays is not None:
+            _claim(overlays)
+        if previews:
+            trim(_preview(space, "").parent, _PREVIEW_BYTES)
+
+    def paint(self, painted: Painted) -> None:
+        photo, preview, width, found = painted
+        with suppress(BadPhoto):  # It was moved in the meantime.
+            pixels = decode(photo.path, _SIDE) if preview is None else preview
+            if self._previews:
+                keep(_preview(self._space, photo.hash), encode_jpeg(pixels, _PREVIEW_QUALITY))
+            if self._overlays:
+                target = self._overlays / f"{photo.name}.jpg"
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(overlay(pixels, width, found))
+
+
+def overlay(pixels: Pixels, width: int, found: list[Prediction]) -> bytes:
+    return draw_overlay(pixels, width, [(one.xyxy, one.verdict.reasons) for one in found])
+
+
+def picture_of(space: Workspace, pictures: Pictures, photo_id: int, side: int) -> bytes | None:
+    """A JPEG of the very photo that was scored, or None if neither it nor a preview is left."""
+    scored = select(photos.c.hash).join(run_photos).where(photos.c.id == photo_id).limit(1)
+    with space.db.read() as db:
+        content_hash = db.scalar(scored)
+    if content_hash is None:
+        return None
+    with suppress(PunnetError):
+        return pictures.region(photo_id, side)
+    with suppress(BadPhoto):
+        return encode_jpeg(decode(_preview(space, content_hash), side))
+    return None
+
+
+def _preview(space: Workspace, content_hash: str) -> Path:
+    return space.cache / "previews" / f"{content_hash}.jpg"
+
+
+def _claim(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()) and not (folder / OVERLAY_MARK).exists():
+        raise PunnetError(f"{folder} holds other files. Choose an empty folder for the overlays.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / OVERLAY_MARK).touch()

@@ -1,0 +1,156 @@
+"""What scoring runs found, under any policy and with no model; and scoring without a run."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from threading import Event, Lock
+from typing import TYPE_CHECKING, Literal
+
+from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.files import staged_file
+from punnet.core.progress import OnProgress, quietly
+from punnet.db.scorings import newest_scorings
+from punnet.formats.table import check_table_path
+from punnet.platform.modelling.scorers import gate_for, local_scorer, models_to_score_with
+from punnet.platform.photos.pictures import Pictures
+from punnet.platform.scores.counts import Tallies
+from punnet.platform.scores.listing import ListedPhoto, ScoredRun, open_listing, stored_run
+from punnet.platform.scores.pictures import picture_of
+from punnet.platform.scores.report import render_report
+from punnet.platform.scores.scoring import ScoreReport, ScoreRequest, as_frame, write_rows
+from punnet.platform.scores.summary import Search, Summary, matching, summarise
+from punnet.platform.workspace import Workspace
+from punnet.scoring.bundle import DecidedFruit, decide_fruit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Decisions:
+    """The fruit of one photo of `width` × `height` upright pixels, and what decided on them."""
+
+    policy: str
+    models: dict[str, int]
+    width: int
+    height: int
+    fruit: list[DecidedFruit]
+
+
+class Scores:
+    """Where `run` is None the newest is meant, and where `policy` is None, the run's own."""
+
+    def __init__(self, space: Workspace, pictures: Pictures) -> None:
+        self._space, self._pictures, self._loading = space, pictures, Lock()
+
+    def all(self, limit: int | None = None) -> list[ScoredRun]:
+        """Newest first."""
+        with self._space.db.read() as db:
+            return [ScoredRun(**row._asdict()) for row in newest_scorings(db, limit)]
+
+    def get(self, run: int | None = None) -> ScoredRun:
+        return stored_run(self._space, run)
+
+    def runs(self) -> "pd.DataFrame":
+        """`all`, with a row per run."""
+        import pandas as pd
+
+        columns = [field.name for field in fields(ScoredRun)]
+        table = pd.DataFrame(map(asdict, self.all()), columns=columns)
+        return table.assign(created=pd.to_datetime(table["created"], unit="s", utc=True))
+
+    def table(self, run: int | None = None, policy: str | None = None) -> "pd.DataFrame":
+        """A row per fruit, as `Project.score` gives."""
+        return as_frame(self._tallies(run, policy), quietly)
+
+    def counts(
+        self,
+        run: int | None = None,
+        policy: str | None = None,
+        by: Literal["folder", "date"] = "folder",
+    ) -> "pd.DataFrame":
+        """A row per folder or date: photos, fruit, decisions, reasons and ripeness levels."""
+        import pandas as pd
+
+        if by not in ("folder", "date"):
+            raise PunnetError(f"Can't count by '{by}'. Use folder or date.")
+        summary = self.summary(run, policy)
+        groups = summary.by_folder if by == "folder" else summary.by_day
+        rows = [{by: name or None, **counts} for name, counts in groups.items()]
+        return pd.DataFrame(rows, columns=[by, *summary.total])
+
+    def summary(
+        self, run: int | None = None, policy: str | None = None, held_out: bool = True
+    ) -> Summary:
+        """With `held_out`, photos of val and test count too."""
+        return summarise(self._tallies(run, policy), held_out)
+
+    def write(
+        self,
+        out: AnyPath,
+        run: int | None = None,
+        policy: str | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> None:
+        """The table as .csv, .xlsx or .parquet, in constant memory, or the report as .html."""
+        file = Path(out)
+        if file.suffix.lower() != ".html":
+            return write_rows(self._tallies(run, policy), file, on_progress)
+        page = self.report(run, policy)
+        with staged_file(file) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def report(
+        self, run: int | None = None, policy: str | None = None, held_out: bool = True
+    ) -> str:
+        """One HTML page with counts and example overlays."""
+        return render_report(self._tallies(run, policy), self.picture, held_out)
+
+    def browse(
+        self, run: int, policy: str | None, search: Search, start: int, limit: int
+    ) -> list[ListedPhoto]:
+        """Matching photos from position `start` on. Held-out photos are never among them."""
+        tallies = self._tallies(run, policy)
+        positions = list(islice(matching(tallies, search, start), limit))
+        return list(tallies.listing.photos(positions))
+
+    def picture(self, photo_id: int, side: int) -> bytes | None:
+        """A JPEG of a scored photo, or None if its file has gone or changed."""
+        return picture_of(self._space, self._pictures, photo_id, side)
+
+    def watch(
+        self,
+        paths: AnyPath | Iterable[AnyPath],
+        out: AnyPath,
+        stop: Event,
+        policy: str | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> ScoreReport:
+        """Score what is and what arrives in these folders, into the table `out`, until `stop`."""
+        sources = [Path(p) for p in ([paths] if isinstance(paths, str | PathLike) else paths)]
+        check_table_path(Path(out))
+        scoring = ScoreRequest(self._space, policy, on_progress=on_progress)
+        return scoring.watching(sources, Path(out), stop)
+
+    def decide(self, photo: bytes, policy: str | None = None) -> Decisions:
+        """Score a file's bytes with the models in use, and store nothing. Safe for threads.
+
+        Without `policy`, the project's default decides.
+        """
+        models = models_to_score_with(self._space)
+        gate = gate_for(self._space, models, policy)
+        with self._loading:  # or a burst of first requests would each load the models
+            scorer = local_scorer(self._space, models)
+        scored = scorer.score_one(Path("photo"), photo)
+        if isinstance(scored, Problem):
+            raise BadPhoto(f"The photo can't be read: {scored.cause}.")
+        ids, frame = {name: model.id for name, model in models.items()}, scored.frame
+        name = policy or gate.settings.gate.policy
+        return Decisions(name, ids, frame.width, frame.height, decide_fruit(scored, gate))
+
+    def _tallies(self, run: int | None, policy: str | None) -> Tallies:
+        return Tallies(open_listing(self._space, run, policy))

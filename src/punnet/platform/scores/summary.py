@@ -1,0 +1,73 @@
+"""Sums and searches a run's photos by decision, reason, folder and date."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from punnet.platform.scores.counts import Block, Tallies
+
+Counts = dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Each of the counts has `photos` and the columns of `Tallies`. `left_out` are held out."""
+
+    total: Counts
+    by_folder: dict[str, Counts]
+    by_day: dict[str, Counts]
+    reasons: list[str]
+    levels: tuple[str, ...]
+    left_out: int
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Photos with a fruit that is `having` a decision or reason. None matches anything."""
+
+    having: str | None = None
+    folder: str | None = None
+    day: str | None = None
+
+
+def summarise(tallies: Tallies, held_out: bool) -> Summary:
+    columns = ["photos", *tallies.columns]
+    sums: dict[str, dict[str, NDArray[np.int64]]] = {"folder": {}, "day": {}}
+    for block in tallies.blocks(held_out=held_out):
+        for key, own in sums.items():
+            for name, counts in _sums(block, key):
+                own[name] = own.get(name, 0) + counts
+
+    def named(counts: NDArray[np.int64]) -> Counts:
+        return dict(zip(columns, counts.tolist(), strict=True))
+
+    total = named(sum(sums["day"].values(), np.zeros(len(columns), np.int64)))
+    folders, days = ({name: named(own[name]) for name in sorted(own)} for own in sums.values())
+    left_out = tallies.listing.run.photos - total["photos"]
+    return Summary(total, folders, days, tallies.reasons, tallies.levels, left_out)
+
+
+def matching(tallies: Tallies, search: Search, start: int = 0) -> Iterator[int]:
+    """The positions, from `start` on, of the photos that match and are not held out."""
+    if search.having is not None and search.having not in tallies.columns:
+        return  # a reason that this policy never gives
+    for block in tallies.blocks(start, held_out=False):
+        wanted = np.ones(len(block), bool)
+        if search.having is not None:
+            wanted &= block["counts"][:, tallies.columns.index(search.having)] > 0
+        for key, value in (("folder", search.folder), ("day", search.day)):
+            if value is not None:
+                wanted &= block[key] == value
+        yield from block["position"][wanted].tolist()
+
+
+def _sums(block: Block, key: str) -> Iterator[tuple[str, NDArray[np.int64]]]:
+    """The photos and counts of each stretch of neighbours that share `key`."""
+    if len(block):
+        names = block[key]
+        starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]])
+        counts = np.add.reduceat(block["counts"], starts, dtype=np.int64)
+        photos = np.diff(starts, append=len(block))
+        yield from zip(names[starts].tolist(), np.column_stack([photos, counts]), strict=True)

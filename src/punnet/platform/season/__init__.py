@@ -1,1 +1,0 @@
-"""Scoring many photos from outside the project, and reading what was found."""

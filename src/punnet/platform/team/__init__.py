@@ -1,0 +1,1 @@
+"""Accounts, agreement and pace."""

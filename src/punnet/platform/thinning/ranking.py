@@ -1,0 +1,109 @@
+"""The project's clusters as last planned, which one photo's live plan is ranked among."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+
+from punnet.core.files import staged_file
+from punnet.core.settings.thinning import Thinning
+from punnet.db.changes import Changes
+from punnet.db.photos import KEPT
+from punnet.db.sql import among
+from punnet.db.tables import photos
+from punnet.decision.thinning.outlines import Floats
+from punnet.decision.thinning.priorities import cluster_scores, robust_bounds
+from punnet.platform.thinning.result import RISKS, ThinResult
+from punnet.platform.thinning.sources import PLANNABLE
+from punnet.platform.workspace import Workspace
+
+_COLUMNS = ["photo_id", "removed", *RISKS]
+
+
+def remember(space: Workspace, result: ThinResult) -> None:
+    """Replace the clusters of the photos just planned. Labels outrank a run on a complete photo."""
+    query = select(photos.c.id, photos.c.complete).where(KEPT)
+    with space.db.read() as db:
+        complete = {row.id: row.complete for row in db.execute(query)}
+    fresh = [i for i in result.sources if i in complete and not (result.run and complete[i])]
+    old, new = _read(space), result.clusters[_COLUMNS].to_numpy(float)
+    old = old[np.isin(old[:, 0], list(complete.keys() - fresh))]
+    with staged_file(_file(space)) as file:
+        np.save(file, np.concatenate([old, new[np.isin(new[:, 0], fresh)]]))
+
+
+def risks_elsewhere(space: Workspace, photo_id: int) -> tuple[Floats, Floats]:
+    """The (N, 3) risks in earlier photos and in later ones, since equal scores rank by photo."""
+    rows = _read(space)
+    return rows[rows[:, 0] < photo_id, 2:], rows[rows[:, 0] > photo_id, 2:]
+
+
+class UrgentPhotos:
+    """Keeps the list of photos and their ranks, and follows what changes."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._turn = space, threading.Lock()
+        self._changes = Changes("revisions", "scores", "arrivals")
+        self._names: dict[int, str] | None = None
+        self._basis: object = None
+        self._places = self._totals = np.zeros(0, int)
+
+    def page(self, rules: Thinning, text: str, page: slice) -> dict[str, Any]:
+        """Photos with fruit to remove come first, each by its most urgent such cluster."""
+        with self._turn:
+            names, wanted = self._plannable(), text.casefold()
+            self._rank(rules)
+            found = [k for k, name in names.items() if wanted in name.casefold()] if text else names
+            ids = np.sort(np.fromiter(found, int))
+            rows = ids.clip(max=len(self._places) - 1)
+            shown = self._places[rows].argsort(kind="stable")[page]
+            listed = [
+                {"id": one, "name": names[one], "remove": None if total < 0 else total}
+                for one, total in zip(
+                    ids[shown].tolist(), self._totals[rows[shown]].tolist(), strict=True
+                )
+            ]
+            return {"total": len(ids), "ranked": len(self._places) > 1, "photos": listed}
+
+    def _plannable(self) -> dict[int, str]:
+        names, self._names = self._names, None  # so that a failure leaves nothing half updated
+        query = select(photos.c.id, photos.c.name).where(PLANNABLE)
+        with self._space.db.read() as db:
+            changed = self._changes.photos(db)
+            if names is None or changed is None:
+                names = {}
+            else:
+                query = query.where(among(photos.c.id, changed))
+                for photo_id in changed:
+                    names.pop(photo_id, None)
+            names.update((photo_id, name) for photo_id, name in db.execute(query))
+        self._names = names
+        return names
+
+    def _rank(self, rules: Thinning) -> None:
+        """By photo id, with one more at the end for any later id. The unplanned total -1."""
+        file = _file(self._space)
+        stamp = file.exists() and (file.stat().st_mtime_ns, file.stat().st_ino)
+        if (stamp, rules) == self._basis:
+            return
+        rows = _read(self._space)
+        scores = cluster_scores(rows[:, 2:], robust_bounds(rows[:, 2:], rules), rules)
+        ids, removed = rows[:, 0].astype(int), rows[:, 1]
+        planned, first = np.unique(ids[np.lexsort((-scores, removed == 0))], return_index=True)
+        size = ids.max(initial=-1) + 2
+        self._places, self._totals = np.full(size, len(ids)), np.full(size, -1)
+        self._places[planned] = first
+        self._totals[planned] = np.bincount(ids, removed)[planned]
+        self._basis = stamp, rules
+
+
+def _read(space: Workspace) -> Floats:
+    if not _file(space).exists():
+        return np.empty((0, len(_COLUMNS)))
+    return np.asarray(np.load(_file(space)))
+
+
+def _file(space: Workspace) -> Path:
+    return space.cache / "thinning.npy"

@@ -1,0 +1,171 @@
+"""Renames, adds and retires levels. Label entries are never rewritten, only read differently."""
+
+import re
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select, update
+
+from punnet.core.errors import PunnetError
+from punnet.core.schema import OCCLUSION, RIPENESS, plain
+from punnet.core.scored import DETECTOR
+from punnet.db.levels import retired_rows
+from punnet.db.policies import saved_policies
+from punnet.db.tables import levels
+from punnet.db.tallies import answer_counts
+from punnet.platform.modelling.registry import Registry
+from punnet.platform.upkeep.level_draft import LevelDraft
+from punnet.platform.workspace import Workspace
+from punnet.platform.workspace.settings_file import has_answers, regrade
+
+
+@dataclass(frozen=True, slots=True)
+class LevelSummary:
+    """`fruit` counts those that have the grade now. A retired level counts as `merged_into`."""
+
+    id: str
+    name: str
+    definition: str = ""
+    fruit: int = 0
+    retired: bool = False
+    merged_into: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LevelChange:
+    """What a change does, in sentences. It is not `done` in a dry run."""
+
+    done: bool
+    effects: list[str]
+
+
+class Levels:
+    """Levels are named by id, name or alias."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+
+    def all(self) -> dict[str, list[LevelSummary]]:
+        """Each attribute's levels from lowest to highest, then its retired ones."""
+        with self._space.db.read() as db:
+            counts = {name: answer_counts(db, name) for name in self._space.settings.attributes}
+            retired = retired_rows(db)
+        return {
+            name: [
+                LevelSummary(one.id, one.name, one.definition, counts[name][one.id])
+                for one in attribute.levels
+            ]
+            + [
+                LevelSummary(row.id, row.name, retired=True, merged_into=row.merged_into)
+                for row in retired
+                if row.attribute == name
+            ]
+            for name, attribute in self._space.settings.attributes.items()
+        }
+
+    def rename(
+        self,
+        attribute: str,
+        level: str,
+        name: str,
+        definition: str | None = None,
+        *,
+        dry_run: bool = False,
+    ) -> LevelChange:
+        """Reword a level. Its id stays, and imports still accept the old name."""
+        draft = LevelDraft(self._space, attribute)
+        old = draft.find(level)
+        table = draft.tables[draft.ids.index(old.id)]
+        table["name"] = name.strip()
+        if definition is not None:
+            table["definition"] = definition.strip()
+        if plain(old.name) not in {plain(one) for one in (name, old.id, *old.aliases)}:
+            table["aliases"] = [*old.aliases, old.name]
+        draft.effects.append(f"Labels, models and exports keep the id '{old.id}'.")
+        return self._finish(draft, dry_run)
+
+    def add(
+        self,
+        attribute: str,
+        name: str,
+        *,
+        after: str | None = None,
+        first: bool = False,
+        id: str | None = None,
+        definition: str = "",
+        dry_run: bool = False,
+    ) -> LevelChange:
+        """Add a level `first`, `after` another, or last. A retired one gets its labels back."""
+        draft = LevelDraft(self._space, attribute)
+        place = len(draft.ids) if after is None else draft.ids.index(draft.find(after).id) + 1
+        retired = [one for one in self.all()[attribute] if one.retired]
+        known = [one for one in retired if plain(id or name) in (plain(one.id), plain(one.name))]
+        new = known[0].id if known else id or re.sub(r"\s", "-", plain(name))[:40]
+        if known and after is None and not first:
+            raise PunnetError(
+                f"'{known[0].name}' was retired. Say where it goes: after what, or first."
+            )
+        if known:
+            draft.drop_aliases(plain(known[0].id), plain(known[0].name))
+            draft.effects.append(f"The labels that were given as '{known[0].name}' count again.")
+        else:
+            draft.effects.append("No grade changes. Regrade the fruit that belong in it, in Grid.")
+        values = {"id": new, "name": name.strip(), "definition": definition.strip()}
+        draft.insert(0 if first else place, values)
+        return self._finish(draft, dry_run)
+
+    def retire(
+        self, attribute: str, level: str, into: str | None = None, *, dry_run: bool = False
+    ) -> LevelChange:
+        """Stop using a level. Its labels count as `into`, or their fruit are to be graded again."""
+        draft = LevelDraft(self._space, attribute)
+        old, heir = draft.find(level), None if into is None else draft.find(into)
+        if heir == old:
+            raise PunnetError("A level can't be merged into itself. Name another.")
+        counts = {one.id: one.fruit for one in self.all()[attribute]}
+        if heir:
+            draft.refuse_looser_gate(old, heir)
+            aliases = [*heir.aliases, *dict.fromkeys((old.id, old.name, *old.aliases))]
+            draft.tables[draft.ids.index(heir.id)]["aliases"] = aliases
+        fate = (
+            f"count as '{heir.name}'" if heir else "are ungraded, and skipped, until graded again"
+        )
+        draft.effects.append(f"The {counts[old.id]:,} fruit graded '{old.name}' {fate}.")
+        draft.remove(old)
+        draft.retiring = (old.id, heir.id if heir else None)
+        return self._finish(draft, dry_run)
+
+    def _finish(self, draft: LevelDraft, dry_run: bool) -> LevelChange:
+        name = draft.attribute
+        if draft.checked().attributes[name].ids != draft.before.ids:
+            draft.effects += [
+                f"The {component} model, {model.id}, knows the old levels and goes out of use."
+                " Train again before you score."
+                for component, model in Registry(self._space).current().items()
+                if component == name
+                or (name == RIPENESS and component == DETECTOR and model.card.levels)
+            ]
+            with self._space.db.read() as db:
+                if name == OCCLUSION and (saved := ", ".join(saved_policies(db))):
+                    draft.effects.append(
+                        f"These policies must be saved or certified again: {saved}."
+                    )
+        if not dry_run:
+            with self._space.settings_file.replacing(draft.toml.as_string(), draft.source) as db:
+                if draft.retiring:
+                    _retire(db, name, *draft.retiring)
+        return LevelChange(not dry_run, draft.effects)
+
+
+def _retire(db: Connection, attribute: str, level: str, heir: str | None) -> None:
+    answered = has_answers(db, attribute)
+    own = (levels.c.attribute == attribute) & (
+        (levels.c.id == level) | (levels.c.merged_into == level)
+    )
+    ids = list(db.scalars(select(levels.c.id).where(own)))
+    db.execute(update(levels).where(own), {"position": None, "merged_into": heir})
+    regrade(db, attribute, ids)
+    if attribute == RIPENESS and answered and not has_answers(db, attribute):
+        raise PunnetError(
+            "That would leave no ripeness labels, and the gate would stop asking for ripeness."
+            " Merge the level into another, or grade some fruit with another first."
+        )

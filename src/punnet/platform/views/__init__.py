@@ -1,0 +1,1 @@
+"""Fruit, tables and HTML, as a viewer may see them."""

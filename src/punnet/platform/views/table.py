@@ -1,0 +1,49 @@
+"""The one-row-per-fruit table that `score` and `decide` give."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from punnet.core.boxes import Box
+from punnet.core.schema import OCCLUSION, RIPENESS
+from punnet.core.settings import Settings
+from punnet.decision.harvest.gate import Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
+_WHOLE = ("fruit_id", "overlap", "cluster", "cluster_rank", "fruit_rank", "remove")
+_NUMBERS = dict.fromkeys(("x1", "y1", "x2", "y2", "confidence", "scale"), float)
+
+
+def identity(photo: str, xyxy: Box, fruit_id: int | None) -> dict[str, Any]:
+    """The columns that every table starts with."""
+    return dict(zip(IDENTITY, (photo, *(round(edge, 2) for edge in xyxy), fruit_id), strict=True))
+
+
+def judged(grades: Mapping[str, str], verdict: Verdict) -> dict[str, Any]:
+    return {
+        **grades,
+        "overlap": verdict.overlap,
+        "scale": round(verdict.scale, 6),
+        "decision": verdict.decision,
+        "reasons": ";".join(verdict.reasons),
+    }
+
+
+def judged_columns(settings: Settings) -> list[str]:
+    """Attributes that users add come last, so that the standard columns keep their places."""
+    standard = [OCCLUSION, RIPENESS, "overlap", "scale", "decision", "reasons"]
+    return standard + [name for name in settings.attributes if name not in standard]
+
+
+def column_types(columns: list[str]) -> dict[str, type]:
+    """What `table_writer` needs to know of the identity columns and these."""
+    types: dict[str, type] = {**_NUMBERS, **dict.fromkeys(_WHOLE, int)}
+    return {name: types.get(name, str) for name in (*IDENTITY, *columns)}
+
+
+def as_table(rows: list[dict[str, Any]], columns: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=[*IDENTITY, *columns]).astype({"fruit_id": "Int64"})

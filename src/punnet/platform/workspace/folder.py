@@ -1,0 +1,71 @@
+"""A project's folder, opened: what every workflow works on."""
+
+import shutil
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.schema import RIPENESS
+from punnet.core.settings import Settings
+from punnet.db.database import Database
+from punnet.db.photo_store import PhotoStore
+from punnet.db.policies import named_policy
+from punnet.db.tables import answer_tallies, identity
+from punnet.decision.harvest.gate import HarvestGate
+from punnet.platform.workspace.presets import preset_file
+from punnet.platform.workspace.settings_file import SettingsFile
+
+SETTINGS_FILE = "punnet.toml"
+DATABASE_FILE = "punnet.db"
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser().resolve()
+        if not (self.folder / SETTINGS_FILE).is_file():
+            raise PunnetError(
+                f"{folder} is not a Punnet project. Make one with `punnet init {folder} --crop …`."
+            )
+        if not (self.folder / DATABASE_FILE).exists():
+            raise PunnetError(f"{folder} has lost its {DATABASE_FILE}. Put it back from a copy.")
+        # The database first, so that a newer project is refused as such, not for an unknown key.
+        self.db = Database(self.folder / DATABASE_FILE, create=False)
+        self.settings_file = SettingsFile(self.folder / SETTINGS_FILE, self.db)
+        with self.db.read() as db:
+            # Tells this project from another that is later served at the same address.
+            self.id: str = db.execute(select(identity)).scalar_one()
+        self.store = PhotoStore(self.folder / "photos")
+        self.cache = self.folder / "cache"
+
+    @property
+    def settings(self) -> Settings:
+        return self.settings_file.current()
+
+    def gate(self, db: Connection, policy: str | None = None) -> HarvestGate:
+        """The gate under a policy of `punnet.toml`, a saved one or a certified one that stands.
+
+        It asks for ripeness once any fruit has an answer.
+        """
+        given = answer_tallies.c
+        answered = select(given.size).where(given.attribute == RIPENESS, given.size > 0)
+        needs_ripeness = RIPENESS in self.settings.attributes and bool(db.scalar(answered.limit(1)))
+        return HarvestGate(self.settings, named_policy(db, self.settings, policy), needs_ripeness)
+
+    def check_policy(self, policy: str | None) -> None:
+        """Refuse a name that `gate` would refuse, before long work starts."""
+        with self.db.read() as db:
+            named_policy(db, self.settings, policy)
+
+
+def create_workspace(folder: Path, crop: str) -> None:
+    preset, folder = preset_file(crop), folder.expanduser()
+    if (folder / SETTINGS_FILE).exists():
+        raise PunnetError(f"{folder} is already a project. Use it, or choose another folder.")
+    # Punnet owns these folders and deletes from them, so they must not be somebody's own.
+    for name in ("photos", "models", "cache", "jobs"):
+        if (folder / name).exists():
+            raise PunnetError(f"{folder} already holds '{name}'. Choose a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    Database(folder / DATABASE_FILE).close()
+    shutil.copyfile(preset, folder / SETTINGS_FILE)

@@ -1,0 +1,1 @@
+"""The detectors: YOLO, the quick one and DEIM-CMFNet."""

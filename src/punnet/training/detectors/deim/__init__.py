@@ -1,0 +1,1 @@
+"""Training DEIM-CMFNet."""

@@ -1,0 +1,125 @@
+"""Chooses the detector that suits the labels, the time and the weights that can be had."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import Dataset, LabelledPhoto
+from punnet.core.scored import DETECTOR, QUICK_DETECTOR, ModelCard
+from punnet.core.settings.deim import DEIM_CMFNET
+from punnet.core.settings.training import Recipe
+from punnet.models.backbones import RANDOM_WEIGHTS, WeightsUnavailable
+from punnet.models.features import backbone as features_backbone
+from punnet.models.yolo import (
+    YOLO11N,
+    build_yolo,
+    fetch_yolo_weights,
+    save_yolo,
+    trainable_yolo,
+    yolo11n_from,
+)
+from punnet.scoring.runtime import read_card
+from punnet.training.detectors.quick.train import train_quick_detector
+from punnet.training.detectors.yolo import Start, choose_size, train_yolo
+from punnet.training.loop.fit import TrainingRun
+from punnet.training.loop.plan import Plan, best_backbone, from_scratch, was_pretrained
+
+MIN_FRUIT = 5
+FEW_PHOTOS = 20
+
+
+def plan_detector(dataset: Dataset, recipe: Recipe, previous: Path | None, cache: Path) -> Plan:
+    """Raises PunnetError when `train` has too few boxes on complete photos."""
+    photos = [photo for photo in dataset.split("train") if photo.complete]
+    if (fruit := sum(len(photo.fruit) for photo in photos)) < MIN_FRUIT:
+        raise PunnetError(
+            f"Complete photos in the train split hold {fruit} fruit, and a detector needs"
+            f" {MIN_FRUIT}. Box every fruit in a few photos and mark them complete."
+        )
+    in_use = read_card(previous).architecture if previous else None
+    if (in_use if recipe.detector == "auto" else recipe.detector) == DEIM_CMFNET:
+        from punnet.training.detectors.deim.plan import plan_deim
+
+        return plan_deim(dataset, photos, recipe, previous)
+    start = _previous_start(previous, recipe) if previous else None
+    notes: tuple[str, ...] = ()
+    if start is None or not start.pretrained:
+        fresh, notes = _fresh_start(recipe, len(photos), cache)
+        if fresh is None:
+            return _quick(photos, cache, notes)
+        if start is None or fresh.pretrained:
+            start = fresh
+    return _yolo(start, photos, recipe.detector_size or choose_size(photos), notes)
+
+
+def _fresh_start(recipe: Recipe, photos: int, cache: Path) -> tuple[Start | None, tuple[str, ...]]:
+    """The best network that can be had, or None for the quick detector, and what was missed."""
+    missing = None
+    if recipe.pretrained and recipe.detector in ("auto", "yolo11n"):
+        try:
+            network = yolo11n_from(fetch_yolo_weights(recipe.yolo_weights))
+            return Start(network, YOLO11N, recipe.yolo_weights, pretrained=True, detects=True), ()
+        except WeightsUnavailable as error:
+            missing = error
+    if recipe.detector == "yolo11n":
+        start = Start(build_yolo(), YOLO11N, RANDOM_WEIGHTS, pretrained=False, detects=False)
+        return start, (from_scratch(missing, DETECTOR),) if missing else ()
+
+    notes = [f"{missing}, so the detector is built on another network."] if missing else []
+    if recipe.detector == QUICK_DETECTOR or (missing and photos < FEW_PHOTOS):
+        try:
+            features_backbone.FrozenBackbone(
+                cache, threads=1
+            )  # fetches its weights, or says why not
+            return None, tuple(notes)
+        except PunnetError as error:
+            notes.append(f"{error} Until then, YOLO takes the quick detector's place.")
+    backbone, lacking = best_backbone(recipe.detector_backbone, recipe.pretrained, DETECTOR)
+    pretrained = backbone.source != RANDOM_WEIGHTS
+    start = Start(build_yolo(backbone), _on_backbone(recipe), backbone.source, pretrained, False)
+    return start, (*notes, *lacking)
+
+
+def _previous_start(folder: Path, recipe: Recipe) -> Start | None:
+    card = read_card(folder)
+    kind = {YOLO11N: "yolo11n", _on_backbone(recipe): "yolo11n-backbone"}.get(card.architecture)
+    if kind is None or recipe.detector not in ("auto", kind):
+        return None
+    network = trainable_yolo(folder, card.architecture)
+    return Start(network, card.architecture, f"model {folder.name}", was_pretrained(card), True)
+
+
+def _on_backbone(recipe: Recipe) -> str:
+    return f"{YOLO11N}+{recipe.detector_backbone}"
+
+
+def _yolo(start: Start, photos: Sequence[LabelledPhoto], size: int, notes: tuple[str, ...]) -> Plan:
+    def train(run: TrainingRun) -> ModelCard:
+        followed, left_out = train_yolo(start, photos, size, run)
+        save_yolo(start.network, size, run.folder)
+        return ModelCard(
+            component=DETECTOR,
+            architecture=start.architecture,
+            input_size=size,
+            seed=run.seed,
+            starting_weights=start.source,
+            recipe={**followed, "pretrained": start.pretrained},
+            notes=tuple(left_out),
+        )
+
+    return Plan(start.architecture, train, notes)
+
+
+def _quick(photos: Sequence[LabelledPhoto], cache: Path, notes: tuple[str, ...]) -> Plan:
+    def train(run: TrainingRun) -> ModelCard:
+        train_quick_detector(
+            photos,
+            run.folder,
+            cache=cache,
+            seconds=run.seconds_left,
+            seed=run.seed,
+            on_progress=run.on_progress,
+        )
+        return read_card(run.folder)
+
+    return Plan(QUICK_DETECTOR, train, notes)

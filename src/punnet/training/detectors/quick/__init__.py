@@ -1,0 +1,1 @@
+"""The quick detector: a small head on frozen DINOv2."""

@@ -1,0 +1,95 @@
+"""A model's figures on labelled photos, with intervals and its worst mistakes."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from punnet.core.labelled import LabelledPhoto
+from punnet.core.settings import Settings
+from punnet.decision.harvest.cues import Values
+from punnet.training.evaluation.trials import Trial, run_trial
+
+# From (B, P) photo weights to (B,) values of each figure.
+Figures = Callable[[Values], dict[str, Values]]
+
+RESAMPLES = 1000
+_RESAMPLES_AT_ONCE = 25
+_WORST = 12
+
+
+def evaluate_model(
+    folder: Path, photos: Sequence[LabelledPhoto], settings: Settings
+) -> dict[str, Any]:
+    """A JSON-safe report on the exported model in `folder`; empty when no label can test it.
+
+    Each of its `figures` has a `value` and a 95% interval from `low` to `high`. A figure that the
+    labels can't give, such as the recall of a level that no fruit has, is left out.
+    """
+    trial = run_trial(folder, photos, settings)
+    if trial is None:
+        return {}
+    worst = sorted(trial.mistakes(), key=lambda mistake: -mistake.badness)[:_WORST]
+    return {
+        "photos": len(trial.photos),
+        "fruit": trial.fruit,
+        "figures": with_intervals(trial.photos, trial.figures),
+        **trial.details(),
+        "worst": [
+            {
+                "hash": mistake.photo.hash,
+                "fruit_id": mistake.fruit_id,
+                "xyxy": [float(edge) for edge in mistake.xyxy],
+                "why": mistake.why,
+            }
+            for mistake in worst
+        ],
+    }
+
+
+def with_intervals(
+    photos: Sequence[LabelledPhoto], figures: Figures
+) -> dict[str, dict[str, float]]:
+    """Each figure that the photos can give, as its `value` and a 95% interval, `low` to `high`."""
+    resamples, measured = _resampled(photos, figures), {}
+    for name, value in _plain(photos, figures).items():
+        low, high = np.nanpercentile(resamples[name], (2.5, 97.5)).tolist()
+        measured[name] = {"value": value, "low": min(low, value), "high": max(high, value)}
+    return measured
+
+
+def plain_figures(trial: Trial) -> dict[str, float]:
+    """The figures that the photos can give, each photo counted once."""
+    return _plain(trial.photos, trial.figures)
+
+
+def resampled_figures(trial: Trial) -> dict[str, Values]:
+    """(RESAMPLES,) values of each figure, drawing whole groups of photos with replacement.
+
+    The draws depend on the photos alone, so two models' values on the same photos are paired.
+    """
+    return _resampled(trial.photos, trial.figures)
+
+
+def _plain(photos: Sequence[LabelledPhoto], figures: Figures) -> dict[str, float]:
+    values = figures(np.ones((1, len(photos))))
+    return {name: value.item() for name, value in values.items() if not np.isnan(value).item()}
+
+
+def _resampled(photos: Sequence[LabelledPhoto], figures: Figures) -> dict[str, Values]:
+    group = group_numbers(photos)
+    groups, random = int(group.max()) + 1, np.random.default_rng(0)
+    parts = []
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        draws = random.multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES_AT_ONCE)
+        parts.append(figures(draws[:, group].astype(np.float64)))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def group_numbers(photos: Sequence[LabelledPhoto]) -> NDArray[np.intp]:
+    """(P,) each photo's group, counted from 0. A photo in no group is a group by itself."""
+    numbers: dict[str | int, int] = {}
+    keys = (photo.group or row for row, photo in enumerate(photos))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)

@@ -1,0 +1,221 @@
+"""One model run over labelled photos, kept so that its figures can be had for any resample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from punnet.core.boxes import Box
+from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.labelled import LabelledPhoto
+from punnet.core.schema import OCCLUSION, RIPENESS
+from punnet.core.scored import DETECTOR, Grades
+from punnet.core.settings import Settings
+from punnet.decision.harvest.cues import Values
+from punnet.decision.harvest.rates import share
+from punnet.scoring.parallel import on_all_cores
+from punnet.scoring.runtime import read_card
+from punnet.scoring.scorer import Scorer
+from punnet.training.evaluation.metrics import Matches, confusion_macro_f1
+
+SEVERE_RECALL = "severe_recall"
+RIPENESS_F1 = "ripeness_f1"
+
+# AP takes in the whole precision-recall curve, so boxes far below the working threshold count.
+_LOWEST_CONFIDENCE = 0.001
+# COCO's limit. A crowded photo is allowed two boxes for each labelled fruit instead.
+_BOXES_PER_PHOTO = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    """A box that a model got wrong. `badness` runs from 0 to 1, for a model that was sure."""
+
+    badness: float
+    photo: LabelledPhoto
+    fruit_id: int | None
+    xyxy: Box
+    why: str
+
+
+class DetectorTrial:
+    """A detector on complete photos. Recall is at the project's confidence and IoU 0.5.
+
+    Ripeness is judged on the fruit found: the detector's own, or else that of a `grader` folder.
+    """
+
+    overall = "ap"
+    severe = SEVERE_RECALL
+
+    def __init__(
+        self,
+        folder: Path,
+        photos: Sequence[LabelledPhoto],
+        settings: Settings,
+        grader: Path | None = None,
+    ) -> None:
+        self.photos = photos
+        self.fruit = sum(len(photo.fruit) for photo in photos)
+        self._threshold = settings.detection.confidence
+        floor = {"confidence": min(_LOWEST_CONFIDENCE, self._threshold)}
+        scorer = Scorer({DETECTOR: folder}, settings.detection.model_copy(update=floor))
+        self._found, confidence, own_ripeness = [], [], []
+        for photo, scored in zip(photos, scorer.score(p.path for p in photos), strict=True):
+            if isinstance(scored, Problem):
+                raise _unreadable(photo, scored.cause)
+            limit = max(_BOXES_PER_PHOTO, 2 * len(photo.fruit))
+            self._found.append(scored.xyxy[:limit].copy())
+            confidence.append(scored.confidence[:limit])
+            if RIPENESS in scored.grades:
+                own_ripeness.append(scored.grades[RIPENESS].likeliest[:limit])
+        truth = [[fruit.xyxy for fruit in photo.fruit] for photo in photos]
+        self._matches = matches = Matches.of(self._found, confidence, truth)
+
+        # For each photo and labelled fruit, the confidence of the box that found it, or -1.
+        self._found_at = [np.full(len(photo.fruit), -1.0) for photo in photos]
+        for hit in np.flatnonzero(matches.fruit[0] >= 0):
+            self._found_at[matches.photo[hit]][matches.fruit[0, hit]] = matches.confidence[hit]
+        top = settings.attributes[OCCLUSION].ids[-1]
+        counts = []
+        for photo, found_at in zip(photos, self._found_at, strict=True):
+            severe = np.array([fruit.grades.get(OCCLUSION) == top for fruit in photo.fruit], bool)
+            found = found_at >= self._threshold
+            counts.append((found.sum(), len(found), (found & severe).sum(), severe.sum()))
+        self._counts = np.array(counts)
+        self._ripeness = None
+        if RIPENESS in settings.attributes and (own_ripeness or grader):
+            self._ripeness = self._confuse_ripeness(own_ripeness, grader, settings)
+
+    def _confuse_ripeness(
+        self, own: list[list[str]], grader: Path | None, settings: Settings
+    ) -> Values:
+        """(P, K, K) counts of the labelled level against the level given."""
+        matches, levels = self._matches, settings.attributes[RIPENESS].ids
+        scorer = Scorer({RIPENESS: grader}, settings.detection) if grader and not own else None
+        kept = (matches.fruit[0] >= 0) & (matches.confidence >= self._threshold)
+        confusions = np.zeros((len(self.photos), len(levels), len(levels)))
+        for row, photo in enumerate(self.photos):
+            hits = np.flatnonzero(kept & (matches.photo == row))
+            boxes = matches.index[hits]
+            said = (
+                scorer.grade(photo.path, self._found[row][boxes])[RIPENESS].likeliest
+                if scorer
+                else [own[row][box] for box in boxes]
+            )
+            for fruit, level in zip(matches.fruit[0, hits], said, strict=True):
+                if (true := photo.fruit[fruit].grades.get(RIPENESS)) in levels and level in levels:
+                    confusions[row, levels.index(true), levels.index(level)] += 1
+        return confusions
+
+    def figures(self, weights: Values) -> dict[str, Values]:
+        """(B,) values of each figure for (B, P) photo weights."""
+        ap = self._matches.average_precision(weights)
+        found, fruit, severe_found, severe = (weights @ self._counts).T
+        figures = {
+            "ap50": ap[:, 0],
+            "ap": ap.mean(axis=1),
+            "recall": share(found, fruit),
+            SEVERE_RECALL: share(severe_found, severe),
+        }
+        if self._ripeness is not None:
+            figures[RIPENESS_F1] = confusion_macro_f1(np.tensordot(weights, self._ripeness, axes=1))
+        return figures
+
+    def details(self) -> dict[str, Any]:
+        return {"levels": []}
+
+    def mistakes(self) -> list[Mistake]:
+        matches, mistakes = self._matches, []
+        unmatched = (matches.fruit[0] < 0) & (matches.confidence >= self._threshold)
+        for extra in np.flatnonzero(unmatched):
+            row, confidence = matches.photo[extra], float(matches.confidence[extra])
+            xyxy = tuple(self._found[row][matches.index[extra]].tolist())
+            why = f"found with {confidence:.0%} confidence, but matches no labelled fruit"
+            mistakes.append(Mistake(confidence, self.photos[row], None, xyxy, why))
+        for photo, found_at in zip(self.photos, self._found_at, strict=True):
+            for fruit, confidence in zip(photo.fruit, found_at.tolist(), strict=True):
+                if confidence < self._threshold:
+                    why = "missed" if confidence < 0 else f"missed: {confidence:.1%} confidence"
+                    mistakes.append(
+                        Mistake(1 - max(confidence, 0), photo, fruit.id, fruit.xyxy, why)
+                    )
+        return mistakes
+
+
+class GraderTrial:
+    """A grader on the labelled boxes of the fruit that have a grade for its attribute."""
+
+    overall = "macro_f1"
+
+    def __init__(self, folder: Path, photos: Sequence[LabelledPhoto], settings: Settings) -> None:
+        card = read_card(folder)
+        name, scorer = card.component, Scorer({card.component: folder}, settings.detection)
+
+        def grade(photo: LabelledPhoto) -> Grades:
+            try:
+                xyxy = [fruit.xyxy for fruit in photo.fruit if name in fruit.grades]
+                return scorer.grade(photo.path, xyxy)[name]
+            except BadPhoto as error:
+                raise _unreadable(photo, str(error)) from None
+
+        # A level added since training gets a row, all of it wrong.
+        labelled = {f.grades[name] for photo in photos for f in photo.fruit if name in f.grades}
+        self._levels = [*card.levels, *sorted(labelled - set(card.levels))]
+        self._confusions = np.zeros((len(photos), len(self._levels), len(self._levels)))
+        self._mistakes = []
+        for row, grades in enumerate(on_all_cores(grade, photos)):
+            photo = photos[row]
+            graded = (fruit for fruit in photo.fruit if name in fruit.grades)
+            sureness = grades.probabilities.max(axis=1).tolist()
+            for fruit, said, sure in zip(graded, grades.likeliest, sureness, strict=True):
+                true = fruit.grades[name]
+                self._confusions[row, self._levels.index(true), self._levels.index(said)] += 1
+                if said != true:
+                    why = f"labelled {true}, graded {said} with {sure:.0%} confidence"
+                    self._mistakes.append(Mistake(sure, photo, fruit.id, fruit.xyxy, why))
+        self.photos = photos
+        self.fruit = int(self._confusions.sum())
+        self.severe = f"recall_{card.levels[-1]}" if name == OCCLUSION else ""
+
+    def figures(self, weights: Values) -> dict[str, Values]:
+        """(B,) values of each figure for (B, P) photo weights."""
+        confusion = np.tensordot(weights, self._confusions, axes=1)
+        right, labelled = confusion.diagonal(axis1=1, axis2=2), confusion.sum(axis=2)
+        recalls = zip(self._levels, share(right, labelled).T, strict=True)
+        return {
+            "accuracy": share(right.sum(axis=1), labelled.sum(axis=1)),
+            "macro_f1": confusion_macro_f1(confusion),
+            **{f"recall_{level}": recall for level, recall in recalls},
+        }
+
+    def details(self) -> dict[str, Any]:
+        confusion = self._confusions.sum(axis=0).astype(int)
+        return {"levels": self._levels, "confusion": confusion.tolist()}
+
+    def mistakes(self) -> list[Mistake]:
+        return self._mistakes
+
+
+Trial = DetectorTrial | GraderTrial
+
+
+def run_trial(
+    folder: Path, photos: Sequence[LabelledPhoto], settings: Settings, grader: Path | None = None
+) -> Trial | None:
+    """Run the model on those of `photos` that can test it. None when they hold no such fruit."""
+    component = read_card(folder).component
+    if component == DETECTOR:
+        usable = [photo for photo in photos if photo.complete]
+        return (
+            DetectorTrial(folder, usable, settings, grader)
+            if any(p.fruit for p in usable)
+            else None
+        )
+    usable = [photo for photo in photos if any(component in f.grades for f in photo.fruit)]
+    return GraderTrial(folder, usable, settings) if usable else None
+
+
+def _unreadable(photo: LabelledPhoto, cause: str) -> PunnetError:
+    return PunnetError(f"Can't test on {photo.name}: {cause}. Import that photo again.")

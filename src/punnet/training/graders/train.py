@@ -1,0 +1,136 @@
+"""Trains one attribute's grader, by default with weighted cross-entropy (RGHD section 2.4.4)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from punnet.core.labelled import LabelledPhoto
+from punnet.core.settings.training import Loss
+from punnet.models.grader import Grader
+from punnet.training.loop.fit import TrainingRun, fit, steps_for
+from punnet.training.loop.freezing import freeze_costly_layers
+from punnet.training.loop.hardware import mixed_precision, training_device
+from punnet.training.loop.optimiser import Optimiser
+from punnet.training.loop.working_set import WorkingSet
+from punnet.training.samples.grader_crops import Patch, load_patches, misplace_box, pose
+from punnet.training.samples.lighting import relight
+from punnet.training.samples.occluders import hide, is_clear
+
+BATCH = 32
+RATE = 3e-3
+PRETRAINED_RATE = 6e-4
+PASTED_SHARE = 0.4
+OUTLINE_WEIGHT = 2.0
+FOCAL_GAMMA = 2.0  # Lin et al.'s; the RGHD paper gives none
+_OUTLINE_CELLS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What one grader learns. `hidden_shares` is empty unless the attribute is occlusion."""
+
+    attribute: str
+    levels: tuple[str, ...]
+    size: int
+    costs: tuple[float, ...]
+    hidden_shares: tuple[float, ...]
+    keep_hue: bool
+    loss: Loss = "weighted-ce"
+    steps: int | None = None
+
+    @property
+    def passes(self) -> int:
+        """How often each fruit may be shown. Pictures that vary less are memorised sooner."""
+        return 18 if self.keep_hue else 50
+
+    def counts(self, photos: Sequence[LabelledPhoto]) -> list[int]:
+        found = Counter(f.grades.get(self.attribute) for photo in photos for f in photo.fruit)
+        return [found[level] for level in self.levels]
+
+    def graded(self, photos: Sequence[LabelledPhoto]) -> list[LabelledPhoto]:
+        return [photo for photo in photos if any(self.counts([photo]))]
+
+    def patches(self, photo: LabelledPhoto) -> list[Patch]:
+        return load_patches(photo, self.attribute, self.levels, self.size)
+
+
+def class_weights(counts: Sequence[int], costs: Sequence[float]) -> Tensor:
+    """Equation 5 with counts floored at 1, then multiplied by each level's cost."""
+    inverse = 1 / torch.tensor(counts).clamp(min=1)
+    return inverse / inverse.sum() * len(counts) * torch.tensor(costs)
+
+
+def grade_loss(logits: Tensor, grades: Tensor, weights: Tensor, gamma: float) -> Tensor:
+    """The mean of -(1 - p)^gamma · ln p, weighted by level: cross-entropy when `gamma` is 0."""
+    log_odds = logits.log_softmax(1)
+    return F.nll_loss((1 - log_odds.exp()) ** gamma * log_odds, grades, weights)
+
+
+def train_grader(
+    grader: Grader, pretrained: bool, photos: Sequence[LabelledPhoto], task: Task, run: TrainingRun
+) -> tuple[dict[str, Any], list[str]]:
+    """Train `grader` in place on the graded fruit of `photos`. Gives the recipe, and notes."""
+    random, device = np.random.default_rng(run.seed), training_device()
+    patches = WorkingSet(task.graded(photos), task.patches, random)
+    counts = task.counts(photos)
+    weights = class_weights(counts if task.loss == "weighted-ce" else [1] * len(counts), task.costs)
+    weights = weights.to(device)
+    outliner = nn.Sequential(
+        nn.Conv2d(grader.backbone.channels[-1], _OUTLINE_CELLS**2, 1),
+        nn.PixelShuffle(_OUTLINE_CELLS),
+    )
+    network = nn.ModuleList([grader, outliner])
+    network.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if pretrained:
+        freeze_costly_layers(grader.backbone)
+
+    def next_loss(done: float) -> Tensor:
+        patches.refresh()
+        batch = [_sample(patches, task, random) for _ in range(BATCH)]
+        crops = [relight(patch.crop(task.size), random, keep_hue=task.keep_hue) for patch in batch]
+        with mixed_precision(device):
+            features = grader.features(torch.from_numpy(np.stack(crops)).to(device))
+            logits, drawn = grader.logits(features), outliner(features[-1])
+        grades = torch.tensor([patch.grade for patch in batch], device=device)
+        loss = grade_loss(logits.float(), grades, weights, FOCAL_GAMMA * (task.loss == "focal"))
+        return loss + OUTLINE_WEIGHT * _outline_loss(drawn[:, 0].float(), batch, task.size)
+
+    rates = {grader.backbone: PRETRAINED_RATE if pretrained else RATE, network: RATE}
+    limit = task.steps or steps_for(sum(counts), task.passes, BATCH)
+    steps = fit(network, Optimiser(rates), next_loss, run, limit)
+    recipe = {"steps": steps, "batch": BATCH, "fruit": counts, "class_weights": weights.tolist()}
+    return recipe, patches.notes
+
+
+def _sample(patches: WorkingSet[Patch], task: Task, random: np.random.Generator) -> Patch:
+    patch = patches.draw()
+    if task.hidden_shares and random.random() < PASTED_SHARE:
+        clear = [drawn for _ in range(16) if is_clear(drawn := patches.draw())]
+        if len(clear) >= 2:
+            # The drawn fruit lends its grade, so pasting leaves the levels' shares as they were.
+            behind, front = (pose(each, random) for each in clear[:2])
+            return misplace_box(
+                hide(behind, front, patch.grade, task.hidden_shares, random), random
+            )
+    return misplace_box(pose(patch, random), random)
+
+
+def _outline_loss(drawn: Tensor, batch: Sequence[Patch], size: int) -> Tensor:
+    """How badly (N, h, w) logits draw the outlines that are known.
+
+    An outline tells far more than a grade does about which pixels are the fruit in question.
+    """
+    known = {
+        i: o for i, patch in enumerate(batch) if (o := patch.cropped_outline(size)) is not None
+    }
+    if not known:
+        return drawn.new_zeros(())
+    outlines = torch.from_numpy(np.stack(list(known.values()))).to(drawn)
+    shares = F.avg_pool2d(outlines, size // drawn.shape[-1])
+    return F.binary_cross_entropy_with_logits(drawn[list(known)], shares)

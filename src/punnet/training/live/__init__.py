@@ -1,0 +1,1 @@
+"""What is learnt in seconds, while people label."""

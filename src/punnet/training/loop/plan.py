@@ -1,0 +1,46 @@
+"""What a cycle settles about each component before any training starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from punnet.core.scored import CARD_FILE, ModelCard
+from punnet.models.backbones import Backbone, WeightsUnavailable
+from punnet.training.loop.fit import TrainingRun
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """How one model will be made.
+
+    `train` writes the weights and exported model into the run's folder and gives their card.
+    `architecture` names the checkpoint, and `notes` are shown first and kept in the card.
+    """
+
+    architecture: str
+    train: Callable[[TrainingRun], ModelCard]
+    notes: tuple[str, ...] = ()
+
+
+def write_card(card: ModelCard, folder: Path) -> None:
+    (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+
+
+def was_pretrained(card: ModelCard) -> bool:
+    """Whether the model descends from pretrained weights. If not, they are the better start."""
+    return bool(card.recipe.get("pretrained", True))
+
+
+def best_backbone(name: str, pretrained: bool, component: str) -> tuple[Backbone, tuple[str, ...]]:
+    """The backbone, pretrained if that is wanted and can be had, with a note if it can't."""
+    try:
+        return Backbone(name, pretrained=pretrained), ()
+    except WeightsUnavailable as error:
+        return Backbone(name, pretrained=False), (from_scratch(error, component),)
+
+
+def from_scratch(cause: Exception, component: str) -> str:
+    return (
+        f"{cause}, so {component} starts from random weights and will be less accurate."
+        " Connect to the internet and train again."
+    )

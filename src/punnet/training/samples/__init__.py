@@ -1,0 +1,1 @@
+"""Photos and labels turned into training pictures."""

@@ -1,0 +1,77 @@
+"""The least role of every route and Gradio event. A new one fails here until it is listed."""
+
+import pytest
+
+from punnet.platform.team.accounts import ROLES
+from tests.annotate.access.test_guard import routes_of
+from tests.annotate.test_job_routes import team_of
+from tests.projects import scene_project
+
+ROUTES = {
+    "annotator": """
+        session edits photos/1/picture photos/1/crop gallery gallery/status gallery/1/history
+        editor/take editor/embed editor/photos/1 editor/photos/1/open editor/photos/1/sam
+        editor/photos/1/segment editor/photos/1/masks editor/fruit/1/dismiss-mask
+        grade/take grade/left grade/notice grid/take grid/find grid/examples grid/authors
+        uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
+        jobs jobs/1 models policies GET:policies/certificate GET:evaluation/1 evaluation/1/report
+        scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
+        thin/settings thin/photos thin/photos/1 thin/photos/1/sheet thin/photos/1/outline
+        thin/photos/1/choices""",
+    "reviewer": """
+        editor/masks review/take review/count uploads/1/score jobs/score jobs/1/cancel
+        jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
+        jobs/1/confirm jobs/1/discard gallery/remove gallery/restore upkeep upkeep/check
+        duplicates duplicates/separate duplicates/rescan team review/suspects
+        review/fruit/1/probabilities review/fruit/1/heat review/fruit/1/lookalikes
+        evaluation/1 policies/save policies/delete policies/lab policies/lab/compare
+        policies/lab/suggest policies/certificate policies/certificate/withdraw-queued
+        score scores/1/table thin/plan uploads/1/thin""",
+    "admin": """
+        uploads/1/adopt scores/folder upkeep/backup upkeep/backups/1 upkeep/levels upkeep/revert""",
+}
+# Letting these through would start a job, or load SAM. Their screens' tests do that.
+COSTLY = """
+    editor/masks editor/photos/1/sam review/suspects models/quantize duplicates/rescan thin/plan
+    upkeep/check upkeep/backup"""
+# Each with its inputs. The learning curve is not drawn, since that loads a network.
+EVENTS = {
+    "train": ("reviewer", [1, "auto", []]),
+    "export": ("reviewer", [None]),
+    "offer": ("annotator", []),
+    "compare": ("annotator", [None, None]),
+    "draw": ("annotator", None),
+}
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    return team_of(scene_project(tmp_path_factory.mktemp("roles"), 0))
+
+
+def test_every_route_has_its_role(team):
+    least = {path: role for role, paths in ROUTES.items() for path in paths.split()}
+    routes = {route for route in routes_of(team[0].app) if route[1].startswith("/api/")}
+    assert {path for _, path in routes} == {f"/api/{n.removeprefix('GET:')}" for n in least}
+    for method, path in routes:
+        name = path.removeprefix("/api/")
+        rank = ROLES.index(least.get(f"{method}:{name}") or least[name])
+        for client in team[:rank]:
+            assert client.request(method, path).status_code == 403, path
+        if name not in COSTLY.split():
+            assert team[rank].request(method, path).status_code not in (401, 403), path
+
+
+def test_every_gradio_event_has_its_role(team):
+    events = [one for one in team[0].app.routes[-1].app.get_blocks().fns.values() if one.fn]
+    assert {event.name for event in events} == set(EVENTS)
+    with team[0] as annotator:
+        for event in events:
+            role, data = EVENTS[event.name]
+            if data is not None:
+                asked = {"fn_index": event._id, "session_hash": str(event._id), "data": data}
+                annotator.post("/gradio_api/queue/join", json=asked)
+                answer = annotator.get(f"/gradio_api/queue/data?session_hash={event._id}").text
+                assert "process_completed" in answer
+                assert ("needs the reviewer role" in answer) == (role == "reviewer"), event.name
+    assert annotator.app.state.project.jobs.all() == []

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from punnet.core.settings.gate import Policy
+from punnet.decision.harvest.cues import Cues
+from punnet.decision.harvest.gate import HarvestGate
+from punnet.platform.workspace.presets import preset_settings
+
+MELON = preset_settings("melon")  # The paper's thresholds.
+BOX = (0, 0, 50, 40)
+# Inside BOX, so their IoU with it is their share of it: 4%, 5% and 20%.
+NEIGHBOURS = {0: (0, 0, 2, 40), 1: (0, 0, 2.5, 40), 2: (0, 0, 10, 40)}
+
+
+def judge(grades, boxes=(BOX,), policy="safety-first", needs_ripeness=False):
+    gate = HarvestGate(MELON, MELON.gate.named(policy), needs_ripeness)
+    return gate.judge(boxes, [grades] * len(boxes), 200, 100)
+
+
+@pytest.mark.parametrize(
+    ("policy", "picked"),
+    [("safety-first", {"00", "01"}), ("efficiency-first", {"00", "01", "10", "11"})],
+)
+def test_the_published_policies(policy, picked):
+    for occlusion in "012":
+        for overlap, neighbour in NEIGHBOURS.items():
+            verdict = judge({"occlusion": occlusion}, [BOX, neighbour], policy)[0]
+            safe = f"{occlusion}{overlap}" in picked
+            assert (verdict.overlap, verdict.scale, verdict.safe) == (overlap, 0.1, safe)
+            assert verdict.decision == ("harvest" if safe else "skip")
+
+
+@pytest.mark.parametrize(("bottom", "reasons"), [(20, ()), (19.99, ("too-small",))])
+def test_a_twentieth_of_the_photo_is_large_enough(bottom, reasons):
+    assert judge({"occlusion": "0"}, [(0, 0, 50, bottom)])[0].reasons == reasons
+
+
+@pytest.mark.parametrize(
+    ("grades", "safe", "reasons"),
+    [
+        ({"occlusion": "0", "ripeness": "ripe"}, True, ()),
+        ({"occlusion": "0", "ripeness": "half"}, True, ("not-ripe",)),
+        ({"occlusion": "0"}, True, ("ripeness-unknown",)),
+        ({"ripeness": "ripe"}, None, ("occlusion-unknown",)),
+        ({"occlusion": "cant-tell", "ripeness": "ripe"}, None, ("occlusion-unknown",)),
+        ({"occlusion": "2", "ripeness": "unripe"}, False, ("occluded", "not-ripe")),
+    ],
+)
+def test_ripeness_and_unknown_grades(grades, safe, reasons):
+    (verdict,) = judge(grades, needs_ripeness=True)
+    assert (verdict.safe, verdict.reasons) == (safe, reasons)
+    assert verdict.decision == ("skip" if reasons else "harvest")
+
+
+def test_a_known_hazard_makes_ungraded_fruit_unsafe():
+    verdict = judge({}, [(0, 0, 5, 5)] * 2)[0]
+    assert verdict.safe is False
+    assert verdict.reasons == ("overlapping", "too-small", "occlusion-unknown")
+
+
+def test_a_photo_without_fruit():
+    assert judge({}, []) == []
+
+
+ODDS = {
+    "occlusion": {"0": 0.1, "1": 0.7, "2": 0.2},
+    "ripeness": {"unripe": 0.1, "half": 0.3, "ripe": 0.6},
+}
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "label", "reasons"),
+    [
+        ({}, {}, ()),
+        ({"max_occlusion": 0}, {}, ("occluded",)),
+        ({"min_clear": 0.8}, {}, ()),
+        ({"min_clear": 0.81}, {}, ("occluded",)),
+        ({"min_clear": 0.99}, {"occlusion": "1"}, ()),
+        ({"min_clear": 0.01}, {"occlusion": "2"}, ("occluded",)),
+        ({"min_ripe": 0.61}, {}, ("not-ripe",)),
+        ({"iou_below": 0.05}, {}, ("overlapping",)),
+        ({"iou_below": 0.06, "max_overlap": 0}, {}, ()),
+        ({"min_scale": 0.11, "min_confidence": 0.6}, {}, ("too-small", "low-confidence")),
+    ],
+)
+def test_a_policy_of_its_own_thresholds(thresholds, label, reasons):
+    gate = HarvestGate(MELON, Policy(**{"max_occlusion": 1} | thresholds), True)
+    gate = HarvestGate.from_json(json.loads(json.dumps(gate.to_json())))
+    cues = Cues.of_photo(MELON, [BOX, NEIGHBOURS[1]], [label, {}], 20_000, [ODDS, {}], [0.5, None])
+    verdicts = gate.verdicts(cues)
+    assert verdicts[0].reasons == reasons
+    assert gate.accepts(cues).tolist() == [one.safe is True for one in verdicts]
+    first, second = gate.conditions(cues)
+    assert sum(not condition.passed for condition in first) == len(reasons)
+    assert (second[0].name, second[0].value, second[0].passed) == ("occlusion", None, None)

@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+from punnet.core.errors import PunnetError
+from punnet.models.yolo import DetectionModel, fetch_yolo_weights, yolo11n_from
+from punnet.platform.workspace.presets import preset_settings
+from punnet.scoring.runtime import openvino_runtime, read_card
+from punnet.training.detectors.adopt import adopt_yolo_weights
+
+SETTINGS = preset_settings("tomato")
+
+
+def ultralytics_file(path, config, classes):
+    """Saved as Ultralytics' trainer does: half precision, with its arguments."""
+    network = DetectionModel(config, nc=classes, verbose=False)
+    for scores in network.model[-1].cv3:
+        scores[-1].bias.data[-1] = 5  # Only the last class is ever sure.
+    torch.save({"model": network.half(), "train_args": {"imgsz": 400}}, path)
+    return network.float()
+
+
+@pytest.mark.parametrize(
+    ("config", "kind"), [("yolo11n.yaml", "yolo11n"), ("yolo26n.yaml", "yolo")]
+)
+def test_every_class_of_adopted_weights_counts_as_fruit(config, kind, tmp_path):
+    ultralytics_file(tmp_path / "best.pt", config, 3)
+    adopt_yolo_weights(tmp_path / "best.pt", tmp_path / "model", SETTINGS)
+    card = read_card(tmp_path / "model")
+    assert (card.architecture, card.input_size) == (kind, 416)
+    found = openvino_runtime()(tmp_path / "model", None)(torch.zeros(1, 64, 64, 3).byte().numpy())
+    assert found.shape == (1, 84, 5)
+    assert found[..., 4].min() > 0.9
+
+
+def test_downloaded_weights_of_80_classes_start_a_one_class_network(tmp_path, weights_server):
+    given = ultralytics_file(tmp_path / "coco.pt", "yolo11n.yaml", 80)
+    file = fetch_yolo_weights(f"{weights_server}/coco.pt")
+    (tmp_path / "coco.pt").unlink()
+    assert fetch_yolo_weights(f"{weights_server}/coco.pt") == file
+    network = yolo11n_from(file)
+    assert network.model[-1].nc == 1
+    assert torch.equal(network.model[5].conv.weight, given.model[5].conv.weight)
+
+
+class Touches:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_code_in_a_file_is_not_run(tmp_path):
+    torch.save({"model": Touches(tmp_path / "ran")}, tmp_path / "best.pt")
+    with pytest.raises(PunnetError, match="more than Ultralytics' own layers"):
+        adopt_yolo_weights(tmp_path / "best.pt", tmp_path / "model", SETTINGS)
+    assert [path.name for path in tmp_path.iterdir()] == ["best.pt"]
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda _: None, "no YOLO weights"),
+        (lambda path: path.write_text("hello"), "damaged"),
+        (lambda path: torch.save({"weight": torch.ones(1)}, path), "not a YOLO box detector"),
+    ],
+)
+def test_other_files_are_explained(write, message, tmp_path):
+    write(tmp_path / "best.pt")
+    with pytest.raises(PunnetError, match=message):
+        adopt_yolo_weights(tmp_path / "best.pt", tmp_path / "model", SETTINGS)

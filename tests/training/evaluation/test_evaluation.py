@@ -1,0 +1,182 @@
+"""Evaluation and promotion, on photos that are rows of coloured cells."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import LabelledFruit, LabelledPhoto
+from punnet.platform.workspace.presets import preset_settings
+from punnet.scoring.runtime import read_card
+from punnet.training.evaluation.models import evaluate_model
+from punnet.training.loop.plan import write_card
+from punnet.training.promotion import compare
+from tests.exact_models import cell_detector, colour_grader, fixed_detector
+
+SETTINGS = preset_settings("tomato")
+LEVELS = ("0", "1", "2")
+PAINT = {"r": (255, 0, 0), "g": (0, 255, 0), "b": (0, 0, 255), "y": (230, 255, 0), "k": (0, 0, 0)}
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    root = tmp_path_factory.mktemp("models")
+    return {
+        "finds red": cell_detector(root / "red", 0, 256),
+        "finds green": cell_detector(root / "green", 1, 256),
+        "rgb": colour_grader(root / "rgb", "occlusion", LEVELS),
+        "grb": colour_grader(root / "grb", "occlusion", LEVELS, (1, 0, 2)),
+        "two levels": colour_grader(root / "two", "occlusion", ("0", "1"), (0, 1)),
+    }
+
+
+@pytest.fixture
+def row(tmp_path):
+    def make(colours, labels, **fields):
+        """A label is an occlusion level, ? for an ungraded fruit or - for no fruit."""
+        image, fruit = Image.new("RGB", (256, 32)), []
+        for cell, (colour, label) in enumerate(zip(colours, labels, strict=True)):
+            box = (32 * cell, 0, 32 * cell + 32, 32)
+            image.paste(PAINT[colour], box)
+            if label != "-":
+                grades = {} if label == "?" else {"occlusion": label}
+                fruit.append(LabelledFruit(box, grades, id=cell))
+        path = tmp_path / f"{colours}.png"
+        image.save(path)
+        photo = LabelledPhoto(path, path.name, 256, 32, tuple(fruit), complete=True, hash=colours)
+        return replace(photo, **fields)
+
+    return make
+
+
+def values(report):
+    return {name: figure["value"] for name, figure in report["figures"].items()}
+
+
+def test_a_detector_is_tested_on_complete_photos_alone(models, row):
+    photos = [row("rrk", "022"), row("y", "-"), row("rrr", "0--", complete=False)]
+    report = evaluate_model(models["finds red"], photos, SETTINGS)
+    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    assert (report["photos"], report["fruit"]) == (2, 3)
+    assert values(report) == pytest.approx(
+        {"ap50": 67 / 101, "ap": 67 / 101, "recall": 2 / 3, "severe_recall": 1 / 2}
+    )
+    missed, extra = report["worst"]
+    assert missed == {"hash": "rrk", "fruit_id": 2, "xyxy": [64, 0, 96, 32], "why": "missed"}
+    assert (extra["hash"], extra["fruit_id"], extra["xyxy"]) == ("y", None, [0, 0, 32, 32])
+
+
+def test_a_grader_is_tested_on_graded_fruit_alone(models, row):
+    photos = [row("brrgb", "?0011", complete=False), row("r", "?")]
+    report = evaluate_model(models["rgb"], photos, SETTINGS)
+    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    assert (report["photos"], report["fruit"], report["levels"]) == (1, 4, ["0", "1", "2"])
+    assert report["confusion"] == [[2, 0, 0], [0, 1, 1], [0, 0, 0]]
+    assert values(report) == pytest.approx(
+        {"accuracy": 3 / 4, "macro_f1": (1 + 2 / 3 + 0) / 3, "recall_0": 1, "recall_1": 1 / 2}
+    )
+    assert [mistake["fruit_id"] for mistake in report["worst"]] == [4]
+
+
+def test_a_level_that_the_grader_never_learnt_counts_against_it(models, row):
+    report = evaluate_model(models["two levels"], [row("rg", "02")], SETTINGS)
+    assert report["confusion"] == [[1, 0, 0], [0, 0, 0], [0, 1, 0]]
+
+
+@pytest.mark.parametrize("model", ["finds red", "rgb"])
+def test_nothing_to_test_on_gives_an_empty_report(models, row, model):
+    photos = [row("r", "?", complete=False), row("k", "-")]
+    assert evaluate_model(models[model], photos, SETTINGS) == {}
+
+
+@pytest.mark.parametrize("model", ["finds red", "rgb"])
+def test_a_lost_photo_is_named(models, row, model):
+    photo = row("r", "0")
+    photo.path.unlink()
+    with pytest.raises(PunnetError, match=r"r\.png"):
+        evaluate_model(models[model], [photo], SETTINGS)
+
+
+def test_intervals_resample_scenes_rather_than_photos(models, row):
+    right, wrong = row("r", "0"), row("g", "0")
+    apart = evaluate_model(models["rgb"], [right, wrong] * 50, SETTINGS)
+    assert apart == evaluate_model(models["rgb"], [right, wrong] * 50, SETTINGS)
+    assert len(apart["worst"]) == 12
+    binomial = {"value": 0.5, "low": 0.4, "high": 0.6}
+    assert apart["figures"]["accuracy"] == pytest.approx(binomial, abs=0.015)
+    bursts = [replace(right, group="a"), replace(wrong, group="b")] * 50
+    grouped = evaluate_model(models["rgb"], bursts, SETTINGS)
+    assert grouped["figures"]["accuracy"] == {"value": 0.5, "low": 0, "high": 1}
+
+
+@pytest.mark.parametrize(
+    ("challenger", "champion", "promote", "why"),
+    [
+        ("rgb", "grb", True, "to 1.000"),
+        ("rgb", "rgb", True, "macro-F1 went from 1.000 to 1.000"),
+        ("grb", "rgb", False, "macro-F1 went from 1.000"),
+        ("finds red", "finds green", True, "AP went from"),
+        ("finds green", "finds red", False, "AP went from"),
+    ],
+)
+def test_the_worse_model_is_held_back(models, row, challenger, champion, promote, why):
+    outcome = compare(models[challenger], models[champion], [row("rrrrgb", "000012")] * 5, SETTINGS)
+    assert (outcome.promote, outcome.provisional) == (promote, False)
+    assert why in outcome.why
+
+
+def test_a_gain_overall_does_not_excuse_losing_severely_occluded_fruit(models, row):
+    val = [row("rrrrrg", "000002")] * 5
+    outcome = compare(models["finds red"], models["finds green"], val, SETTINGS)
+    assert not outcome.promote
+    assert "severe-occlusion recall went from 1.000 to 0.000" in outcome.why
+
+
+def test_a_loss_that_one_scene_explains_is_not_held_against_the_challenger(models, row):
+    val = [row("yyyyyy", "000000")] * 5 + [row("gggggg", "000000")]
+    assert compare(models["finds red"], models["finds green"], val, SETTINGS).promote
+
+
+@pytest.mark.parametrize(
+    ("champion", "photos", "group", "why"),
+    [
+        (None, 9, "", "no earlier model"),
+        ("two levels", 9, "", "levels have changed"),
+        ("rgb", 0, "", "has 0 from 0"),
+        ("rgb", 5, "", "has 25 from 5"),
+        ("rgb", 9, "one scene", "has 45 from 1"),
+    ],
+)
+def test_without_a_fair_comparison_promotion_is_provisional(
+    models, row, champion, photos, group, why
+):
+    val = [row("rrrgb", "00012", group=group)] * photos
+    outcome = compare(models["grb"], models.get(champion), val, SETTINGS)
+    assert (outcome.promote, outcome.provisional) == (True, True)
+    assert why in outcome.why
+
+
+def test_a_detector_that_gives_worse_ripeness_than_the_grader_is_held_back(row, tmp_path):
+    levels = SETTINGS.attributes["ripeness"].ids
+    cells = [[32 * cell, 0, 32 * cell + 32, 32, 0.9] for cell in range(8)]
+    plain = fixed_detector(tmp_path / "plain", cells, 256)
+    grader = colour_grader(tmp_path / "grader", "ripeness", levels)
+    photo = row("rgbrgbrg", "????????")
+    fruit = [replace(one, grades={"ripeness": levels[one.id % 3]}) for one in photo.fruit]
+    val = [replace(photo, fruit=tuple(fruit), group=str(scene)) for scene in range(5)]
+
+    def saying(name, level_of):
+        rows = [[*box, *(level_of(i) == k for k in range(3))] for i, box in enumerate(cells)]
+        folder = fixed_detector(tmp_path / name, rows, 256)
+        write_card(read_card(folder).model_copy(update={"levels": levels}), folder)
+        return folder
+
+    right, all_ripe = saying("right", lambda cell: cell % 3), saying("ripe", lambda _: 2)
+
+    assert compare(right, plain, val, SETTINGS, grader).promote
+    # Ripe has precision 2/8 and recall 1, so F1 0.4; the other two have none.
+    held = compare(all_ripe, plain, val, SETTINGS, grader)
+    assert not held.promote
+    assert "ripeness macro-F1 went from 1.000 to 0.133" in held.why
