@@ -25,13 +25,12 @@ from punnet.db.tables import fruit, photos
 from punnet.decision.harvest.cues import Cues
 from punnet.platform.modelling.runs import NOT_A_FRUIT
 from punnet.platform.scores.listing import ListedPhoto, Listing
-from punnet.platform.workspace.cache import keep, trim
+from punnet.platform.workspace import Workspace, cache
 
 # A record per photo: position, id, folder, day and (columns,) counts.
 Block = NDArray[np.void]
 
 BLOCK_PHOTOS = 1000
-_CACHE_BYTES = 2**29
 # Spelt out, or SQLite would not use the index of rejected fruit.
 _REJECTED = select(*fruit.c["photo_id", "id"]).where(fruit.c.state == literal_column("'rejected'"))
 _HELD_OUT = select(photos.c.id).where(photos.c.split.in_(HELD_OUT))
@@ -42,7 +41,7 @@ class Tallies:
 
     def __init__(self, listing: Listing) -> None:
         self.listing, settings = listing, listing.gate.settings
-        self._folder = listing.space.cache / "tallies"
+        self._folder = cache.COUNTS.folder(listing.space)
         self.reasons = [*listing.gate.reasons(Cues.of_photo(settings, [], None, 1)), NOT_A_FRUIT]
         self.levels = settings.attributes[RIPENESS].ids if RIPENESS in settings.attributes else ()
         ripeness = [f"{RIPENESS}_{level}" for level in self.levels]
@@ -53,7 +52,6 @@ class Tallies:
 
     def photos(self) -> Iterator[ListedPhoto]:
         """Every photo of the run. Going through them fills the cache."""
-        trim(self._folder, _CACHE_BYTES)
         for span in self._spans(0):
             yield from self._reading(span, [])
             self._block(span)
@@ -82,7 +80,7 @@ class Tallies:
             deque(self._reading(span, arrays), maxlen=0)
         block, rejected = arrays[0], self._rejected_in(arrays[0])
         block = self._counted(block, Cues(*arrays[1:]), np.isin(block["id"], rejected[:, 0]))
-        _save(file, [block, rejected[:, 1]])
+        _save(self.listing.space, file, [block, rejected[:, 1]])
         return block
 
     def _reading(self, span: range, arrays: list[NDArray[Any]]) -> Iterator[ListedPhoto]:
@@ -99,7 +97,7 @@ class Tallies:
         if len(span) < BLOCK_PHOTOS:  # A run that is looked at as it grows would leave many.
             for shorter in self._folder.glob(f"{self._run_key}-{span.start}-*"):
                 shorter.unlink(missing_ok=True)
-        _save(self._file(span, "cues"), arrays)
+        _save(self.listing.space, self._file(span, "cues"), arrays)
 
     def _counted(self, block: Block, cues: Cues, with_rejected: NDArray[np.bool_]) -> Block:
         ends = np.cumsum(block["fruit"])
@@ -137,11 +135,11 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def _save(file: Path, arrays: list[NDArray[Any]]) -> None:
+def _save(space: Workspace, file: Path, arrays: list[NDArray[Any]]) -> None:
     data = io.BytesIO()
     for array in arrays:  # One after another, since an .npz takes several times as long to read.
         np.save(data, array)
-    keep(file, data.getvalue())
+    cache.COUNTS.keep(space, file.name, data.getvalue())
 
 
 def _load(file: Path, count: int) -> list[NDArray[Any]] | None:

@@ -13,13 +13,11 @@ from punnet.platform.modelling.runs import Prediction
 from punnet.platform.photos.pictures import Pictures
 from punnet.platform.review.doubts import Sighting
 from punnet.platform.scores.sources import OVERLAY_MARK
-from punnet.platform.workspace import Workspace
-from punnet.platform.workspace.cache import keep, trim
+from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.overlay import draw_overlay
 
 _SIDE = 800
 _PREVIEW_QUALITY = 75
-_PREVIEW_BYTES = 2**30
 
 
 class Painted(NamedTuple):
@@ -38,15 +36,14 @@ class Painter:
         self._space, self._overlays, self._previews = space, overlays, previews
         if overlays is not None:
             _claim(overlays)
-        if previews:
-            trim(_preview(space, "").parent, _PREVIEW_BYTES)
 
     def paint(self, painted: Painted) -> None:
         photo, preview, width, found = painted
         with suppress(BadPhoto):  # It was moved in the meantime.
             pixels = decode(photo.path, _SIDE) if preview is None else preview
             if self._previews:
-                keep(_preview(self._space, photo.hash), encode_jpeg(pixels, _PREVIEW_QUALITY))
+                small = encode_jpeg(pixels, _PREVIEW_QUALITY)
+                cache.PREVIEWS.keep(self._space, f"{photo.hash}.jpg", small)
             if self._overlays:
                 target = self._overlays / f"{photo.name}.jpg"
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +69,7 @@ def picture_of(space: Workspace, pictures: Pictures, photo_id: int, side: int) -
 
 
 def _preview(space: Workspace, content_hash: str) -> Path:
-    return space.cache / "previews" / f"{content_hash}.jpg"
+    return cache.PREVIEWS.folder(space) / f"{content_hash}.jpg"
 
 
 def _claim(folder: Path) -> None:

@@ -1,22 +1,74 @@
-"""Files in the project's cache that appear whole, in folders that stay within a size."""
+"""Every folder under a project's `cache/`, and how large it may grow.
+
+The whole cache may be deleted at any time, so whatever is kept here can be made again.
+"""
 
 import os
-from contextlib import suppress
+from collections import Counter
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from punnet.core.errors import PunnetError
-from punnet.core.files import staged_file
+from punnet.core.files import scratch_folder, staged_file
+from punnet.platform.workspace.folder import Workspace
+
+_GB = 2**30
+# Bytes that this process may still add to a folder before it measures the folder again.
+_allowance: Counter[Path] = Counter()
 
 
-def keep(file: Path, data: bytes) -> None:
-    """Nothing depends on it, so a full disk is no failure."""
-    with suppress(PunnetError), staged_file(file, disposable=True) as draft:
-        draft.write_bytes(data)
+class Area(NamedTuple):
+    """One folder of the cache. Without `max_bytes`, its user replaces or deletes its own files."""
+
+    name: str
+    max_bytes: int | None = None
+
+    def folder(self, space: Workspace) -> Path:
+        """It may not exist yet."""
+        return space.cache / self.name
+
+    def read(self, space: Workspace, name: str) -> bytes | None:
+        with suppress(OSError):
+            return (self.folder(space) / name).read_bytes()
+        return None
+
+    def keep(self, space: Workspace, name: str, data: bytes) -> None:
+        """Write a file whole, within the size limit. A full disk is no failure."""
+        folder = self.folder(space)
+        if self.max_bytes is not None:
+            _allowance[folder] -= len(data)
+            if _allowance[folder] < 0:
+                _allowance[folder] = self.max_bytes // 10
+                _trim(folder, self.max_bytes - _allowance[folder] - len(data))
+        with suppress(PunnetError), staged_file(folder / name, disposable=True) as draft:
+            draft.write_bytes(data)
 
 
-def trim(folder: Path, max_bytes: int) -> None:
+COMPILED = Area("compiled")  # models, compiled for this processor
+TRAINING = Area("training")  # checkpoints of unfinished trainings
+ABLATIONS = Area("ablations")
+SAMPLES = Area("samples")  # tiles and frozen features, which `training/` lays out and bounds
+HELD_OUT = Area("held-out")  # the models' predictions on val and test
+FEATURES = Area("features", 4 * _GB)  # what live suggestions learn from
+APPEARANCES = Area("appearances")  # what the training photos look like
+CONFLICTS = Area("review")  # where people's calls and the gate differ
+LOOKS = Area("looks")  # the index that finds copies of a photo
+MASKS = Area("masks", _GB)  # outlines of boxes that are not labels
+PREVIEWS = Area("previews", _GB)  # small copies of scored photos
+COUNTS = Area("counts", _GB // 2)  # fruit counts for each photo of a run
+THINNING = Area("thinning")  # the measurements that rank photos for thinning
+TRANSFERS = Area("transfers")  # uploads and downloads, kept for some days
+
+
+def scratch(space: Workspace) -> AbstractContextManager[Path]:
+    """A folder to work in. It is deleted afterwards, or by the next caller after a kill."""
+    return scratch_folder(space.cache)
+
+
+def _trim(folder: Path, max_bytes: int) -> None:
     """Delete the oldest files until the rest fit."""
-    with suppress(FileNotFoundError):  # none yet, or another process is at it too
+    with suppress(FileNotFoundError):  # none yet, or another process is trimming too
         found = [one for one in os.scandir(folder) if one.is_file()]
         files = [(one.stat().st_mtime, one.stat().st_size, one.path) for one in found]
         for _, size, path in sorted(files, reverse=True):
