@@ -1,12 +1,11 @@
 // From dropped files to the import's report.
 
-import { get, may } from "../api.js";
+import { may } from "../api.js";
 import { fill, h } from "../dom.js";
-import { JobView } from "../jobs/view.js";
 import { action, choice, field, openDialog } from "../parts/pieces.js";
-import { Poller } from "../parts/poller.js";
 import { bytesOf, limits, upload } from "../parts/upload.js";
 import { count, size } from "../parts/words.js";
+import { followInDialog } from "../shared/follow-job.js";
 
 const SPLITS = [
   ["", "As the files say, or let Punnet choose"],
@@ -22,7 +21,11 @@ export function addPhotos(files, added) {
   const sheet = openDialog(files.every(isPhoto) ? "Add photos" : "Import");
   async function begin(origin) {
     const job = await upload(sheet, files, "import", origin);
-    if (job) follow(sheet, job, added);
+    if (job) followInDialog(sheet, job, ended);
+  }
+  function ended({ dry_run: preview, state, asking }) {
+    added();
+    if (preview && state === "done" && !asking) sheet.dialog.close();
   }
   if (may("reviewer") && !files.every(isPhoto)) fill(sheet.body, originForm(files, begin));
   else begin({});
@@ -54,33 +57,4 @@ function originForm(files, begin) {
       action("Preview", () => begin(origin()), "primary"),
     ),
   ];
-}
-
-function follow({ dialog, body }, id, added) {
-  function changed(next) {
-    if (next) [id, state] = [next, "running"];
-    poller.start();
-  }
-  const view = new JobView(changed, { brief: true });
-  let state = "running";
-  const poller = new Poller(async (stale) => {
-    const job = await get(`jobs/${id}`);
-    if (stale()) return false;
-    view.show(job);
-    if (job.state !== state) added();
-    state = job.state;
-    if (job.dry_run && state === "done" && !job.asking) dialog.close();
-    if (state === "done" || (state !== "running" && !dialog.open)) poller.stop();
-    return state === "running";
-  });
-  fill(
-    body,
-    view.element,
-    h(
-      "div",
-      {},
-      action("Close", () => dialog.close()),
-    ),
-  );
-  poller.start();
 }
