@@ -93,7 +93,7 @@ def _plain_loop(
 
     settings, folders = read_settings(project / "punnet.toml"), _folders(project)
     cards = {name: read_card(own) for name, own in folders.items()}
-    detector = _yolo(weights)
+    detector, thresholds = _yolo(weights), cards[DETECTOR].in_force(settings.detection)
     graders = {name: load_grader(folders[name]) for name in sorted(folders.keys() - {DETECTOR})}
     gate = HarvestGate(settings, settings.gate.named(None), RIPENESS in graders)
 
@@ -110,8 +110,8 @@ def _plain_loop(
             (found,) = detector.predict(
                 pixels,
                 imgsz=cards[DETECTOR].input_size,
-                conf=settings.detection.confidence,
-                iou=settings.detection.nms_iou,
+                conf=thresholds.confidence,
+                iou=thresholds.nms_iou,
                 agnostic_nms=True,
                 device="cpu",
                 verbose=False,

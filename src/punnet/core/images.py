@@ -19,11 +19,18 @@ from punnet.core.errors import BadPhoto
 
 Pixels = NDArray[np.uint8]
 
+# Raised whenever some file decodes to other pixels than before. Whatever is worked out from pixels
+# and kept, such as scores and features, is keyed on it. Records that name none are of version 1.
+DECODER_VERSION = 2
 MAX_PIXELS = 250_000_000
+MAX_PHOTO_BYTES = 1024**3
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif"}
+    | {".hif", ".avif"}
 )
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF")
+# No picture needs more than 16-bit RGBA, uncompressed. The spare is for a motion photo's clip.
+_MAX_BYTES_PER_PIXEL, _SPARE_BYTES = 8, 128 * 1024**2
 _QUARTER_TURNS = frozenset({5, 6, 7, 8})
 # Which way each EXIF orientation runs through the stored rows and columns.
 _STEPS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (-1, 1), 7: (-1, -1), 8: (1, -1)}
@@ -66,6 +73,15 @@ def find_photos(folder: Path) -> list[Path]:
         paths = (Path(parent, name) for name in files if not is_litter(name))
         found += [path for path in paths if path.suffix.lower() in PHOTO_SUFFIXES]
     return sorted(found)
+
+
+def read_photo(path: Path) -> bytes:
+    """A photo file's bytes. One whose size or header shows that it is no photo is not read."""
+    read_frame(path)
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BadPhoto(error.strerror or str(error)) from None
 
 
 def read_frame(source: Path | bytes) -> Frame:
@@ -135,15 +151,19 @@ def encode_jpeg(pixels: Pixels, quality: int = 88) -> bytes:
 def _opened(source: Path | bytes) -> Iterator[Image.Image]:
     try:
         # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles a turned one.
-        with (
-            io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
-            _image_in(file) as image,
-        ):
-            if image.width * image.height > MAX_PIXELS:
-                raise BadPhoto(f"{image.width}×{image.height} is over the limit of 250 megapixels")
-            yield image
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            if (size := file.seek(0, os.SEEK_END)) > MAX_PHOTO_BYTES:
+                raise BadPhoto("the file is over the limit of 1 GB")
+            file.seek(0)
+            with _image_in(file) as image:
+                pixels, shape = image.width * image.height, f"{image.width}×{image.height}"
+                if pixels > MAX_PIXELS:
+                    raise BadPhoto(f"{shape} is over the limit of 250 megapixels")
+                if size > _MAX_BYTES_PER_PIXEL * pixels + _SPARE_BYTES:
+                    raise BadPhoto(f"damaged: {size >> 20} MB is far too much for {shape} pixels")
+                yield image
     except UnidentifiedImageError:
-        raise BadPhoto("not a JPEG, HEIC, PNG, WebP, BMP or TIFF picture") from None
+        raise BadPhoto("not a JPEG, HEIC, AVIF, PNG, WebP, BMP or TIFF picture") from None
     except MemoryError:
         raise BadPhoto("there is not enough memory to decode it; save it smaller") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
@@ -155,9 +175,9 @@ def _is_heif(data: bytes) -> bool:
 
 
 def _image_in(file: IO[bytes]) -> Image.Image:
-    head = file.read(8)
+    head = file.read(12)
     file.seek(0)
-    if not _is_heif(head):
+    if not _is_heif(head) or head[8:] in (b"avif", b"avis"):
         return Image.open(file, formats=_FORMATS)
     from pillow_heif import HeifImageFile
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from punnet.core.boxes import Boxes
 from punnet.core.images import Frame, Pixels
 from punnet.core.schema import RIPENESS
+from punnet.core.settings.detection import Detection
 
 DETECTOR = "detector"
 QUICK_DETECTOR = "quick"
@@ -59,6 +60,17 @@ class ScoredPhoto:
         return [round(value, 4) for value in self.confidence.tolist()]
 
 
+class Thresholds(NamedTuple):
+    """A box counts from `confidence` up, unless it overlaps a surer one by more than `nms_iou`.
+
+    A large photo is seen in tiles of `tile` pixels, or whole for None.
+    """
+
+    confidence: float
+    nms_iou: float
+    tile: int | None
+
+
 class ModelCard(BaseModel):
     """The `model.json` in a model's folder.
 
@@ -66,7 +78,8 @@ class ModelCard(BaseModel):
     `metrics` its figures by split. `notes` are things its user should know.
 
     A detector's `levels` are the ripeness ids that it gives, if any. It is shown a large photo in
-    tiles of `tile` pixels, and with `square` takes only inputs of `input_size` each way.
+    tiles of `tile` pixels, and with `square` takes only inputs of `input_size` each way. Its
+    `confidence` and `nms_iou` are chosen on val, where that has enough fruit.
     """
 
     component: str
@@ -75,12 +88,22 @@ class ModelCard(BaseModel):
     levels: tuple[str, ...] = ()
     tile: int | None = None
     square: bool = False
+    confidence: float = 0.25
+    nms_iou: float = 0.7
     seed: int
     starting_weights: str
     recipe: dict[str, Any] = {}
     metrics: dict[str, dict[str, Any]] = {}
     notes: tuple[str, ...] = ()
     seconds: float = 0
+
+    def in_force(self, detection: Detection) -> Thresholds:
+        """This detector's thresholds: what the user has set in `detection`, else its own."""
+        return Thresholds(
+            self.confidence if detection.confidence is None else detection.confidence,
+            self.nms_iou if detection.nms_iou is None else detection.nms_iou,
+            (self.tile if detection.tile is None else detection.tile) or None,
+        )
 
 
 def attributes_graded(cards: Mapping[str, ModelCard]) -> set[str]:

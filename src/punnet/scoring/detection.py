@@ -22,8 +22,8 @@ _STRIDE = 32
 
 class Detector:
     def __init__(self, network: Forward, card: ModelCard, detection: Detection) -> None:
-        self._network, self._card, self._detection = network, card, detection
-        self._tile = card.tile if detection.tile is None else detection.tile
+        self._network, self._card = network, card
+        self._confidence, self._nms_iou, self._tile = card.in_force(detection)
 
     def __call__(self, photo: OpenPhoto) -> Rows:
         """The photo's fruit in its full frame, surest first."""
@@ -52,14 +52,14 @@ class Detector:
 
     def _candidates(self, seen: Pixels) -> Rows:
         rows = self._network(detector_input(seen, self._card))[0]
-        sure = rows[rows[:, 4] >= self._detection.confidence]
+        sure = rows[rows[:, 4] >= self._confidence]
         return np.asarray(sure[np.isfinite(sure).all(axis=1)], np.float64)
 
     def _distinct(self, rows: Rows, frame: Frame) -> Rows:
         rows[:, :4] = clip(rows[:, :4], frame.width, frame.height)
         rows = rows[(rows[:, 2:4] - rows[:, :2] >= 1).all(axis=1)]
         xywh = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
-        kept = cv2.dnn.NMSBoxes(xywh.tolist(), rows[:, 4].tolist(), 0, self._detection.nms_iou)
+        kept = cv2.dnn.NMSBoxes(xywh.tolist(), rows[:, 4].tolist(), 0, self._nms_iou)
         return rows[np.asarray(kept, np.intp)[:MAX_FRUIT_PER_PHOTO]]
 
 

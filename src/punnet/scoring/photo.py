@@ -7,21 +7,13 @@ import numpy as np
 
 from punnet.core.boxes import Boxes
 from punnet.core.crops import PAPER_EXPANSION, crop_fruit, resize
-from punnet.core.errors import BadPhoto
-from punnet.core.images import Pixels, decode, read_frame
+from punnet.core.images import Pixels, decode, read_frame, read_photo
 
 # Most of a JPEG's decoding time is the same at any scale, so decoding larger than the detector
 # needs is cheaper than decoding again for the crops.
 _FIRST_LONG_SIDE = 1600
 # A crop is enlarged by more than this only when the file has no more pixels to give.
 _MAX_ENLARGEMENT = 2
-
-
-def read_photo(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BadPhoto(error.strerror or str(error)) from None
 
 
 class OpenPhoto:

@@ -36,7 +36,6 @@ class Scorer:
         runtime: Runtime | None = None,
     ) -> None:
         runtime = runtime or openvino_runtime(cache)
-        self.detection = detection
         self.cards = {name: read_card(folder) for name, folder in folders.items()}
 
         def load(name: str) -> Forward:

@@ -8,11 +8,12 @@ from punnet.core.schema import Section, Share
 
 
 class Detection(Section):
-    """Which of a detector's boxes count as fruit.
+    """Which of a detector's boxes count as fruit. What is left out comes from its card.
 
-    `tile` is a tile's side in a photo's own pixels: 0 for none, left out to go by the labels.
+    `tile` is a tile's side in a photo's own pixels, or 0 for none. Read these through
+    `ModelCard.in_force`.
     """
 
-    confidence: Share = 0.25
-    nms_iou: Share = 0.7
+    confidence: Share | None = None
+    nms_iou: Share | None = None
     tile: Literal[0] | Annotated[int, Field(ge=256)] | None = None

@@ -58,7 +58,7 @@ class DetectorTrial:
     ) -> None:
         self.photos = photos
         self.fruit = sum(len(photo.fruit) for photo in photos)
-        self._threshold = settings.detection.confidence
+        self._threshold = read_card(folder).in_force(settings.detection).confidence
         floor = {"confidence": min(_LOWEST_CONFIDENCE, self._threshold)}
         scorer = Scorer({DETECTOR: folder}, settings.detection.model_copy(update=floor))
         self._found, confidence, own_ripeness = [], [], []
