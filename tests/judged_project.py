@@ -21,8 +21,9 @@ _PLACES = [(0, 0), (64, 0), (0, 64), (64, 64), (32, 32), (96, 96)]
 
 
 def judged_project(folder, val=(), test=(), settings=""):
-    """`val` and `test` list each photo's cells."""
+    """`val` and `test` list each photo's cells. Ripeness doesn't count."""
     project = scene_project(folder, 0, settings=settings)
+    project.policies.set_reach_only(True)
     use(project, cell_detector(folder / "detector"))
     use(project, colour_grader(folder / "grader", "occlusion", ("0", "1", "2")))
     for split, layouts in (("val", val), ("test", test)):

@@ -27,8 +27,10 @@ def read(tmp_path):
 def test_presets_hold_the_published_policies(crop, scale):
     gate = preset_settings(crop).gate
     assert (gate.min_scale, gate.overlap_thresholds) == (scale, (0.05, 0.20))
-    assert gate.named(None) == gate.named("safety-first") == Policy(max_occlusion=0, max_overlap=1)
-    assert gate.named("efficiency-first") == Policy(max_occlusion=1, max_overlap=1)
+    assert (
+        gate.named(None) == gate.named("safety-first") == Policy(max_occlusion="0", max_overlap=1)
+    )
+    assert gate.named("efficiency-first") == Policy(max_occlusion="1", max_overlap=1)
 
 
 def test_an_attribute_is_added_without_code(read):

@@ -30,12 +30,14 @@ def decide(
     """Decide harvest or skip from the stored labels, with no model."""
     from punnet.formats.table import write_table
 
-    table = open_project(project).decide(policy)
+    opened = open_project(project)
+    table = opened.decide(policy)
     write_table(table, file)
     harvest = int((table["decision"] == "harvest").sum())
     said = f"{len(table):,} fruit, {harvest:,} to harvest. Table: {file}"
     result = {"fruit": len(table), "harvest": harvest, "out": str(file)}
-    answer(result, as_json, lambda _: out.print(said))
+    warnings = opened.status().warnings
+    answer(result | {"warnings": warnings}, as_json, lambda _: out.print(said, *warnings, sep="\n"))
 
 
 @commands.command()
@@ -125,6 +127,13 @@ def policies(
         typer.Option("--set", metavar="KEY=VALUE", help="Such as min_clear=0.9; repeatable."),
     ] = None,
     delete: Annotated[str | None, typer.Option(metavar="NAME", help="Delete a saved one.")] = None,
+    reach_only: Annotated[
+        bool | None,
+        typer.Option(
+            "--reach-only/--ripe-only",
+            help="From now on, harvest safe fruit at any ripeness, or only when ripe.",
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the policies and the certificate, or save or delete a policy."""
@@ -140,6 +149,9 @@ def policies(
         raise PunnetError("--from and --set describe a policy to save. Add --save NAME.")
     if delete is not None:
         opened.policies.delete(delete)
+    if reach_only is not None:
+        opened.policies.set_reach_only(reach_only)
+    reach_only = opened.settings.gate.reach_only
     listed = [one.summary() for one in opened.policies.all()]
     certificate = opened.policies.certificate()
 
@@ -149,13 +161,15 @@ def policies(
             for one in listed
         ]
         show_table(("Policy", "From", "Thresholds"), rows)
+        out.print(f"Safe fruit is harvested {'at any ripeness' if reach_only else 'when ripe'}.")
         _show_certificate(certificate)
 
-    answer({"policies": listed, "certificate": certificate}, as_json, show)
+    result = {"policies": listed, "certificate": certificate, "reach_only": reach_only}
+    answer(result, as_json, show)
 
 
 def _thresholds(policy: Result) -> str:
-    return " ".join(f"{key}={value:g}" for key, value in policy.items() if value is not None)
+    return " ".join(f"{key}={value}" for key, value in policy.items() if value is not None)
 
 
 def _show_certificate(certificate: Result | None) -> None:

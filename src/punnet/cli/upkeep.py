@@ -170,7 +170,5 @@ def _show_reversal(result: Result) -> None:
         out.print("  nothing changes")
     for name, count in result["kept"].items():
         out.print(f"  kept as they are: {count:,} {name}")
-    if result["warning"]:
-        out.print(result["warning"])
     if result["batch"] and not result["what"].startswith("revert "):
         out.print(f"To undo this, revert {result['batch']}.")

@@ -6,6 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from punnet.core.errors import PunnetError
+
 OCCLUSION = "occlusion"
 RIPENESS = "ripeness"
 CALL = "call"
@@ -63,6 +65,13 @@ class Attribute(Section):
         """The level whose id, name or alias is `text`."""
         wanted = plain(text)
         return next((level for level in self.levels if wanted in level.spellings), None)
+
+    def named(self, text: str) -> Level:
+        """As `find`, for a level that must exist."""
+        if level := self.find(text):
+            return level
+        known = ", ".join(f"{one.id} ({one.name})" for one in self.levels)
+        raise PunnetError(f"There is no level '{text}'. Use {known}.")
 
 
 CALL_ATTRIBUTE = Attribute(

@@ -1,5 +1,6 @@
 """Saved and certified policies. Rows are appended, and a name means its latest row."""
 
+from itertools import takewhile
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, insert, select
@@ -11,6 +12,7 @@ from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED, Policy
 from punnet.db.audits import audit
 from punnet.db.batches import IN_FORCE, author_id
+from punnet.db.levels import retired_levels
 from punnet.db.models import reigns
 from punnet.db.tables import fruit, labels, photos, policies, reverted
 
@@ -25,7 +27,7 @@ def saved_policies(db: Connection) -> dict[str, Row[Any]]:
 def named_policy(db: Connection, settings: Settings, name: str | None) -> Policy:
     """The policy of that name, or the project's default for None."""
     if not name or name in settings.gate.policies:
-        return settings.gate.named(name)
+        return settings.gate.named(name).by_id(settings.attributes[OCCLUSION])
     saved = saved_policies(db)
     if name == CERTIFIED and name not in saved:
         raise PunnetError("No policy is certified. Run `punnet certify`, or use the Policy tab.")
@@ -34,25 +36,48 @@ def named_policy(db: Connection, settings: Settings, name: str | None) -> Policy
         raise PunnetError(f"There is no policy '{name}'. Use {known}.")
     if why := refusal(db, settings, saved[name]):
         raise PunnetError(why)
-    return policy_of(saved[name])
+    return policy_of(saved[name], settings)
 
 
-def policy_of(row: Row[Any]) -> Policy:
-    return Policy.model_validate(row.thresholds["policy"])
+def policy_of(row: Row[Any], settings: Settings) -> Policy:
+    """It keeps its occlusion level by id. If that was retired, it takes the next that it accepted.
+
+    With none left it takes the lowest, and has a `refusal`.
+    """
+    level = _highest_left(row, settings) or settings.attributes[OCCLUSION].ids[0]
+    return Policy.model_validate(row.thresholds["policy"] | {"max_occlusion": level})
+
+
+def saved_levels(row: Row[Any]) -> tuple[list[str], list[str]]:
+    """The occlusion levels that a policy accepted when it was saved, and those that it skipped."""
+    ids, highest = row.thresholds["occlusion"], row.thresholds["policy"]["max_occlusion"]
+    accepted = 1 + (highest if isinstance(highest, int) else ids.index(highest))
+    return ids[:accepted], ids[accepted:]
+
+
+def _highest_left(row: Row[Any], settings: Settings) -> str | None:
+    accepted, skipped = saved_levels(row)
+    lower = takewhile(lambda one: one not in skipped, settings.attributes[OCCLUSION].ids)
+    return next((one for one in reversed(list(lower)) if one in accepted), None)
 
 
 def refusal(db: Connection, settings: Settings, row: Row[Any]) -> str | None:
     """Why a saved policy can't be used now, with the remedy."""
     if not row.certificate:
-        if row.thresholds["occlusion"] == list(settings.attributes[OCCLUSION].ids):
+        (accepted, skipped), retired = saved_levels(row), retired_levels(db)
+        if any(retired.get((OCCLUSION, one)) in accepted for one in skipped):
+            why = "a level that it skipped was merged into one that it accepts"
+        elif _highest_left(row, settings) is None:
+            why = "the levels that it accepted were retired"
+        else:
             return None
-        return f"The occlusion levels have changed since '{row.name}' was saved. Save it again."
-    why = _lapse(db, settings, row.certificate["basis"])
-    if why := why or _reverted_since(db, *row.certificate["answers"]):
-        return f"The certificate has lapsed: {why}. Run `punnet certify` again."
+        return f"'{row.name}' has lapsed: {why}. Choose its occlusion level and save it again."
+    lapsed = _lapse(db, settings, row.certificate["basis"]) or _other_proxy(settings, row)
+    if lapsed := lapsed or _reverted_since(db, *row.certificate["answers"]):
+        return f"The certificate has lapsed: {lapsed}. Run `punnet certify` again."
     # Audits are calls, so they can't refute a statement about the proxy.
     if row.certificate["truth"] == "calls":
-        found = audit(db, settings, policy_of(row), row.certificate)
+        found = audit(db, settings, policy_of(row, settings), row.certificate)
         if found.finding == "broken":
             return (
                 f"The certificate no longer holds: it accepts {found.accepted} of {found.unsafe}"
@@ -69,9 +94,10 @@ def append_policy(
     author: str | None,
     certificate: dict[str, Any] | None = None,
 ) -> None:
-    """Policies count levels by position, so the row keeps the levels that it was made for."""
-    levels = settings.attributes[OCCLUSION].ids
-    thresholds = {"policy": policy.model_dump(), "occlusion": levels} if policy else {}
+    """The row keeps the occlusion levels of the day, which tell what the policy skipped."""
+    occlusion, thresholds = settings.attributes[OCCLUSION], {}
+    if policy:
+        thresholds = {"policy": policy.by_id(occlusion).model_dump(), "occlusion": occlusion.ids}
     who = author_id(db, author) if author else author_id(db, "unknown", "unknown")
     row = {"name": name, "thresholds": thresholds, "certificate": certificate, "author_id": who}
     db.execute(insert(policies), row)
@@ -90,6 +116,18 @@ def basis(db: Connection, settings: Settings) -> dict[str, Any]:
             "scoring": settings.scoring.model_dump(mode="json"),
         },
     }
+
+
+def proxy_level(settings: Settings) -> str:
+    """The id of the most hidden level that the proxy counts as safe."""
+    return str(settings.gate.proxy(settings.attributes[OCCLUSION]).max_occlusion)
+
+
+def _other_proxy(settings: Settings, row: Row[Any]) -> str | None:
+    # A certificate that doesn't name the proxy's level was made with the second.
+    then = row.certificate.get("proxy", row.thresholds["occlusion"][1])
+    changed = row.certificate["truth"] == "proxy" and then != proxy_level(settings)
+    return "gate.proxy_occlusion has changed" if changed else None
 
 
 def _reverted_since(db: Connection, question: str, batch: int) -> str | None:

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
-from punnet.core.schema import CALL
-from punnet.core.scored import DETECTOR
+from punnet.core.schema import CALL, OCCLUSION, RIPENESS
+from punnet.core.scored import DETECTOR, attributes_graded
 from punnet.db.tallies import answer_counts, fruit_count, photo_counts
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.review.queue import ReviewQueue
 from punnet.platform.workspace import Workspace
+
+_NO_RIPENESS = (
+    "No fruit has a ripeness grade, so all are skipped as ripeness-unknown. Grade ripeness. If"
+    " ripeness doesn't count here, say so in Upkeep → Levels or with `punnet policies PROJECT"
+    " --reach-only`."
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Status:
-    """`fruit` are the confirmed ones. `models` gives the id in use for each component."""
+    """`fruit` are the confirmed ones. `models` gives the id in use for each component.
+
+    `warnings` say, with the remedy, what makes the counts or decisions other than people expect.
+    """
 
     photos: int
     complete: int
@@ -33,6 +42,7 @@ class Status:
     review_open: int
     models: dict[str, int]
     next_step: Step
+    warnings: list[str]
 
 
 def project_status(space: Workspace) -> Status:
@@ -45,7 +55,13 @@ def project_status(space: Workspace) -> Status:
         for name, attribute in space.settings.questions.items()
     }
     ungraded = {k: confirmed - sum(v.values()) for k, v in levels.items() if k != CALL}
-    models = {component: model.id for component, model in Registry(space).current().items()}
+    in_use = Registry(space).current()
+    models = {component: model.id for component, model in in_use.items()}
+    known = attributes_graded({name: model.card for name, model in in_use.items()})
+    known |= {name for name, counts in levels.items() if any(counts.values())}
+    warnings = []
+    if OCCLUSION in known and RIPENESS not in known and not space.settings.gate.reach_only:
+        warnings.append(_NO_RIPENESS)
     queued = ReviewQueue(space).count()
     untrained = [name for name, left in ungraded.items() if left < confirmed and name not in models]
     nothing_graded = all(left == confirmed for left in ungraded.values())
@@ -63,4 +79,4 @@ def project_status(space: Workspace) -> Status:
     )
     step = next(advice for applies, advice in steps if applies)
     marks = (total, complete, photos.leaked, photos.splits)
-    return Status(*marks, confirmed, levels, ungraded, queued, models, step)
+    return Status(*marks, confirmed, levels, ungraded, queued, models, step, warnings)

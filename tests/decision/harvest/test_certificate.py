@@ -71,8 +71,8 @@ def test_the_ladder_is_nested_and_finds_the_level_that_people_go_by(level):
     odds = random.dirichlet([0.2] * 3, 500)
     cues = Cues(odds, odds, random.random(500) / 8, np.full(500, 0.1), np.ones(500))
     rungs = ladder(settings, cues, odds[:, : level + 1].sum(axis=1) > 0.6, aim=0.05)
-    accepted = np.array([HarvestGate(settings, r.policy, False).accepts(cues) for r in rungs])
+    accepted = np.array([HarvestGate(settings, r.policy).accepts(cues) for r in rungs])
     assert (accepted[1:] >= accepted[:-1]).all()
     best = best_within(rungs, 0.05)
-    assert best.policy.max_occlusion == level
+    assert best.policy.max_occlusion == str(level)
     assert best.harvest > 0.95

@@ -8,13 +8,14 @@ from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.workspace.presets import preset_settings
 
 MELON = preset_settings("melon")  # The paper's thresholds.
+REACH_ONLY = MELON.model_copy(update={"gate": MELON.gate.model_copy(update={"reach_only": True})})
 BOX = (0, 0, 50, 40)
 # Inside BOX, so their IoU with it is their share of it: 4%, 5% and 20%.
 NEIGHBOURS = {0: (0, 0, 2, 40), 1: (0, 0, 2.5, 40), 2: (0, 0, 10, 40)}
 
 
-def judge(grades, boxes=(BOX,), policy="safety-first", needs_ripeness=False):
-    gate = HarvestGate(MELON, MELON.gate.named(policy), needs_ripeness)
+def judge(grades, boxes=(BOX,), policy="safety-first", settings=REACH_ONLY):
+    gate = HarvestGate(settings, settings.gate.named(policy))
     return gate.judge(boxes, [grades] * len(boxes), 200, 100)
 
 
@@ -48,9 +49,19 @@ def test_a_twentieth_of_the_photo_is_large_enough(bottom, reasons):
     ],
 )
 def test_ripeness_and_unknown_grades(grades, safe, reasons):
-    (verdict,) = judge(grades, needs_ripeness=True)
+    (verdict,) = judge(grades, settings=MELON)
     assert (verdict.safe, verdict.reasons) == (safe, reasons)
     assert verdict.decision == ("skip" if reasons else "harvest")
+
+
+def test_only_the_projects_word_waives_ripeness():
+    without = MELON.model_copy(update={"attributes": {"occlusion": MELON.attributes["occlusion"]}})
+    assert judge({"occlusion": "0"}, settings=without)[0].reasons == ("ripeness-unknown",)
+    assert judge({"occlusion": "0", "ripeness": "unripe"})[0].decision == "harvest"
+    for settings, decision in ((MELON, "skip"), (REACH_ONLY, "harvest")):
+        stored = HarvestGate(settings, settings.gate.named(None)).to_json()
+        (verdict,) = HarvestGate.from_json(stored).judge([BOX], [{"occlusion": "0"}], 200, 100)
+        assert verdict.decision == decision
 
 
 def test_a_known_hazard_makes_ungraded_fruit_unsafe():
@@ -85,7 +96,7 @@ ODDS = {
     ],
 )
 def test_a_policy_of_its_own_thresholds(thresholds, label, reasons):
-    gate = HarvestGate(MELON, Policy(**{"max_occlusion": 1} | thresholds), True)
+    gate = HarvestGate(MELON, Policy(**{"max_occlusion": 1} | thresholds))
     gate = HarvestGate.from_json(json.loads(json.dumps(gate.to_json())))
     cues = Cues.of_photo(MELON, [BOX, NEIGHBOURS[1]], [label, {}], 20_000, [ODDS, {}], [0.5, None])
     verdicts = gate.verdicts(cues)

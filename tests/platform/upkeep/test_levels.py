@@ -2,6 +2,8 @@ import pytest
 
 from punnet import Project, PunnetError
 from punnet.core.edits import AddFruit, Edit, Grade
+from punnet.core.settings.gate import Policy
+from punnet.decision.harvest.gate import HarvestGate
 from tests.exact_models import colour_grader
 from tests.projects import save, scene_project, write_scenes
 
@@ -38,6 +40,12 @@ def edit_by_hand(project, *pairs):
     toml.write_text(text, encoding="utf-8")
 
 
+def count_by_position(project):
+    """As the presets once wrote the policies."""
+    pairs = [(f'max_occlusion = "{n}"', f"max_occlusion = {n}") for n in (0, 1)]
+    edit_by_hand(project, ('proxy_occlusion = "1"', ""), *pairs)
+
+
 def test_renaming_keeps_comments_labels_and_the_old_name(project):
     toml = project.folder / "punnet.toml"
     before = toml.read_text(encoding="utf-8").splitlines()
@@ -51,22 +59,19 @@ def test_renaming_keeps_comments_labels_and_the_old_name(project):
         project.levels.rename("occlusion", "1", "severe")
 
 
-@pytest.mark.parametrize(
-    ("place", "limits"),
-    [
-        ({"first": True}, [1, 2]),
-        ({"after": "Clear"}, [0, 2]),
-        ({"after": "1"}, [0, 1]),
-        ({}, [0, 1]),
-    ],
-)
-def test_adding_a_level_changes_no_decision_even_in_a_running_server(project, place, limits):
+@pytest.mark.parametrize("place", [{"first": True}, {"after": "Clear"}, {"after": "1"}, {}])
+def test_adding_a_level_changes_no_decision_even_in_a_running_server(project, place):
+    count_by_position(project)
+    project.policies.save("own", Policy(max_occlusion=1))
     server, snapshot = Project(project.folder), project.snapshots.freeze()
     grader = colour_grader(project.folder.parent / "grader", "occlusion", ("0", "1", "2"))
     project.models.add(grader, snapshot, None, "provisional", "")
     change = project.levels.add("occlusion", "Trace hidden", **place)
     assert "goes out of use" in change.effects[-1]
-    assert [one.max_occlusion for one in server.settings.gate.policies.values()] == limits
+    listed = [(one.thresholds.max_occlusion, one.refusal) for one in server.policies.all()]
+    assert listed == [("0", None), ("1", None), ("1", None)]
+    assert server.decide("own")["decision"].tolist() == ["harvest", "harvest", "skip"]
+    assert HarvestGate.of_proxy(server.settings).policy.max_occlusion == "1"
     assert harvested(server) == harvested(Project(project.folder)) == [[0], [0, 1]]
     assert server.models.current() == {}
     assert server.snapshots.load(snapshot).attributes["occlusion"].ids == ("0", "1", "2")
@@ -100,11 +105,36 @@ def test_a_retirement_that_would_loosen_or_empty_the_gate_is_refused(project, ch
         project.levels.retire(*change)
 
 
-def test_retiring_the_last_ripeness_labels_is_refused_and_leaves_no_trace(project):
+def test_losing_the_ripeness_labels_or_their_attribute_harvests_nothing(project):
     edit_by_hand(project, ('ripe = ["ripe"]', 'ripe = ["half"]'))
-    with pytest.raises(PunnetError, match="no ripeness labels"):
-        project.levels.retire("ripeness", "ripe")
-    assert Project(project.folder).status().levels["ripeness"]["ripe"] == 3
+    project.levels.retire("ripeness", "ripe")
+    assert harvested(project) == [[], []]
+    edit_by_hand(project, ("attributes.ripeness", "attributes.maturity"))
+    assert harvested(Project(project.folder)) == [[], []]
+
+
+def test_a_saved_policy_follows_its_levels_and_lapses_rather_than_loosen(project):
+    def saved():
+        return [(one.thresholds.max_occlusion, one.refusal) for one in project.policies.all()[2:]]
+
+    project.policies.save("own", Policy(max_occlusion="Minor"))
+    with project.space.db.write() as db:  # Earlier releases stored the position.
+        position = "json_set(thresholds, '$.policy.max_occlusion', 1)"
+        db.exec_driver_sql(f"UPDATE policies SET thresholds = {position}")
+    project.levels.add("occlusion", "Trace", after="Clear")
+    project.policies.save("own", project.policies.all()[2].thresholds)
+    assert saved() == [("1", None)]
+    project.levels.retire("occlusion", "Minor", "Severe")
+    assert saved() == [("trace", None)]
+    project.levels.add("occlusion", "Minor", after="Severe")
+    assert saved() == [("trace", None)]
+
+    project.policies.save("own", Policy(max_occlusion="2"))
+    assert "'own' lapses" in project.levels.retire("occlusion", "Minor", "Severe").effects[-1]
+    with pytest.raises(PunnetError, match="merged into one that it accepts"):
+        project.decide("own")
+    with pytest.raises(PunnetError, match="no level 'Gone'"):
+        project.policies.save("own", Policy(max_occlusion="Gone"))
 
 
 @pytest.mark.parametrize(
@@ -113,10 +143,10 @@ def test_retiring_the_last_ripeness_labels_is_refused_and_leaves_no_trace(projec
         ([('id = "1"', 'id = "minor"')], "level '1'"),
         ([('id = "0"', 'id = "x"'), ('id = "2"', 'id = "0"'), ('id = "x"', 'id = "2"')], "moved"),
         ([('id = "1"', 'id="x"\nname="X"\n[[attributes.occlusion.levels]]\nid = "1"')], "moved"),
-        ([("attributes.ripeness", "attributes.maturity")], "unripe fruit would be harvested"),
     ],
 )
 def test_a_hand_edit_that_would_change_decisions_is_refused(project, pairs, cause):
+    count_by_position(project)
     edit_by_hand(project, *pairs)
     with pytest.raises(PunnetError, match=cause):
         Project(project.folder)

@@ -48,14 +48,16 @@ def revert(project, **target):
     return done
 
 
-def test_a_revert_that_takes_the_last_ripeness_label_says_what_the_gate_will_do(project):
+def test_reverting_the_last_ripeness_label_does_not_waive_ripeness(project):
     draw(project, "Ana", "a", A)
-    for name in ("Bo", "Vic"):
-        save(project, name, Grade(fruit="a", attribute="ripeness", level="unripe"))
-    assert revert(project, author="Bo").warning == ""
-    assert "harvests unripe" in project.reverts.preview(Target(author="Vic")).warning
-    assert "harvests unripe" in revert(project, author="Vic").warning
-    assert revert(project, author="Ana").warning == ""
+    save(project, "Vic", Grade(fruit="a", attribute="ripeness", level="unripe"))
+    assert project.status().warnings == []
+    revert(project, author="Vic")
+    assert project.decide()["reasons"].tolist() == ["ripeness-unknown"]
+    assert "--reach-only" in project.status().warnings[0]
+    project.policies.set_reach_only(True)
+    assert project.decide()["decision"].tolist() == ["harvest"]
+    assert project.status().warnings == []
 
 
 def test_a_persons_work_goes_but_not_what_others_built_on_it(project):

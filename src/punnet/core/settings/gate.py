@@ -6,23 +6,25 @@ from typing import Annotated, Self
 from pydantic import Field, ValidationError, model_validator
 
 from punnet.core.errors import PunnetError
-from punnet.core.schema import Section, Share
+from punnet.core.schema import OCCLUSION, RIPENESS, Attribute, Section, Share
 
 CERTIFIED = "certified"
 
 # Above 0, or a fruit that is known to fail would pass.
 Likelihood = Annotated[float, Field(gt=0, le=1)]
+# A level's id. A bare number counts the levels from 0, so it can't outlast a change to them.
+LevelName = str | Annotated[int, Field(ge=0)]
 
 
 class Policy(Section):
-    """The highest occlusion and overlap levels, counted from 0, that are safe to reach.
+    """The highest occlusion and overlap levels that are safe to reach.
 
     The paper's rule goes by each grader's likeliest level. With `min_clear`, the probability that
     occlusion is at most `max_occlusion` must reach it instead, and with `min_ripe`, that of the
     ripe levels. `iou_below` and `min_scale` stand in for `max_overlap` and the project's own.
     """
 
-    max_occlusion: int = Field(ge=0)
+    max_occlusion: LevelName
     max_overlap: int = Field(default=1, ge=0, le=2)
     min_clear: Likelihood | None = None
     min_ripe: Likelihood | None = None
@@ -39,23 +41,38 @@ class Policy(Section):
             first, known = error.errors()[0], ", ".join(type(self).model_fields)
             raise PunnetError(f"{first['loc'][0]}: {first['msg']}. A policy has {known}.") from None
 
+    def accepted(self, occlusion: Attribute) -> tuple[str, ...]:
+        """The ids of the occlusion levels up to `max_occlusion`."""
+        ids, highest = occlusion.ids, self.max_occlusion
+        if isinstance(highest, int):
+            return ids[: highest + 1]
+        return ids[: ids.index(highest if highest in ids else occlusion.named(highest).id) + 1]
+
+    def by_id(self, occlusion: Attribute) -> Self:
+        """The same policy in the form that is stored and shown: its level given by id."""
+        return self.model_copy(update={"max_occlusion": self.accepted(occlusion)[-1]})
+
 
 PUBLISHED_POLICIES = {
     "safety-first": Policy(max_occlusion=0, max_overlap=1),
     "efficiency-first": Policy(max_occlusion=1, max_overlap=1),
 }
 
-# The paper has no record of real picks, so it calls a fruit low-risk if its labels pass this.
 PROXY = PUBLISHED_POLICIES["efficiency-first"]
 
 
 class Gate(Section):
-    """The thresholds of RGHD equations 8 to 11, and which ripeness levels may be picked."""
+    """The thresholds of RGHD equations 8 to 11, and which ripeness levels may be picked.
+
+    With `reach_only`, ripeness doesn't count, as in the paper. Nothing else waives it.
+    """
 
     policy: str = "safety-first"
     min_scale: Share = 0.05
     overlap_thresholds: tuple[Share, Share] = (0.05, 0.20)
     ripe: tuple[str, ...] = ("ripe",)
+    reach_only: bool = False
+    proxy_occlusion: LevelName | None = None
     policies: dict[str, Policy] = PUBLISHED_POLICIES
 
     @model_validator(mode="after")
@@ -67,6 +84,29 @@ class Gate(Section):
         if self.policy not in self.policies:
             raise ValueError(f"policy must be one of: {', '.join(self.policies)}")
         return self
+
+    def check_levels(self, attributes: Mapping[str, Attribute]) -> None:
+        """Raise a `ValueError` if this table names a level that the project doesn't have."""
+        if OCCLUSION not in attributes:
+            raise ValueError("the harvest gate needs [attributes.occlusion]")
+        ripeness, ids = attributes.get(RIPENESS), attributes[OCCLUSION].ids
+        if ripeness and not set(self.ripe) <= set(ripeness.ids):
+            raise ValueError(f"gate.ripe must list ripeness ids: {', '.join(ripeness.ids)}")
+        limits = {f"policies.{k}.max_occlusion": v.max_occlusion for k, v in self.policies.items()}
+        for key, level in (limits | {"proxy_occlusion": self.proxy_occlusion}).items():
+            if isinstance(level, str) and level not in ids:
+                raise ValueError(f"gate.{key} must be an occlusion id: {', '.join(ids)}")
+
+    def proxy(self, occlusion: Attribute) -> Policy:
+        """The paper has no record of real picks. It calls a fruit low-risk if its labels pass this.
+
+        Unless set, its level is the presets' Minor. With other ids it is the second, or the first
+        of only two.
+        """
+        ids = occlusion.ids
+        usual = "1" if {"0", "1"} <= set(ids) else min(1, len(ids) - 2)
+        level = usual if self.proxy_occlusion is None else self.proxy_occlusion
+        return Policy(max_occlusion=level, max_overlap=1).by_id(occlusion)
 
     def named(self, policy: str | None) -> Policy:
         """The policy of that name, or the project's default for None."""

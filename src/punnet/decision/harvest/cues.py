@@ -17,6 +17,11 @@ Labels = Sequence[Mapping[str, str]]
 Odds = Sequence[Mapping[str, Mapping[str, float]]]
 
 
+def level_ids(settings: Settings, attribute: str) -> tuple[str, ...]:
+    """The columns of a cue. An attribute that the project lacks has one, which no answer names."""
+    return settings.attributes[attribute].ids if attribute in settings.attributes else ("",)
+
+
 @dataclass(frozen=True, slots=True)
 class Cues:
     """`occlusion` and `ripeness` are (N, levels) probabilities, all 0 where nothing is known.
@@ -46,7 +51,7 @@ class Cues:
         known = list(zip(grades or nothing, probabilities or nothing, strict=True))
 
         def odds(name: str) -> Values:
-            levels = settings.attributes[name].ids if name in settings.attributes else ("",)
+            levels = level_ids(settings, name)
             said = ({own[name]: 1} if name in own else model.get(name, {}) for own, model in known)
             # An answer that names a level since retired says nothing.
             current = (one if one.keys() <= set(levels) else {} for one in said)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from punnet.core.schema import HARVEST, RIPENESS, SKIP
+from punnet.core.schema import HARVEST, OCCLUSION, RIPENESS, SKIP
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import Policy
-from punnet.decision.harvest.cues import Cues, Labels, Odds, Values
+from punnet.decision.harvest.cues import Cues, Labels, Odds, Values, level_ids
 from punnet.decision.harvest.overlap import overlap_level
 
 Flags = NDArray[np.bool_]
@@ -74,11 +74,16 @@ class _Test(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class HarvestGate:
-    """A policy with a project's thresholds. Without `needs_ripeness`, safe fruit is harvested."""
+    """A policy with a project's thresholds. It asks for ripeness unless `gate.reach_only`."""
 
     settings: Settings
     policy: Policy
-    needs_ripeness: bool
+    needs_ripeness: bool = False  # Not read.
+
+    @classmethod
+    def of_proxy(cls, settings: Settings) -> Self:
+        """The gate whose view of a fruit's labels is the truth, where there are no calls."""
+        return cls(settings, settings.gate.proxy(settings.attributes[OCCLUSION]))
 
     def judge(
         self,
@@ -144,23 +149,23 @@ class HarvestGate:
     def to_json(self) -> dict[str, Any]:
         """JSON values from which `from_json` makes a gate that judges alike, with no project."""
         settings = self.settings.model_dump(mode="json", include={"crop", "attributes", "gate"})
-        policy = self.policy.model_dump(mode="json")
-        return {"settings": settings, "policy": policy, "needs_ripeness": self.needs_ripeness}
+        return {"settings": settings, "policy": self.policy.model_dump(mode="json")}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         settings = Settings.model_validate(stored["settings"])
-        return cls(settings, Policy.model_validate(stored["policy"]), stored["needs_ripeness"])
+        return cls(settings, Policy.model_validate(stored["policy"]))
 
     def _reach_tests(self, cues: Cues) -> list[_Test]:
         policy, gate = self.policy, self.settings.gate
         occlusion: tuple[str, Values, str, float]
         overlap: tuple[str, Values, str, float]
+        accepted = len(policy.accepted(self.settings.attributes[OCCLUSION]))
         if policy.min_clear is None:
             likeliest = _if_known(cues.occlusion, cues.occlusion.argmax(axis=1))
-            occlusion = ("level", likeliest, "≤", policy.max_occlusion)
+            occlusion = ("level", likeliest, "≤", accepted - 1)
         else:
-            clear = _probability(cues.occlusion, slice(policy.max_occlusion + 1))
+            clear = _probability(cues.occlusion, slice(accepted))
             occlusion = ("probability", clear, "≥", policy.min_clear)
         if policy.iou_below is None:
             level = overlap_level(cues.iou, gate.overlap_thresholds).astype(np.float64)
@@ -179,9 +184,9 @@ class HarvestGate:
         return tests
 
     def _ripeness_tests(self, cues: Cues) -> list[_Test]:
-        if not self.needs_ripeness:
+        if self.settings.gate.reach_only:
             return []
-        levels = self.settings.attributes[RIPENESS].ids
+        levels = level_ids(self.settings, RIPENESS)
         ripe = np.array([level in self.settings.gate.ripe for level in levels])
         if self.policy.min_ripe is None:
             likeliest = _if_known(cues.ripeness, ripe[cues.ripeness.argmax(axis=1)])

@@ -41,7 +41,7 @@ def ladder(settings: Settings, cues: Cues, safe: Flags, aim: float) -> list[Rung
     """
 
     def rung(policy: Policy) -> Rung:
-        accepted = HarvestGate(settings, policy, False).accepts(cues)
+        accepted = HarvestGate(settings, policy).accepts(cues)
         return Rung(policy, float(accepted[~safe].mean()), float(accepted[safe].mean()))
 
     def merit(rungs: list[Rung]) -> float:
@@ -50,7 +50,7 @@ def ladder(settings: Settings, cues: Cues, safe: Flags, aim: float) -> list[Rung
 
     ladders = [
         [rung(_policy(settings, level, limit, clear)) for clear in CLEAR_STEPS]
-        for level in range(len(settings.attributes[OCCLUSION].ids) - 1)
+        for level in settings.attributes[OCCLUSION].ids[:-1]
         for limit in _IOU_LIMITS
     ]
     rungs = max(ladders, key=merit)
@@ -63,7 +63,7 @@ def best_within(rungs: list[Rung], risk: float) -> Rung | None:
     return max((r for r in rungs if r.risk <= risk), key=lambda rung: rung.harvest, default=None)
 
 
-def _policy(settings: Settings, level: int, limit: float, clear: float) -> Policy:
+def _policy(settings: Settings, level: str, limit: float, clear: float) -> Policy:
     gate = settings.gate
     iou = gate.overlap_thresholds[1] * limit * np.interp(clear, _SURENESS, _IOU_FACTORS)
     scale = gate.min_scale * np.interp(clear, _SURENESS, _SCALE_FACTORS)

@@ -12,7 +12,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.progress import OnProgress
 from punnet.core.settings.gate import CERTIFIED
-from punnet.db.policies import append_policy, saved_policies
+from punnet.db.policies import append_policy, proxy_level, saved_policies
 from punnet.db.tables import batches, photos, policies
 from punnet.decision.harvest.rates import UNSAFE
 from punnet.platform.modelling.held_out import (
@@ -61,6 +61,8 @@ class Certifier:
         if self._scores.lacking:
             raise PunnetError(self._scores.lacking)
         self._question = claim.model_dump() | {"basis": self._scores.basis}
+        if claim.truth == "proxy":
+            self._question["proxy"] = proxy_level(self._settings)
 
     def attempt(self, least_groups: int) -> Attempt:
         """Asking the same question again goes on with the same test, which keeps it valid."""
@@ -163,4 +165,4 @@ def _photos_of(groups: Sequence[Group], labelled: Sequence[LabelledPhoto]) -> li
 
 
 def _asked(record: dict[str, Any]) -> str:
-    return repr([record[key] for key in ("risk", "confidence", "truth", "basis")])
+    return repr([record.get(key) for key in ("risk", "confidence", "truth", "basis", "proxy")])

@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +58,7 @@ class Reports:
             report |= {"photos": len(found.photos), "groups": int(found.group.max()) + 1}
             report["missed"] = missed_fruit(found)
             for name, gate in gates.items():
-                ripeness = gate.needs_ripeness or bool(found.cues.ripeness.any())
-                asked = replace(gate, needs_ripeness=ripeness)
-                report["policies"][name] = evaluate_gate(found, asked)
+                report["policies"][name] = evaluate_gate(found, gate)
         report |= {"certificate": Policies(space).certificate()}
         report |= {"tables": tables_of(report, space.settings), "notes": notes_of(report)}
         with staged_file(self._file(split)) as staged:

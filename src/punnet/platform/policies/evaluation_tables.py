@@ -9,7 +9,7 @@ from typing import Any
 from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
-from punnet.core.settings.gate import CERTIFIED, PROXY
+from punnet.core.settings.gate import CERTIFIED
 
 Cell = tuple[str, str]
 Table = dict[str, Any]
@@ -65,11 +65,12 @@ def notes_of(report: Report) -> list[str]:
 
 def _gate_tables(report: Report, settings: Settings) -> Iterator[Table]:
     policies, judges = report["policies"], report["judges"]
-    levels, gate = settings.attributes[OCCLUSION].levels, settings.gate
+    occlusion, gate = settings.attributes[OCCLUSION], settings.gate
+    most_hidden = occlusion.named(gate.proxy(occlusion).accepted(occlusion)[-1])
     yield _rate_table(
         "Policies against the paper's proxy",
         f"On detections that match a fruit at IoU ≥ 0.5. A fruit is safe when it is labelled"
-        f" “{levels[PROXY.max_occlusion].name}” or clearer, overlaps at IoU under"
+        f" “{most_hidden.name}” or clearer, overlaps at IoU under"
         f" {gate.overlap_thresholds[1]:g} and covers at least {100 * gate.min_scale:g}% of the"
         f" photo. {_RATES_EXPLAINED} Grades by {'; '.join(judges['proxy']) or 'nobody'}.",
         {name: own["proxy"] for name, own in policies.items() if "proxy" in own},

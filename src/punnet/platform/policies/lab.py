@@ -28,7 +28,7 @@ class PolicyLab:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._turn = threading.Lock()
-        self._stock: LabData | None = None
+        self._data: LabData | None = None
         self._held: tuple[Val, Fruit] | None = None
 
     def refresh(self) -> dict[str, Any]:
@@ -53,14 +53,12 @@ class PolicyLab:
     ) -> dict[str, Any]:
         """Both policies' rates on val, the trade-off along `min_clear`, and the fruit that flip."""
         val, scored = self._loaded()
-        with self._space.db.read() as db:
-            ripeness = self._space.gate(db).needs_ripeness or scored.cues.ripeness.any()
         settings, known = self._space.settings, val.truth[truth]
-        gate, before = (HarvestGate(settings, one, bool(ripeness)) for one in (policy, baseline))
+        gate, before = (HarvestGate(settings, one) for one in (policy, baseline))
         judged, answers = val.fruit.cues[known != UNKNOWN], known[known != UNKNOWN]
 
         def measured(one: Policy) -> dict[str, Any]:
-            accepted = HarvestGate(settings, one, False).accepts(judged)
+            accepted = HarvestGate(settings, one).accepts(judged)
             counts = outcomes(accepted, answers).sum(axis=0)
             figures = {name: None if np.isnan(v) else float(v) for name, v in rates(counts).items()}
             return figures | {"counts": counts.tolist()}
@@ -110,9 +108,9 @@ class PolicyLab:
 
     def _catch_up(self, scores: HeldOutScores) -> tuple[Val, Fruit]:
         with self._turn, self._space.db.read() as db:
-            stock, self._stock = self._stock or LabData(self._space), None
-            stock.catch_up(db, scores)
-            self._stock, self._held = stock, (stock.val, stock.scored)
+            data, self._data = self._data or LabData(self._space), None
+            data.catch_up(db, scores)
+            self._data, self._held = data, (data.val, data.scored)
             return self._held
 
 

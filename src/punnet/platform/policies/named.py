@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, quietly
+from punnet.core.schema import OCCLUSION
 from punnet.core.settings.gate import CERTIFIED, Policy
 from punnet.db.audits import audit
 from punnet.db.policies import append_policy, policy_of, refusal, saved_policies
@@ -46,13 +47,14 @@ class Policies:
 
     def all(self) -> list[NamedPolicy]:
         settings = self._space.settings
-        own = settings.gate.policies
+        occlusion = settings.attributes[OCCLUSION]
+        own = {name: one.by_id(occlusion) for name, one in settings.gate.policies.items()}
         with self._space.db.read() as db:
             return [NamedPolicy(name, "punnet.toml", policy) for name, policy in own.items()] + [
                 NamedPolicy(
                     name,
                     CERTIFIED if row.certificate else "saved",
-                    policy_of(row),
+                    policy_of(row, settings),
                     refusal(db, settings, row),
                 )
                 for name, row in saved_policies(db).items()
@@ -79,6 +81,14 @@ class Policies:
             if name not in saved_policies(db):
                 raise PunnetError(f"No policy was saved as '{name}'. `punnet policies` lists them.")
             append_policy(db, self._space.settings, name, None, author)
+
+    def set_reach_only(self, reach_only: bool) -> None:
+        """Say in `punnet.toml` whether safe fruit is harvested at any ripeness."""
+        file = self._space.settings_file
+        source, document = file.editable()
+        document.setdefault("gate", {})["reach_only"] = reach_only
+        with file.replacing(document.as_string(), source):
+            pass
 
     def certify(
         self,
@@ -109,12 +119,12 @@ class Policies:
             if (row := saved_policies(db).get(CERTIFIED)) is None:
                 return None
             record = row.certificate
-            audited = audit(db, settings, policy_of(row), record)
+            audited = audit(db, settings, policy_of(row, settings), record)
             return {key: record[key] for key in ("risk", "confidence", "truth", "counts")} | {
                 "created": row.created,
                 "models": record["basis"]["models"],
                 "groups": len(record["sample"]),
-                "thresholds": policy_of(row).model_dump(),
+                "thresholds": policy_of(row, settings).model_dump(),
                 "statement": statement(record),
                 "small_print": small_print(record),
                 "audit": asdict(audited) | {"summary": audit_line(audited, record["truth"])},

@@ -1,7 +1,5 @@
 """An edit to one attribute's levels in `punnet.toml`, with all else there that depends on them."""
 
-from typing import Any, cast
-
 from pydantic import ValidationError
 
 from punnet.core.errors import PunnetError
@@ -9,30 +7,27 @@ from punnet.core.schema import OCCLUSION, RIPENESS, Level, plain
 from punnet.core.settings import Settings
 from punnet.platform.workspace import Workspace
 
+_PROXY = "The paper's proxy"
+
 
 class LevelDraft:
     """Keeps the file's comments and layout. `effects` tell what the edit means, in sentences."""
 
     def __init__(self, space: Workspace, attribute: str) -> None:
-        import tomlkit
-
-        self.source = space.settings_file.path.read_bytes()
-        self._settings = space.settings_file.reload()
+        self.source, self.toml = space.settings_file.editable()
+        self._settings = space.settings
         if attribute not in self._settings.attributes:
             known = ", ".join(self._settings.attributes)
             raise PunnetError(f"There is no attribute '{attribute}'. Use {known}.")
         self.attribute, self.before = attribute, self._settings.attributes[attribute]
         self.ids = self.before.ids
-        self.toml = cast(Any, tomlkit.parse(self.source.decode("utf-8-sig")))
         self.tables = self.toml["attributes"][attribute]["levels"]
         self.effects: list[str] = []
         self.retiring: tuple[str, str | None] | None = None
-
-    def find(self, text: str) -> Level:
-        if level := self.before.find(text):
-            return level
-        known = ", ".join(f"{one.id} ({one.name})" for one in self.before.levels)
-        raise PunnetError(f"'{text}' is not a level of {self.attribute}. Use {known}.")
+        if attribute == OCCLUSION:
+            # Written as ids, so that the change can't move a limit to another level.
+            for name, accepted in self._accepted().items():
+                self._set_limit(name, accepted[-1])
 
     def insert(self, place: int, values: dict[str, str]) -> None:
         import tomlkit
@@ -45,11 +40,9 @@ class LevelDraft:
         self.tables.insert(place, entry)
         if self.attribute == RIPENESS and values["id"] not in self._settings.gate.ripe:
             self.effects.append("Its fruit are not picked, unless you add its id to gate.ripe.")
-        if self.attribute == OCCLUSION:
-            for name, limit in self._limits().items():
-                self._set_limit(name, limit + (place <= limit))
-                verdict = "accepts" if place <= limit else "skips"
-                self.effects.append(f"{name} {verdict} it, and treats the other levels as before.")
+        for name, accepted in self._accepted().items():
+            verdict = "accepts" if place < len(accepted) else "skips"
+            self.effects.append(f"{name} {verdict} it, and treats the other levels as before.")
 
     def remove(self, level: Level) -> None:
         place = self.ids.index(level.id)
@@ -64,16 +57,16 @@ class LevelDraft:
                     " gate.ripe in punnet.toml first."
                 )
             self.toml["gate"]["ripe"] = [one for one in ripe if one != level.id]
-        for name, limit in self._limits().items() if self.attribute == OCCLUSION else ():
-            if place == limit == 0:
+        for name, accepted in self._accepted().items():
+            if accepted == (level.id,):
                 raise PunnetError(
-                    f"'{level.name}' is the only level that {name} accepts. Raise that policy's"
-                    " max_occlusion in punnet.toml first."
+                    f"'{level.name}' is the only level that {name} accepts. Raise its occlusion"
+                    " level in punnet.toml first."
                 )
-            self._set_limit(name, limit - (place <= limit))
-            if place == limit:
-                highest = self.before.levels[place - 1].name
-                self.effects.append(f"The highest level that {name} accepts becomes '{highest}'.")
+            if accepted[-1] == level.id:
+                highest = self.before.levels[place - 1]
+                self._set_limit(name, highest.id)
+                self.effects.append(f"{name} now accepts no level above '{highest.name}'.")
 
     def drop_aliases(self, *spellings: str) -> None:
         for table, level in zip(self.tables, self.before.levels, strict=True):
@@ -83,9 +76,7 @@ class LevelDraft:
     def refuse_looser_gate(self, old: Level, heir: Level) -> None:
         """A merge must not, in passing, have fruit harvested that were skipped."""
         ripe = self._settings.gate.ripe
-        accepting = {"gate.ripe": ripe} if self.attribute == RIPENESS else {}
-        if self.attribute == OCCLUSION:
-            accepting = {name: self.ids[: limit + 1] for name, limit in self._limits().items()}
+        accepting = {"gate.ripe": ripe} if self.attribute == RIPENESS else self._accepted()
         for name, accepted in accepting.items():
             if heir.id in accepted and old.id not in accepted:
                 raise PunnetError(
@@ -105,13 +96,20 @@ class LevelDraft:
                 f"That change is not possible: {first['loc'][-1]}: {cause}."
             ) from None
 
-    def _limits(self) -> dict[str, int]:
-        return {name: one.max_occlusion for name, one in self._settings.gate.policies.items()}
+    def _accepted(self) -> dict[str, tuple[str, ...]]:
+        """The levels that each policy and the proxy accept. Empty unless they are occlusion's."""
+        if self.attribute != OCCLUSION:
+            return {}
+        gate = self._settings.gate
+        policies = gate.policies | {_PROXY: gate.proxy(self.before)}
+        return {name: policy.accepted(self.before) for name, policy in policies.items()}
 
-    def _set_limit(self, name: str, limit: int) -> None:
-        """Policies count by position, so the number moves with the level that it meant."""
+    def _set_limit(self, name: str, level: str) -> None:
+        gate = self.toml.setdefault("gate", {})
+        if name == _PROXY:
+            gate["proxy_occlusion"] = level
+            return
         policies = self._settings.gate.policies
-        if limit != policies[name].max_occlusion:
-            defaults = {key: one.model_dump(exclude_unset=True) for key, one in policies.items()}
-            self.toml.setdefault("gate", {}).setdefault("policies", defaults)
-            self.toml["gate"]["policies"][name]["max_occlusion"] = limit
+        defaults = {key: one.model_dump(exclude_unset=True) for key, one in policies.items()}
+        gate.setdefault("policies", defaults)
+        gate["policies"][name]["max_occlusion"] = level

@@ -1,21 +1,19 @@
 """Renames, adds and retires levels. Label entries are never rewritten, only read differently."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-
-from sqlalchemy import Connection, select, update
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import OCCLUSION, RIPENESS, plain
 from punnet.core.scored import DETECTOR
+from punnet.db.level_changes import retire_level
 from punnet.db.levels import retired_rows
-from punnet.db.policies import saved_policies
-from punnet.db.tables import levels
+from punnet.db.policies import saved_levels, saved_policies
 from punnet.db.tallies import answer_counts
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.upkeep.level_draft import LevelDraft
 from punnet.platform.workspace import Workspace
-from punnet.platform.workspace.settings_file import has_answers, regrade
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +71,7 @@ class Levels:
     ) -> LevelChange:
         """Reword a level. Its id stays, and imports still accept the old name."""
         draft = LevelDraft(self._space, attribute)
-        old = draft.find(level)
+        old = draft.before.named(level)
         table = draft.tables[draft.ids.index(old.id)]
         table["name"] = name.strip()
         if definition is not None:
@@ -96,10 +94,14 @@ class Levels:
     ) -> LevelChange:
         """Add a level `first`, `after` another, or last. A retired one gets its labels back."""
         draft = LevelDraft(self._space, attribute)
-        place = len(draft.ids) if after is None else draft.ids.index(draft.find(after).id) + 1
+        place = (
+            len(draft.ids) if after is None else draft.ids.index(draft.before.named(after).id) + 1
+        )
         retired = [one for one in self.all()[attribute] if one.retired]
         known = [one for one in retired if plain(id or name) in (plain(one.id), plain(one.name))]
         new = known[0].id if known else id or re.sub(r"\s", "-", plain(name))[:40]
+        if not new:
+            raise PunnetError("A level's name needs a letter or a digit, which its id is made of.")
         if known and after is None and not first:
             raise PunnetError(
                 f"'{known[0].name}' was retired. Say where it goes: after what, or first."
@@ -118,7 +120,7 @@ class Levels:
     ) -> LevelChange:
         """Stop using a level. Its labels count as `into`, or their fruit are to be graded again."""
         draft = LevelDraft(self._space, attribute)
-        old, heir = draft.find(level), None if into is None else draft.find(into)
+        old, heir = draft.before.named(level), None if into is None else draft.before.named(into)
         if heir == old:
             raise PunnetError("A level can't be merged into itself. Name another.")
         counts = {one.id: one.fruit for one in self.all()[attribute]}
@@ -144,28 +146,21 @@ class Levels:
                 if component == name
                 or (name == RIPENESS and component == DETECTOR and model.card.levels)
             ]
-            with self._space.db.read() as db:
-                if name == OCCLUSION and (saved := ", ".join(saved_policies(db))):
-                    draft.effects.append(
-                        f"These policies must be saved or certified again: {saved}."
-                    )
+            if name == OCCLUSION:
+                draft.effects += self._lapsing(*draft.retiring or (None, None))
         if not dry_run:
             with self._space.settings_file.replacing(draft.toml.as_string(), draft.source) as db:
                 if draft.retiring:
-                    _retire(db, name, *draft.retiring)
+                    retire_level(db, name, *draft.retiring)
         return LevelChange(not dry_run, draft.effects)
 
-
-def _retire(db: Connection, attribute: str, level: str, heir: str | None) -> None:
-    answered = has_answers(db, attribute)
-    own = (levels.c.attribute == attribute) & (
-        (levels.c.id == level) | (levels.c.merged_into == level)
-    )
-    ids = list(db.scalars(select(levels.c.id).where(own)))
-    db.execute(update(levels).where(own), {"position": None, "merged_into": heir})
-    regrade(db, attribute, ids)
-    if attribute == RIPENESS and answered and not has_answers(db, attribute):
-        raise PunnetError(
-            "That would leave no ripeness labels, and the gate would stop asking for ripeness."
-            " Merge the level into another, or grade some fruit with another first."
-        )
+    def _lapsing(self, retired: str | None, heir: str | None) -> Iterator[str]:
+        """What a change to the occlusion levels does to the saved and certified policies."""
+        with self._space.db.read() as db:
+            saved = saved_policies(db)
+        for name, row in saved.items():
+            accepted, skipped = saved_levels(row)
+            if row.certificate:
+                yield "The certificate lapses. Train, then certify again."
+            elif accepted == [retired] or (retired in skipped and heir in accepted):
+                yield f"The policy '{name}' lapses until you choose its level and save it again."

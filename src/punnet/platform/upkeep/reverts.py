@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Select, func, insert, literal, select, union,
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
-from punnet.core.schema import CANT_TELL, RIPENESS
+from punnet.core.schema import CANT_TELL
 from punnet.db.batches import IN_FORCE, REVERTED, author_id, find_author, is_reverted, open_batch
 from punnet.db.labels import NewLabel, append_labels
 from punnet.db.revisions import Reviser
@@ -22,7 +22,6 @@ from punnet.db.tables import (
     authors,
     batches,
     fruit,
-    grades,
     imports,
     labels,
     photos,
@@ -37,10 +36,6 @@ from punnet.platform.workspace import Workspace
 
 # Few enough, with a pause after each, that somebody saving meanwhile hardly waits.
 _PHOTOS_PER_COMMIT, _PAUSE_SECONDS = 20, 0.005
-_NO_RIPENESS = (
-    "This leaves no ripeness labels. Without them or a ripeness model, the gate no longer asks"
-    " for ripeness, and harvests unripe fruit that is safe to reach."
-)
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,6 @@ class Reversal:
     batch: int | None = None
     changes: dict[str, int] = field(default_factory=Counter)
     kept: dict[str, int] = field(default_factory=Counter)
-    warning: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,9 +197,6 @@ class _Sweep:
     def __init__(self, db: Connection, chosen: Select[Any], report: Reversal) -> None:
         self.report, self.chosen = report, set(db.scalars(chosen))
         others = select(reverted.c.batch_id).where(IN_FORCE, reverted.c.revert_id.not_in(chosen))
-        answered = select(func.count()).where(grades.c.authors != [])
-        ripeness = answered.where(grades.c.attribute == RIPENESS)
-        self._had_ripeness = self._with_ripeness = db.execute(ripeness).scalar_one()
         ever = set(db.scalars(select(reverted.c.batch_id)))
         self.rules = Rules(self.chosen | set(db.scalars(others)), self.chosen | ever)
         freed = select(reverted.c.batch_id).where(reverted.c.revert_id.in_(chosen))
@@ -253,9 +244,8 @@ class _Sweep:
 
     def finish(self) -> Reversal:
         changes = {name: count for name, count in sorted(self.report.changes.items()) if count}
-        warning = _NO_RIPENESS if self._had_ripeness and self._with_ripeness <= 0 else ""
         report = self.report
-        return Reversal(report.what, report.batch, changes, dict(report.kept), warning)
+        return Reversal(report.what, report.batch, changes, dict(report.kept))
 
     def _settle_grades(self, db: Connection, photo_ids: Sequence[int]) -> dict[int, set[int]]:
         """Undo the chosen entries. Returns each photo's fruit that still have an answer."""
@@ -274,8 +264,6 @@ class _Sweep:
             before, after = derive([*entries.values()]), derive([entries[r.id] for r in live])
             if any(entries[one].level != CANT_TELL for one in after.standing):
                 answered[photo_id].add(fruit_id)
-            if attribute == RIPENESS:
-                self._with_ripeness += bool(after.authors) - bool(before.authors)
             self.report.changes["answers taken back"] += len({*before.standing} - {*after.standing})
             self.report.changes["answers restored"] += len({*after.standing} - {*before.standing})
             done = {r.undoes for r in rows if r.batch_id == self.report.batch}

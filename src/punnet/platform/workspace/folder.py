@@ -1,17 +1,16 @@
 """A project's folder, opened: what every workflow works on."""
 
-import shutil
 from pathlib import Path
 
 from sqlalchemy import Connection, select
 
 from punnet.core.errors import PunnetError
-from punnet.core.schema import RIPENESS
+from punnet.core.files import staged_file
 from punnet.core.settings import Settings
 from punnet.db.database import Database
 from punnet.db.photo_store import PhotoStore
 from punnet.db.policies import named_policy
-from punnet.db.tables import answer_tallies, identity
+from punnet.db.tables import identity
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.workspace.presets import preset_file
 from punnet.platform.workspace.settings_file import SettingsFile
@@ -43,14 +42,9 @@ class Workspace:
         return self.settings_file.current()
 
     def gate(self, db: Connection, policy: str | None = None) -> HarvestGate:
-        """The gate under a policy of `punnet.toml`, a saved one or a certified one that stands.
-
-        It asks for ripeness once any fruit has an answer.
-        """
-        given = answer_tallies.c
-        answered = select(given.size).where(given.attribute == RIPENESS, given.size > 0)
-        needs_ripeness = RIPENESS in self.settings.attributes and bool(db.scalar(answered.limit(1)))
-        return HarvestGate(self.settings, named_policy(db, self.settings, policy), needs_ripeness)
+        """The gate under a policy of `punnet.toml`, a saved one or a certified one that stands."""
+        settings = self.settings
+        return HarvestGate(settings, named_policy(db, settings, policy))
 
     def check_policy(self, policy: str | None) -> None:
         """Refuse a name that `gate` would refuse, before long work starts."""
@@ -58,7 +52,7 @@ class Workspace:
             named_policy(db, self.settings, policy)
 
 
-def create_workspace(folder: Path, crop: str) -> None:
+def create_workspace(folder: Path, crop: str, reach_only: bool = False) -> None:
     preset, folder = preset_file(crop), folder.expanduser()
     if (folder / SETTINGS_FILE).exists():
         raise PunnetError(f"{folder} is already a project. Use it, or choose another folder.")
@@ -68,4 +62,8 @@ def create_workspace(folder: Path, crop: str) -> None:
             raise PunnetError(f"{folder} already holds '{name}'. Choose a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     Database(folder / DATABASE_FILE).close()
-    shutil.copyfile(preset, folder / SETTINGS_FILE)
+    text = preset.read_bytes()
+    if reach_only:
+        text = text.replace(b"reach_only = false", b"reach_only = true")
+    with staged_file(folder / SETTINGS_FILE) as draft:
+        draft.write_bytes(text)

@@ -1,19 +1,19 @@
 """`punnet.toml`, kept in step with the levels that the stored labels are read with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection
 
 from punnet.core.errors import PunnetError
 from punnet.core.files import sync
-from punnet.core.schema import CANT_TELL, OCCLUSION, RIPENESS, Attribute
+from punnet.core.schema import OCCLUSION
 from punnet.core.settings import Settings, read_settings
 from punnet.db.database import Database
-from punnet.db.grades import rederive
-from punnet.db.levels import recorded_ids, retired_levels
-from punnet.db.tables import grades, labels, levels
+from punnet.db.level_changes import levels_in_use, record_levels
+from punnet.db.levels import recorded_ids
 
 
 class SettingsFile:
@@ -28,17 +28,17 @@ class SettingsFile:
         """Read and check the file, and record its levels if they are new."""
         if self._draft.exists():
             with self._db.write() as db:
-                self._settle_draft(db)
+                self._finish_swap(db)
         self._stamp = self._modified()
         settings = read_settings(self.path)
         with self._db.read() as db:
             known = recorded_ids(db) == _ids(settings)
         if not known:
             with self._db.write() as db:
-                self._settle_draft(db)
+                self._finish_swap(db)
                 settings = read_settings(self.path)
                 self._check(db, settings)
-                _record(db, settings.attributes)
+                record_levels(db, settings.attributes)
         self._settings = settings
         return settings
 
@@ -53,6 +53,14 @@ class SettingsFile:
                     self._settings = fresh
         return self._settings
 
+    def editable(self) -> tuple[bytes, Any]:
+        """The file's bytes, and a document that keeps its comments and layout when edited."""
+        import tomlkit
+
+        source = self.path.read_bytes()
+        self.reload()
+        return source, tomlkit.parse(source.decode("utf-8-sig"))
+
     @contextmanager
     def replacing(self, text: str, before: bytes) -> Iterator[Connection]:
         """Swap the file's bytes `before` for `text`, together with what the block writes.
@@ -61,19 +69,19 @@ class SettingsFile:
         """
         try:
             with self._db.write() as db:
-                self._settle_draft(db)
+                self._finish_swap(db)
                 if self.path.read_bytes() != before:
                     raise PunnetError("Somebody changed punnet.toml meanwhile. Try again.")
                 self._draft.write_bytes(text.encode())
                 sync(self._draft, self.path.parent)
                 yield db
-                _record(db, read_settings(self._draft).attributes)
+                record_levels(db, read_settings(self._draft).attributes)
                 if recorded_ids(db) == _ids(read_settings(self.path)):
-                    self._draft.replace(self.path)  # Only words changed.
+                    self._draft.replace(self.path)  # No level came or went.
         finally:
             self.reload()
 
-    def _settle_draft(self, db: Connection) -> None:
+    def _finish_swap(self, db: Connection) -> None:
         """Put in place a draft whose levels were committed, and drop any other."""
         with suppress(OSError, PunnetError):
             if (
@@ -89,24 +97,21 @@ class SettingsFile:
         return status.st_mtime_ns, status.st_ino
 
     def _check(self, db: Connection, settings: Settings) -> None:
-        before, retired = recorded_ids(db), retired_levels(db)
-        if RIPENESS not in settings.attributes and has_answers(db, RIPENESS):
-            raise PunnetError(
-                f"{self.path} has lost [attributes.ripeness], so unripe fruit would be harvested."
-                " Put it back. To pick at any ripeness, list every level in gate.ripe."
-            )
+        before = recorded_ids(db)
+        limits = [one.max_occlusion for one in settings.gate.policies.values()]
+        counted = not all(isinstance(one, str) for one in (*limits, settings.gate.proxy_occlusion))
         for name, now in _ids(settings).items():
             if now == before.get(name):
                 continue
-            given = select(labels.c.level).where(labels.c.attribute == name).distinct()
-            counted = (retired.get((name, one), one) for one in db.scalars(given))
-            used = {one for one in counted if one is not None and one != CANT_TELL}
+            used = levels_in_use(db, name)
             if lost := used - set(now):
                 raise PunnetError(
                     f"Labels use the {name} level '{min(lost)}', which {self.path} no longer has."
                     " Put that id back; `punnet levels` renames or retires a level."
                 )
-            if used and _moved(before.get(name, now), now, by_position=name == OCCLUSION):
+            if used and _moved(
+                before.get(name, now), now, by_position=counted and name == OCCLUSION
+            ):
                 raise PunnetError(
                     f"{self.path} has moved the {name} levels, which would change what labels and"
                     f" policies mean. Put back {', '.join(before[name])}, in that order;"
@@ -114,40 +119,13 @@ class SettingsFile:
                 )
 
 
-def has_answers(db: Connection, attribute: str) -> bool:
-    answered = select(grades.c.fruit_id).where(
-        grades.c.attribute == attribute, grades.c.authors != []
-    )
-    return db.scalar(answered.limit(1)) is not None
-
-
-def regrade(db: Connection, attribute: str, ids: list[str]) -> None:
-    """Derive again the grades of every fruit that was ever given one of these levels."""
-    given = (labels.c.attribute == attribute) & labels.c.level.in_(ids)
-    rederive(db, db.scalars(select(labels.c.fruit_id).where(given).distinct()).all())
-
-
 def _ids(settings: Settings) -> dict[str, tuple[str, ...]]:
     return {name: attribute.ids for name, attribute in settings.attributes.items()}
 
 
 def _moved(before: tuple[str, ...], now: tuple[str, ...], *, by_position: bool) -> bool:
-    """Policies count occlusion levels by position. Elsewhere only the order matters."""
+    """A `max_occlusion` that is a bare number counts positions. Otherwise only order matters."""
     kept = [one for one in before if one in now]
     if by_position:
         return any(before.index(one) != now.index(one) for one in kept)
     return kept != [one for one in now if one in before]
-
-
-def _record(db: Connection, attributes: Mapping[str, Attribute]) -> None:
-    """A retired level that is listed again gets its entries back."""
-    retired = retired_levels(db)
-    db.execute(delete(levels).where(levels.c.position.is_not(None)))
-    for name, attribute in attributes.items():
-        rows = [
-            {"attribute": name, "id": level.id, "name": level.name, "position": position}
-            for position, level in enumerate(attribute.levels)
-        ]
-        db.execute(insert(levels).prefix_with("OR REPLACE"), rows)
-        if returned := [one for one in attribute.ids if (name, one) in retired]:
-            regrade(db, name, returned)

@@ -65,9 +65,7 @@ def learn_then_test(sample: Detections, claim: Claim, plan: Design, settings: Se
     # Whatever the truth about an unjudged fruit, this is no kinder to the policy.
     doubtful = (truth == UNKNOWN) & (sample.fruit >= 0)
     unsafe = truth == UNSAFE
-    accepted = [
-        HarvestGate(settings, policy, False).accepts(sample.cues) for policy in plan.policies
-    ]
+    accepted = [HarvestGate(settings, policy).accepts(sample.cues) for policy in plan.policies]
     passed = RiskTest(claim.risk, claim.confidence, plan.cap).rungs_passed(
         [sample.by_group(taken & (unsafe | doubtful)) for taken in accepted],
         [sample.by_group(unsafe | (taken & doubtful)) for taken in accepted],

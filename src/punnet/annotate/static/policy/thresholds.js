@@ -41,7 +41,7 @@ function sliders() {
       stops: steps(0, 0.95, 0.05),
       say: (value) => (value ? `≥ ${percent(value)}` : "any detection"),
     },
-    "ripeness" in session.questions && {
+    !session.gate.reach_only && {
       key: "min_ripe",
       label: "Sure it is ripe",
       stops: SURENESS,
@@ -61,10 +61,10 @@ export class Thresholds {
       changed();
     };
     const label = "Most hidden level to accept";
-    const levels = levelsOf("occlusion").map(({ name }, index) => [index, name]);
+    const levels = levelsOf("occlusion").map(({ id, name }) => [id, name]);
     const level = choice(label, levels);
-    level.addEventListener("change", () => set("max_occlusion", Number(level.value)));
-    this.#draws.push((policy) => (level.value = Math.min(policy.max_occlusion, levels.length - 1)));
+    level.addEventListener("change", () => set("max_occlusion", level.value));
+    this.#draws.push((policy) => (level.value = policy.max_occlusion));
     this.elements = [field(label, level), sliders().map((one) => this.#slider(one, set))];
   }
 

@@ -9,8 +9,7 @@ const item = ([what, many]) =>
 
 const counted = (counts) => h("ul", { class: "pn-points" }, Object.entries(counts).map(item));
 
-export const reversal = ({ changes, kept, warning }) => [
-  warning && h("p", {}, h("strong", {}, warning)),
+export const reversal = ({ changes, kept }) => [
   Object.keys(changes).length ? counted(changes) : h("p", {}, "Nothing changes."),
   Object.keys(kept).length > 0 && section("Kept as they are", counted(kept)),
 ];
