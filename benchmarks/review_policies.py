@@ -85,6 +85,6 @@ def _measured(found: Detections, policy: Policy | None, settings: Settings) -> t
     """The shares of unsafe and of safe fruit accepted."""
     if policy is None:
         return 0, 0
-    accepted = HarvestGate(settings, policy, False).accepts(found.cues)
+    accepted = HarvestGate(settings, policy).accepts(found.cues)
     figures = rates(outcomes(accepted, found.truth("proxy")).sum(axis=0))
     return float(figures["fpr"]), float(figures["recall"])

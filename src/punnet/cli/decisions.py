@@ -139,8 +139,7 @@ def policies(
     """List the policies and the certificate, or save or delete a policy."""
     opened = open_project(project)
     if save is not None:
-        with opened.space.db.read() as db:
-            first = opened.space.gate(db, start).policy
+        first = opened.space.current_gate(start).policy
         if bare := [change for change in changes or () if "=" not in change]:
             raise PunnetError(f"Give --set {bare[0]}=VALUE, or {bare[0]}= to clear it.")
         pairs = (change.partition("=")[::2] for change in changes or ())

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select
 
 from punnet.core.errors import PunnetError
+from punnet.core.images import DECODER_VERSION
 from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
@@ -108,6 +109,7 @@ def basis(db: Connection, settings: Settings) -> dict[str, Any]:
     in_use = reigns(db)
     return {
         "models": {name: in_use[name][-1] for name in (DETECTOR, OCCLUSION) if name in in_use},
+        "decoder": DECODER_VERSION,
         "settings": {
             "attributes.occlusion": list(settings.attributes[OCCLUSION].ids),
             "gate.min_scale": settings.gate.min_scale,
@@ -124,9 +126,9 @@ def proxy_level(settings: Settings) -> str:
 
 
 def _other_proxy(settings: Settings, row: Row[Any]) -> str | None:
-    # A certificate that doesn't name the proxy's level was made with the second.
-    then = row.certificate.get("proxy", row.thresholds["occlusion"][1])
-    changed = row.certificate["truth"] == "proxy" and then != proxy_level(settings)
+    changed = row.certificate["truth"] == "proxy" and row.certificate["proxy"] != proxy_level(
+        settings
+    )
     return "gate.proxy_occlusion has changed" if changed else None
 
 
@@ -146,6 +148,8 @@ def _reverted_since(db: Connection, question: str, batch: int) -> str | None:
 def _lapse(db: Connection, settings: Settings, then: dict[str, Any]) -> str | None:
     """What has changed since `basis` gave `then`, in words."""
     now = basis(db, settings)
+    if then.get("decoder") != now["decoder"]:
+        return "Punnet now reads photos' colours differently"
     changes = [
         f"it names {component} model {model}, which is no longer in use"
         for component, model in then["models"].items()

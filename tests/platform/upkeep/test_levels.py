@@ -3,6 +3,7 @@ import pytest
 from punnet import Project, PunnetError
 from punnet.core.edits import AddFruit, Edit, Grade
 from punnet.core.settings.gate import Policy
+from punnet.db.tables import policies
 from punnet.decision.harvest.gate import HarvestGate
 from tests.exact_models import colour_grader
 from tests.projects import save, scene_project, write_scenes
@@ -117,10 +118,9 @@ def test_a_saved_policy_follows_its_levels_and_lapses_rather_than_loosen(project
     def saved():
         return [(one.thresholds.max_occlusion, one.refusal) for one in project.policies.all()[2:]]
 
-    project.policies.save("own", Policy(max_occlusion="Minor"))
     with project.space.db.write() as db:  # Earlier releases stored the position.
-        position = "json_set(thresholds, '$.policy.max_occlusion', 1)"
-        db.exec_driver_sql(f"UPDATE policies SET thresholds = {position}")
+        stored = {"policy": {"max_occlusion": 1}, "occlusion": ["0", "1", "2"]}
+        db.execute(policies.insert(), {"name": "own", "thresholds": stored, "author_id": 1})
     project.levels.add("occlusion", "Trace", after="Clear")
     project.policies.save("own", project.policies.all()[2].thresholds)
     assert saved() == [("1", None)]
@@ -150,7 +150,9 @@ def test_a_hand_edit_that_would_change_decisions_is_refused(project, pairs, caus
     edit_by_hand(project, *pairs)
     with pytest.raises(PunnetError, match=cause):
         Project(project.folder)
-    assert harvested(project) == [[0], [0, 1]]
+    with pytest.raises(PunnetError, match=cause):
+        project.decide()
+    assert project.status().levels["occlusion"] == {"0": 1, "1": 1, "2": 1}
 
 
 def test_an_unused_id_may_be_edited_by_hand(project):

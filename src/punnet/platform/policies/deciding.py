@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 
 def decide(space: Workspace, policy: str | None) -> "pd.DataFrame":
-    attributes = space.settings.attributes
+    gate = space.current_gate(policy)
+    attributes = gate.settings.attributes
     with space.db.read() as db:
-        gate = space.gate(db, policy)
         labelled = as_dataset(
             db, space.store, attributes, current_labels(db, attributes), masks=False
         )

@@ -46,10 +46,14 @@ class Workspace:
         settings = self.settings
         return HarvestGate(settings, named_policy(db, settings, policy))
 
-    def check_policy(self, policy: str | None) -> None:
-        """Refuse a name that `gate` would refuse, before long work starts."""
+    def current_gate(self, policy: str | None = None) -> HarvestGate:
+        """The gate for new decisions. It refuses a `punnet.toml` that has a mistake in it."""
+        self.settings_file.reload()
         with self.db.read() as db:
-            named_policy(db, self.settings, policy)
+            return self.gate(db, policy)
+
+    def check_policy(self, policy: str | None) -> None:
+        self.current_gate(policy)
 
 
 def create_workspace(folder: Path, crop: str, reach_only: bool = False) -> None:
