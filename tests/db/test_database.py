@@ -19,8 +19,13 @@ from tests.projects import scene_project
 def test_migrations_build_the_tables_that_the_code_declares(tmp_path):
     with Database(tmp_path / "a?b.db").read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
-        pragmas = ("journal_mode", "synchronous", "foreign_keys")
-        assert [db.exec_driver_sql(f"PRAGMA {name}").scalar() for name in pragmas] == ["wal", 2, 1]
+        pragmas = ("journal_mode", "synchronous", "fullfsync", "foreign_keys")
+        assert [db.exec_driver_sql(f"PRAGMA {name}").scalar() for name in pragmas] == [
+            "wal",
+            2,
+            1,
+            1,
+        ]
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -3,9 +3,10 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
@@ -13,8 +14,9 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from punnet.core.errors import PunnetError
 from punnet.core.files import staged_file
+from punnet.db.disks import network_disk
 
-FORMAT = "0004"
+FORMAT = "0005"
 BACKUPS = "backups"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -33,10 +35,23 @@ class Damaged(PunnetError):
 class Database:
     """Any number of readers and one writer at a time, across threads and processes."""
 
-    def __init__(self, path: Path, *, create: bool = True) -> None:
-        """Without `create`, an empty file is a damaged project and not a new one."""
+    def __init__(self, path: Path, *, create: bool = True, private: bool = False) -> None:
+        """Without `create`, an empty file is a damaged project and not a new one.
+
+        A `private` copy, which no other process will open, may be written on any disk.
+        """
         self.path = path
-        self._engine = create_engine(URL.create("sqlite", database=str(path)), max_overflow=-1)
+        self._network = None if private else network_disk(path)
+        address = URL.create("sqlite", database=str(path))
+        if self._network:
+            # SQLite's log is shared through memory, which two computers can't share. Even a reader
+            # would tidy the log away under the other's hands, unless told that nothing changes.
+            log = path.with_name(f"{path.name}-wal")
+            if not path.exists() or (log.exists() and log.stat().st_size):
+                raise self._on_network()
+            as_it_is = {"uri": "true", "immutable": "1"}
+            address = URL.create("sqlite", database=f"file:{quote(str(path))}", query=as_it_is)
+        self._engine = create_engine(address, max_overflow=-1)
         event.listen(self._engine, "connect", _configure)
         # SQLite before 3.51.3 can corrupt a WAL database when a commit meets another connection's
         # checkpoint, and its own lock ends before the checkpoint does. These cover both.
@@ -53,8 +68,15 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Keep it short."""
+        if self._network:
+            raise self._on_network()
         with self._thread_turn, self._process_turn, self._transaction("BEGIN IMMEDIATE") as db:
             yield db
+
+    @property
+    def in_write(self) -> bool:
+        """Whether this thread is inside `write`, which can't be nested."""
+        return self._process_turn.is_locked
 
     def copy_to(self, target: Path) -> None:
         """Write one consistent view to a new file, without holding up writers."""
@@ -70,8 +92,15 @@ class Database:
                 ) from None
 
     def close(self) -> None:
-        with self._thread_turn, self._process_turn:
+        with self._thread_turn, nullcontext() if self._network else self._process_turn:
             self._engine.dispose()
+
+    def _on_network(self) -> PunnetError:
+        return PunnetError(
+            f"{self.path.parent} is on a network disk ({self._network}), where saving could damage"
+            " its database. Keep the project's folder on this computer's own disk, and share it"
+            " with `punnet serve`. Backups and photos to import may stay on the network."
+        )
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
@@ -136,5 +165,6 @@ def _format_of(db: Connection) -> str | None:
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # We say BEGIN ourselves; the driver wouldn't for reads.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    # On a Mac, only fullfsync waits for the drive itself. Other systems ignore it.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")

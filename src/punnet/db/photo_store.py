@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from more_itertools import divide
+
 from punnet.core.files import scratch_folder, sync
 
 # Flushes that wait at the same time share the file system's journal commits.
@@ -46,7 +48,7 @@ class PhotoStore:
             yield drafts
             folders = {target.parent for target in drafts.targets.values()}
             with ThreadPoolExecutor(_FLUSHERS) as pool:
-                list(pool.map(sync, drafts.targets))
+                list(pool.map(lambda part: sync(*part), divide(_FLUSHERS, drafts.targets)))
             for folder in folders:
                 folder.mkdir(exist_ok=True)
             for draft, target in drafts.targets.items():

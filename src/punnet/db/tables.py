@@ -208,6 +208,9 @@ reverted = _table(  # the batches that each revert took back
     _link("batch_id", "batches", primary_key=True),
     _link("revert_id", "batches", primary_key=True),
 )
+unfinished_reverts = _table(  # those that have not reached every photo yet
+    "unfinished_reverts", _link("batch_id", "batches", primary_key=True)
+)
 
 # Running counts, kept by triggers. db/tallies.py reads and explains them.
 
