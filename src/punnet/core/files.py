@@ -32,7 +32,7 @@ def scratch_folder(parent: Path, *, sweep: bool = True) -> Iterator[Path]:
 def sweep_drafts(folder: Path) -> None:
     """Delete the drafts in `folder` whose writers have died."""
     for draft in folder.glob(f"{_OWN_DRAFT}[0-9]*-*"):
-        if not psutil.pid_exists(int(draft.name.split("-")[2])):
+        if _has_died(int(draft.name.split("-")[2])):
             shutil.rmtree(draft, ignore_errors=True)
 
 
@@ -90,6 +90,13 @@ def sync(*paths: Path) -> None:
                     fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         finally:
             os.close(descriptor)
+
+
+def _has_died(pid: int) -> bool:
+    try:  # A zombie is a dead process whose parent has not asked after it yet.
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 @contextmanager

@@ -140,7 +140,9 @@ batches = _table(
     _link("author_id", "authors"),
     _required("note", Text, default=""),
     Column("finding", Text),  # what a ruling found wrong: the grade, the box or the rule
+    Column("part_of", Integer),  # an import has a batch for each author; the later name the first
     _created(),
+    Index("ix_batches_part", "part_of", sqlite_where=text("part_of IS NOT NULL")),
     Index("ix_batches_kind", "kind", "author_id", "created"),
     Index("ix_batches_finding", "finding", sqlite_where=text("finding IS NOT NULL")),
 )
@@ -148,6 +150,7 @@ imports = _table(
     "imports",
     _link("batch_id", "batches", primary_key=True),
     _required("fingerprint", Text),  # of the source and author, so that a rerun finds its batch
+    Column("digest", Text),  # of the labels that were read, so that they are known anywhere
     _required("finished", Boolean, default=False),
 )
 fruit = _table(
