@@ -1,29 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SOURCES := install.py src tests benchmarks
 
-.PHONY: run test lint
+.PHONY: run dev test quick lint test-newest test-lowest constraints
 
-run: .venv/.installed
-	$(BIN)/punnet demo
+run:
+	@$(PYTHON) install.py demo
 
-test: .venv/.installed-dev
+dev:
+	@$(PYTHON) install.py --dev
+
+test: dev
+	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
+		|| echo 'No Chromium: the browser tests will be skipped.'
 	$(BIN)/pytest
 
-lint: .venv/.installed-dev
-	$(BIN)/ruff check src tests benchmarks
-	$(BIN)/ruff format --check src tests benchmarks
+# Leaves out browsers, real photos, training and whatever is marked slow.
+quick: dev
+	$(BIN)/pytest --quick
+
+lint: dev
+	$(BIN)/ruff check $(SOURCES)
+	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# The suite at each end of the ranges in pyproject.toml, in an environment made anew.
+test-newest: RESOLUTION := highest
+test-lowest: RESOLUTION := lowest-direct
+test-newest test-lowest: dev
+	$(BIN)/uv venv --clear --python $(PYTHON) .venv-$@
+	$(BIN)/uv pip install --python .venv-$@ --resolution $(RESOLUTION) -e '.[test]'
+	.venv-$@/bin/pytest
 
-.venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -e .
-	touch $@
-
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -e '.[dev]'
-	command -v chromium || $(BIN)/playwright install chromium \
-		|| echo 'No Chromium: the browser tests will be skipped.'
-	touch .venv/.installed $@
+# Records the versions in .venv as the tested ones. Run it when `make test` passes on them.
+constraints:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
