@@ -1,44 +1,82 @@
-"""Tells what is held in memory about photos when to look at them again."""
+"""The one change feed: tells whatever is worked out from the database what to look at again."""
 
-from sqlalchemy import ColumnElement, Connection, Integer, func, literal_column, select
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, Integer, func, literal_column, select
 
 from punnet.db.sql import unindexed
-from punnet.db.tables import fruit, labels, looks, revisions, run_photos
+from punnet.db.tables import batches, fruit, labels, looks, revisions, run_photos
 
-_SCORED = literal_column("run_photos.rowid", Integer)
-# Each source of change is only appended to: its rows' order, and the photo of each.
-_SOURCES = {
-    "labels": (labels.c.id, select(fruit.c.photo_id).join_from(labels, fruit)),
-    "revisions": (revisions.c.id, select(unindexed(revisions.c.photo_id))),
-    "scores": (_SCORED, select(unindexed(run_photos.c.photo_id))),
-    "arrivals": (looks.c.id, select(unindexed(looks.c.photo_id))),
+# "scores" are photos that a run has scored, and "arrivals" photos that were copied in.
+Source = Literal["labels", "revisions", "scores", "arrivals"]
+
+# These tables are only appended to, so a row number tells old rows from new.
+_ROW_NUMBERS = {
+    "labels": (labels, labels.c.id),
+    "revisions": (revisions, revisions.c.id),
+    "scores": (run_photos, literal_column("run_photos.rowid", Integer)),
+    "arrivals": (looks, looks.c.id),
+    "batches": (batches, batches.c.id),
 }
-_TABLES = {"labels": labels, "revisions": revisions, "scores": run_photos, "arrivals": looks}
+_PHOTOS = {
+    "labels": select(fruit.c.photo_id).join_from(labels, fruit),
+    "revisions": select(unindexed(revisions.c.photo_id)),
+    "scores": select(unindexed(run_photos.c.photo_id)),
+    "arrivals": select(unindexed(looks.c.photo_id)),
+}
+_NEWEST = select(
+    *(
+        select(func.coalesce(func.max(number), 0)).select_from(table).scalar_subquery().label(name)
+        for name, (table, number) in _ROW_NUMBERS.items()
+    ),
+    select(batches.c.key).order_by(batches.c.id.desc()).limit(1).scalar_subquery().label("key"),
+)
 # Past this many new rows, starting afresh is about as quick.
 _MOST_ROWS = 50_000
 
 
-class Changes:
-    """Follows some of "labels", "revisions", "scores" and "arrivals" (photos copied in)."""
+@dataclass(frozen=True, slots=True)
+class Cursor:
+    """The newest row of each table at one moment. It is plain data, so it can be saved.
 
-    def __init__(self, *sources: str) -> None:
-        self._sources = sources
-        self._seen: list[int] | None = None
+    `key` is that of the newest batch. It tells this database from another, or from a backup.
+    """
+
+    labels: int
+    revisions: int
+    scores: int
+    arrivals: int
+    batches: int
+    key: str | None
+
+
+class Changes:
+    """Follows some `sources`, from a saved `cursor` on if there is one."""
+
+    def __init__(self, *sources: Source, cursor: Cursor | None = None) -> None:
+        self._sources, self.cursor = sources, cursor
+
+    def advance(self, db: Connection) -> Cursor | None:
+        """Move to now, and return where it stood. None means that anything may have changed."""
+        then, self.cursor = self.cursor, Cursor(**db.execute(_NEWEST).one()._asdict())
+        if then is None or then == self.cursor:
+            return then
+        grown = all(getattr(then, name) <= getattr(self.cursor, name) for name in _ROW_NUMBERS)
+        key = db.scalar(select(batches.c.key).where(batches.c.id == then.batches))
+        return then if grown and key == then.key else None
 
     def photos(self, db: Connection) -> set[int] | None:
         """Those that changed since the last call. None stands for any of them."""
-        seen, self._seen = self._seen, None
-        newest = [_newest(db, _SOURCES[name][0], name) for name in self._sources]
+        then = self.advance(db)
+        now, self.cursor = self.cursor, None  # so that a call that fails misses nothing
         changed = None
-        if seen is not None and sum(newest) - sum(seen) <= _MOST_ROWS:
-            changed = set[int]()
-            for name, then, now in zip(self._sources, seen, newest, strict=True):
-                order, photos = _SOURCES[name]
-                if now > then:
-                    changed.update(db.scalars(photos.where(order > then)))
-        self._seen = newest
+        if then is not None:
+            added = {name: getattr(now, name) - getattr(then, name) for name in self._sources}
+            if sum(added.values()) <= _MOST_ROWS:
+                changed = set[int]()
+                for name in filter(added.__getitem__, self._sources):
+                    is_new = _ROW_NUMBERS[name][1] > getattr(then, name)
+                    changed.update(db.scalars(_PHOTOS[name].where(is_new)))
+        self.cursor = now
         return changed
-
-
-def _newest(db: Connection, order: ColumnElement[int], source: str) -> int:
-    return db.scalar(select(func.max(order)).select_from(_TABLES[source])) or 0

@@ -1,7 +1,7 @@
 """Photo rows: their sources, the scene they share with others, and their split."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
-    Text,
     bindparam,
     false,
     func,
@@ -24,20 +23,20 @@ from punnet.core.errors import PunnetError
 from punnet.core.images import Frame
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.settings import Splits
-from punnet.db.tables import photo_sources, photos
+from punnet.db.sql import among, unindexed
+from punnet.db.tables import looks, photo_sources, photos
 from punnet.db.tallies import POOL, photo_counts
 
 # The photos that are in the project, rather than only scored.
 KEPT = photos.c.file.is_not(None) & ~photos.c.removed
-# SQLite uses the indexes of these two orders only if their numbers are in the statement's text.
-# A hash's tail is as good as a shuffle, and has no bearing on the lot that its head gives.
-SHUFFLED = func.substr(photos.c.hash, literal_column("-8"))
-# The order of the draw for val and test, which has no bearing on either.
-DRAW = func.substr(photos.c.hash, literal_column("9"), literal_column("8"))
+# Two random but repeatable orders of photos, each from its own part of the content hash so that
+# they are independent. SQLite uses their indexes only if the numbers are in the statement's text.
+SHUFFLED = func.substr(photos.c.hash, literal_column("-8"))  # for samples
+DRAW = func.substr(photos.c.hash, literal_column("9"), literal_column("8"))  # for val and test
 
-# The "+" keeps SQLite from reading a whole split through its index, for one scene's sake.
-_SPLIT = literal_column("+photos.split", Text)
+_SPLIT = unindexed(photos.c.split)
 _IN_POOL = _SPLIT.is_(None)
+_UPDATE = update(photos).where(photos.c.id == bindparam("photo"))
 _PLACE_SCENE = update(photos).where(photos.c.scene == bindparam("own"), _IN_POOL)
 _MARK_LEAKED = (
     update(photos)
@@ -84,6 +83,30 @@ def note_photos(
     return rows
 
 
+def keep_photos(db: Connection, placed: Mapping[int, tuple[str, int, Split | None]]) -> None:
+    """Give each photo, by id, its (file in the store, scene, the split that an import asks for)."""
+    rows = [
+        {"photo": photo_id, "file": file, "scene": scene, "split": split}
+        | {"split_reason": split and "import"}
+        for photo_id, (file, scene, split) in placed.items()
+    ]
+    if rows:
+        db.execute(_UPDATE, rows)
+
+
+def note_import(db: Connection, photo_ids: Collection[int], batch: int) -> None:
+    """Record the import that first brought these photos in."""
+    db.execute(update(photos).where(among(photos.c.id, photo_ids)), {"import_batch": batch})
+
+
+def form_scene(db: Connection, photo_ids: Collection[int]) -> None:
+    """Make these photos a scene of their own. Its number is the id of its first photo."""
+    first = min(photo_ids)
+    db.execute(_UPDATE, [{"photo": one, "scene": first, "leaked": False} for one in photo_ids])
+    db.execute(update(looks).where(looks.c.photo_id == first), {"joined_by": None})
+    align_scenes(db, [first])
+
+
 def storable(name: str) -> str:
     """A file name that may not be valid Unicode, as text that is."""
     return name.encode(errors="backslashreplace").decode()
@@ -103,13 +126,27 @@ def leave_pool(db: Connection, photo_id: int, shares: Splits | None) -> Split:
     return split
 
 
+def pick_for_training(db: Connection, photo_id: int, shares: Splits) -> bool:
+    """Move a pool photo that a model has singled out to train. Returns whether it is in train.
+
+    One that is reserved for val or test stays in the pool.
+    """
+    photo = kept_photo(db, photo_id)
+    if photo.split is not None:
+        return bool(photo.split == "train")
+    if photo.scene in reserved_scenes(db, shares):
+        return False
+    place_scene(db, photo_id, "train", "picked")
+    return True
+
+
 def place_scene(db: Connection, photo_id: int, split: Split, reason: str) -> None:
     """Put a pool photo in `split`, with the rest of its scene."""
     scene = kept_photo(db, photo_id).scene
     db.execute(_PLACE_SCENE, {"own": scene, "split": split, "split_reason": reason})
 
 
-def settle_scenes(db: Connection, scenes: Collection[int]) -> None:
+def align_scenes(db: Connection, scenes: Collection[int]) -> None:
     """Bring each scene's pool photos into its split.
 
     Where a scene lies in several splits, its held-out photos are marked leaked.
@@ -125,6 +162,9 @@ def settle_scenes(db: Connection, scenes: Collection[int]) -> None:
             db.execute(_PLACE_SCENE, {"own": scene, "split": split, "split_reason": own[split]})
         if len(placed) > 1:
             db.execute(_MARK_LEAKED, {"own": scene})
+
+
+settle_scenes = align_scenes
 
 
 def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> None:
@@ -145,6 +185,31 @@ def places_owed(db: Connection, shares: Splits, *, with_pool: bool) -> dict[Spli
     sizes = photo_counts(db).splits
     total = sum(size for split, size in sizes.items() if split != POOL or with_pool)
     return {s: max(0, int(total * getattr(shares, s)) - sizes.get(s, 0)) for s in HELD_OUT}
+
+
+def reserved_scenes(db: Connection, shares: Splits) -> dict[int, Split]:
+    """The pool's scenes that val and test are owed, in the order of the draw.
+
+    If a model or a person could pick from them first, val and test would be the leftovers.
+    """
+    owed = {split: n for split, n in places_owed(db, shares, with_pool=True).items() if n}
+    pool = select(photos.c.scene).where(KEPT, photos.c.split.is_(None))
+    reserved: dict[int, Split] = {}
+    if not owed or db.scalar(pool.limit(1)) is None:
+        return reserved
+    later_photos = select(photos.c.scene, func.count()).where(photos.c.scene != photos.c.id)
+    extra = {row[0]: row[1] for row in db.execute(later_photos.group_by(photos.c.scene))}
+    drawn = db.scalars(pool.order_by(DRAW, photos.c.id).limit(sum(owed.values()) + 1)).all()
+    scenes = iter(dict.fromkeys(drawn))
+    for split, places in owed.items():
+        for scene in scenes:
+            reserved[scene] = split
+            if (places := places - 1 - extra.get(scene, 0)) <= 0:
+                break
+    trains = db.scalar(select(photos.c.id).where(photos.c.split == "train").limit(1))
+    if not trains and not db.scalar(pool.where(~among(photos.c.scene, reserved)).limit(1)):
+        reserved.popitem()  # Nothing could be learnt if every scene were held out.
+    return reserved
 
 
 def pickable(db: Connection, shares: Splits) -> ColumnElement[bool]:

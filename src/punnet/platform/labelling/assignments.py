@@ -10,6 +10,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.schema import CALL
 from punnet.db import leases
 from punnet.db.batches import author_id
+from punnet.db.grades import answered_by
 from punnet.db.photos import (
     DRAW,
     KEPT,
@@ -23,7 +24,7 @@ from punnet.db.sql import unindexed
 from punnet.db.tables import fruit, grades, photos
 from punnet.db.tables import leases as lease_table
 from punnet.db.tallies import answer_counts, first_fruit, follow_share, fruit_count, open_blocks
-from punnet.db.visibility import answered_by, graded_twice
+from punnet.db.visibility import graded_twice
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.suggestions import LiveSuggestions
 from punnet.platform.views.fruit import (

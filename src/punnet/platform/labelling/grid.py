@@ -11,12 +11,13 @@ from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.batches import find_author
+from punnet.db.grades import answered_by
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import answer_tallies, authors, fruit, fruit_tallies, grades, photos
 from punnet.db.tallies import BLOCK, DISPUTED, answered_blocks, first_fruit, follow_share, in_block
-from punnet.db.visibility import answered_by, short_of_second_opinion, withheld_from
+from punnet.db.visibility import Viewer, short_of_second_opinion
 from punnet.platform.labelling.assignments import FruitTask
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.suggestions import LiveSuggestions
@@ -95,7 +96,7 @@ class CropSearch:
         suggestions = self._live.advice(wanted.attribute).suggestions
         with self._space.db.read() as db:
             who = find_author(db, viewer)
-            query = _matching(wanted).where(~withheld_from(self._team, who))
+            query = _matching(wanted).where(~Viewer(self._space.settings, who or 0).may_not_see)
             if wanted.confidence_below is not None or wanted.model_disagrees:
                 rows = db.execute(query.where(among(fruit.c.id, suggestions)))
                 ids = [r.id for r in rows if _as_judged(wanted, _answer(r), suggestions[r.id])]

@@ -12,7 +12,7 @@ from punnet.db.photos import kept_photo
 from punnet.db.predictions import latest_predictions
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels
-from punnet.db.visibility import withheld
+from punnet.db.visibility import Viewer
 from punnet.decision.harvest.gate import Condition, HarvestGate, Verdict
 from punnet.platform.review.call_conflicts import PhotoCues, gate_call, photo_cues
 from punnet.platform.review.causes import Cause
@@ -67,13 +67,12 @@ def review_items(
     views = item_views(db, list(causes))
     photo_ids = {view.photo for view in views if view.id > 0}
     judged = {one.photo.id: one for one in photo_cues(db, gate.settings, photo_ids)}
-    first_opinions = withheld(db, gate.settings.team, viewer, fruit.c.id.in_(list(causes)))
+    asked = Viewer(gate.settings, viewer).blind_questions(db, fruit.c.id.in_(list(causes)))
     answers = _answers(db, list(causes))
     items = []
     for view in views:
         audits = [cause for cause in causes[view.id] if cause.reason == AUDIT]
-        unseen = {*(cause.subject for cause in audits), *first_opinions[view.id]}
-        if blind := [name for name in gate.settings.questions if name in unseen]:
+        if blind := [name for name in gate.settings.questions if name in asked[view.id]]:
             items.append(ReviewItem(replace(view, grades={}), audits, blind))
         elif view.id < 0:
             found = latest_predictions(db, kept_photo(db, view.photo), []).unmatched
