@@ -150,7 +150,6 @@ imports = _table(
     "imports",
     _link("batch_id", "batches", primary_key=True),
     _required("fingerprint", Text),  # of the source and author, so that a rerun finds its batch
-    Column("digest", Text),  # of the labels that were read, so that they are known anywhere
     _required("finished", Boolean, default=False),
 )
 fruit = _table(
@@ -301,6 +300,7 @@ scorings = _table(  # the runs that somebody asked for, unlike pre-labelling
     _link("run_id", "runs", primary_key=True),
     _required("source", Text),  # what was scored, in words
     _required("finished", Boolean, default=False),
+    _required("problems", JSON, server_default="[]"),  # [source, cause] of each input not used
 )
 run_files = _table(  # the photos of a run's table, in order
     "run_files",

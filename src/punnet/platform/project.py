@@ -91,9 +91,12 @@ class Project:
         return self.space.settings
 
     @classmethod
-    def create(cls, folder: AnyPath, crop: str) -> Self:
-        """Make a project from the preset for melon, cherry or tomato."""
-        create_workspace(Path(folder), crop)
+    def create(cls, folder: AnyPath, crop: str, *, reach_only: bool = False) -> Self:
+        """Make a project from the preset for melon, cherry or tomato.
+
+        With `reach_only`, ripeness doesn't count: a fruit that is safe to reach is harvested.
+        """
+        create_workspace(Path(folder), crop, reach_only)
         return cls(folder)
 
     def import_(

@@ -10,4 +10,3 @@ down_revision = "0005"
 def upgrade() -> None:
     op.add_column("batches", sa.Column("part_of", sa.Integer()))
     op.execute("CREATE INDEX ix_batches_part ON batches (part_of) WHERE part_of IS NOT NULL")
-    op.add_column("imports", sa.Column("digest", sa.Text()))
