@@ -11,6 +11,31 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+# Fixtures that take seconds to set up, or that stand for tests which do.
+_SLOW_FIXTURES = {"browser", "real_data", "trained_project", "sam_cache"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the slow tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        slow = [
+            item
+            for item in items
+            if item.get_closest_marker("slow") or _SLOW_FIXTURES.intersection(item.fixturenames)
+        ]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _user_cache(tmp_path_factory):
+    """Tests leave the user's own converted models alone, unless PUNNET_CACHE names a folder."""
+    os.environ.setdefault("PUNNET_CACHE", str(tmp_path_factory.mktemp("user-cache")))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = Path(os.environ.get("PUNNET_DATA", "../shared/data")).resolve()

@@ -1,20 +1,14 @@
 """Label fruit photos and turn the labels into field decisions."""
 
-from typing import TYPE_CHECKING, Any
+import os
 
-from punnet.core.errors import PunnetError
+import lazy_loader
+
 from punnet.core.privacy import switch_off_telemetry
 
-if TYPE_CHECKING:
-    from punnet.platform.project import Project
-
-__all__ = ["Project", "PunnetError"]
+# The names in __init__.pyi load on first use, so that scoring never pays for the database layer.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 switch_off_telemetry()
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that scoring alone never pays for the database layer.
-    if name == "Project":
-        return __import__("punnet.platform.project", fromlist=["Project"]).Project
-    raise AttributeError(f"module 'punnet' has no attribute {name!r}")
+# torch reads this on import. An operation that Apple GPUs lack then runs on the CPU.
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
