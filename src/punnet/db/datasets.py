@@ -14,10 +14,10 @@ from punnet.core.schema import Attribute
 from punnet.db.photo_store import PhotoStore
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
+from punnet.db.sql import among
 from punnet.db.tables import fruit, grades, photos, revisions
 
 MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
-_IDS_PER_QUERY = 10_000
 
 
 class PhotoLabels(NamedTuple):
@@ -84,5 +84,4 @@ def as_dataset(
 
 
 def _rows(db: Connection, table: Any, ids: list[int]) -> Iterable[Any]:
-    for start in range(0, len(ids), _IDS_PER_QUERY):
-        yield from db.execute(select(table).where(table.c.id.in_(ids[start:][:_IDS_PER_QUERY])))
+    return db.execute(select(table).where(among(table.c.id, ids)))

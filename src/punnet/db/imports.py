@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, insert, select, update
 
 from punnet.db.batches import REVERTED, AuthorKind, author_id, find_author, handle_of, open_batch
-from punnet.db.tables import imports
+from punnet.db.tables import imports, photos
 
 
 @dataclass(slots=True)
@@ -31,6 +31,10 @@ class ImportBatch:
             self.id = open_batch(db, "import", author, note=self.note)
             db.execute(insert(imports), {"batch_id": self.id, "fingerprint": self._fingerprint})
         return self.id, author
+
+    def note_new_photos(self, db: Connection, photo_ids: list[int]) -> None:
+        brought = {"import_batch": self.open(db)[0]}
+        db.execute(update(photos).where(photos.c.id.in_(photo_ids)), brought)
 
     def finish(self, db: Connection) -> None:
         self.id = self.id or self._unfinished(db)

@@ -1,5 +1,6 @@
 """Takes files from the pages, one request each, and starts the job that reads them."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Request
@@ -32,10 +33,18 @@ class Origin(BaseModel):
     dry_run: bool = False
 
 
+@dataclass(frozen=True)
+class UploadLimits:
+    files: int
+    bytes: int
+    file_bytes: int
+    photo_suffixes: list[str]
+
+
 @router.get("/limits")
-def limits(project: Served, _: Annotator) -> dict[str, int | list[str]]:
-    sizes = {"files": project.transfers.max_files, "bytes": project.transfers.max_bytes}
-    return {**sizes, "file_bytes": MAX_FILE_BYTES, "photo_suffixes": sorted(PICTURES)}
+def limits(project: Served, _: Annotator) -> UploadLimits:
+    transfers = project.transfers
+    return UploadLimits(transfers.max_files, transfers.max_bytes, MAX_FILE_BYTES, sorted(PICTURES))
 
 
 @router.post("")

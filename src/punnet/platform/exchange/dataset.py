@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from more_itertools import chunked
 from sqlalchemy import func, select
 
 from punnet.core.errors import Problem
@@ -43,7 +44,7 @@ class DatasetImport:
         self._repeated = 0
         self._unmapped: Counter[str] = Counter()
         self._mapped: dict[tuple[object, ...], tuple[dict[str, str], list[str]]] = {}
-        self._first_labelled: dict[int, IncomingPhoto] = {}
+        self._first_labelled: dict[str, IncomingPhoto] = {}
 
     def run(
         self, incoming: Incoming, class_map: Mapping[str, str], on_progress: OnProgress
@@ -79,14 +80,12 @@ class DatasetImport:
 
     def _prepared(self, incoming: list[IncomingPhoto]) -> Iterator[_Pair]:
         """The next files are copied while the labels of these are written."""
-        lots = [
-            incoming[at : at + _STORED_AT_ONCE] for at in range(0, len(incoming), _STORED_AT_ONCE)
-        ]
+        chunks = list(chunked(incoming, _STORED_AT_ONCE))
         with ThreadPoolExecutor(1) as ahead:
-            coming = [ahead.submit(self._arrivals.prepare, lot) for lot in lots[:1]]
-            for at, lot in enumerate(lots, 1):
-                coming += [ahead.submit(self._arrivals.prepare, one) for one in lots[at : at + 1]]
-                yield from zip(lot, coming.pop(0).result(), strict=True)
+            coming = [ahead.submit(self._arrivals.prepare, chunk) for chunk in chunks[:1]]
+            for at, chunk in enumerate(chunks, 1):
+                coming += [ahead.submit(self._arrivals.prepare, one) for one in chunks[at : at + 1]]
+                yield from zip(chunk, coming.pop(0).result(), strict=True)
 
     def _commit(self, pairs: Sequence[_Pair]) -> None:
         turn, prepared = [photo for photo, _ in pairs], [one for _, one in pairs]
@@ -98,13 +97,13 @@ class DatasetImport:
                 for photo, arrived, split in arrivals
                 if self._count(photo, arrived, split) and isinstance(arrived, Arrived)
             ]
-            merge = Merge(db, self._batch, [one.id for _, one in labelled])
+            merge = Merge(db, self._batch, [one.id for _, one in labelled if one.id])
             for photo, arrived in labelled:
                 fruit = [self._graded(one) for one in photo.fruit or ()]
                 causes = merge.add(arrived.id, fruit, photo.complete)
                 report.problems += [Problem(photo.name, cause) for cause in causes]
             if not report.dry_run:
-                waiting = [one.id for _, one in labelled if one.split is None]
+                waiting = [one.id for _, one in labelled if one.id and one.split is None]
                 draw_splits(db, waiting, self._space.settings.splits)
                 merge.write()
         self._repeated += merge.repeated
@@ -127,7 +126,7 @@ class DatasetImport:
             report.problems.append(Problem(photo.name, cause))
         if photo.fruit is None:
             return False
-        first = self._first_labelled.setdefault(arrived.id, photo)
+        first = self._first_labelled.setdefault(arrived.hash, photo)
         if first is not photo:
             labels = "the same labels" if first.fruit == photo.fruit else "other labels"
             cause = f"it is the same photo as {first.name} with {labels}, which were left out"

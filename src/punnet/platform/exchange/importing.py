@@ -1,6 +1,5 @@
 """Imports photos and labels from outside."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +19,7 @@ from punnet.formats.reading import read_source
 from punnet.platform.exchange.answer_table import AnswerTableImport, tables_alone
 from punnet.platform.exchange.dataset import DatasetImport
 from punnet.platform.exchange.report import ImportReport as ImportReport
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 _MAX_PROBLEMS = 50_000
 
@@ -39,7 +38,7 @@ def import_source(
     who = (clean_name(author[0]), author[1])
     batch = ImportBatch(who, storable(str(source.resolve())), _name_of(source.resolve(), space))
     on_progress(Progress("Reading", 0, 1))
-    with _unpacked(source, space.cache) as place:
+    with _unpacked(source, space) as place:
         if opinions := _as_opinions(space, place, batch, on_progress):
             if split:
                 raise PunnetError("A table of answers moves no photo to a split. Leave that out.")
@@ -70,14 +69,12 @@ def _name_of(source: Path, space: Workspace) -> str:
 
 
 @contextmanager
-def _unpacked(source: Path, cache: Path) -> Iterator[Path]:
-    if source.suffix.lower() != ".zip" or source.is_dir():
-        yield source
-        return
-    cache.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache) as folder:
-        unpack(source, Path(folder))
-        yield Path(folder)
+def _unpacked(source: Path, space: Workspace) -> Iterator[Path]:
+    with cache.scratch(space) as folder:
+        is_zip = source.suffix.lower() == ".zip" and not source.is_dir()
+        if is_zip:
+            unpack(source, folder)
+        yield folder if is_zip else source
 
 
 def _as_opinions(

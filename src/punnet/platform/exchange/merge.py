@@ -42,8 +42,11 @@ class Merge:
     def new_grades(self) -> int:
         return len(self._labels) + sum(len(one.grades) for _, one in self._fruit)
 
-    def add(self, photo_id: int, incoming: Sequence[LabelledFruit], complete: bool) -> list[str]:
+    def add(
+        self, photo_id: int | None, incoming: Sequence[LabelledFruit], complete: bool
+    ) -> list[str]:
         """Plan one photo's labels, and say what of them gives way to the project's."""
+        photo_id = photo_id or 0  # A dry run's new photo has no id, and no history.
         history, boxes = self._histories[photo_id], [one.xyxy for one in incoming]
         ids = history.had(boxes)
         moved = history.near(boxes, ids)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Row, select
 
 from punnet.core.errors import BadPhoto, Problem
 from punnet.core.images import converted_from
@@ -15,6 +15,7 @@ from punnet.db.batches import has_exported
 from punnet.db.imports import ImportBatch
 from punnet.db.photos import settle_scenes
 from punnet.db.revisions import Reviser, head
+from punnet.db.scenes import Place, put_in_place
 from punnet.db.tables import batches, photos
 from punnet.formats.incoming import IncomingPhoto
 from punnet.platform.photos.intake import Intake, StoredPhoto
@@ -27,9 +28,10 @@ Prepared = StoredPhoto | Problem | int
 
 
 class Arrived(NamedTuple):
-    """A `copy` is a new photo of a scene seen before. A dry run gives new photos negative ids."""
+    """A `copy` is a new photo of a scene seen before. In a dry run a new photo has no `id`."""
 
-    id: int
+    id: int | None
+    hash: str
     split: Split | None
     new: bool = False
     copy: bool = False
@@ -46,7 +48,7 @@ class Arrivals:
 
     def __post_init__(self) -> None:
         self._intake = Intake(self.space)
-        self._would_be: dict[str, int] = {}
+        self._would_add: set[str] = set()
         with self.space.db.read() as db:
             self._may_return = has_exported(db)
 
@@ -84,13 +86,13 @@ class Arrivals:
                 key = one if isinstance(one, int) else one.hash
                 arrived.append(self._recognise(db, key, wanted[at]))
             elif (found := admitted[at]).removed:
-                arrived.append(self._bring_back(db, found.id, found.split))
+                arrived.append(self._recognise(db, found.id, wanted[at]))
             else:
-                arrived.append(Arrived(found.id, found.split, found.new, found.joined))
-        new = [one.id for one in arrived if isinstance(one, Arrived) and one.new]
+                found_as = found.split, found.new, found.joined
+                arrived.append(Arrived(found.id, stored[at].hash, *found_as))
+        new = [one.id for one in arrived if isinstance(one, Arrived) and one.new and one.id]
         if new and not self.dry_run:
-            batch, _ = self.batch.open(db)
-            db.execute(update(photos).where(photos.c.id.in_(new)), {"import_batch": batch})
+            self.batch.note_new_photos(db, new)
         return arrived
 
     def _original_of(self, photo: IncomingPhoto) -> int | None:
@@ -109,23 +111,22 @@ class Arrivals:
         same = (photos.c.hash if isinstance(key, str) else photos.c.id) == key
         row = db.execute(select(photos).where(same, photos.c.file.is_not(None))).first()
         if row is None:
-            new = key not in self._would_be
-            return Arrived(self._would_be.setdefault(str(key), ~len(self._would_be)), wanted, new)
+            new = key not in self._would_add
+            self._would_add.add(str(key))
+            return Arrived(None, str(key), wanted, new)
         if row.removed:
-            return self._bring_back(db, row.id, row.split)
+            return self._bring_back(db, row)
         if wanted and row.split is None and not self.dry_run:
-            db.execute(update(photos).where(same), {"split": wanted, "split_reason": "import"})
+            put_in_place(db, {row.id: Place(row.file, row.scene, wanted)})
             settle_scenes(db, [row.scene])
-        return Arrived(row.id, row.split or wanted)
+        return Arrived(row.id, row.hash, row.split or wanted)
 
-    def _bring_back(self, db: Connection, photo_id: int, split: Split | None) -> Arrived | str:
+    def _bring_back(self, db: Connection, photo: Row[Any]) -> Arrived | str:
         """A photo that left with a reverted import returns; one that a person removed stays out."""
-        last = head(db, photo_id, None, "removed")
-        if last and not last.value:  # The source holds it twice.
-            return Arrived(photo_id, split)
+        last = head(db, photo.id, None, "removed")
         kind = last and db.scalar(select(batches.c.kind).where(batches.c.id == last.batch_id))
         if kind != "revert":
             return _REMOVED
         if not self.dry_run:
-            Reviser(db, self.batch.open(db)[0], photo_id, "import").revise(None, "removed", False)
-        return Arrived(photo_id, split, new=True)
+            Reviser(db, self.batch.open(db)[0], photo.id, "import").revise(None, "removed", False)
+        return Arrived(photo.id, photo.hash, photo.split, new=True)

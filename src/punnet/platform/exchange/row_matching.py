@@ -13,11 +13,12 @@ from punnet.core.progress import OnProgress, Progress
 from punnet.db.photo_history import SAME_BOX_IOU, PhotoHistory, histories
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
+from punnet.db.sql import among
 from punnet.db.tables import fruit, photo_sources, photos
 from punnet.formats.files.photo_index import loosely
 from punnet.formats.sheets.rows import TableRow
 
-_IDS_PER_QUERY = 10_000
+_MAX_NAMESAKES = 10_000
 _NO_ID = "no fruit in this project has its fruit_id"
 _DISAGREES = "its fruit_id belongs to a fruit with another photo or box"
 _UNCHECKED = (
@@ -85,21 +86,15 @@ class RowMatches:
         self._weigh_ids()
 
     def _fruit_by_id(self) -> dict[int, Found]:
-        ids = list({row.fruit_id for row in self._rows} - {None})
-        query = select(*fruit.c["id", "photo_id", "state"]).join(photos).where(KEPT)
-        chunks = (
-            ids[start : start + _IDS_PER_QUERY] for start in range(0, len(ids), _IDS_PER_QUERY)
-        )
-        return {
-            row.id: Found(*row)
-            for chunk in chunks
-            for row in self._db.execute(query.where(fruit.c.id.in_(chunk)))
-        }
+        ids = {row.fruit_id for row in self._rows if row.fruit_id is not None}
+        query = select(*fruit.c["id", "photo_id", "state"]).join(photos)
+        rows = self._db.execute(query.where(KEPT, among(fruit.c.id, ids)))
+        return {row.id: Found(*row) for row in rows}
 
     def _match_photo(self, reference: str, indices: list[int]) -> None:
         candidates, sure = self._names.meant_by(reference) if reference else (set(), False)
         boxed = [index for index in indices if reference and self._rows[index].xyxy]
-        known = histories(self._db, list(candidates)[:_IDS_PER_QUERY]) if boxed else {}
+        known = histories(self._db, list(candidates)[:_MAX_NAMESAKES]) if boxed else {}
         for history in known.values():
             confirmed = (row.id for row in history.fruit.values() if row.state == "confirmed")
             firsts = (row for one in confirmed for row in history.chain(one, "box")[:1])

@@ -18,7 +18,7 @@ from punnet.core.images import is_litter
 from punnet.formats.files.archive import MAX_ENTRIES, MAX_UNPACKED_GB, unpack
 from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH
 from punnet.formats.files.source import suffix
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 Token = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
@@ -40,7 +40,7 @@ class Transfers:
     """Each transfer is a folder in the cache, known to the pages only by its token."""
 
     def __init__(self, space: Workspace) -> None:
-        self.root = space.cache / "transfers"
+        self.root = cache.TRANSFERS.folder(space)
         self.max_files, self.max_bytes = MAX_ENTRIES, MAX_UNPACKED_GB * 2**30
         self._open: dict[str, _Upload] = {}
         self._guard = threading.Lock()

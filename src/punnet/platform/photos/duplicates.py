@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, func, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, quietly
-from punnet.db.photos import KEPT, kept_photo, settle_scenes
+from punnet.db.photos import KEPT, kept_photo
+from punnet.db.scenes import divide_scene
 from punnet.db.sql import unindexed
 from punnet.db.tables import looks, photo_sources, photos
 from punnet.platform.photos.intake import Intake
@@ -62,7 +63,7 @@ class Duplicates:
     ) -> DuplicateReport:
         """The scenes that have several photos or a leak. Removed photos are left out."""
         size, leaked = func.count().label("size"), func.count().filter(photos.c.leaked).label("out")
-        # A scene is named after one of its photos, so only these can have several.
+        # A scene's number is one of its photos' ids, so only these scenes can have several.
         shared = select(unindexed(photos.c.scene)).where(
             (photos.c.scene != photos.c.id) | photos.c.leaked
         )
@@ -107,12 +108,7 @@ class Duplicates:
             parts = [set(photo_ids), own - set(photo_ids)]
             if not parts[1]:
                 raise PunnetError("That is the whole group. Choose only the photos that differ.")
-            for part in parts:
-                # A scene is named after its first photo, so the names can't be in use.
-                rows = [{"photo": one, "scene": min(part), "leaked": False} for one in part]
-                db.execute(update(photos).where(photos.c.id == bindparam("photo")), rows)
-                db.execute(update(looks).where(looks.c.photo_id == min(part)), {"joined_by": None})
-            settle_scenes(db, [min(part) for part in parts])
+            divide_scene(db, parts)
 
 
 def _unscanned(db: Connection) -> int:

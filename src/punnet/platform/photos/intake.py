@@ -1,7 +1,6 @@
 """Copies photo files into the project, for imports and for scored photos that get queued."""
 
 import hashlib
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,18 +9,20 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, exists, select, update
+from more_itertools import chunked
+from sqlalchemy import Connection, Row, bindparam, exists, select
 
 from punnet.core.errors import BadPhoto, Problem
 from punnet.core.images import LARGE_PIXELS, Frame, content_hash, decode, encode_jpeg, read_frame
-from punnet.core.labelled import HELD_OUT, Split
+from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.video import sample_video
 from punnet.db.photos import note_photos, settle_scenes, storable
-from punnet.db.scenes import SceneFinder, Traits
+from punnet.db.scenes import Place, SceneFinder, Traits, put_in_place
 from punnet.db.tables import looks, photos
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.copies.likeness import SIDE, Look, look_of
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.parallel import on_all_cores
 from punnet.scoring.photo import read_photo
 
@@ -38,7 +39,6 @@ _KNOWN = (
     .join(looks)
     .where(photos.c.hash == bindparam("hash"))
 )
-_UPDATE = update(photos).where(photos.c.id == bindparam("photo"))
 # Large files and large pictures each go one at a time, so that memory doesn't grow with cores.
 _LARGE_FILE_TURN, _LARGE_PICTURE_TURN = threading.Lock(), threading.Lock()
 
@@ -72,7 +72,7 @@ class Intake:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         with space.db.read() as db:  # now, rather than while others wait for a write to end
-            self._finder = SceneFinder(db, space.cache / "looks")
+            self._finder = SceneFinder(db, cache.LOOKS.folder(space))
             self._hashes = set(db.scalars(select(photos.c.hash)))  # spares a query per new photo
 
     def store(
@@ -91,11 +91,10 @@ class Intake:
 
     def store_video(self, path: Path, name: str) -> list[StoredPhoto]:
         """Store all of a video's sampled frames, or none. Their names make them one scene."""
-        self._space.cache.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._space.cache) as scratch:
+        with cache.scratch(self._space) as scratch:
             frames = {}
             for second, pixels in sample_video(path):
-                frames[second] = Path(scratch, f"{second}.jpg")
+                frames[second] = scratch / f"{second}.jpg"
                 frames[second].write_bytes(encode_jpeg(pixels, _FRAME_QUALITY))
             with path.open("rb") as file:  # Cameras give different videos the same name.
                 mark = hashlib.file_digest(file, "sha256").hexdigest()[:6]
@@ -113,20 +112,19 @@ class Intake:
         """
         rows = note_photos(db, [(one.hash, one.name, one.frame, one.source) for one in stored])
         added: dict[int, Traits] = {}
-        changes: dict[int, dict[str, Any]] = {}
+        places: dict[int, Place] = {}
         placed_late, first_seen = set(), []
         for one, split in zip(stored, wanted, strict=True):
             row = rows[one.hash]
             first_seen.append(row.file is None and row.id not in added)
             if first_seen[-1]:
                 added[row.id] = Traits(one.name, one.frame.captured, one.look)
-                changes[row.id] = _place(row.id, one.file, row.id, split)
-            elif split and not (row.split or changes.get(row.id, {}).get("split")):
+                places[row.id] = Place(one.file, row.id, split)
+            elif split and not (row.split or (row.id in places and places[row.id].split)):
                 scene = row.scene or row.id
-                changes[row.id] = _place(row.id, row.file or one.file, scene, split)
+                places[row.id] = Place(row.file or one.file, scene, split)
                 placed_late.add(scene)
-        if changes:
-            db.execute(_UPDATE, list(changes.values()))
+        put_in_place(db, places)
         if placed_late:
             settle_scenes(db, placed_late)
         joined = self._finder.join(db, added)
@@ -141,21 +139,20 @@ class Intake:
     def shows_held_out(self, db: Connection, photo: StoredPhoto) -> bool:
         """Whether admitting this photo would tie it to a scene in val or test."""
         scenes = self._finder.scenes_of(db, Traits(photo.name, photo.frame.captured, photo.look))
-        splits = db.scalars(select(photos.c.split).where(photos.c.scene.in_(scenes)).distinct())
-        return any(split in HELD_OUT for split in splits.all())
+        return bool(db.scalar(select(exists().where(photos.c.scene.in_(scenes), IS_HELD_OUT))))
 
     def rescan(self, on_progress: OnProgress = quietly) -> int:
         """Compare the photos that have no look yet with all others, and return how many."""
         with self._space.db.read() as db:
             columns = photos.c["id", "name", "file", "captured"]
             owed = db.execute(select(*columns).where(UNSCANNED).order_by(photos.c.id)).all()
-        for start in range(0, len(owed), _RESCANNED_AT_ONCE):
-            rows = owed[start : start + _RESCANNED_AT_ONCE]
+        done = 0
+        for rows in chunked(owed, _RESCANNED_AT_ONCE):
             found = dict(zip((r.id for r in rows), on_all_cores(self._traits, rows), strict=True))
             with self._space.db.write() as db:
                 still = db.scalars(select(photos.c.id).where(photos.c.id.in_(found), UNSCANNED))
                 self._finder.join(db, {photo: found[photo] for photo in sorted(still)})
-            on_progress(Progress("Looking for copies", start + len(rows), len(owed)))
+            on_progress(Progress("Looking for copies", done := done + len(rows), len(owed)))
         return len(owed)
 
     def _read_all(
@@ -190,11 +187,6 @@ class Intake:
         except BadPhoto:  # A lost file is for `punnet check` to report; its name may still tie it.
             look = Look(b"", b"")
         return Traits(row.name, row.captured and datetime.fromisoformat(row.captured), look)
-
-
-def _place(photo_id: int, file: str, scene: int, split: Split | None) -> dict[str, Any]:
-    reason = "import" if split else None
-    return {"photo": photo_id, "file": file, "scene": scene, "split": split, "split_reason": reason}
 
 
 def _turn_for(path: Path) -> AbstractContextManager[Any]:
