@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := install.py src tests benchmarks
 
-.PHONY: run dev test quick lint test-newest test-lowest constraints
+.PHONY: run dev test quick lint docs test-newest test-lowest constraints
 
 run:
 	@$(PYTHON) install.py demo
@@ -24,6 +24,9 @@ lint: dev
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: dev
+	$(BIN)/python -m tests.cli.reference
 
 # The suite at each end of the ranges in pyproject.toml, in an environment made anew.
 test-newest: RESOLUTION := highest

@@ -1,14 +1,13 @@
 import csv
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from punnet.cli.main import app, main
+from punnet.cli.main import main
+from tests.cli.reference import PAGE, reference
 from tests.projects import write_scenes
 
 
@@ -82,13 +81,5 @@ def test_help_loads_nothing_heavy():
     assert not {"torch", "gradio", "sqlalchemy", "numpy", "pandas"} & set(loaded)
 
 
-def test_the_manual_names_every_command_and_option():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
-    commands = dict(get_command(app).commands)
-    for name, command in commands.pop("models").commands.items():
-        commands[f"models {name}".removesuffix(" list")] = command
-    for name, command in commands.items():
-        rows = " ".join(re.findall(rf"^\| `{name} .*", manual, re.MULTILINE))
-        options = {p.opts[0] for p in command.params if p.opts[0].startswith("--")} - {"--json"}
-        assert rows, name
-        assert {one for one in options if one.lstrip("-") not in rows} == set(), name
+def test_the_command_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "Run `make docs`."
