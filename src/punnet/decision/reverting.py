@@ -27,7 +27,7 @@ class Revision(NamedTuple):
 
 @dataclass
 class PhotoRevert:
-    """`changes` are (fruit id or None, aspect, value). The counts are under plain descriptions."""
+    """`changes` are (fruit id or None, aspect, value). The counts' keys are shown to users."""
 
     changes: list[tuple[int | None, str, Any]] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
@@ -36,12 +36,12 @@ class PhotoRevert:
 
 @dataclass(frozen=True)
 class Rules:
-    """`dead` batches no longer count. `involved` also holds those that once did not."""
+    """`dead` batches no longer count. `involved` adds those whose revert has been undone."""
 
     dead: Collection[int]
     involved: Collection[int]
 
-    def settle(
+    def apply(
         self, history: Sequence[Revision], answered: Collection[int], brought_by: int | None
     ) -> PhotoRevert:
         """`answered` fruit have a grade or choice that still counts. `history` is oldest first."""
@@ -59,14 +59,14 @@ class Rules:
             chain = chains[fruit_id]
             state = chain["state"][-1].value
             if any(one.batch_id in self.involved for part in chain.values() for one in part):
-                state = self._settle_fruit(chain, fruit_id in answered, vouched, later, result)
+                state = self._revert_fruit(chain, fruit_id in answered, vouched, later, result)
             if state in _PRESENT:
                 later.append(chain["box"][-1]._replace(batch_id=chain["box"][0].batch_id))
         worked_on = bool(answered) or any(self._is_work(one) for one in history)
-        self._settle_photo(own["removed"], brought_by in self.dead, worked_on, result)
+        self._revert_photo(own["removed"], brought_by in self.dead, worked_on, result)
         return result
 
-    def _settle_fruit(
+    def _revert_fruit(
         self,
         chain: dict[str, list[Revision]],
         answered: bool,
@@ -107,7 +107,7 @@ class Rules:
             result.counts["outlines changed"] += 1
         return state
 
-    def _settle_photo(
+    def _revert_photo(
         self, chain: list[Revision], orphan: bool, worked_on: bool, result: PhotoRevert
     ) -> None:
         standing = self._standing(chain)

@@ -1,9 +1,8 @@
 """The evaluation report."""
 
-from typing import Any
-
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
+from pydantic import BaseModel
 
 from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
@@ -14,10 +13,26 @@ from punnet.platform.jobs.tasks.evaluation import EvaluateTask
 router = APIRouter(prefix="/evaluation")
 
 
+class ReportTable(BaseModel):
+    """A cell is its text and its interval, which is empty for a plain one."""
+
+    title: str
+    about: str
+    headings: list[str]
+    rows: list[list[tuple[str, str]]]
+
+
+class LatestReport(BaseModel):
+    created: float
+    outdated: bool
+    notes: list[str]
+    tables: list[ReportTable]
+
+
 @router.get("/{split}")
-def latest(project: Served, _: Annotator, split: Split) -> dict[str, Any] | None:
+def latest(project: Served, _: Annotator, split: Split) -> LatestReport | None:
     report = project.reports.latest(split)
-    return report and {key: report[key] for key in ("created", "outdated", "notes", "tables")}
+    return LatestReport.model_validate(report) if report else None
 
 
 @router.post("/{split}")

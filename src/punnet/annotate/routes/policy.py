@@ -1,13 +1,16 @@
 """The policy lab and certificates."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body
+from pydantic import BaseModel
 
 from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
+from punnet.core.boxes import Box
 from punnet.core.settings.gate import Policy
 from punnet.platform.jobs.tasks.evaluation import CertifyTask
+from punnet.platform.policies.named import NamedPolicy
 
 router = APIRouter(prefix="/policies")
 
@@ -16,9 +19,89 @@ Name = Annotated[str, Body(embed=True)]
 Share = Annotated[float, Body(ge=0, le=1)]
 
 
+class Overruled(BaseModel):
+    call: str
+    reviewer: str
+    note: str
+
+
+class LabContents(BaseModel):
+    """How many fruit there are to try policies on. `judged` counts val's, by each truth."""
+
+    lacking: str | None
+    scored: int
+    scored_in_part: bool
+    val: int
+    unscored_val: int
+    judged: dict[str, int]
+    overruled: list[Overruled]
+
+
+class Rates(BaseModel):
+    """`counts` are safe and accepted, safe and skipped, unsafe and accepted, unsafe and skipped."""
+
+    fpr: float | None
+    fnr: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    counts: list[int]
+
+
+class PolicyRates(Rates):
+    accepted: int
+    harvested: int
+
+
+class CurvePoint(Rates):
+    min_clear: float
+
+
+class FlippedFruit(BaseModel):
+    photo: int
+    xyxy: Box
+    reasons: list[str]
+    safe: bool | None
+
+
+class Flips(BaseModel):
+    count: int
+    examples: list[FlippedFruit]
+
+
+class PolicyComparison(BaseModel):
+    policy: PolicyRates
+    baseline: PolicyRates
+    curve: list[CurvePoint]
+    fruit: int
+    gained: Flips
+    lost: Flips
+
+
+class AuditSummary(BaseModel):
+    summary: str
+
+
+class Certificate(BaseModel):
+    """It stands unless there is a `refusal`."""
+
+    created: float
+    statement: str
+    small_print: list[str]
+    audit: AuditSummary
+    refusal: str | None
+
+
+class CertificateState(BaseModel):
+    """`queued` fruit wait in Review for the judgements that an attempt lacked."""
+
+    certificate: Certificate | None
+    queued: int
+
+
 @router.get("")
-def listed(project: Served, _: Annotator) -> list[dict[str, Any]]:
-    return [policy.summary() for policy in project.policies.all()]
+def listed(project: Served, _: Annotator) -> list[NamedPolicy]:
+    return project.policies.all()
 
 
 @router.post("/save")
@@ -32,9 +115,10 @@ def delete(project: Served, person: Reviewer, name: Name) -> None:
 
 
 @router.get("/lab")
-def lab(project: Served, _: Reviewer) -> dict[str, Any]:
+def lab(project: Served, _: Reviewer) -> LabContents:
     overruled = project.review.exceptions()[["call", "reviewer", "note"]]
-    return project.policies.lab.refresh() | {"overruled": overruled.to_dict("records")}
+    contents = project.policies.lab.refresh() | {"overruled": overruled.to_dict("records")}
+    return LabContents.model_validate(contents)
 
 
 @router.post("/lab/compare")
@@ -45,8 +129,9 @@ def compare(
     baseline: Policy,
     truth: Truth,
     source: Annotated[Literal["scored", "val"], Body()],
-) -> dict[str, Any]:
-    return project.policies.lab.compare(policy, baseline, truth, source)
+) -> PolicyComparison:
+    compared = project.policies.lab.compare(policy, baseline, truth, source)
+    return PolicyComparison.model_validate(compared)
 
 
 @router.post("/lab/suggest")
@@ -55,9 +140,10 @@ def suggest(project: Served, _: Reviewer, risk: Share, truth: Truth) -> Policy:
 
 
 @router.get("/certificate")
-def certificate(project: Served, _: Annotator) -> dict[str, Any]:
+def certificate(project: Served, _: Annotator) -> CertificateState:
     policies = project.policies
-    return {"certificate": policies.certificate(), "queued": policies.judgements_queued()}
+    state = {"certificate": policies.certificate(), "queued": policies.judgements_queued()}
+    return CertificateState.model_validate(state)
 
 
 @router.post("/certificate")

@@ -1,7 +1,6 @@
 """The Upkeep tab: backups, checks, levels and reverts."""
 
-from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
 from fastapi.responses import FileResponse
@@ -11,8 +10,8 @@ from punnet.annotate.access.identity import Admin, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.errors import PunnetError
 from punnet.platform.jobs.tasks import BackupTask, CheckTask, RevertTask
-from punnet.platform.upkeep.levels import LevelChange
-from punnet.platform.upkeep.reverts import Reversal, Target
+from punnet.platform.upkeep.levels import LevelChange, LevelSummary
+from punnet.platform.upkeep.reverts import AuthorSummary, BatchSummary, Reversal, Target
 
 router = APIRouter(prefix="/upkeep")
 
@@ -29,14 +28,28 @@ class LevelRequest(BaseModel):
     dry_run: bool = False
 
 
+class BackupFile(BaseModel):
+    out: str
+    size: int
+    created: float
+
+
+class UpkeepOverview(BaseModel):
+    levels: dict[str, list[LevelSummary]]
+    batches: list[BatchSummary]
+    authors: list[AuthorSummary]
+    backups: list[BackupFile]
+
+
 @router.get("")
-def overview(project: Served, _: Reviewer) -> dict[str, Any]:
-    return {
-        "levels": project.levels.all(),
-        "batches": project.reverts.batches(),
-        "authors": project.reverts.authors(),
-        "backups": [asdict(one) | {"out": one.out.name} for one in project.upkeep.backups()],
-    }
+def overview(project: Served, _: Reviewer) -> UpkeepOverview:
+    made = project.upkeep.backups()
+    return UpkeepOverview(
+        levels=project.levels.all(),
+        batches=project.reverts.batches(),
+        authors=project.reverts.authors(),
+        backups=[BackupFile(out=one.out.name, size=one.size, created=one.created) for one in made],
+    )
 
 
 @router.post("/check")

@@ -9,9 +9,10 @@ from typing import Literal, get_args
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, select
 
 from punnet.core.errors import PunnetError
+from punnet.db import accounts as stored
 from punnet.db.batches import author_id, clean_name, find_author, handle_of
 from punnet.db.tables import accounts, authors, sessions, tokens
 from punnet.platform.workspace import Workspace
@@ -55,33 +56,29 @@ class Accounts:
 
     def add(self, name: str, password: str, role: Role = "annotator") -> None:
         """Labels already made under this name become the account's."""
-        row = {"role": _known(role), "password_hash": _hash(password)}
+        known, hashed = _known(role), _hash(password)
         with self._db.write() as db:
             who = author_id(db, name)
             if _password_hash(db, who):
                 raise PunnetError(f"'{name}' has an account. Change it, or choose another name.")
-            db.execute(insert(accounts), row | {"author_id": who})
+            stored.add_account(db, who, known, hashed)
 
     def set_role(self, name: str, role: Role) -> None:
         with self._db.write() as db:
-            own = accounts.c.author_id == _holder(db, name)
-            db.execute(update(accounts).where(own).values(role=_known(role)))
+            stored.change_account(db, _holder(db, name), role=_known(role))
 
     def set_password(self, name: str, password: str) -> None:
         """Also signs the person out everywhere."""
         hashed = _hash(password)
         with self._db.write() as db:
             who = _holder(db, name)
-            own = accounts.c.author_id == who
-            db.execute(update(accounts).where(own).values(password_hash=hashed))
-            db.execute(delete(sessions).where(sessions.c.author_id == who))
+            stored.change_account(db, who, password_hash=hashed)
+            stored.end_sessions(db, who)
 
     def remove(self, name: str) -> None:
         """The person's labels stay, under their name."""
         with self._db.write() as db:
-            who = _holder(db, name)
-            for table in (sessions, accounts):
-                db.execute(delete(table).where(table.c.author_id == who))
+            stored.remove_account(db, _holder(db, name))
 
     def sign_in(self, name: str, password: str) -> str | None:
         """A new session's token, or None if the name or the password is wrong."""
@@ -95,13 +92,11 @@ class Accounts:
             _HASHER.verify(account.password_hash, _normal(password))
         except VerifyMismatchError:
             return None
-        token, now = secrets.token_urlsafe(32), time.time()
-        session = {"token_hash": _digest(token), "expires": now + SESSION_SECONDS}
+        token = secrets.token_urlsafe(32)
         with self._db.write() as db:
             if _password_hash(db, account.author_id) != account.password_hash:
                 return None  # changed or removed during the check
-            db.execute(delete(sessions).where(sessions.c.expires <= now))
-            db.execute(insert(sessions), session | {"author_id": account.author_id})
+            stored.open_session(db, account.author_id, _digest(token), SESSION_SECONDS)
         return token
 
     def signed_in(self, token: str) -> Person | None:
@@ -111,20 +106,19 @@ class Accounts:
 
     def sign_out(self, token: str) -> None:
         with self._db.write() as db:
-            db.execute(delete(sessions).where(sessions.c.token_hash == _digest(token)))
+            stored.end_session(db, _digest(token))
 
     def add_token(self, name: str) -> str:
         """A secret that lets a robot score photos and do nothing else. It can't be shown again."""
         name, token = clean_name(name), f"punnet_{secrets.token_urlsafe(32)}"
-        row = {"name": name, "token_hash": _digest(token)}
         with self._db.write() as db:
-            if not db.execute(insert(tokens).prefix_with("OR IGNORE"), row).rowcount:
+            if not stored.add_token(db, name, _digest(token)):
                 raise PunnetError(f"'{name}' has a token. Revoke it, or choose another name.")
         return token
 
     def revoke_token(self, name: str) -> None:
         with self._db.write() as db:
-            if not db.execute(delete(tokens).where(tokens.c.name == clean_name(name))).rowcount:
+            if not stored.revoke_token(db, clean_name(name)):
                 raise PunnetError(f"'{name}' has no token. `punnet user PROJECT` lists them.")
 
     def robots(self) -> list[str]:

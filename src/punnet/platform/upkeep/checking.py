@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from more_itertools import chunked
 from sqlalchemy import Connection, Row, func, select
 
 from punnet.core.errors import Problem
@@ -59,10 +60,10 @@ def check_project(space: Workspace, on_progress: OnProgress) -> CheckReport:
         return report
     report.photos, report.models = len(files), len(folders)
     with ThreadPoolExecutor(4) as pool:
-        for start in range(0, len(files), _PHOTOS_PER_STEP):
-            part = files[start : start + _PHOTOS_PER_STEP]
+        done = 0
+        for part in chunked(files, _PHOTOS_PER_STEP):
             report.problems += filter(None, pool.map(lambda row: _photo_fault(space, row), part))
-            on_progress(Progress("Checking photos", start + len(part), len(files)))
+            on_progress(Progress("Checking photos", done := done + len(part), len(files)))
     for done, (model_id, digest) in enumerate(folders, 1):
         for cause in _model_faults(space.folder / "models" / digest):
             report.problems.append(

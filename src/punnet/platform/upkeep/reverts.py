@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from filelock import FileLock
+from more_itertools import chunked
 from pydantic import Field
 from sqlalchemy import Connection, Select, func, insert, literal, select, union, update
 
@@ -128,7 +129,7 @@ class Reverts:
             what, chosen = _resolve(db, target)
             sweep = _Sweep(db, chosen, Reversal(what))
             for part in sweep.parts("Counting", on_progress):
-                sweep.settle(db, part)
+                sweep.apply(db, part)
         return sweep.finish()
 
     def revert(self, target: Target, by: str, on_progress: OnProgress = quietly) -> Reversal:
@@ -142,7 +143,7 @@ class Reverts:
                 sweep = _Sweep(db, marked, Reversal(what, batch))
             for part in sweep.parts("Reverting", on_progress):
                 with self._space.db.write() as db:
-                    sweep.settle(db, part)
+                    sweep.apply(db, part)
                 time.sleep(_PAUSE_SECONDS)
         return sweep.finish()
 
@@ -214,12 +215,13 @@ class _Sweep:
             report.changes[name] += db.execute(flipping).scalar_one()
 
     def parts(self, stage: str, on_progress: OnProgress) -> Iterator[list[int]]:
-        for start in range(0, len(self.photo_ids), _PHOTOS_PER_COMMIT):
-            yield (part := self.photo_ids[start : start + _PHOTOS_PER_COMMIT])
-            on_progress(Progress(stage, start + len(part), len(self.photo_ids)))
+        done = 0
+        for part in chunked(self.photo_ids, _PHOTOS_PER_COMMIT):
+            yield part
+            on_progress(Progress(stage, done := done + len(part), len(self.photo_ids)))
 
-    def settle(self, db: Connection, photo_ids: Sequence[int]) -> None:
-        answered = self._settle_grades(db, photo_ids)
+    def apply(self, db: Connection, photo_ids: Sequence[int]) -> None:
+        answered = self._revert_grades(db, photo_ids)
         chose = select(fruit.c.photo_id, fruit.c.id, thinning_choices.c.batch_id)
         for row in db.execute(chose.join(thinning_choices).where(fruit.c.photo_id.in_(photo_ids))):
             if row.batch_id not in self.rules.dead:
@@ -232,14 +234,14 @@ class _Sweep:
             history[photo_id].append(Revision(*revision))
         origins = select(photos.c.id, photos.c.import_batch).where(photos.c.id.in_(photo_ids))
         for photo_id, brought_by in db.execute(origins).all():
-            settled = self.rules.settle(history[photo_id], answered[photo_id], brought_by)
-            for name, count in settled.counts.items():
+            outcome = self.rules.apply(history[photo_id], answered[photo_id], brought_by)
+            for name, count in outcome.counts.items():
                 self.report.changes[name] += count
-            for name, count in settled.kept.items():
+            for name, count in outcome.kept.items():
                 self.report.kept[name] += count
             if self.report.batch is not None:
                 reviser = Reviser(db, self.report.batch, photo_id, "undo")
-                for change in settled.changes:
+                for change in outcome.changes:
                     reviser.revise(*change)
 
     def finish(self) -> Reversal:
@@ -247,7 +249,7 @@ class _Sweep:
         report = self.report
         return Reversal(report.what, report.batch, changes, dict(report.kept))
 
-    def _settle_grades(self, db: Connection, photo_ids: Sequence[int]) -> dict[int, set[int]]:
+    def _revert_grades(self, db: Connection, photo_ids: Sequence[int]) -> dict[int, set[int]]:
         """Undo the chosen entries. Returns each photo's fruit that still have an answer."""
         query = select(labels, fruit.c.photo_id, *batches.c["author_id", "kind"])
         query = query.select_from(labels.join(fruit).join(batches))

@@ -1,4 +1,4 @@
-"""Cuts an import into short transactions, so that people who are saving hardly wait."""
+"""Cuts long work into short transactions, so that people who are saving hardly wait."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -26,7 +26,7 @@ _Photo = TypeVar("_Photo")
 
 
 @dataclass(slots=True)
-class _Stride:
+class _TurnSize:
     """The share of a full turn that this process takes.
 
     On a busy machine a job of low priority is set aside while it holds the write lock, and a full
@@ -42,7 +42,7 @@ class _Stride:
             self.share = max(1 / _PHOTOS_PER_TURN, self.share * _LONG_HOLD_SECONDS / held)
 
 
-_stride = _Stride()
+_turn_size = _TurnSize()
 
 
 def in_turns(photos: Iterable[_Photo], size: Callable[[_Photo], int]) -> Iterator[list[_Photo]]:
@@ -52,7 +52,7 @@ def in_turns(photos: Iterable[_Photo], size: Callable[[_Photo], int]) -> Iterato
     for photo in photos:
         turn.append(photo)
         load += size(photo)
-        if max(len(turn) / _PHOTOS_PER_TURN, load / _FRUIT_PER_TURN) >= _stride.share:
+        if max(len(turn) / _PHOTOS_PER_TURN, load / _FRUIT_PER_TURN) >= _turn_size.share:
             yield turn
             turn, load = [], 0
     if turn:
@@ -78,5 +78,5 @@ def transaction(space: Workspace, dry_run: bool) -> Iterator[Connection]:
                 at_work = any(
                     row.kind in ("edit", "ruling") and row.created > since for row in latest
                 )
-                _stride.adapt(time.monotonic() - began, at_work)
+                _turn_size.adapt(time.monotonic() - began, at_work)
                 return

@@ -4,7 +4,7 @@ import { get, may, post } from "../api.js";
 import { emptyState, fill, h } from "../dom.js";
 import { action, choice, section, table } from "../parts/pieces.js";
 import { when } from "../parts/words.js";
-import { JobLine } from "./job-line.js";
+import { JobLine } from "../shared/follow-job.js";
 
 const SPLITS = [
   ["test", "Test photos"],
@@ -30,7 +30,7 @@ export function create(root) {
   const made = h("span", { class: "pn-grow" });
   const download = h("a", { class: "pn-button", download: true, hidden: true }, "Download report");
   const body = h("div", { class: "pn-report" });
-  const job = new JobLine("evaluate", load);
+  const job = new JobLine("evaluate", { ended: load });
   const evaluate = async () => job.busy || job.watch(await post(`evaluation/${split.value}`));
 
   async function load() {

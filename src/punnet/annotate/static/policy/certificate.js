@@ -2,9 +2,9 @@
 
 import { get, may, post } from "../api.js";
 import { button, fill, h } from "../dom.js";
-import { JobLine } from "../evaluation/job-line.js";
 import { action, choice, field } from "../parts/pieces.js";
 import { count, when } from "../parts/words.js";
+import { JobLine } from "../shared/follow-job.js";
 import { goTo } from "../shell.js";
 
 export const TRUTHS = [
@@ -32,8 +32,10 @@ function standing({ refusal, statement, small_print: lines, audit, created }) {
   ];
 }
 
+const notCertified = ({ summary }) =>
+  h("p", { class: "pn-attempt" }, h("b", {}, "Not certified. "), summary);
+
 export class CertificatePanel {
-  #attempt = h("p", { class: "pn-attempt", role: "status" });
   #queue = h("div", { class: "pn-row" });
   #standing = h("section", { class: "pn-section" });
   #truth = choice("Unsafe by", TRUTHS);
@@ -43,14 +45,16 @@ export class CertificatePanel {
     const risk = numberBox("Risk", 10, 0.1, 99);
     const confidence = numberBox("Confidence", 90, 50, 99.9);
     const groups = h("input", { type: "number", min: 1, placeholder: "fewest" });
-    this.job = new JobLine("certify", async ({ outcome, summary }) => {
-      fill(this.#attempt, outcome !== "certified" && [h("b", {}, "Not certified. "), summary]);
-      await this.load();
-      if (outcome === "certified") await certified();
+    this.job = new JobLine("certify", {
+      recall: true,
+      describe: ({ result }) => result && result.outcome !== "certified" && notCertified(result),
+      ended: async ({ result }) => {
+        await this.load();
+        if (result?.outcome === "certified") await certified();
+      },
     });
     const certify = async () => {
       if (this.job.busy || ![risk, confidence, groups].every((box) => box.reportValidity())) return;
-      fill(this.#attempt);
       const claim = { risk: shareIn(risk), confidence: shareIn(confidence) };
       const sample = { truth: this.#truth.value, groups: Number(groups.value) };
       await this.job.watch(await post("policies/certificate", { ...claim, ...sample }));
@@ -64,7 +68,7 @@ export class CertificatePanel {
       "aside",
       { class: "pn-panel pn-stack pn-certificate" },
       h("section", { class: "pn-section" }, h("h2", {}, "Certificate"), may("reviewer") && form),
-      [this.job.element, this.#attempt, this.#queue, this.#standing],
+      [this.job.element, this.#queue, this.#standing],
     );
   }
 

@@ -2,9 +2,9 @@
 
 import { get, may, post, session } from "../api.js";
 import { emptyState, fill, h, notify, options } from "../dom.js";
-import { JobLine } from "../evaluation/job-line.js";
 import { action, choice, field, table } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
+import { JobLine } from "../shared/follow-job.js";
 import { CertificatePanel, TRUTHS, numberBox, shareIn } from "./certificate.js";
 import { Flips } from "./flips.js";
 import { Thresholds } from "./thresholds.js";
@@ -42,7 +42,7 @@ export function create(root) {
   const figures = h("div", { class: "pn-trade-off" });
   const advice = h("div", { class: "pn-row" }, "Reading the stored scores…");
   const overruled = h("details");
-  const job = new JobLine("evaluate", () => load());
+  const job = new JobLine("evaluate", { ended: () => load() });
   let [policies, asking, again] = [[], false, false];
 
   const named = (select) => policies.find((one) => one.name === select.value);

@@ -2,9 +2,9 @@
 
 import { may, post } from "../api.js";
 import { h } from "../dom.js";
-import { action, section, table } from "../parts/pieces.js";
+import { action, openDialog, section, table } from "../parts/pieces.js";
 import { size, when } from "../parts/words.js";
-import { follow } from "./following.js";
+import { followInDialog } from "../shared/follow-job.js";
 
 const CHECKED =
   "Tests the database, compares the labels with their history, and reads every photo and model " +
@@ -24,7 +24,10 @@ function row({ out: name, size: bytes, created }) {
 }
 
 export function backupsPanel({ backups }, changed) {
-  const start = (title, kind) => async () => follow(title, await post(`upkeep/${kind}`), changed);
+  const start = (title, kind) => async () => {
+    const job = await post(`upkeep/${kind}`);
+    followInDialog(openDialog(title), job, changed);
+  };
   const command = h("code", {}, "punnet restore BACKUP.zip NEW-FOLDER");
   return [
     section(

@@ -4,7 +4,7 @@ import { get, pictureUrl, post } from "../api.js";
 import { button, fill, h, notify } from "../dom.js";
 import { action, openDialog, redraw, section } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
-import { follow } from "./following.js";
+import { followInDialog } from "../shared/follow-job.js";
 
 const GROUPS_A_PAGE = 4;
 const FIRST_SHOWN = 8;
@@ -92,7 +92,10 @@ export function duplicatesPanel() {
   const scanning = h("div", { class: "pn-row" });
   let offset = 0;
 
-  const rescan = async () => follow("Look for copies", await post("duplicates/rescan"), refresh);
+  async function rescan() {
+    const job = await post("duplicates/rescan");
+    followInDialog(openDialog("Look for copies"), job, refresh);
+  }
 
   function pager(total) {
     const turn = (label, to) =>

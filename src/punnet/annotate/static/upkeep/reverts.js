@@ -4,7 +4,7 @@ import { get, may, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { action, field, openDialog, section, table } from "../parts/pieces.js";
 import { count, when } from "../parts/words.js";
-import { follow } from "./following.js";
+import { followInDialog } from "../shared/follow-job.js";
 import { reversal } from "./outcomes.js";
 
 function revertDialog(title, verb, target, changed) {
@@ -28,7 +28,7 @@ function revertDialog(title, verb, target, changed) {
   async function start() {
     const job = await post("upkeep/revert", chosen());
     dialog.close();
-    follow(title, job, changed);
+    followInDialog(openDialog(title), job, changed);
   }
 
   const from = target.author && field("Only from this time on (leave empty for all)", since);
