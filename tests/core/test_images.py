@@ -1,5 +1,6 @@
 import io
 import struct
+import tracemalloc
 import zlib
 from datetime import datetime
 
@@ -17,6 +18,7 @@ from punnet.core.images import (
     portable,
     read_frame,
     read_orientation,
+    read_photo,
 )
 
 STORED = np.array([[1, 2, 3], [4, 5, 6]], np.uint8)
@@ -83,7 +85,7 @@ def test_every_mode_becomes_8_bit_rgb(mode, colour, format, rgb):
     assert (pixels.dtype, pixels[4, 4].tolist()) == (np.uint8, rgb)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "BMP", "TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF"])
 def test_a_truncated_file_is_refused(format):
     data = saved(Image.fromarray(NOISE), format)
     with pytest.raises(BadPhoto):
@@ -186,3 +188,40 @@ def test_a_large_photo_decodes_as_a_small_one_does(monkeypatch, format, orientat
     assert np.array_equal(decode(data), whole[0])
     assert np.array_equal(decode(data, 150), whole[1])
     assert sorted(whole[1].shape) == [3, 6, 150]
+
+
+@pytest.mark.parametrize("orientation", UPRIGHT)
+def test_an_avif_comes_upright_and_leaves_as_a_jpeg(orientation):
+    blocks = Image.fromarray(np.kron(STORED * 40, np.ones((16, 16), np.uint8))).convert("RGB")
+    data = saved(blocks, "AVIF", exif=turned(orientation))
+    frame, (jpeg, suffix) = read_frame(data), portable(data)
+    for pixels in (decode(data), decode(jpeg)):
+        assert (pixels[8::16, 8::16, 0] / 40).round().tolist() == UPRIGHT[orientation]
+        assert pixels.shape == (frame.height, frame.width, 3)
+    assert suffix == ".jpg"
+
+
+@pytest.mark.parametrize(
+    ("start", "megabytes", "cause"),
+    [
+        (b"junk", 1500, "limit of 1 GB"),
+        (b"junk", 900, "not a JPEG"),
+        (encode_jpeg(NOISE)[:2000], 900, "far too much for 64×64"),
+        (b"\xff\xd8\xff\xe0", 900, "not a JPEG"),
+        (b"RIFF\xff\xff\xff\x7fWEBPVP8 ", 900, "limit of 256 MB"),
+        (b"\0\0\0\x18ftypheic", 900, "limit of 256 MB"),
+        (b"\0\0\0\x18ftypavif", 900, "limit of 256 MB"),
+    ],
+    ids=range(7),
+)
+def test_a_huge_file_that_is_no_photo_is_refused_unread(tmp_path, start, megabytes, cause):
+    path = tmp_path / "junk.jpg"
+    with path.open("wb") as file:
+        file.write(start)
+        file.truncate(megabytes << 20)
+    tracemalloc.start()
+    with pytest.raises(BadPhoto, match=cause):
+        read_photo(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 20 << 20

@@ -1,4 +1,4 @@
-"""The one decoder: a file in, upright 8-bit RGB out."""
+"""The one decoder: a file in, upright 8-bit sRGB out."""
 
 import hashlib
 import io
@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from punnet.core.errors import BadPhoto
+
+if TYPE_CHECKING:
+    from punnet.core.colour import Conversion
 
 Pixels = NDArray[np.uint8]
 
@@ -29,8 +32,11 @@ PHOTO_SUFFIXES = frozenset(
     | {".hif", ".avif"}
 )
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF")
-# No picture needs more than 16-bit RGBA, uncompressed. The spare is for a motion photo's clip.
-_MAX_BYTES_PER_PIXEL, _SPARE_BYTES = 8, 128 * 1024**2
+# A file over this must have the pixels to show for it, at the size of uncompressed 16-bit RGBA.
+_LARGE_BYTES, _MAX_BYTES_PER_PIXEL = 256 * 1024**2, 8
+_JPEG_HEADER_BYTES = 1024**2
+# A camera set to Adobe RGB embeds no profile. It writes this EXIF entry, in either byte order.
+_ADOBE_RGB = re.compile(b"(\1\0\2\0\4\0\0\0|\0\1\0\2\0\0\0\4)R03\0")
 _QUARTER_TURNS = frozenset({5, 6, 7, 8})
 # Which way each EXIF orientation runs through the stored rows and columns.
 _STEPS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (-1, 1), 7: (-1, -1), 8: (1, -1)}
@@ -100,12 +106,13 @@ def read_orientation(source: Path | bytes) -> int:
 
 
 def decode(source: Path | bytes, long_side: int | None = None) -> Pixels:
-    """Upright (H, W, 3) RGB.
+    """Upright (H, W, 3) sRGB, whatever colour space or HDR transfer the file is in.
 
     With `long_side`, it is the smallest of 1/8, 1/4, 1/2 or full size that keeps the longer side
     at least that long. For a JPEG that is several times faster.
     """
     with _opened(source) as image:
+        to_srgb = _conversion(image)
         if image.format in ("JPEG", "MPO"):  # A HEIC's draft is a thumbnail, which hides damage.
             _refuse_blank_tail(image)
             if long_side is not None:
@@ -117,20 +124,20 @@ def decode(source: Path | bytes, long_side: int | None = None) -> Pixels:
             longest = max(image.size)
             factor = next((f for f in (8, 4, 2) if longest >= f * (long_side or longest)), 1)
         if image.width * image.height > LARGE_PIXELS:
-            return _in_strips(image, factor)
+            return _in_strips(image, factor, to_srgb)
         ImageOps.exif_transpose(image, in_place=True)
-        return _rgb(image, factor)
+        return _rgb(image, factor, to_srgb)
 
 
 def portable(data: bytes) -> tuple[bytes, str | None]:
-    """A photo that other tools can read: a HEIC as a JPEG with that suffix, the rest as it is."""
+    """A photo that other tools can read: HEIC or AVIF as a JPEG with that suffix, or as it is."""
     if not _is_heif(data):
         return data, None
     return encode_jpeg(decode(data), 95) + _ORIGIN % content_hash(data).encode(), ".jpg"
 
 
 def converted_from(path: Path) -> str | None:
-    """The hash of the HEIC that `portable` made this file from."""
+    """The hash of the photo that `portable` made this file from."""
     try:
         with path.open("rb") as file:
             file.seek(-100, os.SEEK_END)
@@ -152,14 +159,12 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
     try:
         # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles a turned one.
         with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            if (size := file.seek(0, os.SEEK_END)) > MAX_PHOTO_BYTES:
-                raise BadPhoto("the file is over the limit of 1 GB")
-            file.seek(0)
-            with _image_in(file) as image:
+            size = file.seek(0, os.SEEK_END)
+            with _image_in(file, size) as image:
                 pixels, shape = image.width * image.height, f"{image.width}×{image.height}"
                 if pixels > MAX_PIXELS:
                     raise BadPhoto(f"{shape} is over the limit of 250 megapixels")
-                if size > _MAX_BYTES_PER_PIXEL * pixels + _SPARE_BYTES:
+                if size > _LARGE_BYTES + _MAX_BYTES_PER_PIXEL * pixels:
                     raise BadPhoto(f"damaged: {size >> 20} MB is far too much for {shape} pixels")
                 yield image
     except UnidentifiedImageError:
@@ -174,10 +179,20 @@ def _is_heif(data: bytes) -> bool:
     return data[4:8] == b"ftyp"
 
 
-def _image_in(file: IO[bytes]) -> Image.Image:
-    head = file.read(12)
+def _image_in(file: IO[bytes], size: int) -> Image.Image:
+    if size > MAX_PHOTO_BYTES:
+        raise BadPhoto("the file is over the limit of 1 GB")
     file.seek(0)
-    if not _is_heif(head) or head[8:] in (b"avif", b"avis"):
+    head = file.read(32)
+    file.seek(0)
+    if size > _LARGE_BYTES and (_is_heif(head) or head.startswith(b"RIFF")):
+        # Their libraries read the whole file before they look at it.
+        raise BadPhoto("the file is over the limit of 256 MB for HEIC, AVIF and WebP")
+    if size > _LARGE_BYTES and head.startswith(b"\xff\xd8"):
+        # Pillow would search all of it for a header, a byte at a time.
+        Image.open(io.BytesIO(file.read(_JPEG_HEADER_BYTES)), formats=_FORMATS)
+        file.seek(0)
+    if not _is_heif(head) or b"avif" in head:
         return Image.open(file, formats=_FORMATS)
     from pillow_heif import HeifImageFile
 
@@ -200,7 +215,36 @@ def _orientation(image: Image.Image) -> int:
     return int(orientation or 1) if orientation in range(1, 9) else 1
 
 
-def _in_strips(image: Image.Image, factor: int) -> Pixels:
+def _conversion(image: Image.Image) -> "Conversion | None":
+    profile = image.info.get("icc_profile")
+    codes = None if profile and image.format != "PNG" else _code_points(image)
+    is_adobe = _ADOBE_RGB.search(image.info.get("exif") or b"")
+    if not (profile or codes or is_adobe):
+        return None
+    from punnet.core import colour
+
+    if codes:
+        return colour.from_code_points(*codes)
+    return colour.from_profile(profile, image.mode) if profile else colour.from_adobe_rgb()
+
+
+def _code_points(image: Any) -> tuple[int, int] | None:
+    """The primaries and transfer that the file names. Pillow reads neither PNG's nor AVIF's."""
+    info = image.info
+    if image.format == "PNG":
+        image.fp.seek(0)
+        chunk = re.search(b"\0\0\0\4cICP(.)(.)", image.fp.read(image.tile[0].offset), re.DOTALL)
+        return chunk and (ord(chunk[1]), ord(chunk[2]))
+    if image.format == "AVIF":
+        from pillow_heif import open_heif
+
+        image.fp.seek(0)
+        info = open_heif(image.fp).info
+    named = info.get("nclx_profile")
+    return named and (named["color_primaries"], named["transfer_characteristics"])
+
+
+def _in_strips(image: Image.Image, factor: int, to_srgb: "Conversion | None") -> Pixels:
     image.load()  # which turns a TIFF upright
     orientation, (width, height) = _orientation(image), image.size
     shape, turned = (-(-height // factor), -(-width // factor)), orientation in _QUARTER_TURNS
@@ -208,12 +252,12 @@ def _in_strips(image: Image.Image, factor: int) -> Pixels:
     down, across = _STEPS.get(orientation, (1, 1))
     stored = (upright.swapaxes(0, 1) if turned else upright)[::down, ::across]
     for top in range(0, height, _STRIP_ROWS):
-        strip = _rgb(image.crop((0, top, width, min(top + _STRIP_ROWS, height))), factor)
+        strip = _rgb(image.crop((0, top, width, min(top + _STRIP_ROWS, height))), factor, to_srgb)
         stored[top // factor :][: len(strip)] = strip
     return upright
 
 
-def _rgb(image: Image.Image, factor: int) -> Pixels:
+def _rgb(image: Image.Image, factor: int, to_srgb: "Conversion | None") -> Pixels:
     if image.mode == "F":
         raise BadPhoto("its pixels are floating-point numbers; save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255 rather than scale it.
@@ -221,8 +265,10 @@ def _rgb(image: Image.Image, factor: int) -> Pixels:
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    image = image if image.mode == "RGB" else image.convert("RGB")
-    return np.asarray(image.reduce(factor) if factor > 1 else image)
+    if image.mode != "RGB" and not (to_srgb and image.mode == "CMYK"):
+        image = image.convert("RGB")
+    pixels = np.asarray(image.reduce(factor) if factor > 1 else image)
+    return to_srgb(pixels) if to_srgb else pixels
 
 
 def _capture_time(exif: Image.Exif) -> datetime | None:

@@ -23,7 +23,7 @@ _OPTIONS = {"format_whitelist": "mov,avi,matroska"}
 
 
 def sample_video(path: Path) -> Iterator[tuple[int, Pixels]]:
-    """Each second's first frame, upright, with that second; fewer where that passes `MAX_FRAMES`.
+    """Each second's first frame as upright sRGB, with that second; at most about `MAX_FRAMES`.
 
     A truncated video raises BadPhoto only at its end, so use no frame before then.
     """
@@ -71,6 +71,10 @@ def _sampled(container: "InputContainer") -> Iterator[tuple[int, Pixels]]:
 
 
 def _upright(frame: "VideoFrame", pixel_shape: float) -> Pixels:
+    from punnet.core.colour import from_code_points
+
     width = round(frame.width * min(max(pixel_shape, 0.25), 4))
-    pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)
+    to_srgb = from_code_points(frame.color_primaries, frame.color_trc, bits=16)
+    signal = frame.to_ndarray(format="rgb48le" if to_srgb else "rgb24", width=width)
+    pixels = to_srgb(signal) if to_srgb else np.asarray(signal, np.uint8)
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))

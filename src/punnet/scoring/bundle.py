@@ -20,7 +20,7 @@ from punnet.scoring.runtime import Forward, openvino_runtime
 from punnet.scoring.scorer import Scorer
 
 BUNDLE_FILE = "bundle.json"
-BUNDLE_FORMAT = 1
+BUNDLE_FORMAT = 2
 ONNX_FILE = "model.onnx"
 
 

@@ -1,13 +1,13 @@
 """Exports the models in use and a policy, for machines that have no project."""
 
 import json
-import tempfile
 from pathlib import Path
 
 from punnet.core.errors import PunnetError
+from punnet.core.files import staged_folder
 from punnet.core.progress import OnProgress, Progress
-from punnet.core.scored import CARD_FILE
-from punnet.platform.modelling.scorers import gate_for, models_to_score_with
+from punnet.core.scored import CARD_FILE, DETECTOR
+from punnet.platform.modelling.scorers import models_to_score_with
 from punnet.platform.workspace import Workspace
 
 
@@ -18,22 +18,21 @@ def export_bundle(
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise PunnetError(f"{out} already exists. Choose a new folder for the bundle.")
     models = models_to_score_with(space)
-    gate = gate_for(space, models, policy)
+    gate = space.current_gate(policy)
 
     from punnet.models.onnx_export import export_onnx
     from punnet.scoring.bundle import BUNDLE_FILE, BUNDLE_FORMAT, ONNX_FILE
 
     ids = {name: model.id for name, model in models.items()}
+    thresholds = models[DETECTOR].card.in_force(space.settings.detection)
     about = {
         "format": BUNDLE_FORMAT,
         "models": ids,
         "policy": policy or space.settings.gate.policy,
         "gate": gate.to_json(),
-        "detection": space.settings.detection.model_dump(),
+        "detection": thresholds._asdict() | {"tile": thresholds.tile or 0},
     }
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
-        draft = Path(scratch, "bundle")
+    with staged_folder(out) as draft:
         for done, (name, model) in enumerate(models.items()):
             on_progress(Progress("Exporting", done, len(models)))
             (draft / name).mkdir(parents=True)
@@ -42,7 +41,4 @@ def export_bundle(
             card = model.card.model_dump_json(indent=2, exclude={"metrics"})
             (draft / name / CARD_FILE).write_text(card, encoding="utf-8")
         (draft / BUNDLE_FILE).write_text(json.dumps(about, indent=2), encoding="utf-8")
-        if out.exists():
-            out.rmdir()
-        draft.rename(out)
     return ids

@@ -11,7 +11,6 @@ from punnet.core.boxes import Boxes, as_boxes, match
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.schema import CALL, HARVEST, SKIP
 from punnet.core.settings import Settings
-from punnet.core.settings.gate import PROXY
 from punnet.decision.harvest.cues import Cues, Odds
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.decision.harvest.rates import SAFE, UNKNOWN, UNSAFE, Truth
@@ -35,7 +34,7 @@ def truth_of(photo: LabelledPhoto, standard: Standard, settings: Settings) -> li
         calls = {HARVEST: SAFE, SKIP: UNSAFE}
         return [calls.get(one.grades.get(CALL, ""), UNKNOWN) for one in photo.fruit]
     boxes, grades = [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit]
-    verdicts = HarvestGate(settings, PROXY, False).judge(boxes, grades, photo.width, photo.height)
+    verdicts = HarvestGate.of_proxy(settings).judge(boxes, grades, photo.width, photo.height)
     return [UNKNOWN if one.safe is None else int(one.safe) for one in verdicts]
 
 
