@@ -22,15 +22,15 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List recent training, scoring, import and export jobs."""
-    board = open_project(project).jobs
+    runner = open_project(project).jobs
     if cancel is not None:
-        board.cancel(cancel)
+        runner.cancel(cancel)
     if resume is not None:
-        board.resume(resume)
+        runner.resume(resume)
     if log is not None:
-        answer({"log": board.get(log).log()}, as_json, lambda result: out.print(result["log"]))
+        answer({"log": runner.get(log).log()}, as_json, lambda result: out.print(result["log"]))
     else:
-        answer({"jobs": [_summary(job) for job in board.all()]}, as_json, _show)
+        answer({"jobs": [_summary(job) for job in runner.all()]}, as_json, _show)
 
 
 def _summary(job: "Job") -> dict[str, Any]:

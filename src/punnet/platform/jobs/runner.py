@@ -4,19 +4,19 @@ import re
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import psutil
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, select
 
 from punnet.core.errors import PunnetError, UnmappedClasses
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.database import StoreUnavailable
+from punnet.db.jobs import JobState, Owner, add_job, end_job, hand_over, restart_job
 from punnet.db.photos import storable
 from punnet.db.tables import jobs
 from punnet.platform.jobs.progress import Journal, Report
@@ -24,8 +24,6 @@ from punnet.platform.jobs.tasks import TASK, Task
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
-
-JobState = Literal["running", "done", "failed", "cancelled", "killed"]
 
 # Stored with a result: where the project was when the paths in it were written.
 _HOME = "project_folder"
@@ -93,13 +91,8 @@ class Jobs:
     def resume(self, job_id: int, amended: Task | None = None) -> Job:
         """Carry on, in a child process, with a job that was killed, cancelled or failed."""
         job = self.get(job_id)
-        stopped = (jobs.c.id == job_id) & jobs.c.state.not_in(("running", "done"))
-        again = {"state": "running", "result": None, "error": None, "ended": None}
-        arguments = (amended or job.task).model_dump(mode="json")
         with self._db.write() as db:
-            if not db.execute(
-                update(jobs).where(stopped), again | {"arguments": arguments}
-            ).rowcount:
+            if not restart_job(db, job_id, (amended or job.task).model_dump(mode="json")):
                 raise PunnetError(f"Job {job_id} is {job.state}, so there is nothing to resume.")
             Journal(job.folder).clear()
             self._spawn(db, job_id)
@@ -109,8 +102,7 @@ class Jobs:
         """Do a recorded job's work here, and record how it ended."""
         me, transfers = psutil.Process(), self._project.transfers
         with self._db.write() as db:  # Also waits for the transaction that started this process.
-            running = (jobs.c.id == job_id) & (jobs.c.state == "running")
-            if not db.execute(update(jobs).where(running), _owner(me)).rowcount:
+            if not hand_over(db, job_id, _owner(me)):
                 raise PunnetError(f"Job {job_id} is not running.")
         job = self.get(job_id)
         journal = Journal(job.folder)
@@ -139,8 +131,7 @@ class Jobs:
         return result
 
     def _record(self, db: Connection, task: Task) -> int:
-        row = {"kind": task.kind, "arguments": task.model_dump(mode="json"), "state": "running"}
-        job_id = db.execute(insert(jobs), row | _owner(psutil.Process())).lastrowid
+        job_id = add_job(db, task.model_dump(mode="json"), _owner(psutil.Process()))
         self._folder(job_id).mkdir(parents=True, exist_ok=True)
         return job_id
 
@@ -153,15 +144,12 @@ class Jobs:
             child = psutil.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
             )
-        db.execute(update(jobs).where(jobs.c.id == job_id), _owner(child))
+        hand_over(db, job_id, _owner(child))
         threading.Thread(target=child.wait, daemon=True).start()
 
     def _end(self, job_id: int, pid: int, state: JobState, **outcome: Any) -> bool:
-        """End the job, unless it has ended already or another process has taken it up."""
-        running = (jobs.c.id == job_id) & (jobs.c.state == "running") & (jobs.c.pid == pid)
-        ending = {"state": state, "ended": time.time(), **outcome}
         with self._db.write() as db:
-            return db.execute(update(jobs).where(running), ending).rowcount > 0
+            return end_job(db, job_id, pid, state, **outcome)
 
     def _row(self, job_id: int) -> Row[Any]:
         with self._db.read() as db:
@@ -177,7 +165,7 @@ class Jobs:
                 self._end(row.id, row.pid, "killed")
             row = self._row(row.id)
             state = "killed" if row.state == "running" and _process(row) is None else row.state
-        ending = (row.ended, row.result and _rehoused(row.result, self._project.folder), row.error)
+        ending = (row.ended, row.result and _relocated(row.result, self._project.folder), row.error)
         task = TASK.validate_python(row.arguments)
         return Job(row.id, task, state, row.created, *ending, self._folder(row.id))
 
@@ -196,7 +184,7 @@ def _failed_writes_explained() -> Iterator[None]:
         raise PunnetError("A model could not be written. Make room on the disk.") from error
 
 
-def _rehoused(result: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _relocated(result: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A stored result whose paths into the project lead to where that is now."""
     old = Path(result.pop(_HOME, folder))
     return {
@@ -207,7 +195,7 @@ def _rehoused(result: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def _owner(process: psutil.Process) -> dict[str, Any]:
+def _owner(process: psutil.Process) -> Owner:
     return {"pid": process.pid, "process_started": process.create_time()}
 
 
