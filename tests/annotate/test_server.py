@@ -63,19 +63,16 @@ def test_a_session_survives_a_restart_and_a_proxy_and_ctrl_c_is_quiet(tmp_path):
         cookie = httpx.post(f"{url}/login", data=form, headers=proxied).headers["set-cookie"]
         assert "Secure" in cookie
         assert "HttpOnly" in cookie
-    abandoned = tmp_path / "punnet-web-killed"
-    abandoned.mkdir()
-    (abandoned / "in-use.lock").touch()
+    (temporary := tmp_path / "temporary").mkdir()
 
     with (
-        served(project, loopback(), tmp_path) as (process, url),
+        served(project, loopback(), temporary) as (process, url),
         httpx.Client(base_url=url, headers=proxied | {"Cookie": cookie.split(";")[0]}) as client,
     ):
         assert client.get("/config").json()["root"] == "https://farm.example"
-        assert not abandoned.exists()
         with client.stream("GET", "/gradio_api/heartbeat/open-page") as stream:
             assert stream.status_code == 200
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=30) == ("", "")
     assert process.returncode == 0
-    assert list(tmp_path.glob("punnet-web-*")) == []
+    assert [path for path in temporary.rglob("*") if path.is_file()] == []

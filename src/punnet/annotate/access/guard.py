@@ -45,8 +45,8 @@ _PROTECTIONS = {
 class Guard:
     """Lets in known people, from the app's own pages, and leaves the person in the scope."""
 
-    def __init__(self, app: ASGIApp, door: Authenticator) -> None:
-        self._app, self._door = app, door
+    def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
+        self._app, self._authenticator = app, authenticator
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -69,7 +69,7 @@ class Guard:
         path = request.scope["path"]
         if _from_another_site(request):
             return _refuse(403, "Other sites can't use this app.")
-        person, has_accounts = self._door.recognise(request)
+        person, has_accounts = self._authenticator.recognise(request)
         if not has_accounts and not _is_local(request):
             return _refuse(
                 403,
@@ -86,8 +86,6 @@ class Guard:
         return _refuse(401, "Signed out. Click your name to sign in")
 
     def _limited(self, path: str) -> ASGIApp:
-        if path == "/gradio_api/upload":
-            return self._app  # It may hold many files, and Gradio limits each.
         if path in OPEN_PATHS:
             return RequestBodyLimitMiddleware(self._app, MAX_FORM_BYTES)
         if path in ROBOT_PATHS:

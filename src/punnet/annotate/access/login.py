@@ -26,8 +26,8 @@ Field = Annotated[str, Form()]
 
 
 class Login:
-    def __init__(self, project: Project, door: Authenticator) -> None:
-        self._project, self._door = project, door
+    def __init__(self, project: Project, authenticator: Authenticator) -> None:
+        self._project, self._authenticator = project, authenticator
         self._throttle = Throttle()
         self._checks = CapacityLimiter(_CHECKS_AT_ONCE)
         self.router = APIRouter()
@@ -43,7 +43,7 @@ class Login:
             name = clean_name(name)
         except PunnetError as error:
             return self._page(request, 400, str(error))
-        if not self._door.needs_account():
+        if not self._authenticator.needs_account():
             return _to_app(request, NAME_COOKIE, quote(name, safe=""), _NAME_SECONDS)
         who = handle_of(name), request.client.host if request.client else ""
         if wait := math.ceil(self._throttle.attempt(*who, time.monotonic())):
@@ -55,13 +55,15 @@ class Login:
         if token is None:
             return self._page(request, 401, "The name or the password is wrong.", name)
         self._throttle.refund(*who)
-        return _to_app(request, self._door.session_cookie, token, SESSION_SECONDS)
+        return _to_app(request, self._authenticator.session_cookie, token, SESSION_SECONDS)
 
     def _leave(self, request: Request) -> Response:
         if request.scope[PERSON]:
-            self._project.accounts.sign_out(request.cookies.get(self._door.session_cookie, ""))
+            self._project.accounts.sign_out(
+                request.cookies.get(self._authenticator.session_cookie, "")
+            )
         response = RedirectResponse("/login", 303)
-        response.delete_cookie(self._door.session_cookie)
+        response.delete_cookie(self._authenticator.session_cookie)
         return response
 
     def _page(
@@ -70,7 +72,7 @@ class Login:
         context = {
             "title": self._project.folder.name,
             "person": request.scope[PERSON],
-            "accounts": self._door.needs_account(),
+            "accounts": self._authenticator.needs_account(),
             "name": name,
             "longest": MAX_NAME,
             "problem": problem,
