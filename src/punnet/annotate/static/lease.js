@@ -14,10 +14,12 @@ export class Lease {
   #subject = null;
   #unsaved = new Map();
   #ready;
+  #kept;
 
-  /** `renew` is called now and then while the lease is open and the page is in sight. */
-  constructor(path, renew) {
-    this.#path = path;
+  /** `renew` is called now and then while the lease is open and the page is in sight.
+   * `kept()` gives the ids that stay held when it is closed. */
+  constructor(path, renew, kept = () => []) {
+    [this.#path, this.#kept] = [path, kept];
     outbox.addEventListener("outcome", ({ detail }) => this.#unsaved.delete(detail.key));
     const remind = () => this.#subject && !document.hidden && renew();
     setInterval(remind, RENEW_MS);
@@ -25,12 +27,11 @@ export class Lease {
     addEventListener("pagehide", () => this.#subject && this.#release(this.#subject));
   }
 
-  /** `subject` goes with every request, such as `{attribute}`. */
-  open(subject) {
+  /** `subject` goes with every request, such as `{attribute}`. Nothing is taken until `ready`.
+   * The pause lets the screen being left give its work back first. */
+  open(subject, ready = pause(0).then(() => outbox.settled())) {
     this.close();
-    this.#subject = subject;
-    // The pause lets the screen being left give its work back first.
-    this.#ready = pause(0).then(() => outbox.settled());
+    [this.#subject, this.#ready] = [subject, ready];
   }
 
   close() {
@@ -57,7 +58,7 @@ export class Lease {
 
   // A release that fails costs nothing but time, as the lease then lapses.
   #release(subject) {
-    return this.#ask(subject, 0, [], { keepalive: true }).catch(() => {});
+    return this.#ask(subject, 0, this.#kept(), { keepalive: true }).catch(() => {});
   }
 
   #ask(subject, count, keep, options) {

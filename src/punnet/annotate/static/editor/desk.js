@@ -55,7 +55,6 @@ export class Desk {
       const note = () => (this.#busyAt = performance.now());
       addEventListener(input, note, { capture: true, passive: true });
     }
-    addEventListener("pagehide", () => this.active && this.itinerary.release());
     this.#poll();
   }
 
@@ -92,6 +91,7 @@ export class Desk {
   async enter(request) {
     this.active = true;
     const { itinerary } = this;
+    itinerary.open();
     const place = itinerary.here ?? JSON.parse(sessionStorage.getItem(PLACE));
     const stop = request?.photo ? { photo: request.photo } : place;
     if (!stop || !(await this.#open(itinerary.visit(stop), { fresh: true }))) await this.skip();
@@ -120,7 +120,7 @@ export class Desk {
     this.#moving = true;
     try {
       const stop = await this.itinerary.work();
-      const photo = this.photo?.next ?? this.itinerary.hand.browse;
+      const photo = this.photo?.next ?? this.itinerary.hand?.browse;
       if (stop || photo) await this.#open(this.itinerary.visit(stop ?? { photo, why: NO_WORK }));
     } catch (error) {
       this.#cannotOpen(error);

@@ -1,10 +1,9 @@
 // Which photo comes next: the leased work, and the way back through the photos already seen.
 
-import { post } from "../api.js";
+import { Lease } from "../lease.js";
 
 const IN_HAND = 3;
 const REMEMBERED = 500;
-const TIMEOUT_MS = 15_000;
 
 /** A stop is `{photo, why}`. A leased one stays in `queue` until it is finished or skipped. */
 export class Itinerary {
@@ -15,30 +14,41 @@ export class Itinerary {
   renewedAt = 0;
   #back = [];
   #forward = [];
-  #skipped = [];
-  #turn = Promise.resolve();
+  #passed = { skipped: [] };
+  // The desk renews it, and only while the person works.
+  #lease = new Lease("editor/take", () => {}, () => this.#wanted([]));
   #ledger;
 
   constructor(ledger) {
     this.#ledger = ledger;
   }
 
-  /** Renews the leases and fills the queue. Each request replaces the last, so they go in turn. */
-  refill() {
-    return this.#inTurn(() => this.#take(Math.max(0, IN_HAND - this.queue.length)));
+  open() {
+    // Waiting for unsaved edits would stop a person who is offline from turning to another photo.
+    this.#lease.open(this.#passed, Promise.resolve());
+  }
+
+  /** Renews the leases and fills the queue. */
+  async refill() {
+    const count = Math.max(0, IN_HAND - this.queue.length);
+    const hand = await this.#lease.take(count, this.#wanted(this.queue));
+    if (!hand) return;
+    const kept = this.queue.filter(({ photo }) => hand.held.includes(photo));
+    const fresh = hand.tasks.filter((task) => !kept.some(({ photo }) => photo === task.photo));
+    Object.assign(this, { hand, queue: [...kept, ...fresh], renewedAt: performance.now() });
   }
 
   /** Gives back everything but the open photo. */
   release() {
     this.queue = this.queue.filter(({ photo }) => photo === this.here?.photo);
-    this.#inTurn(() => this.#take(0)).catch(() => {});
+    this.#lease.close();
   }
 
   /** Leaves the open photo for the next that needs work. Undefined when none does. */
   async work() {
     const left = this.here?.photo;
     if (left && !this.#ledger.cached(left)?.complete) {
-      this.#skipped = [...this.#skipped.slice(-REMEMBERED), left];
+      this.#passed.skipped = [...this.#passed.skipped.slice(-REMEMBERED), left];
     }
     const due = ({ photo }) => photo !== left && !this.#ledger.cached(photo)?.complete;
     this.queue = this.queue.filter(due);
@@ -62,25 +72,14 @@ export class Itinerary {
 
   #move(trail, stop) {
     if (this.here && this.here.photo !== stop.photo) trail.push(this.here);
-    this.#skipped = this.#skipped.filter((photo) => photo !== stop.photo);
+    this.#passed.skipped = this.#passed.skipped.filter((photo) => photo !== stop.photo);
     this.here = this.queue.find(({ photo }) => photo === stop.photo) ?? stop;
     return this.here;
   }
 
-  #inTurn(ask) {
-    const asking = this.#turn.then(ask);
-    this.#turn = asking.catch(() => {});
-    return asking;
-  }
-
-  async #take(count) {
-    const stops = [this.here, ...this.queue].filter(Boolean);
-    // A photo whose "complete" is still on its way must not go to somebody else.
-    const keep = [...stops.map(({ photo }) => photo), ...this.#ledger.unsavedPhotos];
-    const options = { signal: AbortSignal.timeout(TIMEOUT_MS), keepalive: true };
-    this.hand = await post("editor/take", { count, keep, skipped: this.#skipped }, options);
-    const { held, tasks } = this.hand;
-    this.queue = [...this.queue.filter(({ photo }) => held.includes(photo)), ...tasks];
-    this.renewedAt = performance.now();
+  // A photo whose "complete" is still on its way must not go to somebody else.
+  #wanted(queue) {
+    const stops = [this.here, ...queue].filter(Boolean);
+    return [...stops.map(({ photo }) => photo), ...this.#ledger.unsavedPhotos];
   }
 }
