@@ -6,34 +6,67 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
 from fastapi.responses import FileResponse, StreamingResponse
+from pydantic import BaseModel
 
 from punnet.annotate.access.identity import Annotator, Reviewer, need
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
+from punnet.db.jobs import JobState
 from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.outputs import outputs_of, zipped
+from punnet.platform.jobs.progress import Report
 from punnet.platform.jobs.runner import Job
 from punnet.platform.jobs.tasks import ImportTask, ScoreTask
+from punnet.platform.modelling.retraining import Cycle
 from punnet.platform.project import Project
 
 router = APIRouter(prefix="/jobs")
 
 _LOG_CHARACTERS = 20_000
 _PROBLEMS = 500
-_OPTIONS = {"cycle", "policy", "format", "dry_run"}
+_OPTIONS = {"cycle", "policy", "format", "dry_run", "watch"}
 _NOT_FOR_PAGES = {"out", "overlays", "models", "problems"}
 
 
+class JobRow(BaseModel):
+    """`asking` says that the job waits for a person. Only a running job has a `stage`."""
+
+    id: int
+    kind: str
+    state: JobState
+    created: float
+    ended: float | None
+    asking: bool
+    stage: str | None = None
+    share_done: float | None = None
+    # What it was asked, where its kind takes these.
+    cycle: Cycle | None = None
+    policy: str | None = None
+    format: str | None = None
+    dry_run: bool = False
+    watch: bool = False
+
+
+class JobDetail(JobRow):
+    """Each kind of job has its own `result`. Only reviewers get the log and the downloads."""
+
+    progress: Report
+    result: dict[str, Any] | None
+    error: str | None
+    log: str
+    downloads: list[str]
+
+
 @router.get("")
-def listed(project: Served, _: Annotator) -> list[dict[str, Any]]:
-    """Only a running job's journal is read, which keeps polling cheap."""
+def listed(project: Served, _: Annotator) -> list[JobRow]:
+    """Only a running job's progress is read, which keeps polling cheap."""
     rows = []
     for job in project.jobs.all():
-        rows.append(_heading(job))
+        rows.append(row := JobRow(**_heading(job)))
         if job.state == "running":
             report = job.report()
-            rows[-1] |= {"stage": report.stage, "share_done": report.share_done}
+            row.stage, row.share_done = report.stage, report.share_done
     return rows
 
 
@@ -43,7 +76,7 @@ def score_own(project: Served, _: Reviewer, policy: Annotated[str, Body(embed=Tr
 
 
 @router.get("/{job_id}")
-def detail(project: Served, person: Annotator, job_id: RowId) -> dict[str, Any]:
+def detail(project: Served, person: Annotator, job_id: RowId) -> JobDetail:
     job, reviewer = project.jobs.get(job_id), person.may("reviewer")
     told = {
         "progress": asdict(job.report()),
@@ -52,7 +85,7 @@ def detail(project: Served, person: Annotator, job_id: RowId) -> dict[str, Any]:
         "log": job.log()[-_LOG_CHARACTERS:] if reviewer else "",
         "downloads": list(outputs_of(project, job)) if reviewer else [],
     }
-    return _heading(job) | {key: _pathless(project, value) for key, value in told.items()}
+    return JobDetail(**_heading(job), **_pathless(project, told))
 
 
 @router.post("/{job_id}/cancel")

@@ -5,9 +5,12 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field, ValidationError
 
-from punnet.annotate.access.identity import Annotator, Person
+from punnet.annotate.access.identity import Annotator, Person, Role
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import Edit, Outcome
+from punnet.core.images import DECODER_VERSION
+from punnet.core.schema import Attribute
+from punnet.core.settings.gate import Gate
 
 router = APIRouter()
 
@@ -20,16 +23,29 @@ class Delivery(BaseModel):
     edits: list[dict[str, Any]] = Field(max_length=200)
 
 
+class Session(BaseModel):
+    """Browsers keep a picture for as long as `pictures`, which is in its address, is the same."""
+
+    project: str
+    pictures: str
+    title: str
+    name: str
+    role: Role
+    questions: dict[str, Attribute]
+    gate: Gate
+
+
 @router.get("/session")
-async def session(project: Served, person: Annotator) -> dict[str, Any]:
-    return {
-        "project": project.space.id,
-        "title": project.folder.name,
-        "name": person.name,
-        "role": person.role,
-        "questions": project.settings.questions,
-        "gate": project.settings.gate,
-    }
+async def session(project: Served, person: Annotator) -> Session:
+    return Session(
+        project=project.space.id,
+        pictures=f"{project.space.id}-{DECODER_VERSION}",
+        title=project.folder.name,
+        name=person.name,
+        role=person.role,
+        questions=project.settings.questions,
+        gate=project.settings.gate,
+    )
 
 
 @router.post("/edits")

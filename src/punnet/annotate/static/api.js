@@ -52,8 +52,8 @@ export const storagePrefix = `punnet:${session.project}:${encodeURIComponent(ses
 
 /** A photo, or its part at `box`, no longer than `side`. */
 export const pictureUrl = (photo, side, box) =>
-  `/api/photos/${photo}/picture?${query({ side, box, v: session.project })}`;
+  `/api/photos/${photo}/picture?${query({ side, box, v: session.pictures })}`;
 
 /** A padded square around a fruit. */
 export const cropUrl = (photo, side, box, expansion = 1.4) =>
-  `/api/photos/${photo}/crop?${query({ side, box, expansion, v: session.project })}`;
+  `/api/photos/${photo}/crop?${query({ side, box, expansion, v: session.pictures })}`;
