@@ -133,3 +133,27 @@ def test_two_people_share_a_fruit_only_for_a_blind_second_opinion(tmp_path, visi
     assert set(ana) & set(bo) == blind["Ana"] == blind["Bo"]
     assert 0 < len(blind["Ana"]) < 20
     assert len(ana) + len(bo) == 20 + len(blind["Ana"])
+
+
+def test_a_refused_answer_is_never_dropped_under_saved(tmp_path, visit):
+    project = squares_project(tmp_path, 1)
+    page = visit(project, "grade")
+
+    def misspell(route):
+        route.continue_(post_data=route.request.post_data.replace('"level":"1"', '"level":"one"'))
+
+    page.route("**/api/edits", misspell)
+    press_on(page, 1, "2")
+    press_on(page, 2, "1")
+    header = page.locator("#pn-saved")
+    expect(header).to_have_text("1 not saved")
+    page.unroute("**/api/edits")
+    page.reload()
+    header.get_by_role("button", name="1 not saved").click()
+    dialog = page.get_by_role("dialog", name="Not saved")
+    expect(dialog).to_contain_text("(fruit 1)")
+    expect(dialog).to_contain_text("'one' is not a level")
+    assert answers(project) == [(2, "0")]
+    dialog.get_by_role("button", name="Try again").click()
+    wait_until_saved(page)
+    assert answers(project) == [(2, "0"), (1, "1")]

@@ -26,7 +26,8 @@ router = APIRouter(prefix="/jobs")
 _LOG_CHARACTERS = 20_000
 _PROBLEMS = 500
 _OPTIONS = {"cycle", "policy", "format", "dry_run", "watch"}
-_NOT_FOR_PAGES = {"out", "overlays", "models", "problems"}
+_NOT_FOR_PAGES = {"out", "overlays", "basis"}
+_OF_A_MODEL = ("id", "component", "why")
 
 
 class JobRow(BaseModel):
@@ -156,12 +157,10 @@ def _held(job: Job) -> Token:
 
 def _result(job: Job, result: dict[str, Any]) -> dict[str, Any]:
     problems = result.get("problems", [])
-    made = result.get("models", []) if job.task.kind in ("train", "adopt") else []
-    return {key: value for key, value in result.items() if key not in _NOT_FOR_PAGES} | {
-        "models": [{key: model[key] for key in ("id", "component", "why")} for model in made],
-        "problems": problems[:_PROBLEMS],
-        "problem_count": len(problems),
-    }
+    told = {key: value for key, value in result.items() if key not in _NOT_FOR_PAGES}
+    if job.task.kind in ("train", "adopt"):
+        told["models"] = [{key: one[key] for key in _OF_A_MODEL} for one in result["models"]]
+    return told | {"problems": problems[:_PROBLEMS], "problem_count": len(problems)}
 
 
 def _pathless(project: Project, value: Any) -> Any:

@@ -30,6 +30,8 @@ export function notify(message, { lasting = false } = {}) {
   const close = h("button", { "aria-label": "Dismiss", onclick: () => notice.remove() }, "×");
   const notice = h("div", { class: lasting ? "pn-notice lasting" : "pn-notice" }, message, close);
   document.body.append(notices);
+  // Edits that waited together are often answered alike, and must not bury the screen.
+  [...notices.children].find((old) => old.textContent === notice.textContent)?.remove();
   notices.append(notice);
   if (!lasting) setTimeout(() => notice.remove(), 4000);
 }

@@ -19,8 +19,8 @@ const MAP_SHARE = 0.2;
 const overviewUrl = (fruit) => pictureUrl(fruit.photo, OVERVIEW_SIDE);
 const frameOf = (fruit) => [0, 0, fruit.width, fruit.height];
 
-/** Review stands a whole photo in for a fruit, under a negative id. */
-export const isPhoto = (fruit) => fruit.id < 0;
+/** Review stands a whole photo in for a fruit, with no id. */
+export const isPhoto = (fruit) => !(fruit.id > 0);
 
 /**
  * One small picture per photo is fetched far ahead, so a fruit shows at once however fast the keys

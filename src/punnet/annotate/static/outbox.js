@@ -1,6 +1,7 @@
 // Edits wait here, and in localStorage, until the server has committed them, in order.
 
 import { pause, post, session, storagePrefix } from "./api.js";
+import { refusals } from "./shared/refusals.js";
 
 const PREFIX = `${storagePrefix}edit:`;
 const EDITS_PER_REQUEST = 100;
@@ -90,8 +91,13 @@ class Outbox extends EventTarget {
         const outcomes = await post("edits", delivery, { signal: AbortSignal.timeout(TIMEOUT_MS) });
         this.trouble = null;
         for (const outcome of outcomes) {
-          localStorage.removeItem(this.#queue.shift().slot);
-          if (outcome.status !== "saved") this.unsaved.push(outcome);
+          const { slot, text } = this.#queue.shift();
+          localStorage.removeItem(slot);
+          if (outcome.status === "saved") refusals.supersede(JSON.parse(text));
+          else {
+            this.unsaved.push(outcome);
+            refusals.add(JSON.parse(text), outcome);
+          }
           this.dispatchEvent(new CustomEvent("outcome", { detail: outcome, cancelable: true }));
         }
       } catch (error) {

@@ -4,6 +4,7 @@ import { session } from "./api.js";
 import { emptyState, fill, h, notify } from "./dom.js";
 import { runBinding, showHelp } from "./keys.js";
 import { outbox } from "./outbox.js";
+import { savedState } from "./shared/saved-state.js";
 
 const screens = new Map();
 const requests = new Map();
@@ -52,15 +53,6 @@ function bindings() {
   ];
 }
 
-const saved = h("span", { id: "pn-saved", role: "status" });
-
-function showSavedState() {
-  const { waiting, trouble } = outbox;
-  saved.dataset.state = !waiting ? "saved" : trouble ? "stuck" : "saving";
-  saved.title = trouble ? `${trouble}. Your edits are kept here and will be sent.` : "";
-  saved.textContent = !waiting ? "Saved" : trouble ? `${waiting} waiting: ${trouble}` : "Saving…";
-}
-
 const icon = (label, text, onclick) =>
   h("button", { class: "pn-icon", title: label, "aria-label": label, onclick }, text);
 
@@ -69,19 +61,17 @@ document.body.append(
   h(
     "div",
     { class: "pn pn-tools" },
-    saved,
+    savedState(),
     h("a", { id: "pn-who", href: "/login", title: "Change who is working" }, session.name),
     icon("Light or dark", "◐", toggleTheme),
     icon("Keys", "?", () => showHelp(bindings())),
   ),
 );
-showSavedState();
-outbox.addEventListener("change", showSavedState);
 // A screen that shows the failure itself prevents the default.
 outbox.addEventListener("outcome", (event) => {
   const { status, message } = event.detail;
-  const announce = () => event.defaultPrevented || notify(message, { lasting: true });
-  if (status !== "saved") queueMicrotask(announce);
+  const announce = () => event.defaultPrevented || notify(message, { lasting: status !== "saved" });
+  if (message) queueMicrotask(announce);
 });
 addEventListener("keydown", (event) => runBinding(bindings(), event), { capture: true });
 

@@ -10,7 +10,7 @@ const HEAD = 8;
 const PACE_MS = 5000;
 const MAX_PACE = 150;
 
-const idOf = (item) => item.fruit.id;
+const idOf = (item) => item.id ?? item.fruit.id;
 
 /** Fires "change" when `items`, `state` or `trouble` does, and "renew" now and then. */
 export class WorkQueue extends EventTarget {
@@ -57,7 +57,7 @@ export class WorkQueue extends EventTarget {
   }
 
   close() {
-    this.#resume = this.current?.fruit.id ?? this.#resume;
+    this.#resume = this.current ? idOf(this.current) : this.#resume;
     Object.assign(this, { items: [], skipped: [], state: "loading" });
     this.#lease.close();
   }

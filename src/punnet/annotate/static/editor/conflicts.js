@@ -1,12 +1,16 @@
 // Edits that met somebody else's. Each waits here, across reloads, until the person chooses.
 
 import { storagePrefix } from "../api.js";
+import { refusals } from "../shared/refusals.js";
 import { closest } from "./boxes.js";
 import { revise } from "./patches.js";
 
 const SLOT = `${storagePrefix}editor:conflicts`;
 
 const stored = () => JSON.parse(localStorage.getItem(SLOT)) ?? [];
+
+/** A choice covers one fruit, so the loss of an edit of many is still announced and listed. */
+export const aboutOneFruit = (effect) => effect.steps.length <= 2;
 
 export class Conflicts {
   #open = stored();
@@ -34,7 +38,8 @@ export class Conflicts {
     const mine = { state: set.state ?? "confirmed", xyxy, mask };
     // The server doesn't list a fruit that they deleted.
     const gone = { ...base, id, state: "deleted", [`${aspect}_parent`]: parent };
-    const conflict = { id, photo: effect.photo, aspect, author, mine, gone };
+    const edits = [...(earlier?.edits ?? []), ...(aboutOneFruit(effect) ? [effect.key] : [])];
+    const conflict = { id, photo: effect.photo, aspect, author, mine, gone, edits };
     this.#keep([...this.#open.filter((other) => other !== earlier), conflict]);
   }
 
@@ -50,6 +55,7 @@ export class Conflicts {
   }
 
   close(conflict) {
+    refusals.forget(conflict.edits ?? []);
     this.#keep(this.#open.filter((other) => other !== conflict));
   }
 

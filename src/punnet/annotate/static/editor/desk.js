@@ -4,7 +4,7 @@ import { pause, session, storagePrefix } from "../api.js";
 import { notify } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { hull } from "./boxes.js";
-import { Conflicts } from "./conflicts.js";
+import { Conflicts, aboutOneFruit } from "./conflicts.js";
 import { FruitActions } from "./fruit.js";
 import { Itinerary } from "./itinerary.js";
 import { Ledger } from "./ledger.js";
@@ -189,8 +189,7 @@ export class Desk {
       this.conflicts.add(conflict, effect, this.ledger.cached(effect.photo));
       this.#frameConflict();
     });
-    // A choice covers one fruit, so the loss of an edit of many is still announced.
-    return this.active && effect.steps.length <= 2;
+    return this.active && aboutOneFruit(effect);
   }
 
   async #showEffect(effect) {

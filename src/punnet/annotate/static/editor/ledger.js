@@ -117,7 +117,8 @@ export class Ledger {
   #settle(outcome) {
     const effect = this.#effects.find(({ key }) => key === outcome.key);
     if (!effect) return false;
-    if (outcome.status === "saved") {
+    // An edit that is saved with a message did not do quite what it asked.
+    if (outcome.status === "saved" && !outcome.message) {
       effect.savedAt = performance.now();
       return false;
     }

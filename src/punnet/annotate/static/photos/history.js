@@ -9,7 +9,7 @@ import { when } from "../parts/words.js";
 const CROP = 192;
 const HEADINGS = ["What", "Value", "Suggested", "Who", "Source", "When"];
 const STATES = { rejected: "not a fruit" };
-const SOURCES = { accepted: "accepted suggestion" };
+const SOURCES = { accepted: "accepted suggestion", afterthought: "after the dispute" };
 
 function valueText(subject, value) {
   if (subject === "box") return value.map(Math.round).join(", ");
@@ -34,7 +34,7 @@ function row({ subject, value, suggested, author, by_model: byModel, source, tim
 function block(title, picture, events, withheld = []) {
   const names = withheld.map(titleOf).join(", ");
   const blind =
-    names && `${names}: other people's answers are hidden until a second opinion is in.`;
+    names && `${names}: other people's answers are hidden until a blind answer is in.`;
   return h(
     "div",
     { class: "pn-fruit-history" },

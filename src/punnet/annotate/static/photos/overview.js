@@ -48,6 +48,7 @@ function balance([attribute, counts]) {
 }
 
 export const overview = (status) => [
+  status.warnings.map((text) => h("p", { class: "pn-trouble", role: "status" }, text)),
   nextStep(status),
   progress(status),
   Object.entries(status.levels).map(balance),
