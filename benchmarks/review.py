@@ -13,10 +13,15 @@ from benchmarks import review_suspects
 from benchmarks.data import DATA
 from benchmarks.figures import Figure
 from benchmarks.review_lab import lab_figures
-from benchmarks.review_policies import policy_figures
+from benchmarks.review_policies import calibration_figures, certificate_figures
 from punnet.platform.project import Project
 
-PARTS = ("policies", "lab", "suspects")
+_ON_A_PROJECT = {
+    "certificate": certificate_figures,
+    "calibration": calibration_figures,
+    "lab": lab_figures,
+}
+PARTS = (*_ON_A_PROJECT, "suspects")
 
 
 def run(options: list[str]) -> Iterator[Figure]:
@@ -26,15 +31,13 @@ def run(options: list[str]) -> Iterator[Figure]:
     parser.add_argument("--only", choices=PARTS, action="append")
     asked = parser.parse_args(options)
     parts = asked.only or PARTS
-    if {"policies", "lab"} & set(parts):
+    if chosen := [part for part in _ON_A_PROJECT if part in parts]:
         with (
             tempfile.TemporaryDirectory() as scratch,
             _tomato(Path(scratch, "tomato"), asked.project, asked.minutes) as project,
         ):
-            if "policies" in parts:
-                yield from policy_figures(project)
-            if "lab" in parts:
-                yield from lab_figures(project)
+            for part in chosen:
+                yield from _ON_A_PROJECT[part](project)
     if "suspects" in parts:
         yield from review_suspects.run(["--project", str(asked.project)] if asked.project else [])
 

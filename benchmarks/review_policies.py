@@ -22,11 +22,18 @@ CLAIM = Claim(risk=0.2, confidence=0.9, truth="proxy")
 RESAMPLES = 200
 
 
-def policy_figures(project: Project) -> Iterator[Figure]:
-    scores, settings = HeldOutScores(project.space), project.settings
+def certificate_figures(project: Project) -> Iterator[Figure]:
+    return _certificates(*_held_out(project), project.settings)
+
+
+def calibration_figures(project: Project) -> Iterator[Figure]:
+    return _calibration(*_held_out(project), project.settings)
+
+
+def _held_out(project: Project) -> tuple[Detections, Detections]:
+    scores = HeldOutScores(project.space)
     val, test = (scores.score(s, labelled_photos(project.space, s), quietly) for s in HELD_OUT)
-    yield from _certificates(val, test, settings)
-    yield from _calibration(val, test, settings)
+    return val, test
 
 
 def _certificates(val: Detections, test: Detections, settings: Settings) -> Iterator[Figure]:
@@ -62,23 +69,18 @@ def _certificates(val: Detections, test: Detections, settings: Settings) -> Iter
 
 
 def _calibration(val: Detections, test: Detections, settings: Settings) -> Iterator[Figure]:
-    """The policies and their order come from val, and the figures from test."""
+    """The threshold is chosen on val, at Safety-First's FPR there. The figures come from test."""
     published = PUBLISHED_POLICIES["safety-first"]
     val_fpr, _ = _measured(val, published, settings)
+    chosen = best_within(rungs_on(val, "proxy", settings, val_fpr), val_fpr)
     fpr, recall = _measured(test, published, settings)
+    own_fpr, own_recall = _measured(test, chosen.policy if chosen else None, settings)
+    yield Figure("Safety-First on val: FPR", 100 * val_fpr, "%")
     yield Figure("Safety-First on test: FPR", 100 * fpr, "%")
     yield Figure("  low-risk fruit missed", 100 * (1 - recall), "%")
-    rungs = rungs_on(val, "proxy", settings, val_fpr)
-    # As on an ROC curve: the ladder is read where its FPR on test is Safety-First's.
-    on_test = [_measured(test, rung.policy, settings) for rung in rungs]
-    matched = max((harvest for risk, harvest in on_test if risk <= fpr), default=0)
-    ratio = (1 - matched) / (1 - recall)
-    yield Figure("Calibrated, at that FPR on test: missed", 100 * (1 - matched), "%")
-    yield Figure("  against Safety-First", ratio, "×", at_most=0.5)
-    chosen = best_within(rungs, val_fpr)
-    own_fpr, own_recall = _measured(test, chosen.policy if chosen else None, settings)
-    yield Figure("Calibrated to Safety-First's FPR on val: FPR on test", 100 * own_fpr, "%")
-    yield Figure("  missed, against Safety-First", (1 - own_recall) / (1 - recall), "×")
+    yield Figure("Threshold chosen on val, on test: FPR", 100 * own_fpr, "%")
+    yield Figure("  low-risk fruit missed", 100 * (1 - own_recall), "%")
+    yield Figure("  against Safety-First", (1 - own_recall) / (1 - recall), "×", at_most=0.5)
 
 
 def _measured(found: Detections, policy: Policy | None, settings: Settings) -> tuple[float, float]:
