@@ -115,7 +115,6 @@ def basis(db: Connection, settings: Settings) -> dict[str, Any]:
             "gate.min_scale": settings.gate.min_scale,
             "gate.overlap_thresholds": list(settings.gate.overlap_thresholds),
             "detection": settings.detection.model_dump(mode="json"),
-            "scoring": settings.scoring.model_dump(mode="json"),
         },
     }
 

@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 from punnet import PunnetError
 from punnet.cli.main import app
 from punnet.training.evaluation.gate import crowding_strata
-from tests.judged_project import ORDINARY, call, judged_project
+from tests.exact_models import colour_grader
+from tests.judged_project import ORDINARY, call, judged_project, use
 
 
 def punnet(*words):
@@ -46,6 +47,21 @@ def test_the_report_counts_what_matching_leaves_out(tmp_path):
     call(project, [1], author="Cy")
     assert project.reports.latest("test")["outdated"]
     assert "No photo in val is marked complete" in punnet("evaluate", project.folder, "--split=val")
+
+
+def test_a_report_says_in_its_file_when_it_is_out_of_date(tmp_path):
+    project = judged_project(tmp_path, test=[ORDINARY])
+    retrained = colour_grader(tmp_path / "other", "occlusion", ("0", "1", "2"), (0, 2, 1))
+    for change in (
+        lambda: use(project, retrained),
+        lambda: project.policies.set_reach_only(False),
+        lambda: project.levels.add("occlusion", "Trace"),
+    ):
+        report = project.evaluate()
+        assert "Out of date" not in project.reports.html(project.reports.latest("test"))
+        change()
+        assert "Out of date" in project.reports.html(project.reports.latest("test"))
+        assert "Out of date" in project.reports.write_html(report).read_text("utf-8")
 
 
 def test_crowding_keeps_ties_together_and_empty_photos_out():

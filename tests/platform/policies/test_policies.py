@@ -1,11 +1,12 @@
 import pytest
 
-from punnet import Project
 from punnet.core.edits import Grade
 from punnet.core.errors import PunnetError
 from punnet.core.settings.gate import PUBLISHED_POLICIES
+from punnet.decision.harvest.rates import SAFE, UNSAFE
 from punnet.platform.upkeep.reverts import Target
 from punnet.platform.views.fruit import fruit_views
+from punnet.training.evaluation.detections import truth_of
 from tests.exact_models import colour_grader
 from tests.judged_project import ORDINARY, add_photos, call, draw_photos, judged_project, use
 from tests.projects import save
@@ -71,7 +72,7 @@ def test_a_certificate_from_asking_for_calls_to_lapsing(tmp_path):
     toml = project.folder / "punnet.toml"
     toml.write_text(toml.read_text("utf-8").replace("= 0.005", "= 0.01"), "utf-8")
     with pytest.raises(PunnetError, match=r"gate\.min_scale has changed"):
-        Project(project.folder).decide("certified")
+        project.decide("certified")
 
 
 def test_prompted_calls_and_real_mistakes_count_against_a_policy(tmp_path):
@@ -126,6 +127,34 @@ def test_a_certificate_keeps_upheld_calls_and_goes_with_withdrawn_ones(tmp_path)
         project.decide("certified")
     assert "has been withdrawn" in project.policies.certify(risk=0.2).summary
     assert project.policies.certificate() is None
+
+
+def test_a_new_occlusion_level_leaves_the_proxys_truth_alone(tmp_path):
+    def truths():
+        (photo,) = project.labels().photos
+        return truth_of(photo, "proxy", project.settings)
+
+    project = judged_project(tmp_path, val=[ORDINARY])
+    assert truths() == [SAFE, SAFE, UNSAFE, UNSAFE]
+    project.levels.add("occlusion", "Trace", after="Clear")
+    assert truths() == [SAFE, SAFE, UNSAFE, UNSAFE]
+
+
+def test_a_proxy_certificate_lapses_with_the_proxys_level(tmp_path):
+    project = judged_project(tmp_path, [ORDINARY] * 10, [ORDINARY] * 15)
+    assert project.policies.certify(0.2, truth="proxy").outcome == "certified"
+    toml = project.folder / "punnet.toml"
+    toml.write_bytes(toml.read_bytes().replace(b'proxy_occlusion = "1"', b'proxy_occlusion = "0"'))
+    with pytest.raises(PunnetError, match="proxy_occlusion has changed"):
+        project.decide("certified")
+
+
+def test_the_lab_pictures_no_photo_with_an_open_audit(tmp_path):
+    project = judged_project(tmp_path, settings="[review]\naudit_share = 1.0")
+    project.score(draw_photos(tmp_path / "new", [("partly",)], 900))
+    assert project.policies.lab.compare(EFFICIENCY, SAFETY)["gained"]["examples"] == []
+    save(project, "Ben", Grade(fruit=queued(project)[0], attribute="call", level="skip"))
+    assert len(project.policies.lab.compare(EFFICIENCY, SAFETY)["gained"]["examples"]) == 1
 
 
 def test_a_short_sample_is_drawn_from_the_pool(tmp_path):

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import Connection, func, select
 
 from punnet.core.labelled import LabelledPhoto, Split
-from punnet.core.review_reasons import AUDIT
 from punnet.core.settings import Settings
+from punnet.db.doubts import ask_for_certificate
+from punnet.db.grades import IS_ANSWERED
 from punnet.db.photos import DRAW, KEPT, place_scene, places_owed
-from punnet.db.tables import doubts, fruit, grades, photos
+from punnet.db.tables import fruit, grades, photos
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.rates import UNKNOWN
 from punnet.platform.modelling.held_out import QUESTIONS, in_split
@@ -21,7 +22,6 @@ from punnet.training.evaluation.detections import Standard, truth_of
 
 # Imported sets leave their unclear fruit ungraded. Those count against the policy.
 _GAPS_IN_GROUP, _GAPS_IN_SAMPLE = 0.25, 0.02
-_ASKED: ColumnElement[bool] = (doubts.c.reason == AUDIT) & doubts.c.prediction_id.is_(None)
 
 
 @dataclass(slots=True)
@@ -47,8 +47,9 @@ def groups_in_draw_order(
 ) -> list[Group]:
     """The split's groups that have a complete photo, in an order that the photos' hashes decide."""
     answers = select(grades.c.fruit_id).join_from(grades, fruit).join(photos).where(in_split(split))
-    standing = func.json_array_length(grades.c.standing) > 0
-    answered = set(db.scalars(answers.where(grades.c.attribute == QUESTIONS[standard], standing)))
+    answered = set(
+        db.scalars(answers.where(grades.c.attribute == QUESTIONS[standard], IS_ANSWERED))
+    )
     by_scene = defaultdict(list)
     for photo in labelled:
         if photo.complete:
@@ -92,21 +93,9 @@ def sample_of(groups: list[Group], earlier: Sequence[str]) -> tuple[list[Group],
 
 def ask_for(db: Connection, groups: Sequence[Group], standard: Standard) -> int:
     """Queue these groups' unanswered fruit in place of any asked for before; returns how many."""
-    db.execute(delete(doubts).where(_ASKED))
     wanted = [one for group in groups if not group.judged for one in group.unanswered]
-    row = {"subject": QUESTIONS[standard], "reason": AUDIT, "weight": 1.0}
-    if wanted:
-        adding = insert(doubts).prefix_with("OR REPLACE")
-        db.execute(adding, [row | {"fruit_id": one} for one in wanted])
+    ask_for_certificate(db, QUESTIONS[standard], wanted)
     return len(wanted)
-
-
-def still_asked(db: Connection) -> int:
-    question = (grades.c.fruit_id == doubts.c.fruit_id) & (grades.c.attribute == doubts.c.subject)
-    unanswered = func.coalesce(func.json_array_length(grades.c.standing), 0) == 0
-    query = select(func.count()).select_from(doubts.join(fruit).join(photos))
-    present = KEPT & (fruit.c.state == "confirmed")
-    return int(db.scalar(query.outerjoin(grades, question).where(_ASKED, present, unanswered)) or 0)
 
 
 def draw_for(db: Connection, settings: Settings, split: Split, wanted: int) -> int:

@@ -39,6 +39,7 @@ def notes_of(report: Report) -> list[str]:
     split, certificate = report["split"], report["certificate"]
     untested = [name for name, own in report["components"].items() if "figures" not in own]
     notes = [
+        report["half_reverted"] and "A revert was unfinished, so some of its labels still counted.",
         split == "train" and "The models learnt from these photos, so the figures flatter them.",
         untested and f"Nothing in {split} is labelled to test: {', '.join(untested)}.",
         report["lacking"] and f"The policies can't be tested. {report['lacking']}",

@@ -7,9 +7,14 @@ import threading
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
 
 from punnet.core.errors import PunnetError
 from punnet.core.settings.gate import Policy
+from punnet.db.sql import among
+from punnet.db.tables import fruit, grades
+from punnet.db.visibility import Viewer, awaits_blind_answer
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import Flags, HarvestGate
 from punnet.decision.harvest.ladder import CLEAR_STEPS, best_within, ladder
@@ -21,7 +26,7 @@ from punnet.training.evaluation.detections import Standard
 
 Source = Literal["scored", "val"]
 
-_FLIPS_SHOWN = 12
+_FLIPS_SHOWN, _FLIPS_TRIED = 12, 60
 
 
 class PolicyLab:
@@ -66,14 +71,16 @@ class PolicyLab:
         curve = [policy.model_copy(update={"min_clear": step}) for step in CLEAR_STEPS[::2]]
         on_val = source == "val"
         shown = val.fruit if on_val else scored
-        # A model's view of a held-out fruit must not reach those who have yet to judge it.
-        open_to_view = (known != UNKNOWN) & ~val.blind if on_val else np.True_
+        # A model's view of a fruit must not reach those who have yet to judge it.
+        open_to_view = known != UNKNOWN if on_val else np.True_
         now, then = _decisions(gate, shown.cues), _decisions(before, shown.cues)
 
         def flips(taken: Flags, by_other: Flags, skipper: HarvestGate) -> dict[str, Any]:
             flipped = (taken & ~by_other).any(axis=0)
             rows = np.flatnonzero(flipped & open_to_view)
-            rows = rows[:: max(1, len(rows) // _FLIPS_SHOWN)][:_FLIPS_SHOWN]
+            rows = _spread(rows, _FLIPS_TRIED)
+            blind = self._with_blind_work(shown.photo[rows].tolist(), on_val)
+            rows = _spread(rows[~np.isin(shown.photo[rows], blind)], _FLIPS_SHOWN)
             verdicts = skipper.verdicts(shown.cues[rows])
             examples = [
                 {"photo": int(shown.photo[row]), "xyxy": shown.xyxy[row].tolist()}
@@ -103,8 +110,20 @@ class PolicyLab:
             raise PunnetError(f"The strictest policy accepts {rungs[0].risk:.1%}. Allow that much.")
         return best.policy
 
+    def _with_blind_work(self, photo_ids: list[int], on_val: bool) -> list[int]:
+        """Those of the photos whose fruit somebody may yet have to judge without a model's view."""
+        settings, own = self._space.settings, among(fruit.c.photo_id, photo_ids)
+        with self._space.db.read() as db:
+            blind = (
+                own & awaits_blind_answer(settings.team)
+                if on_val
+                else among(fruit.c.id, Viewer(settings, author=0).unaided(db, own))
+            )
+            return list(db.scalars(select(fruit.c.photo_id).outerjoin(grades).where(blind)))
+
     def _loaded(self) -> tuple[Val, Fruit]:
-        return self._held or self._catch_up(HeldOutScores(self._space))
+        current = self._data is None or self._data.is_for(self._space.settings)
+        return (current and self._held) or self._catch_up(HeldOutScores(self._space))
 
     def _catch_up(self, scores: HeldOutScores) -> tuple[Val, Fruit]:
         with self._turn, self._space.db.read() as db:
@@ -112,6 +131,10 @@ class PolicyLab:
             data.catch_up(db, scores)
             self._data, self._held = data, (data.val, data.scored)
             return self._held
+
+
+def _spread(rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+    return rows[:: max(1, len(rows) // most)][:most]
 
 
 def _decisions(gate: HarvestGate, cues: Cues) -> Flags:

@@ -14,18 +14,16 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, func, select
 
 from punnet.core.boxes import Boxes, as_boxes
-from punnet.core.labelled import HELD_OUT
 from punnet.core.settings import Settings
 from punnet.db.changes import Changes
 from punnet.db.datasets import as_dataset, current_labels
 from punnet.db.levels import retired_levels
 from punnet.db.revisions import EDGES
 from punnet.db.sql import next_id
-from punnet.db.tables import fruit, grades, photos, predictions, revisions, run_photos
+from punnet.db.tables import photos, predictions, revisions, run_photos
 from punnet.db.tallies import photo_counts
-from punnet.db.visibility import short_of_second_opinion
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.harvest.cues import Cues
-from punnet.decision.harvest.gate import Flags
 from punnet.decision.harvest.rates import Truth
 from punnet.platform.modelling.held_out import HeldOutScores, in_split
 from punnet.platform.workspace import Workspace
@@ -35,7 +33,7 @@ MOST_FRUIT = 250_000
 _BLOCK = 128
 
 _IN_VAL = select(photos.c.id).where(in_split("val"))
-_NOT_SHOWN = func.coalesce(photos.c.split, "").in_(HELD_OUT) | photos.c.removed
+_NOT_SHOWN = IS_HELD_OUT | photos.c.removed
 _HIDDEN = select(photos.c.id).where(_NOT_SHOWN)
 _LATEST = select(func.max(run_photos.c.run_id)).where(run_photos.c.photo_id == photos.c.id)
 _SCORED = (
@@ -67,11 +65,10 @@ class Fruit:
 
 @dataclass(frozen=True, slots=True)
 class Val:
-    """The N detections of val. `blind` ones show a fruit that still waits for a second opinion."""
+    """The N detections of val. `unscored` counts the complete photos that lack scores."""
 
     fruit: Fruit
     truth: dict[Standard, Truth]
-    blind: Flags
     unscored: int
 
     @classmethod
@@ -79,18 +76,17 @@ class Val:
         return cls(
             Fruit.joined([one.fruit for one in parts]),
             {name: np.concatenate([one.truth[name] for one in parts]) for name in STANDARDS},
-            np.concatenate([one.blind for one in parts]),
             sum(one.unscored for one in parts),
         )
 
 
 class LabData:
-    """Drop it if `catch_up` fails."""
+    """A failure in `catch_up` leaves it half updated, so it must then be dropped."""
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._edits, self._runs = Changes("labels", "revisions"), Changes("scores")
-        self._settings: object = None
+        self._settings: tuple[Settings, object] | None = None
         self._scores: object = None
         self._marks: object = None
         self._in_val: set[int] = set()
@@ -101,6 +97,9 @@ class LabData:
         self.val: Val
         self.scored: Fruit
 
+    def is_for(self, settings: Settings) -> bool:
+        return self._settings is not None and self._settings[0] == settings
+
     def catch_up(self, db: Connection, scores: HeldOutScores) -> None:
         edited, rescored = self._edits.photos(db), self._runs.photos(db)
         if (settings := (self._space.settings, retired_levels(db))) != self._settings:
@@ -108,7 +107,7 @@ class LabData:
         if (mark := scores.mark("val")) != self._scores:
             self._scores, self._found, edited = mark, scores.read("val"), None
         in_val, hidden = self._in_val, self._hidden
-        # A removal is a revision. Splits and leaks change with no entry, but not with no count.
+        # Removing a photo adds a revision. A new split or leak shows only in the photo counts.
         if (marks := (photo_counts(db), next_id(db, revisions))) != self._marks:
             self._marks = marks
             self._in_val, self._hidden = set(db.scalars(_IN_VAL)), set(db.scalars(_HIDDEN))
@@ -154,13 +153,9 @@ class LabData:
         }
         said = [Found(*self._found[photo.hash]) for photo in scored.values()]
         found = Detections.of(list(scored.values()), said, settings)
-        waiting = select(fruit.c.id).join(grades).where(fruit.c.photo_id.in_(ids))
-        blind = set(db.scalars(waiting.where(short_of_second_opinion(settings.team))))
-        hidden = np.array([one.id in blind for own in found.photos for one in own.fruit] + [True])
         return Val(
             Fruit(found.cues, np.array(list(scored), np.intp)[found.photo], found.xyxy),
             {name: found.truth(name) for name in STANDARDS},
-            hidden[found.fruit],
             len(complete) - len(scored),
         )
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, quietly
-from punnet.core.schema import OCCLUSION
+from punnet.core.schema import CALL, OCCLUSION
 from punnet.core.settings.gate import CERTIFIED, Policy
 from punnet.db.audits import audit
+from punnet.db.doubts import ask_for_certificate, asked_for_certificate
 from punnet.db.policies import append_policy, policy_of, refusal, saved_policies
 from punnet.platform.policies.certificate_words import audit_line, small_print, statement
 from punnet.platform.workspace import Workspace
@@ -133,17 +134,13 @@ class Policies:
 
     def judgements_queued(self) -> int:
         """How many of the fruit that `certify` queued are still unanswered."""
-        from punnet.platform.policies.certificate_sample import still_asked
-
         with self._space.db.read() as db:
-            return still_asked(db)
+            return asked_for_certificate(db)
 
     def withdraw_queued(self) -> None:
         """Take the fruit that `certify` queued out of Review."""
-        from punnet.platform.policies.certificate_sample import ask_for
-
         with self._space.db.write() as db:
-            ask_for(db, [], "calls")
+            ask_for_certificate(db, CALL, [])
 
 
 def claim_of(risk: float, confidence: float, truth: str) -> "Claim":

@@ -19,7 +19,7 @@ class EvaluateTask(BaseTask, frozen=True):
     split: Split = "test"
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
-        project.reports.evaluate(self.split, on_progress=on_progress)
+        project.evaluate(self.split, on_progress=on_progress)
         return {"summary": f"The report on {self.split} is in the Evaluation tab."}
 
 
