@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from punnet import Project
+from tests.platform.upkeep.test_reverts import half_reverted
 from tests.platform.upkeep.test_upkeep import unpacked
 
 JOB = {"timeout": 60_000}
@@ -20,6 +21,10 @@ def test_backing_up_changing_levels_reverting_and_removing(visit, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     assert download.value.path().stat().st_size == project.upkeep.backups()[0].size
+
+    click("Check the project")
+    expect(dialog).to_contain_text("4 photos and 2 models", **JOB)
+    click("Close", dialog)
 
     click("Levels")
     click("Retire Severe")
@@ -47,3 +52,22 @@ def test_backing_up_changing_levels_reverting_and_removing(visit, tmp_path):
     click("Restore scene-001.jpg")
     expect(page.locator(".pn-card")).to_have_count(0)
     assert project.status().photos == 4
+
+
+def test_finishing_a_revert_and_making_ripeness_count(visit, tmp_path):
+    project = half_reverted(tmp_path)
+    page = visit(project, "upkeep")
+    dialog, row = page.get_by_role("dialog"), page.get_by_role("row").filter(has_text="Vic's work")
+    expect(row).to_contain_text("Unfinished")
+    row.get_by_role("button", name="Finish").click()
+    expect(dialog).to_contain_text("Fruit removed: 2")
+    dialog.get_by_role("button", name="Finish").click()
+    expect(dialog).to_contain_text("Done", **JOB)
+    expect(row).to_contain_text("Reverted Vic's work")
+    dialog.get_by_role("button", name="Close").first.click()
+
+    page.get_by_role("button", name="Levels").click()
+    page.get_by_role("combobox", name="Harvest").select_option("ripe")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save").click()
+    assert (project.status().fruit, project.settings.gate.reach_only) == (0, False)

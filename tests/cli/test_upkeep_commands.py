@@ -19,6 +19,7 @@ def test_upkeep_commands_answer_in_text_and_in_json(punnet, tmp_path):  # noqa: 
             (["revert", project], "authors", "Bén"),
             (["revert", project, "--author", "bén", "--dry-run"], "changes", "1 boxes moved"),
             (["revert", project, "--author", "Bén", "--since", "2020-01-01"], "batch", "To undo"),
+            (["policies", project, "--reach-only"], "reach_only", "at any ripeness"),
             (["backup", project, f"{folder}.zip"], "size", "Wrote"),
             (["restore", f"{folder}.zip", f"{folder}-restored"], "ok", "All is well"),
             (["check", f"{folder}-restored"], "ok", "All is well"),
@@ -29,3 +30,6 @@ def test_upkeep_commands_answer_in_text_and_in_json(punnet, tmp_path):  # noqa: 
     shutil.rmtree(project / "models")
     code, printed, _ = punnet("check", project, "--json")
     assert (code, json.loads(printed)["ok"]) == (1, False)
+    next((tmp_path / "text" / "photos").rglob("*.jpg")).unlink()
+    code, printed, _ = punnet("backup", tmp_path / "text")
+    assert (code, "It is incomplete" in printed) == (1, True)

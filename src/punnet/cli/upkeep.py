@@ -45,6 +45,8 @@ def backup(
 
     def show(result: Result) -> None:
         out.print(f"Wrote {result['out']} ({result['size'] / 2**20:,.1f} MB).")
+        if lacking := len(result["problems"]):
+            out.print(f"It is incomplete. Files that could not be read: {lacking:,}.")
 
     if background:
         run_job(project, BackupTask(out=target), background, as_json, show)
@@ -53,6 +55,8 @@ def backup(
     with progress_bars() as on_progress:
         made = open_project(project).upkeep.backup(target, on_progress)
     answer(asdict(made), as_json, show)
+    if made.problems:
+        raise typer.Exit(1)
 
 
 @commands.command()
@@ -111,6 +115,9 @@ def revert(
         datetime | None,
         typer.Option(formats=["%Y-%m-%d", "%Y-%m-%d %H:%M"], help="Only from this local time on."),
     ] = None,
+    finish: Annotated[
+        bool, typer.Option("--finish", help="Carry on with revert ID, which stopped midway.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     by: By = None,
     as_json: AsJson = False,
@@ -119,7 +126,7 @@ def revert(
     from punnet.platform.jobs.tasks import RevertTask
     from punnet.platform.upkeep.reverts import Target
 
-    target = Target(batch, author, since.timestamp() if since else None)
+    target = Target(batch, author, since.timestamp() if since else None, finish)
     if target == Target():
         reverts = open_project(project).reverts
         batches, authors = [*map(asdict, reverts.batches())], [*map(asdict, reverts.authors())]
@@ -138,7 +145,9 @@ def _report_check(report: Result, as_json: bool, lead: str = "") -> None:
     checked = ", ".join(f"{report[name]:,} {name}" for name in ("fruit", "photos", "models"))
     verdict = f"Faults found: {faults:,}." if faults else "All is well."
     text = f"{lead}Checked the database, {checked}. {verdict}"
-    answer({**report, "ok": not faults}, as_json, lambda _: out.print(text))
+    answer(
+        {**report, "ok": not faults}, as_json, lambda _: out.print(text, *report["notes"], sep="\n")
+    )
     if faults:
         raise typer.Exit(1)
 
@@ -152,7 +161,7 @@ def _show_targets(result: Result) -> None:
         (
             *(one[key] for key in ("id", "kind", "note", "author")),
             _when(one["created"]),
-            "reverted" if one["reverted"] else "",
+            "reverted" if one["reverted"] else "unfinished" if one["unfinished"] else "",
         )
         for one in result["batches"]
     ]

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import select
+
 from punnet.core.schema import CALL, OCCLUSION, RIPENESS
 from punnet.core.scored import DETECTOR, attributes_graded
+from punnet.db.tables import batches, imports
 from punnet.db.tallies import answer_counts, fruit_count, photo_counts
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.review.queue import ReviewQueue
+from punnet.platform.upkeep.reverts import interrupted_reverts
 from punnet.platform.workspace import Workspace
 
 _NO_RIPENESS = (
@@ -49,6 +53,11 @@ def project_status(space: Workspace) -> Status:
     with space.db.read() as db:
         photos, confirmed = photo_counts(db), fruit_count(db)
         graded = {name: answer_counts(db, name) for name in space.settings.questions}
+        unfinished = select(batches.c.note).join(imports).where(~imports.c.finished)
+        imports_under_way = [
+            f"The import of {source} has not finished. If it has stopped, import it again."
+            for source in db.scalars(unfinished)
+        ]
     total, complete = photos.total, photos.complete
     levels = {
         name: {level: graded[name][level] for level in attribute.ids}
@@ -59,13 +68,17 @@ def project_status(space: Workspace) -> Status:
     models = {component: model.id for component, model in in_use.items()}
     known = attributes_graded({name: model.card for name, model in in_use.items()})
     known |= {name for name, counts in levels.items() if any(counts.values())}
-    warnings = []
+    interrupted = interrupted_reverts(space)
+    warnings = [*interrupted.values(), *imports_under_way]
+    if mistake := space.settings_file.mistake():
+        warnings.append(f"{mistake} Until then, no decisions are made.")
     if OCCLUSION in known and RIPENESS not in known and not space.settings.gate.reach_only:
         warnings.append(_NO_RIPENESS)
     queued = ReviewQueue(space).count()
     untrained = [name for name, left in ungraded.items() if left < confirmed and name not in models]
     nothing_graded = all(left == confirmed for left in ungraded.values())
     steps = (
+        (interrupted, Step("Finish the revert", "revert", "upkeep")),
         (not total, Step("Add photos", "import", None)),
         (not confirmed, Step("Box the fruit in a few photos", "serve", "editor")),
         (nothing_graded, Step("Grade fruit", "serve", "grade")),

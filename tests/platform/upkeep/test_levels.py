@@ -74,7 +74,7 @@ def test_adding_a_level_changes_no_decision_even_in_a_running_server(project, pl
     assert server.decide("own")["decision"].tolist() == ["harvest", "harvest", "skip"]
     assert HarvestGate.of_proxy(server.settings).policy.max_occlusion == "1"
     assert harvested(server) == harvested(Project(project.folder)) == [[0], [0, 1]]
-    assert server.models.current() == {}
+    assert (server.models.current(), server.settings.training.hidden_shares) == ({}, ())
     assert server.snapshots.load(snapshot).attributes["occlusion"].ids == ("0", "1", "2")
     save(server, "Ana", occlusion(2, "trace-hidden"))
 
@@ -153,6 +153,22 @@ def test_a_hand_edit_that_would_change_decisions_is_refused(project, pairs, caus
     with pytest.raises(PunnetError, match=cause):
         project.decide()
     assert project.status().levels["occlusion"] == {"0": 1, "1": 1, "2": 1}
+
+
+def test_an_open_project_reads_the_file_as_it_stands(project):
+    edit_by_hand(project, ("min_scale = 0.005", "min_scale = 0.5"))
+    assert (project.settings.gate.min_scale, harvested(project)) == (0.5, [[], []])
+    with (project.folder / "punnet.toml").open("a") as toml:
+        toml.write('\n[attributes.rot]\nlevels = [{id="no", name="No"}, {id="yes", name="Yes"}]')
+    save(project, "Ana", Grade(fruit="0", attribute="rot", level="yes"))
+    assert project.status().levels["rot"] == {"no": 0, "yes": 1}
+
+    edit_by_hand(project, ('id="yes", name="Yes"', 'id="some", name="Some"'))
+    save(project, "Ana", Grade(fruit="1", attribute="rot", level="yes"))
+    assert "level 'yes'" in project.status().warnings[0]
+    assert [problem.source for problem in project.upkeep.check().problems] == ["punnet.toml"]
+    edit_by_hand(project, ('id="some"', 'id="yes"'))
+    assert project.status().warnings == []
 
 
 def test_an_unused_id_may_be_edited_by_hand(project):

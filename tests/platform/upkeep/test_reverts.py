@@ -1,12 +1,15 @@
 import random
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
-from punnet import PunnetError
+from punnet import Project, PunnetError, restore
 from punnet.core.edits import AddFruit, Edit, Grade, SetBox, SetComplete, SetState, Undo
 from punnet.platform.photos.gallery import PhotoFilter
 from punnet.platform.upkeep.reverts import Target
+from tests.platform.upkeep.test_upkeep import unpacked
 from tests.projects import box_photo, save, scene_project, write_scenes
 
 A, B, C = (10, 10, 50, 50), (60, 10, 100, 50), (12, 12, 54, 54)
@@ -137,21 +140,80 @@ def test_an_import_takes_its_photos_along_and_can_be_made_again(project, tmp_pat
     assert held(project)[2:] == [(False, [((0, 0, 5, 5), {"occlusion": "0"})])]
 
 
-def test_an_interrupted_revert_is_finished_by_asking_again(tmp_path):
-    project = blank(tmp_path, 22)
-    for photo in range(1, 23):
-        draw(project, "Vic", str(photo), A, photo)
-
-    def interrupt(_):
+def interrupt(project, target):
+    def stop(_):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        project.reverts.revert(Target(author="Vic"), "Admin", interrupt)
-    assert project.status().fruit == 2
-    done = revert(project, author="Vic")
-    assert project.status().fruit == 0
-    revert(project, batch=done.batch)
-    assert project.status().levels["occlusion"]["0"] == 22
+        project.reverts.revert(target, "Admin", stop)
+
+
+def half_reverted(folder):
+    """Vic boxed 22 photos, and the revert of that stopped after 20."""
+    project = blank(folder, 22)
+    for photo in range(1, 23):
+        draw(project, "Vic", str(photo), A, photo)
+    project.policies.set_reach_only(True)
+    interrupt(project, Target(author="Vic"))
+    return project
+
+
+@pytest.mark.parametrize("way", ["asking again", "its id", "undoing"])
+def test_an_interrupted_revert_says_so_and_is_offered_again(tmp_path, way):
+    project = half_reverted(tmp_path)
+    status, (begun, _) = project.status(), project.reverts.batches()
+    assert (status.fruit, status.next_step.advice) == (2, "Finish the revert")
+    assert [problem.cause for problem in project.upkeep.check().problems] == status.warnings
+    assert f"revert PROJECT {begun.id} --finish" in status.warnings[0]
+    assert (begun.unfinished, [one.name for one in project.reverts.authors()]) == (True, ["Vic"])
+    if way != "undoing":
+        target = {"author": "Vic"} if way == "asking again" else {"batch": begun.id, "finish": True}
+        assert revert(project, **target).batch == begun.id
+        assert (project.status().fruit, project.reverts.authors()) == (0, [])
+        interrupt(project, Target(begun.id))
+        undoing, undone, _ = project.reverts.batches()
+        assert (undoing.unfinished, undoing.undoing, undone.reverted) == (True, True, False)
+    revert(project, batch=begun.id)
+    assert (project.status().levels["occlusion"]["0"], project.status().warnings) == (22, [])
+    assert [one.unfinished for one in project.reverts.batches()] == [False, False]
+    with pytest.raises(PunnetError, match="Name an unfinished revert"):
+        project.reverts.revert(Target(begun.id, finish=True), "Admin")
+
+
+def test_a_backup_made_during_a_revert_is_restored_with_it_unfinished(tmp_path):
+    project, made = blank(tmp_path, 22), []
+    (imported,) = project.reverts.batches()
+
+    def back_up(_):
+        assert project.upkeep.check().problems == project.status().warnings == []
+        made.append(project.upkeep.backup(tmp_path / f"{len(made)}.zip"))
+
+    done = project.reverts.revert(Target(imported.id), "Admin", back_up)
+    (problem,) = restore(made[0].out, tmp_path / "restored").problems
+    assert "stopped part of the way" in problem.cause
+    with Project(tmp_path / "restored") as restored:
+        assert (restored.status().photos, restored.reverts.batches()[1].reverted) == (2, False)
+        assert revert(restored, batch=imported.id).batch == done.batch
+        assert (restored.status().photos, restored.reverts.batches()[1].reverted) == (0, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("finished", [True, False])
+def test_upgrading_finds_the_reverts_that_were_left_unfinished(tmp_path, finished):
+    folder = unpacked("0004", tmp_path / "old")
+    with closing(sqlite3.connect(folder / "punnet.db")) as db, db:
+        given = db.execute("SELECT id, batch_id, fruit_id, attribute FROM labels").fetchall()
+        chosen = [row for row in given if row[1] == given[0][1]]
+        columns = "key, kind, author_id, note, created"
+        begun = db.execute(f"INSERT INTO batches ({columns}) VALUES ('r', 'revert', 1, 'x', 0)")
+        db.execute("INSERT INTO reverted VALUES (?, ?)", (given[0][1], begun.lastrowid))
+        db.executemany(
+            "INSERT INTO labels (undoes, batch_id, fruit_id, attribute, source, seen)"
+            " VALUES (?, ?, ?, ?, 'undo', '[]')",
+            [(row[0], begun.lastrowid, *row[2:]) for row in chosen[: None if finished else -1]],
+        )
+    with Project(folder) as project:
+        assert project.reverts.batches()[0].unfinished != finished
 
 
 def test_a_removed_photo_is_in_no_list_until_restored(project):

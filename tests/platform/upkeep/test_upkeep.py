@@ -1,6 +1,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 from zipfile import ZipFile
@@ -98,6 +100,28 @@ def test_a_backup_is_one_moment_of_a_project_that_people_are_saving_to(project, 
         restore(made.out, project.folder)
     with pytest.raises(PunnetError, match="already there"):
         project.upkeep.backup(made.out)
+
+
+def test_a_restore_names_the_robots_that_lost_their_tokens_and_lists_no_killed_backup(project):
+    token, jobs = project.accounts.add_token("Picker 1"), len(project.jobs.all())
+    folder = project.folder.with_name("restored")
+    (note,) = restore(project.jobs.run(BackupTask())["out"], folder).notes
+    assert "Picker 1" in note
+    with Project(folder) as restored:
+        assert (restored.accounts.robot(token), restored.accounts.robots()) == (None, [])
+        assert [job.state for job in restored.jobs.all()] == ["done"] * jobs
+
+
+@pytest.mark.slow
+def test_the_next_backup_clears_what_a_killed_one_left_elsewhere(project, tmp_path):
+    code = (
+        "import os, sys, punnet; punnet.Project(sys.argv[1]).upkeep"
+        ".backup(sys.argv[2], lambda progress: progress.done > 1 and os._exit(9))"
+    )
+    killed = subprocess.run([sys.executable, "-c", code, project.folder, tmp_path / "monday"])
+    assert (killed.returncode, len([*(tmp_path / "monday").iterdir()])) == (9, 1)
+    project.upkeep.backup(tmp_path / "tuesday")
+    assert [*(tmp_path / "monday").iterdir()] == []
 
 
 def test_a_bad_backup_is_refused_and_leaves_nothing(project, tmp_path):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Body, Depends
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
@@ -87,6 +87,13 @@ def change_level(project: Served, _: Admin, asked: LevelRequest) -> LevelChange:
         definition=asked.definition,
         dry_run=dry_run,
     )
+
+
+@router.post("/reach-only")
+def set_reach_only(
+    project: Served, _: Admin, reach_only: Annotated[bool, Body(embed=True)]
+) -> None:
+    project.policies.set_reach_only(reach_only)
 
 
 @router.get("/revert")

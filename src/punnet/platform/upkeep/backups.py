@@ -1,33 +1,34 @@
 """Backups, restoring them, and checks."""
 
-import secrets
+import os
 import shutil
 import time
 import zlib
-from contextlib import nullcontext
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from filelock import FileLock
-from sqlalchemy import delete, select, update
+from sqlalchemy import select
 
 from punnet.core.errors import Problem, PunnetError
-from punnet.core.files import staged_file, staged_folder, sync
+from punnet.core.files import staged_file, staged_folder, sweep_drafts
 from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.db.backups import adopt_restored, detach_backup
 from punnet.db.database import BACKUPS, Database
-from punnet.db.tables import identity, jobs, leases, models, photos, sessions, tokens
-from punnet.platform.upkeep.checking import CheckReport, check_project
+from punnet.db.tables import jobs, models, photos
+from punnet.platform.upkeep.checking import MODEL_FILES, CheckReport, check_project
 from punnet.platform.workspace import DATABASE_FILE, SETTINGS_FILE, Workspace
 
-_RESULT_FOLDERS = ("jobs", "scores", "reports")
+_LAST_PLACE = ".last-backup-folder"
 # A backup stops short of a full disk, on which nobody's labels could be saved.
 _SPARE_SHARE, _MOST_SPARE_BYTES = 0.02, 2**29
 
 
 @dataclass(frozen=True)
 class Backup:
-    """A backup file. `problems` names the files that were missing from the project."""
+    """A backup file. It is incomplete if there are `problems`: files that could not be read."""
 
     out: Path
     size: int
@@ -54,9 +55,19 @@ class Upkeep:
 
         `out` is a new .zip or a folder for it; by default, the project's `backups`.
         """
-        with nullcontext() if out else FileLock(self.folder.with_suffix(".lock")):
-            place = Path(out or self.folder).expanduser().absolute()
-            return self._write(_named(place, self._space.folder.name), on_progress)
+        place = Path(out or self.folder).expanduser().absolute()
+        with FileLock(self.folder.with_suffix(".lock")):
+            target = _named(place, self._space.folder.name)
+            self._clear_last_draft(target.parent)
+            return self._write(target, on_progress)
+
+    def _clear_last_draft(self, folder: Path) -> None:
+        """A backup that was killed left its draft where it went, which need not be `folder`."""
+        note = self._space.folder / _LAST_PLACE
+        with suppress(OSError):
+            sweep_drafts(Path(os.fsdecode(note.read_bytes())))
+        with suppress(OSError):  # The project's disk may be full, and the backup goes elsewhere.
+            note.write_bytes(os.fsencode(folder))
 
     def _write(self, target: Path, on_progress: OnProgress) -> Backup:
         problems = []
@@ -75,12 +86,12 @@ class Upkeep:
                     name = path.relative_to(self._space.folder)
                     try:
                         archive.write(path, name)
-                    except FileNotFoundError:
-                        cause = "it is missing from the project; run `punnet check`"
-                        problems.append(Problem(name.as_posix(), cause))
+                    except (FileNotFoundError, PermissionError) as error:
+                        # A job may clear its own files away meanwhile.
+                        if name.parts[0] in ("photos", "models") or path.exists():
+                            cause = f"left out ({error.strerror}); run `punnet check`"
+                            problems.append(Problem(name.as_posix(), cause))
                     on_progress(Progress("Copying photos and models", done, len(files)))
-            sync(draft)
-        sync(target.parent)
         return _described(target, problems)
 
     def _copy_records(self, copy: Path) -> bytes:
@@ -96,26 +107,22 @@ class Upkeep:
 
     def _files_named_in(self, copy: Path) -> list[Path]:
         """Stored photos and models never change, so they can be read after the database."""
-        root, database = self._space.folder, Database(copy)
+        root, database = self._space.folder, Database(copy, private=True)
         with database.write() as db:
-            # These name live browsers and processes, which belong to the original.
-            db.execute(delete(sessions))
-            db.execute(delete(leases))
-            db.execute(delete(tokens))  # One may have been revoked by the time this is restored.
-            ended = {"state": "killed", "ended": time.time()}
-            db.execute(update(jobs).where(jobs.c.state == "running"), ended)
+            detach_backup(db)
+            results = [root / "jobs" / str(job) for job in db.scalars(select(jobs.c.id))]
             stored = db.scalars(select(photos.c.file).where(photos.c.file.is_not(None)))
             files = [self._space.store.path(file) for file in stored]
             folders = [root / "models" / digest for digest in db.scalars(select(models.c.digest))]
         database.close()
-        files += [folder for folder in folders if not folder.exists()]
-        for folder in (*folders, *(root / name for name in _RESULT_FOLDERS)):
+        files += [folder / name for folder in folders for name in MODEL_FILES]
+        for folder in (*folders, *results, root / "scores", root / "reports"):
             files += [
                 path
                 for path in sorted(folder.rglob("*"))
                 if path.is_file() and "/." not in f"/{path.relative_to(folder).as_posix()}"
             ]
-        return files
+        return list(dict.fromkeys(files))
 
 
 def restore(
@@ -145,10 +152,15 @@ def _opened_and_checked(folder: Path, source: Path, on_progress: OnProgress) -> 
     except PunnetError as error:
         raise PunnetError(str(error).replace(str(folder.resolve()), str(source))) from None
     try:
-        # Later ids will be given out again, so what browsers hold of the original must not apply.
         with space.db.write() as db:
-            db.execute(update(identity), {"id": secrets.token_hex(8)})
-        return check_project(space, on_progress)
+            robots = adopt_restored(db)
+        report = check_project(space, on_progress)
+        if robots:
+            report.notes.append(
+                f"Robots' tokens are not restored, so these can't score yet: {', '.join(robots)}."
+                " Give each a new one with `punnet user PROJECT token NAME`."
+            )
+        return report
     finally:
         space.db.close()
 

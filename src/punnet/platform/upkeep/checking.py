@@ -19,8 +19,10 @@ from punnet.db.revisions import box_of
 from punnet.db.tables import fruit, grades, models, photos, revisions
 from punnet.db.tallies import miscounted
 from punnet.platform.modelling.registry import CHECKSUMS, file_hash
-from punnet.platform.workspace import DATABASE_FILE, Workspace
+from punnet.platform.upkeep.reverts import interrupted_reverts
+from punnet.platform.workspace import DATABASE_FILE, SETTINGS_FILE, Workspace
 
+MODEL_FILES = ("model.bin", "model.xml", CARD_FILE)
 _FRUIT_PER_STEP, _PHOTOS_PER_STEP = 5_000, 200
 _RESTORE = "restore a backup"
 _OFF_HISTORY = f"differs from its history, so something other than Punnet wrote to it; {_RESTORE}"
@@ -28,12 +30,13 @@ _OFF_HISTORY = f"differs from its history, so something other than Punnet wrote 
 
 @dataclass
 class CheckReport:
-    """How much was checked, and every fault found."""
+    """How much was checked, and every fault found. `notes` say what to do after a restore."""
 
     fruit: int = 0
     photos: int = 0
     models: int = 0
     problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def check_project(space: Workspace, on_progress: OnProgress) -> CheckReport:
@@ -58,6 +61,9 @@ def check_project(space: Workspace, on_progress: OnProgress) -> CheckReport:
     except Damaged as error:
         report.problems.append(Problem(DATABASE_FILE, str(error)))
         return report
+    report.problems += [Problem(f"revert {k}", v) for k, v in interrupted_reverts(space).items()]
+    if mistake := space.settings_file.mistake():
+        report.problems.append(Problem(SETTINGS_FILE, mistake))
     report.photos, report.models = len(files), len(folders)
     with ThreadPoolExecutor(4) as pool:
         done = 0
@@ -132,7 +138,7 @@ def _photo_fault(space: Workspace, row: Row[Any]) -> Problem | None:
 
 def _model_faults(folder: Path) -> Iterator[str]:
     # Every folder is named by its weights' hash, but those of format 0001 have no checksums.
-    expected = {"model.bin": folder.name, "model.xml": "", CARD_FILE: ""}
+    expected = dict.fromkeys(MODEL_FILES, "") | {"model.bin": folder.name}
     try:
         if (folder / CHECKSUMS).exists():
             expected |= json.loads((folder / CHECKSUMS).read_bytes())

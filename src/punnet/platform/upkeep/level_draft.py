@@ -68,6 +68,15 @@ class LevelDraft:
                 self._set_limit(name, highest.id)
                 self.effects.append(f"{name} now accepts no level above '{highest.name}'.")
 
+    def stop_pasting(self) -> None:
+        """`hidden_shares` bound the old levels, so they would grade pasted examples wrongly."""
+        if self._settings.training.hidden_shares:
+            self.toml.setdefault("training", {})["hidden_shares"] = []
+            self.effects.append(
+                "Training stops pasting leaves and fruit over examples, until you give the new"
+                " levels' bounds in training.hidden_shares."
+            )
+
     def drop_aliases(self, *spellings: str) -> None:
         for table, level in zip(self.tables, self.before.levels, strict=True):
             if any(plain(alias) in spellings for alias in level.aliases):

@@ -139,6 +139,8 @@ class Levels:
     def _finish(self, draft: LevelDraft, dry_run: bool) -> LevelChange:
         name = draft.attribute
         if draft.checked().attributes[name].ids != draft.before.ids:
+            if name == OCCLUSION:
+                draft.stop_pasting()
             draft.effects += [
                 f"The {component} model, {model.id}, knows the old levels and goes out of use."
                 " Train again before you score."

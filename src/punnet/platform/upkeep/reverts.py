@@ -1,23 +1,26 @@
 """Takes back an import or an annotator's work, by appending, so that it can be undone too."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from more_itertools import chunked
 from pydantic import Field
-from sqlalchemy import Connection, Select, func, insert, literal, select, union, update
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select, union
 
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.schema import CANT_TELL
-from punnet.db.batches import IN_FORCE, REVERTED, author_id, find_author, is_reverted, open_batch
+from punnet.db.batches import IN_FORCE, author_id, find_author
+from punnet.db.grades import entry_of
 from punnet.db.labels import NewLabel, append_labels
+from punnet.db.levels import retired_levels
+from punnet.db.reverts import FULLY_REVERTED, UNFINISHED, begin_revert, finish_revert, named_by
 from punnet.db.revisions import Reviser
 from punnet.db.tables import (
     authors,
@@ -31,21 +34,27 @@ from punnet.db.tables import (
     settlements,
     thinning_choices,
 )
-from punnet.decision.consensus import Entry, derive
+from punnet.decision.consensus import derive
 from punnet.decision.reverting import Revision, Rules
 from punnet.platform.workspace import Workspace
+from punnet.platform.workspace.short_writes import transaction
 
-# Few enough, with a pause after each, that somebody saving meanwhile hardly waits.
-_PHOTOS_PER_COMMIT, _PAUSE_SECONDS = 20, 0.005
+# Few enough that somebody who saves meanwhile hardly waits.
+_PHOTOS_PER_COMMIT = 20
+_LOCK = "revert.lock"
 
 
 @dataclass(frozen=True)
 class Target:
-    """An import or a revert by its `batch` id, or an `author`'s work from the time `since` on."""
+    """An import or a revert by its `batch` id, or an `author`'s work from the time `since` on.
+
+    With `finish`, `batch` is a revert to carry on with, and not to undo.
+    """
 
     batch: RowId | None = None
     author: str | None = None
     since: Annotated[float, Field(ge=0, lt=2**36)] | None = None
+    finish: bool = False
 
 
 @dataclass
@@ -60,7 +69,11 @@ class Reversal:
 
 @dataclass(frozen=True, slots=True)
 class BatchSummary:
-    """An import or a revert. `photos` counts those that an import brought in."""
+    """An import or a revert. `photos` counts those that an import brought in.
+
+    It is `reverted` once all of it has been taken back, and `unfinished` until it has itself ended.
+    The `undoing` of a revert can't be undone in turn.
+    """
 
     id: int
     kind: str
@@ -69,6 +82,8 @@ class BatchSummary:
     created: float
     photos: int
     reverted: bool
+    unfinished: bool
+    undoing: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,22 +101,28 @@ class Reverts:
         self._space = space
 
     def batches(self) -> list[BatchSummary]:
-        """Imports and reverts, newest first, without the undoings of reverts."""
-        brought = select(func.count()).where(photos.c.import_batch == batches.c.id)
-        undone = batches.alias()
+        """Imports and reverts, newest first, without the finished undoings of reverts."""
+        own, undone = batches.alias(), batches.alias()
+        brought = select(func.count()).where(photos.c.import_batch == own.c.id).scalar_subquery()
+        counting = exists().where(_whole(own.c.id), batches.c.id.not_in(FULLY_REVERTED))
+        unfinished = or_(
+            own.c.id.in_(UNFINISHED),
+            exists().where(imports.c.batch_id == own.c.id, ~imports.c.finished),
+        )
         undoings = (
             select(reverted.c.revert_id)
             .join(undone, undone.c.id == reverted.c.batch_id)
             .where(undone.c.kind == "revert")
         )
         query = (
-            select(*batches.c["id", "kind", "note"], authors.c.name, batches.c.created)
-            .add_columns(brought.scalar_subquery(), is_reverted(batches.c.id))
-            .join(authors)
-            .where(batches.c.kind.in_(("import", "revert")), batches.c.id.not_in(undoings))
+            select(*own.c["id", "kind", "note"], authors.c.name, own.c.created)
+            .add_columns(brought, ~counting, unfinished, own.c.id.in_(undoings))
+            .join_from(own, authors)
+            .where(own.c.kind.in_(("import", "revert")), own.c.part_of.is_(None))
+            .where(own.c.id.not_in(undoings) | own.c.id.in_(UNFINISHED))
         )
         with self._space.db.read() as db:
-            return [BatchSummary(*row) for row in db.execute(query.order_by(batches.c.id.desc()))]
+            return [BatchSummary(*row) for row in db.execute(query.order_by(own.c.id.desc()))]
 
     def authors(self) -> list[AuthorSummary]:
         """The people who have work that can be reverted, latest first."""
@@ -109,7 +130,7 @@ class Reverts:
         # By kind first, which is the order of the index.
         own = (
             select(batches.c.author_id, func.count(), func.min(created), func.max(created))
-            .where(batches.c.kind != "revert", batches.c.id.not_in(REVERTED))
+            .where(batches.c.kind != "revert", batches.c.id.not_in(FULLY_REVERTED))
             .group_by(batches.c.kind, batches.c.author_id)
             .subquery()
         )
@@ -130,26 +151,32 @@ class Reverts:
             sweep = _Sweep(db, chosen, Reversal(what))
             for part in sweep.parts("Counting", on_progress):
                 sweep.apply(db, part)
-        return sweep.finish()
+        return sweep.result()
 
     def revert(self, target: Target, by: str, on_progress: OnProgress = quietly) -> Reversal:
         """Take it back, keeping what others built on it. After a kill, ask again to finish."""
-        with FileLock(self._space.folder / "revert.lock"):
+        with FileLock(self._space.folder / _LOCK):
             with self._space.db.write() as db:
                 what, chosen = _resolve(db, target)
-                batch = _begun(db, chosen) or _begin(db, chosen, what, author_id(db, by))
+                batch = begin_revert(db, chosen, what, author_id(db, by))
             with self._space.db.read() as db:
-                marked = select(reverted.c.batch_id).where(reverted.c.revert_id == batch)
-                sweep = _Sweep(db, marked, Reversal(what, batch))
+                sweep = _Sweep(db, named_by(batch), Reversal(what, batch))
             for part in sweep.parts("Reverting", on_progress):
-                with self._space.db.write() as db:
+                with transaction(self._space, dry_run=False) as db:
                     sweep.apply(db, part)
-                time.sleep(_PAUSE_SECONDS)
-        return sweep.finish()
+            with self._space.db.write() as db:
+                finish_revert(db, batch)
+        return sweep.result()
 
 
 def _resolve(db: Connection, target: Target) -> tuple[str, Select[Any]]:
     """A target in words, and a query for its batch ids."""
+    if target.finish:
+        unfinished = select(batches.c.note).where(batches.c.id.in_(UNFINISHED))
+        what = db.scalar(unfinished.where(batches.c.id == target.batch))
+        if what is None or target.batch is None:
+            raise PunnetError("Name an unfinished revert by its id. `punnet revert` lists them.")
+        return what, named_by(target.batch)
     if (target.batch is None) == (target.author is None) or (target.batch and target.since):
         raise PunnetError("Name one import or revert, or one author and maybe a time.")
     if target.author is not None:
@@ -163,33 +190,36 @@ def _resolve(db: Connection, target: Target) -> tuple[str, Select[Any]]:
             raise PunnetError(f"There is no work by {target.author}{since}. Check the name.")
         return f"{target.author}'s work{since}", own
     row = db.execute(select(batches).where(batches.c.id == target.batch)).first()
-    if row is None or row.kind not in ("import", "revert"):
+    if row is None or row.kind not in ("import", "revert") or row.part_of:
         raise PunnetError(
             f"There is no import or revert {target.batch}. `punnet revert` lists them."
         )
     taken = select(batches.c.kind).join(reverted, reverted.c.batch_id == batches.c.id)
     if db.scalar(taken.where(reverted.c.revert_id == row.id).limit(1)) == "revert":
         raise PunnetError(f"{row.id} undid a revert. Revert the import or the author again.")
-    return f"{row.kind} {row.id} ({row.note})", select(batches.c.id).where(batches.c.id == row.id)
+    return f"{row.kind} {row.id} ({row.note})", select(batches.c.id).where(_whole(row.id))
 
 
-def _begun(db: Connection, chosen: Select[Any]) -> int | None:
-    """The revert in force that names exactly these batches."""
-    wanted = set(db.scalars(chosen))
-    naming = select(reverted.c.revert_id).where(IN_FORCE, reverted.c.batch_id == max(wanted))
-    for revert in db.scalars(naming).all():
-        named = select(reverted.c.batch_id).where(reverted.c.revert_id == revert)
-        if set(db.scalars(named)) == wanted:
-            return int(revert)
-    return None
+def interrupted_reverts(space: Workspace) -> dict[int, str]:
+    """What to tell people of each revert that stopped part of the way, by its id."""
+    query = select(*batches.c["id", "note"]).where(batches.c.id.in_(UNFINISHED))
+    with space.db.read() as db:
+        if db.execute(query).first() is None:
+            return {}
+    # While a revert is at work it holds the lock, and it is too soon to say.
+    with suppress(Timeout), FileLock(space.folder / _LOCK, timeout=0), space.db.read() as db:
+        return {
+            batch: f"The revert of {what} stopped part of the way, so some of that work is not"
+            f" taken back. Finish it in Upkeep → Revert, or with `punnet revert PROJECT {batch}"
+            " --finish`."
+            for batch, what in db.execute(query)
+        }
+    return {}
 
 
-def _begin(db: Connection, chosen: Select[Any], what: str, by: int) -> int:
-    batch = open_batch(db, "revert", by, note=what)
-    named = chosen.add_columns(literal(batch))
-    db.execute(insert(reverted).from_select(["batch_id", "revert_id"], named))
-    db.execute(update(imports).where(imports.c.batch_id.in_(chosen)), {"finished": True})
-    return batch
+def _whole(batch: Any) -> ColumnElement[bool]:
+    """An import has a batch for each of its authors."""
+    return or_(batches.c.id == batch, batches.c.part_of == batch)
 
 
 class _Sweep:
@@ -244,7 +274,7 @@ class _Sweep:
                 for change in outcome.changes:
                     reviser.revise(*change)
 
-    def finish(self) -> Reversal:
+    def result(self) -> Reversal:
         changes = {name: count for name, count in sorted(self.report.changes.items()) if count}
         report = self.report
         return Reversal(report.what, report.batch, changes, dict(report.kept))
@@ -256,12 +286,9 @@ class _Sweep:
         questions = defaultdict(list)
         for row in db.execute(query.where(fruit.c.photo_id.in_(photo_ids)).order_by(labels.c.id)):
             questions[row.photo_id, row.fruit_id, row.attribute].append(row)
-        answered, undoings = defaultdict(set), []
+        answered, undoings, retired = defaultdict(set), [], retired_levels(db)
         for (photo_id, fruit_id, attribute), rows in questions.items():
-            entries = {
-                r.id: Entry(r.id, r.author_id, r.level, r.source == "ruling", r.seen, r.undoes)
-                for r in rows
-            }
+            entries = {r.id: entry_of(r, retired) for r in rows}
             live = [r for r in rows if r.kind != "revert" and r.batch_id not in self.rules.dead]
             before, after = derive([*entries.values()]), derive([entries[r.id] for r in live])
             if any(entries[one].level != CANT_TELL for one in after.standing):

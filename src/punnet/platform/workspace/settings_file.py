@@ -29,8 +29,10 @@ class SettingsFile:
         if self._draft.exists():
             with self._db.write() as db:
                 self._finish_swap(db)
-        self._stamp = self._modified()
-        settings = read_settings(self.path)
+        try:
+            stamp, settings = self._modified(), read_settings(self.path)
+        except OSError as error:
+            raise PunnetError(f"{self.path} can't be read ({error.strerror}).") from None
         with self._db.read() as db:
             known = recorded_ids(db) == _ids(settings)
         if not known:
@@ -39,19 +41,33 @@ class SettingsFile:
                 settings = read_settings(self.path)
                 self._check(db, settings)
                 record_levels(db, settings.attributes)
-        self._settings = settings
+        self._settings, self._stamp = settings, stamp
         return settings
 
     def current(self) -> Settings:
-        """The settings as opened, or as they are since any process changed a level."""
-        with suppress(OSError, PunnetError):  # A file in mid-edit is reported at the next opening.
-            if (stamp := self._modified()) != self._stamp:
-                self._stamp, fresh = stamp, read_settings(self.path)
+        """The file as it stands. While it has a `mistake`, as it was, so that labelling goes on."""
+        with suppress(OSError):
+            if (stamp := self._modified()) == self._stamp:
+                return self._settings
+            try:
+                if not self._db.in_write:
+                    return self.reload()
+                # Writes can't be nested, so any new levels are recorded by a later call.
+                settings = read_settings(self.path)
                 with self._db.read() as db:
-                    accepted = recorded_ids(db) == _ids(fresh)
-                if accepted and fresh.attributes != self._settings.attributes:
-                    self._settings = fresh
+                    self._check(db, settings)
+                return settings
+            except PunnetError:
+                self._stamp = stamp
         return self._settings
+
+    def mistake(self) -> str | None:
+        """Why the file can't be used as it stands, with the remedy."""
+        try:
+            self.reload()
+        except PunnetError as error:
+            return str(error).replace(str(self.path), self.path.name)
+        return None
 
     def editable(self) -> tuple[bytes, Any]:
         """The file's bytes, and a document that keeps its comments and layout when edited."""
@@ -92,9 +108,9 @@ class SettingsFile:
                 self._draft.replace(self.path)
         self._draft.unlink(missing_ok=True)
 
-    def _modified(self) -> tuple[int, int]:
+    def _modified(self) -> tuple[int, ...]:
         status = self.path.stat()
-        return status.st_mtime_ns, status.st_ino
+        return status.st_mtime_ns, status.st_ino, status.st_size
 
     def _check(self, db: Connection, settings: Settings) -> None:
         before = recorded_ids(db)

@@ -1,6 +1,6 @@
 // Each attribute's levels, and the dialogs that change them.
 
-import { may, post } from "../api.js";
+import { may, post, session } from "../api.js";
 import { fill, h } from "../dom.js";
 import { titleOf } from "../levels.js";
 import { outbox } from "../outbox.js";
@@ -117,7 +117,32 @@ function levelTable(attribute, levels) {
   );
 }
 
+function ripenessRule() {
+  const rule = choice("Harvest", [
+    ["ripe", "Safe to reach and ripe"],
+    ["any", "Safe to reach, at any ripeness"],
+  ]);
+  const now = session.gate.reach_only ? "any" : "ripe";
+  const change = action("Save", save, "primary");
+  async function save() {
+    await outbox.settled();
+    await post("upkeep/reach-only", { reach_only: rule.value === "any" });
+    location.reload();
+  }
+  rule.value = now;
+  rule.disabled = !may("admin");
+  change.hidden = true;
+  rule.addEventListener("change", () => (change.hidden = rule.value === now));
+  const about = "While ripeness counts, a fruit with no ripeness grade is skipped.";
+  return section(
+    "What is harvested",
+    h("p", { class: "pn-faint" }, about),
+    h("div", { class: "pn-row" }, rule, change),
+  );
+}
+
 export const levelsPanel = ({ levels }) => [
   h("p", { class: "pn-faint" }, "From lowest to highest. No change here rewrites the history."),
   Object.entries(levels).map((entry) => levelTable(...entry)),
+  ripenessRule(),
 ];

@@ -15,7 +15,11 @@ export const reversal = ({ changes, kept }) => [
 ];
 
 export const upkeepOutcomes = {
-  backup: (made) => section("Backed up", h("p", {}, `${size(made.size)}, listed under Upkeep.`)),
+  backup: (made) =>
+    section(
+      made.problem_count ? "The backup is incomplete" : "Backed up",
+      h("p", {}, `${size(made.size)}, listed under Upkeep.`),
+    ),
   check: ({ fruit, photos, models, problem_count: faults }) =>
     section(
       faults ? "The check found faults" : "All is well",

@@ -45,8 +45,9 @@ export function revertsPanel({ batches, authors }, changed) {
       { class: "pn-row" },
       action(`${verb}…`, () => revertDialog(`${verb} ${what}`, verb, target, changed)),
     );
-  const titled = (title, { author, created }) => [
+  const titled = (title, { author, created, unfinished }) => [
     title,
+    unfinished && h("b", { class: "pn-trouble" }, " · Unfinished"),
     h("div", { class: "pn-faint" }, `${author} · ${when(created)}`),
   ];
   const imported = (one) => [
@@ -60,17 +61,22 @@ export function revertsPanel({ batches, authors }, changed) {
     offer("Revert", `${name}'s work`, { author: name }),
   ];
   const revert = (one) => [
-    titled(`Reverted ${one.note}`, one),
-    "",
-    one.reverted ? "Undone" : offer("Undo", `the revert of ${one.note}`, { batch: one.id }),
+    titled(`${one.unfinished ? "Revert of" : "Reverted"} ${one.note}`, one),
+    one.unfinished && offer("Finish", `the revert of ${one.note}`, { batch: one.id, finish: true }),
+    one.reverted
+      ? "Undone"
+      : !one.undoing && offer("Undo", `the revert of ${one.note}`, { batch: one.id }),
   ];
   const ofKind = (wanted) => batches.filter(({ kind }) => kind === wanted);
+  const halfDone = ofKind("revert").filter(({ unfinished }) => unfinished);
+  const ended = ofKind("revert").filter(({ unfinished }) => !unfinished);
   const listed = (title, rows, none) =>
     section(title, rows.length ? table(null, rows) : h("p", { class: "pn-faint" }, none));
   return [
     h("p", { class: "pn-faint" }, "You see what would go first. What others built on it stays."),
+    halfDone.length > 0 && listed("Unfinished reverts", halfDone.map(revert)),
     listed("Imports", ofKind("import").map(imported), "None yet. Add photos or labels in Photos."),
     listed("People's work", authors.map(person), "Nobody has work to revert."),
-    listed("Reverts", ofKind("revert").map(revert), "Nothing has been reverted."),
+    listed("Reverts", ended.map(revert), "No revert has been finished."),
   ];
 }

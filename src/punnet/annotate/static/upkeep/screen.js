@@ -57,5 +57,12 @@ export function create(root) {
     }
   }
 
-  return { keys: () => [], shown: () => show() };
+  // An unfinished revert comes before whatever was looked at last.
+  async function shown() {
+    await show();
+    const { batches } = await get("upkeep");
+    if (batches.some(({ kind, unfinished }) => kind === "revert" && unfinished)) await show(2);
+  }
+
+  return { keys: () => [], shown };
 }
