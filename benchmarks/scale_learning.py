@@ -40,7 +40,7 @@ def _select(project: Project) -> tuple[float, ...]:
     from punnet.decision.selection import strategy_named
     from punnet.models.features.describer import FRUIT_WIDTH
     from punnet.platform.live.features import Described, FruitFeatures
-    from punnet.platform.live.graders import Lesson
+    from punnet.platform.live.graders import LiveGraders
 
     space, random = project.space, np.random.default_rng(0)
     known = FruitFeatures(space)
@@ -57,7 +57,7 @@ def _select(project: Project) -> tuple[float, ...]:
     for _ in range(_ROUNDS):
         start = time.perf_counter()
         with space.db.read() as db:
-            lesson = Lesson(db, known.fruit.values(), space.gate(db))
+            lesson = LiveGraders(db, known.fruit.values(), space.gate(db))
         picks = list(lesson.advise(OCCLUSION, strategy_named(None)).picks)
         times.append(time.perf_counter() - start)
         picked += picks

@@ -33,7 +33,7 @@ class Audit:
 
 
 def audit(db: Connection, settings: Settings, policy: Policy, certificate: dict[str, Any]) -> Audit:
-    """Judge the audited predictions of the certificate's models, under any run's policy.
+    """Judge the audited predictions of the certificate's models, whichever policy they ran under.
 
     The blind call counts, whatever was ruled later: only calls against the gate get a ruling.
     """
@@ -51,12 +51,12 @@ def audit(db: Connection, settings: Settings, policy: Policy, certificate: dict[
     ).all()
     levels = blind_levels(db, [row.fruit_id for row in drawn])
     answers = [(row, call) for row in drawn if (call := levels.get((row.fruit_id, CALL)))]
-    # One fruit of each group, since those of one group are not independent.
+    # One fruit of each scene, since those of one scene are not independent.
     unsafe: dict[int, Row[Any]] = {}
     for row, call in answers:
         if call == SKIP:
             unsafe.setdefault(row.scene, row)
-    gate, accepted = HarvestGate(settings, policy, False), []
+    gate, accepted = HarvestGate(settings, policy), []
     for row in unsafe.values():
         of_photo = (predictions.c.photo_id == row.photo_id) & (predictions.c.run_id == row.run_id)
         found = db.execute(select(predictions).where(of_photo)).all()

@@ -6,10 +6,11 @@ from typing import Literal
 from sqlalchemy import Connection, Integer, func, literal_column, select
 
 from punnet.db.sql import unindexed
-from punnet.db.tables import batches, fruit, labels, looks, revisions, run_photos
+from punnet.db.tables import batches, fruit, labels, looks, revisions, run_photos, thinning_choices
 
-# "scores" are photos that a run has scored, and "arrivals" photos that were copied in.
-Source = Literal["labels", "revisions", "scores", "arrivals"]
+# "scores" are photos that a run has scored, "arrivals" photos that were copied in, and "choices"
+# what people chose to thin.
+Source = Literal["labels", "revisions", "scores", "arrivals", "choices"]
 
 # These tables are only appended to, so a row number tells old rows from new.
 _ROW_NUMBERS = {
@@ -17,6 +18,7 @@ _ROW_NUMBERS = {
     "revisions": (revisions, revisions.c.id),
     "scores": (run_photos, literal_column("run_photos.rowid", Integer)),
     "arrivals": (looks, looks.c.id),
+    "choices": (thinning_choices, thinning_choices.c.id),
     "batches": (batches, batches.c.id),
 }
 _PHOTOS = {
@@ -24,6 +26,7 @@ _PHOTOS = {
     "revisions": select(unindexed(revisions.c.photo_id)),
     "scores": select(unindexed(run_photos.c.photo_id)),
     "arrivals": select(unindexed(looks.c.photo_id)),
+    "choices": select(fruit.c.photo_id).join_from(thinning_choices, fruit),
 }
 _NEWEST = select(
     *(
@@ -47,6 +50,7 @@ class Cursor:
     revisions: int
     scores: int
     arrivals: int
+    choices: int
     batches: int
     key: str | None
 

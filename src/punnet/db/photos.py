@@ -224,6 +224,6 @@ def pickable(db: Connection, shares: Splits) -> ColumnElement[bool]:
 
 
 def _drawn_split(content_hash: str, shares: Splits) -> Split:
-    """Where a random draw sends this photo. Its hash is the lot, so a rerun draws the same."""
-    lot = int(content_hash[:8], 16) / 16**8
-    return "val" if lot < shares.val else "test" if lot < shares.val + shares.test else "train"
+    """Where a random draw sends this photo. The hash decides, so a rerun draws the same."""
+    at = int(content_hash[:8], 16) / 16**8
+    return "val" if at < shares.val else "test" if at < shares.val + shares.test else "train"

@@ -1,7 +1,7 @@
 """Work for the Grade screen."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from punnet.annotate.access.identity import Annotator
 from punnet.annotate.routes.context import Served
@@ -22,14 +22,18 @@ class AskingAbout(Asking):
     attribute: str
 
 
+class FruitLeft(RootModel[dict[str, int]]):
+    """By question, how many fruit nobody has answered it for."""
+
+
 @router.post("/take")
 def take(asking: AskingAbout, project: Served, person: Annotator) -> list[FruitTask]:
     return project.work.take_fruit(person.name, asking.attribute, asking.count, asking.keep)
 
 
 @router.get("/left")
-def left(project: Served, _: Annotator) -> dict[str, int]:
-    return project.work.fruit_left()
+def left(project: Served, _: Annotator) -> FruitLeft:
+    return FruitLeft(project.work.fruit_left())
 
 
 @router.get("/notice")

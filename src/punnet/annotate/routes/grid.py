@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body
+from pydantic import RootModel
 
 from punnet.annotate.access.identity import Annotator
 from punnet.annotate.routes import grade
@@ -11,6 +12,10 @@ from punnet.core.edits import RowId
 from punnet.platform.labelling.grid import Author, Crop, CropFilter, CropPage, Example
 
 router = APIRouter(prefix="/grid")
+
+
+class Examples(RootModel[dict[str, list[Example]]]):
+    """By level."""
 
 
 @router.post("/take")
@@ -26,8 +31,8 @@ def find(
 
 
 @router.get("/examples")
-def examples(attribute: str, project: Served, _: Annotator) -> dict[str, list[Example]]:
-    return project.crops.examples(attribute)
+def examples(attribute: str, project: Served, _: Annotator) -> Examples:
+    return Examples(project.crops.examples(attribute))
 
 
 @router.get("/authors")

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from punnet.annotate.access.identity import Reviewer
 from punnet.annotate.routes.context import Served
@@ -24,6 +24,10 @@ class AskingForItems(BaseModel):
     keep: list[ItemId] = Field(default=[], max_length=10_000)
 
 
+class Probabilities(RootModel[dict[str, dict[str, float]]]):
+    """By attribute and level."""
+
+
 @router.post("/take")
 def take(asking: AskingForItems, project: Served, person: Reviewer) -> list[ReviewItem]:
     return project.review.take(person.name, asking.count, asking.keep)
@@ -40,8 +44,8 @@ def find_suspects(project: Served, _: Reviewer) -> int:
 
 
 @router.get("/fruit/{fruit}/probabilities")
-def probabilities(fruit: RowId, project: Served, _: Reviewer) -> dict[str, dict[str, float]]:
-    return project.review.aids.probabilities(fruit)
+def probabilities(fruit: RowId, project: Served, _: Reviewer) -> Probabilities:
+    return Probabilities(project.review.aids.probabilities(fruit))
 
 
 @router.get("/fruit/{fruit}/heat")

@@ -4,13 +4,13 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Select, case, func, select
+from sqlalchemy import Connection, Select, case, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import CALL
 from punnet.db import leases
 from punnet.db.batches import author_id
-from punnet.db.grades import answered_by
+from punnet.db.grades import ANSWER_COUNT, answered_by
 from punnet.db.photos import (
     DRAW,
     KEPT,
@@ -67,7 +67,7 @@ class Assignments:
     ) -> list[FruitTask]:
         """Lease up to `count` fruit that need an answer, besides those in `keep`.
 
-        `keep` is what the person already has in hand: queued, skipped or not yet saved.
+        `keep` is what the person already has: queued, skipped or not yet saved.
         """
         if attribute not in self._space.settings.questions:
             raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
@@ -137,7 +137,6 @@ class Assignments:
 
     def _unanswered(self, attribute: str, task: str, author: int) -> Select[int]:
         question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == attribute)
-        answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
         wanted = case((graded_twice(self._team), 2), else_=1)
         # Somebody who has answered may still hold the lease, and must not count twice.
         yet_to_answer = ~answered_by(lease_table.c.author_id)
@@ -146,9 +145,9 @@ class Assignments:
             select(fruit.c.id)
             .join(photos)
             .outerjoin(grades, question)
-            .where(KEPT, fruit.c.state == "confirmed", answers < wanted)
+            .where(KEPT, fruit.c.state == "confirmed", wanted > ANSWER_COUNT)
             .where(~answered_by(author))
-            .where(answers + coming < wanted)
+            .where(ANSWER_COUNT + coming < wanted)
         )
 
     def _choose_fruit(
@@ -163,7 +162,7 @@ class Assignments:
         chosen: list[int] = []
         if still_free := set(db.scalars(free.where(fruit.c.id.in_(picks)))) if picks else None:
             # A model never picks from val, which must keep pace for promotion to have evidence.
-            # Each place is drawn, since pages ask for one at a time and give back a hand's tail.
+            # Drawn for each place, since a page may ask for one fruit at a time.
             for_val = [random.random() < self._space.settings.splits.val for _ in range(count)]
             in_val = free.where(unindexed(photos.c.split) == "val")
             val = iter(first_fruit(db, in_val, open_blocks(attribute, author, "val"), sum(for_val)))

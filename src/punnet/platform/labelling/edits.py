@@ -45,7 +45,7 @@ _FRUIT_BY_ID = select(fruit).where(fruit.c.id == bindparam("ref"))
 _FRUIT_BY_KEY = select(fruit).where(fruit.c.key == bindparam("ref"))
 
 
-class _Clash(Exception):
+class _Conflicting(Exception):
     def __init__(self, theirs: Row[Any]) -> None:
         self.conflict = Conflict(
             theirs.photo_id, theirs.fruit_id, theirs.aspect, theirs.value, theirs.author, theirs.key
@@ -65,8 +65,8 @@ def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcom
     try:
         with db.begin_nested():
             _Editor(db, settings, author, edit).apply()
-    except _Clash as clash:
-        theirs = clash.conflict
+    except _Conflicting as error:
+        theirs = error.conflict
         message = f"{theirs.author} changed this {theirs.aspect} first, so yours was not saved."
         return Outcome(edit.key, "conflict", message, theirs)
     except StoreUnavailable:
@@ -160,10 +160,10 @@ class _Editor:
         self._reviser(photo.id, accepted).revise(row.id, change.kind, value)
 
     def _expect(self, photo_id: int, fruit_id: int, aspect: str, parent: str | None) -> None:
-        """Raise a clash unless the chain was last revised by the edit `parent`, or by this one."""
+        """Raise a conflict unless the chain was last revised by the edit `parent` or this one."""
         newest = head(self.db, photo_id, fruit_id, aspect)
         if newest is not None and newest.key not in (parent, self.edit.key):
-            raise _Clash(newest)
+            raise _Conflicting(newest)
 
     def _settle(self, change: Settle) -> None:
         photo = kept_photo(self.db, change.photo)
@@ -189,7 +189,7 @@ class _Editor:
     def _take_back(self, revision: Row[Any]) -> None:
         newest = head(self.db, revision.photo_id, revision.fruit_id, revision.aspect)
         if newest is not None and newest.value != revision.value:
-            raise _Clash(newest)
+            raise _Conflicting(newest)
         if revision.parent_id is not None:
             parent = select(revisions.c.value).where(revisions.c.id == revision.parent_id)
             before = self.db.scalar(parent)

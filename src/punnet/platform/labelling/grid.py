@@ -11,7 +11,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.batches import find_author
-from punnet.db.grades import answered_by
+from punnet.db.grades import ANSWER_COUNT, IS_ANSWERED, answered_by
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.sql import among, unindexed
@@ -114,18 +114,17 @@ class CropSearch:
         return CropPage(self._by_likeness(crops), before, total)
 
     def examples(self, attribute: str) -> dict[str, list[Example]]:
-        """A few settled fruit of each level, from train so that they give no blind answer away."""
+        """A few graded fruit of each level, from train so that they give no blind answer away."""
         side = func.min(fruit.c.x2 - fruit.c.x1, fruit.c.y2 - fruit.c.y1)
-        answers = func.json_array_length(grades.c.authors)
         best = select(fruit).join(grades, _asked(attribute)).limit(_EXAMPLES)
-        best = best.order_by(side < _LEGIBLE_PIXELS, answers.desc(), fruit.c.lot)
+        best = best.order_by(side < _LEGIBLE_PIXELS, ANSWER_COUNT.desc(), fruit.c.lot)
         found = {}
         with self._space.db.read() as db:
             for level in self._question(attribute).ids:
                 wanted = CropFilter(attribute, level, split="train")
-                settled = _matching(wanted).where(~short_of_second_opinion(self._team))
+                shown = _matching(wanted).where(~short_of_second_opinion(self._team))
                 blocks = answered_blocks(attribute, *_tallied(wanted))
-                ids = first_fruit(db, _ids(settled), blocks, _EXAMPLES_AMONG)
+                ids = first_fruit(db, _ids(shown), blocks, _EXAMPLES_AMONG)
                 rows = db.execute(best.where(among(fruit.c.id, ids)))
                 found[level] = [Example(row.photo_id, box_of(row)) for row in rows]
         return found
@@ -153,7 +152,7 @@ def _asked(attribute: str) -> ColumnElement[bool]:
 
 
 def _matching(wanted: CropFilter) -> _Matches:
-    """Each sum keeps SQLite off an index that would lead it through half the project."""
+    """The columns that are `unindexed` would each lead SQLite through half the project."""
     query = (
         select(fruit.c.id, fruit.c.state, grades.c.level, grades.c.disputed)
         .join_from(fruit, photos, photos.c.id == unindexed(fruit.c.photo_id))
@@ -169,7 +168,7 @@ def _matching(wanted: CropFilter) -> _Matches:
         query = query.where(answered_by(wanted.author))
     if wanted.answer == REJECTED:
         return query.where(fruit.c.state == "rejected")
-    query = query.where(fruit.c.state == "confirmed", grades.c.standing != [])
+    query = query.where(fruit.c.state == "confirmed", IS_ANSWERED)
     level, disputed = grades.c.level, unindexed(type_coerce(grades.c.disputed, Integer))
     if wanted.answer == DISPUTED:
         return query.where(disputed == 1)
@@ -195,7 +194,7 @@ def _page_by_tally(
     sizes = db.execute(blocks).all()
     passed = query.with_only_columns(func.count()).where(in_block(start), fruit.c.id <= after)
     before = sum(size for block, size in sizes if block < start) + db.execute(passed).scalar_one()
-    # The sum keeps SQLite to one block, where it might read on from `after`.
+    # Keep SQLite to one block, or it reads on from `after` to the end.
     ahead = _ids(query).where(unindexed(fruit.c.id) > after)
     page = first_fruit(db, ahead, blocks.where(fruit_tallies.c.block >= start), PAGE)
     return page, before, sum(size for _, size in sizes)

@@ -7,16 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, select
 
 from punnet.core.errors import BadPhoto
-from punnet.core.labelled import HELD_OUT, LabelledPhoto
+from punnet.core.labelled import LabelledPhoto
+from punnet.db.changes import Changes
 from punnet.db.datasets import as_dataset, current_labels
-from punnet.db.sql import next_id, unindexed
+from punnet.db.sql import among, next_id
 from punnet.db.tables import fruit, labels, photos, revisions
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.models.features.describer import Features, FruitDescriber
 from punnet.platform.live.window import choose_window
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 # About 200 MB of features.
 MAX_FRUIT = 50_000
@@ -40,43 +42,39 @@ class FruitFeatures:
         self.describer = FruitDescriber(space.cache)
         self.notice = self.describer.notice
         self.fruit: dict[int, Described] = {}
-        self.scenes: dict[int, Features | None] = {}
+        self.whole_photos: dict[int, Features | None] = {}
         self.stale: list[int] = []
-        self._last_revision = 0
+        self._changes = Changes("revisions")
         self._window_mark: int | None = None
 
     def notice_edits(self, db: Connection) -> None:
-        """Queue the photos whose fruit changed: newest first, and held-out ones last.
+        """Queue the photos whose fruit changed ahead of the rest, held-out ones last.
 
         In a project with too many fruit, keep to a window that moves over all of them.
         """
-        if next_id(db, fruit) > MAX_FRUIT:
-            self._move_window(db)
-        newest = func.max(revisions.c.id)
-        changed = db.execute(
-            select(photos.c.id, newest)
-            # The sum keeps SQLite to the new revisions.
-            .join_from(revisions, photos, photos.c.id == unindexed(revisions.c.photo_id))
-            .where(revisions.c.id > self._last_revision)
-            .group_by(photos.c.id)
-            .order_by(photos.c.split.in_(HELD_OUT), photos.c.hash)
-        ).all()
-        if changed:
-            self._last_revision = max(row[1] for row in changed)
-            self.stale = list(dict.fromkeys([*(row.id for row in changed), *self.stale]))
-
-    def _move_window(self, db: Connection) -> None:
-        newest = next_id(db, revisions) - 1
-        mark = newest + next_id(db, labels)
-        if self._window_mark is not None and mark - self._window_mark < _WINDOW_STEP:
+        changed = self._changes.photos(db)
+        if changed is None:
+            self.fruit, self.stale, self._window_mark = {}, [], None
+        if next_id(db, fruit) > MAX_FRUIT and self._move_window(db, changed or set()):
             return
+        if changed != set():
+            revised = exists().where(revisions.c.photo_id == photos.c.id)
+            which = revised if changed is None else among(photos.c.id, changed)
+            ids = db.scalars(select(photos.c.id).where(which).order_by(IS_HELD_OUT, photos.c.hash))
+            self.stale = list(dict.fromkeys([*ids, *self.stale]))
+
+    def _move_window(self, db: Connection, changed: set[int]) -> bool:
+        """Choose the window again, if enough has happened since the last time."""
+        mark = next_id(db, revisions) + next_id(db, labels)
+        if self._window_mark is not None and mark - self._window_mark < _WINDOW_STEP:
+            return False
         attributes = list(self._space.settings.attributes)
         window = choose_window(db, attributes, int(MAX_FRUIT * _WINDOW_SHARE))
-        edited = select(unindexed(revisions.c.photo_id)).where(revisions.c.id > self._last_revision)
-        outdated = {*self.stale, *(db.scalars(edited) if self.fruit else ())}
+        outdated = {*self.stale, *changed}
         self.fruit = {k: self.fruit[k] for k in window if k in self.fruit and k not in outdated}
         self.stale = [photo_id for photo_id in window if photo_id not in self.fruit]
-        self._window_mark, self._last_revision = mark, newest
+        self._window_mark = mark
+        return True
 
     def describe_next(self) -> Described | None:
         """Describe the fruit of one stale photo."""
@@ -97,12 +95,12 @@ class FruitFeatures:
             self.fruit[photo_id] = Described(photo, features)
         return self.fruit.get(photo_id)
 
-    def describe_scene(self, photo_id: int) -> None:
+    def describe_photo(self, photo_id: int) -> None:
         if (photo := self._photo(photo_id)) is None:
-            self.scenes[photo_id] = None
+            self.whole_photos[photo_id] = None
             return
-        whole = self._cached(photo, "scene", "", lambda: self.describer.describe_photo(photo))
-        self.scenes[photo_id] = whole
+        whole = self._cached(photo, "photo", "", lambda: self.describer.describe_photo(photo))
+        self.whole_photos[photo_id] = whole
 
     def _photo(self, photo_id: int) -> LabelledPhoto | None:
         """None for a photo that was removed."""
@@ -114,17 +112,16 @@ class FruitFeatures:
         self, photo: LabelledPhoto, kind: str, inputs: str, compute: Callable[[], Features]
     ) -> Features | None:
         """None for a photo whose file can't be read."""
-        file = self._space.cache / "features" / f"{photo.hash}.{kind}"
+        name = f"{photo.hash}.{kind}"
         signature = hashlib.sha256(f"{self.describer.version}{inputs}".encode()).digest()
-        with suppress(OSError, ValueError, EOFError):  # missing, or cut short by a kill
-            if (stored := file.read_bytes()).startswith(signature):
+        with suppress(ValueError, EOFError):  # damaged
+            if (stored := cache.FEATURES.read(self._space, name) or b"").startswith(signature):
                 return np.asarray(np.load(io.BytesIO(stored.removeprefix(signature))))
         try:
             features = compute()
         except BadPhoto:
             return None
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("wb") as out:
-            out.write(signature)
-            np.save(out, features)
+        data = io.BytesIO()
+        np.save(data, features)
+        cache.FEATURES.keep(self._space, name, signature + data.getvalue())
         return features

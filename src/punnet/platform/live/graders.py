@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from punnet.core.scored import Grades
+from punnet.db.grades import ANSWER_COUNT
 from punnet.db.sql import among
 from punnet.db.tables import grades
 from punnet.decision.harvest.gate import HarvestGate
@@ -23,7 +24,7 @@ _PICKS = 240
 _PLAUSIBLE = 0.15
 
 
-class Lesson:
+class LiveGraders:
     """The described fruit of the train split, with what people have said of them so far."""
 
     def __init__(self, db: Connection, described: Iterable[Described], gate: HarvestGate) -> None:
@@ -35,7 +36,7 @@ class Lesson:
         )
         self._levels: dict[int, dict[str, str]] = defaultdict(dict)
         self._answered: set[tuple[int, str]] = set()
-        answers = select(*grades.c["fruit_id", "attribute", "level"]).where(grades.c.authors != [])
+        answers = select(*grades.c["fruit_id", "attribute", "level"]).where(ANSWER_COUNT > 0)
         for fruit_id, attribute, level in db.execute(
             answers.where(among(grades.c.fruit_id, self.ids))
         ):

@@ -6,14 +6,15 @@ from collections.abc import Callable
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from punnet.db.sql import next_id, unindexed
+from punnet.db.changes import Changes
+from punnet.db.sql import unindexed
 from punnet.db.tables import labels, promotions
 from punnet.db.tallies import photo_counts
 from punnet.decision.selection import strategy_named
 from punnet.models.features.describer import FRUIT_WIDTH
 from punnet.platform.live.advice import News
 from punnet.platform.live.features import FruitFeatures
-from punnet.platform.live.graders import Lesson
+from punnet.platform.live.graders import LiveGraders
 from punnet.platform.live.prelabels import Prelabeller
 from punnet.platform.workspace import Workspace
 
@@ -28,9 +29,9 @@ class Learner:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._strategy = strategy_named(space.settings.learning.strategy)
-        self._descriptions = FruitFeatures(space)
-        self._prelabeller = Prelabeller(space, self._descriptions)
-        self._last_label = 0
+        self._features = FruitFeatures(space)
+        self._prelabeller = Prelabeller(space, self._features)
+        self._changes = Changes()
         self._attributes = space.settings.attributes
         self._photos_seen: object = None
         self._fruit_changed = self._photos_changed = False
@@ -40,10 +41,10 @@ class Learner:
         """Do the most useful quarter second of work, and refit what that or new grades outdate."""
         news = News()
         with self._space.db.read() as db:
-            self._descriptions.notice_edits(db)
+            self._features.notice_edits(db)
             photos_moved = self._photos_moved(db)
             graded = self._newly_graded(db)
-        if not graded and (photos_moved or self._photos_changed or self._descriptions.stale):
+        if not graded and (photos_moved or self._photos_changed or self._features.stale):
             news.busy = self._work(news)
         overdue = time.monotonic() - self._refitted > _SECONDS_BETWEEN_REFITS
         catch_up = not graded and (overdue or not news.busy)
@@ -52,20 +53,20 @@ class Learner:
             graded, self._fruit_changed = set(self._space.settings.attributes), False
         with self._space.db.read() as db:
             if graded:
-                lesson = self._lesson(db)
-                news.advice = {name: lesson.advise(name, self._strategy) for name in graded}
+                graders = self._graders(db)
+                news.advice = {name: graders.advise(name, self._strategy) for name in graded}
             if catch_up and self._photos_changed:
                 news.photo_picks = self._prelabeller.pick(db, self._strategy)
                 self._photos_changed = news.busy
         if catch_up:
             self._refitted = time.monotonic()
         news.busy |= bool(graded)
-        news.notice = self._descriptions.notice
+        news.notice = self._features.notice
         return news
 
     def learning_curve(self, attribute: str) -> list[tuple[int, float]]:
         with self._space.db.read() as db:
-            return self._lesson(db).learning_curve(attribute)
+            return self._graders(db).learning_curve(attribute)
 
     def _work(self, news: News) -> bool:
         """False once nothing is left to do."""
@@ -83,23 +84,22 @@ class Learner:
         return False
 
     def _describe_fruit(self, news: News) -> bool:
-        if not self._descriptions.stale:
+        if not self._features.stale:
             return False
-        if described := self._descriptions.describe_next():
+        if described := self._features.describe_next():
             ids = (one.id or 0 for one in described.photo.fruit)
             news.looks.update(zip(ids, described.features @ _TO_LOOK, strict=True))
         self._fruit_changed = True
         return True
 
-    def _lesson(self, db: Connection) -> Lesson:
-        return Lesson(db, self._descriptions.fruit.values(), self._space.gate(db))
+    def _graders(self, db: Connection) -> LiveGraders:
+        return LiveGraders(db, self._features.fruit.values(), self._space.gate(db))
 
     def _newly_graded(self, db: Connection) -> set[str]:
+        then = self._changes.advance(db)
         if self._attributes != self._space.settings.attributes:  # Levels changed: refit all.
-            self._attributes, self._last_label = self._space.settings.attributes, 0
-        last, self._last_label = self._last_label, next_id(db, labels) - 1
-        fresh = select(labels.c.id).where(labels.c.id > last).limit(1)
-        # The sum keeps SQLite to the new rows.
+            self._attributes, then = self._space.settings.attributes, None
+        fresh = select(labels.c.id).where(labels.c.id > (then.labels if then else 0)).limit(1)
         return {
             one
             for one in self._attributes

@@ -1,13 +1,14 @@
 """Runs the current detector ahead of the people who box photos, and picks their next photos."""
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from punnet.core.errors import Problem
 from punnet.core.scored import DETECTOR
 from punnet.db.photos import KEPT, SHUFFLED, pickable
 from punnet.db.predictions import latest_confidences
 from punnet.db.tables import leases, photos
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.selection import Candidates, Strategy
 from punnet.platform.live.features import FruitFeatures
 from punnet.platform.modelling.registry import Registry
@@ -20,8 +21,8 @@ _PICKS = 24
 
 
 class Prelabeller:
-    def __init__(self, space: Workspace, descriptions: FruitFeatures) -> None:
-        self._space, self._descriptions = space, descriptions
+    def __init__(self, space: Workspace, fruit_features: FruitFeatures) -> None:
+        self._space, self._fruit_features = space, fruit_features
         self._models: dict[str, int] = {}
         self._run: ScoringRun | None = None
         self._done: set[int] = set()
@@ -34,7 +35,7 @@ class Prelabeller:
         leased = photos.c.id.in_(select(leases.c.item).where(leases.c.task == "photo"))
         ahead = (
             select(photos.c.id, photos.c.file)
-            .where(KEPT, ~photos.c.complete, func.coalesce(photos.c.split, "train") == "train")
+            .where(KEPT, ~photos.c.complete, ~IS_HELD_OUT)
             .order_by(~leased, photos.c.split.is_(None), SHUFFLED)
             .limit(WINDOW)
         )
@@ -58,16 +59,16 @@ class Prelabeller:
         """Describe one of the photos that picks are made from. False when there is none to do."""
         with self._space.db.read() as db:
             pool, taken = self._pool_and_taken(db)
-        wanted = (one for one in (*taken, *pool) if one not in self._descriptions.scenes)
+        wanted = (one for one in (*taken, *pool) if one not in self._fruit_features.whole_photos)
         if pool and (photo_id := next(wanted, None)):
-            self._descriptions.describe_scene(photo_id)
+            self._fruit_features.describe_photo(photo_id)
             return True
         return False
 
     def pick(self, db: Connection, strategy: Strategy) -> dict[int, str]:
         """Why to box which pool photos next, in order."""
-        scenes = {k: v for k, v in self._descriptions.scenes.items() if v is not None}
-        pool, taken = ([one for one in ids if one in scenes] for ids in self._pool_and_taken(db))
+        described = {k: v for k, v in self._fruit_features.whole_photos.items() if v is not None}
+        pool, taken = ([one for one in ids if one in described] for ids in self._pool_and_taken(db))
         if not pool:
             return {}
         odds = None
@@ -78,7 +79,7 @@ class Prelabeller:
                 for one in pool
             ]
             odds = np.column_stack([doubtful, np.subtract(1, doubtful)]).astype(np.float32)
-        features = np.stack([scenes[one] for one in (*pool, *taken)])
+        features = np.stack([described[one] for one in (*pool, *taken)])
         candidates = Candidates(features[: len(pool)], features[len(pool) :], odds)
         return {pool[pick.index]: pick.why for pick in strategy(candidates, _PICKS, 0)}
 

@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from cachetools import FIFOCache
 from numpy.typing import NDArray
 
 from punnet.decision.selection import order_by_likeness, strategy_named
@@ -33,7 +34,7 @@ class LiveSuggestions:
         self.photo_picks: dict[int, str] = {}
         self.notice: str | None = None
         self._advice: dict[str, Advice] = {}
-        self._looks: dict[int, NDArray[np.float32]] = {}
+        self._looks = FIFOCache[int, NDArray[np.float32]](_MOST_LOOKS)
         self._learner: Learner | None = None
         self._worker: ProcessPoolExecutor | None = None
         self._stopping = threading.Event()
@@ -44,9 +45,8 @@ class LiveSuggestions:
 
     def by_likeness(self, fruit_ids: Sequence[int]) -> list[int]:
         """The same ids, with fruit that look alike next to each other."""
-        looks = self._looks
-        known = [one for one in fruit_ids if one in looks]
-        order = order_by_likeness(np.array([looks[one] for one in known]))
+        looks = {one: look for one in fruit_ids if (look := self._looks.get(one)) is not None}
+        known, order = list(looks), order_by_likeness(np.array(list(looks.values())))
         return list(dict.fromkeys([*(known[index] for index in order), *fruit_ids]))
 
     def learning_curve(self, attribute: str) -> list[tuple[int, float]]:
@@ -95,8 +95,6 @@ class LiveSuggestions:
         news: News = self._ask("step")
         self._advice = self._advice | news.advice
         self._looks.update(news.looks)
-        if len(self._looks) > _MOST_LOOKS:
-            self._looks = dict(list(self._looks.items())[-_MOST_LOOKS * 3 // 4 :])
         self.notice = news.notice
         if news.photo_picks is not None:
             self.photo_picks = news.photo_picks

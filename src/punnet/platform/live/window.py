@@ -1,14 +1,16 @@
 """Which photos live learning holds, once a project has more fruit than it can.
 
-Some teach: those graded last, then a random sample of the graded. The others are candidates, which
-picks are made from: a stretch of a shuffled ring of all the train photos with work left. The
-stretch moves on with every answer, so each photo gets its turn, whenever it was added.
+Some are there to learn from: those graded last, then a random sample of the graded. The others are
+there to pick work from. They are a stretch of a shuffled list of all the train photos with work
+left. The stretch moves along with every answer and wraps round, so each photo gets its turn.
 """
 
 from collections.abc import Sequence
 
+from more_itertools import chunked
 from sqlalchemy import Connection, Select, exists, func, select
 
+from punnet.db.grades import ANSWER_COUNT
 from punnet.db.photos import KEPT, SHUFFLED
 from punnet.db.sql import next_id
 from punnet.db.tables import fruit, grades, labels, photos
@@ -40,9 +42,8 @@ def choose_window(db: Connection, attributes: Sequence[str], most_fruit: int) ->
     for name in attributes:
         question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == name)
         each = select(fruit.c.id).outerjoin(grades, question).where(own)
-        answers = func.coalesce(func.json_array_length(grades.c.authors), 0)
         graded = sized.where(exists(each.where(grades.c.level.is_not(None))))
-        waiting = sized.where(exists(each.where(answers == 0)))
+        waiting = sized.where(exists(each.where(ANSWER_COUNT == 0)))
         parts.append(_first(db, graded, teachers, share * _TEACHING_SHARE))
         parts.append(_first(db, waiting, ring, share * (1 - _TEACHING_SHARE)))
     mixed = sorted((place / len(part), one) for part in parts for place, one in enumerate(part))
@@ -54,9 +55,7 @@ def _first(
 ) -> list[int]:
     """In that `order`, the photos that the query gives, for as long as their fruit fit."""
     chosen: list[int] = []
-    order = list(dict.fromkeys(order))
-    for start in range(0, len(order), _PHOTOS_AT_ONCE):
-        part = order[start : start + _PHOTOS_AT_ONCE]
+    for part in chunked(dict.fromkeys(order), _PHOTOS_AT_ONCE):
         sizes = {row[0]: row[1] for row in db.execute(sized.where(photos.c.id.in_(part)))}
         for photo_id in filter(sizes.__contains__, part):
             if (most_fruit := most_fruit - sizes[photo_id]) < 0:

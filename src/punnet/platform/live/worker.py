@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def start_worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _settle_in)
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up_process)
 
 
 def ask_learner(folder: Path, method: str, *arguments: Any) -> Any:
@@ -31,7 +31,7 @@ def _learner(folder: Path) -> "Learner":
     return Learner(Workspace(folder))
 
 
-def _settle_in() -> None:
+def _set_up_process() -> None:
     give_way(19)
     os.environ["OMP_NUM_THREADS"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -9,11 +9,12 @@ from typing import Literal
 from sqlalchemy import ColumnElement, func, select
 
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import HELD_OUT, Split
+from punnet.core.labelled import Split
 from punnet.db.batches import author_id, open_batch
 from punnet.db.photos import KEPT
 from punnet.db.revisions import Reviser
 from punnet.db.tables import fruit, grades, photos
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.platform.workspace import Workspace
 
 _STORED = photos.c.file.is_not(None)
@@ -131,7 +132,6 @@ class Gallery:
 
     def unlabelled(self) -> dict[Path, str]:
         """The file and name of each photo that is neither complete nor held out."""
-        open_to_models = func.coalesce(photos.c.split, "pool").not_in(HELD_OUT)
-        query = select(photos.c.file, photos.c.name).where(KEPT, ~photos.c.complete, open_to_models)
+        query = select(photos.c.file, photos.c.name).where(KEPT, ~photos.c.complete, ~IS_HELD_OUT)
         with self._space.db.read() as db:
             return {self._space.store.path(row.file): row.name for row in db.execute(query)}

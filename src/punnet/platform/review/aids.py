@@ -1,4 +1,4 @@
-"""What helps a reviewer judge a grade: the graders' view, and settled fruit like this one."""
+"""What helps a reviewer judge a grade: the graders' view, and graded fruit like this one."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ from punnet.db.tables import doubts, fruit, grades, photos
 from punnet.db.visibility import short_of_second_opinion
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.views.fruit import FruitView, fruit_views
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 if TYPE_CHECKING:
     from punnet.platform.live.features import FruitFeatures
@@ -58,7 +58,7 @@ class ReviewAids:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._describing, self._explaining = threading.Lock(), threading.Lock()
-        self._descriptions: FruitFeatures | None = None
+        self._features: FruitFeatures | None = None
         self._tried: set[int] = set()
 
     def probabilities(self, fruit_id: int) -> dict[str, dict[str, float]]:
@@ -67,7 +67,9 @@ class ReviewAids:
         graders = tuple((name, folder) for name, folder in folders.items() if name != DETECTOR)
         if not graders:
             return {}
-        scorer = _scorer(graders, self._space.settings.detection, self._space.cache / "compiled")
+        scorer = _scorer(
+            graders, self._space.settings.detection, cache.COMPILED.folder(self._space)
+        )
         return {
             name: dict(zip(said.levels, said.probabilities[0].tolist(), strict=True))
             for name, said in scorer.grade(self._file(view), [view.xyxy]).items()
@@ -88,23 +90,23 @@ class ReviewAids:
             return encode_jpeg(highlighted(shown, grad_cam(model.folder, seen)))
 
     def lookalikes(self, fruit_id: int, attribute: str) -> Lookalikes:
-        """Fruit of other training photos that look like this one and have a settled answer."""
+        """Fruit of other training photos that look like this one and have an undoubted answer."""
         from punnet.platform.live.features import FruitFeatures
 
-        view, settled = self._view(fruit_id), self._settled(attribute)
+        view, undoubted = self._view(fruit_id), self._undoubted(attribute)
         with self._space.db.read() as db:
-            has_some = settled.where(fruit.c.photo_id == photos.c.id).exists()
+            has_some = undoubted.where(fruit.c.photo_id == photos.c.id).exists()
             some = select(photos.c.id).where(KEPT, photos.c.split == "train", has_some)
             chosen = db.scalars(some.order_by(SHUFFLED).limit(_PHOTOS_COMPARED)).all()
             elsewhere = among(fruit.c.photo_id, set(chosen) - {view.photo})
-            answers = {row.id: row for row in db.execute(settled.where(elsewhere))}
+            answers = {row.id: row for row in db.execute(undoubted.where(elsewhere))}
             labelled = current_labels(db, {}, photos.c.id == view.photo)
             (photo,) = as_dataset(db, self._space.store, {}, labelled, masks=False).photos
         if not answers:
             return Lookalikes([], complete=True)
         around = (LabelledFruit(view.xyxy), *(one for one in photo.fruit if one.id != view.id))
         with self._describing:
-            known = self._descriptions = self._descriptions or FruitFeatures(self._space)
+            known = self._features = self._features or FruitFeatures(self._space)
             (own,) = known.describer.describe(replace(photo, fruit=around), [0])
             known.stale = [photo_id for photo_id in chosen if photo_id not in self._tried]
             until = time.monotonic() + _SECONDS_PER_REQUEST
@@ -122,7 +124,7 @@ class ReviewAids:
             nearest = sorted(compared, key=lambda pair: pair[0])[:_SHOWN]
             return Lookalikes([alike for _, alike in nearest], complete=not known.stale)
 
-    def _settled(self, attribute: str) -> Select[int, str]:
+    def _undoubted(self, attribute: str) -> Select[int, str]:
         if attribute not in self._space.settings.questions:
             raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
         suspected = select(doubts).where(
@@ -130,7 +132,7 @@ class ReviewAids:
             doubts.c.subject == attribute,
             doubts.c.reason == SUSPECT,
         )
-        # The sum keeps SQLite from reading every grade of the attribute for each photo.
+        # Go by fruit, or SQLite reads every grade of the attribute for each photo.
         return (
             select(fruit.c.id, grades.c.level)
             .join(grades)
@@ -155,7 +157,9 @@ class ReviewAids:
 
 
 @lru_cache(maxsize=1)
-def _scorer(graders: tuple[tuple[str, Path], ...], detection: Detection, cache: Path) -> "Scorer":
+def _scorer(
+    graders: tuple[tuple[str, Path], ...], detection: Detection, compiled: Path
+) -> "Scorer":
     from punnet.scoring.scorer import Scorer
 
-    return Scorer(dict(graders), detection, cache)
+    return Scorer(dict(graders), detection, compiled)

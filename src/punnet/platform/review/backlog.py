@@ -1,25 +1,21 @@
 """The open items that scoring runs have queued. Together they stay within one budget."""
 
-from sqlalchemy import Connection, delete, tuple_
+from sqlalchemy import Connection, tuple_
 
 from punnet.core.review_reasons import AUDIT, UNCERTAIN, UNFAMILIAR
 from punnet.core.settings import Settings
-from punnet.db.tables import doubts, photo_doubts
+from punnet.db.doubts import FROM_SCORING, drop_doubts, drop_photo_doubt
+from punnet.db.tables import doubts
 from punnet.decision.doubt import within_budget
 from punnet.platform.review.causes import open_doubts, unfamiliar_photos
 
 Weights = dict[str, dict[int, float]]
 
-# Unlike the doubts of a certificate, a person's overruling or the search for wrong labels.
-SCORED = doubts.c.prediction_id.is_not(None) & (
-    (doubts.c.reason == UNCERTAIN) | (doubts.c.reason == AUDIT)
-)
-
 
 def backlog(db: Connection, settings: Settings) -> Weights:
     """For each reason that scoring gives, the weight of each open item."""
     weights: Weights = {AUDIT: {}, UNFAMILIAR: {}, UNCERTAIN: {}}
-    for query in (open_doubts(settings).where(SCORED), unfamiliar_photos()):
+    for query in (open_doubts(settings).where(FROM_SCORING), unfamiliar_photos()):
         for cause in db.execute(query):
             own = weights[cause.reason]
             own[cause.item] = max(cause.weight, own.get(cause.item, 0))
@@ -37,15 +33,15 @@ def make_room(db: Connection, settings: Settings, before: Weights) -> None:
     ]
     for _, reason, item in sorted(over)[:come]:
         if reason == UNFAMILIAR:
-            db.execute(delete(photo_doubts).where(photo_doubts.c.photo_id == -item))
+            drop_photo_doubt(db, -item)
         else:
             own = (doubts.c.fruit_id == item) & (doubts.c.reason == reason)
-            db.execute(delete(doubts).where(own, SCORED))
+            drop_doubts(db, own & FROM_SCORING)
 
 
 def _forget_answered(db: Connection, settings: Settings) -> None:
-    """Every read of the queue would have to pass over them. Audits stay, as they are a record."""
+    """Drop answered doubts, which slow the queue. Audits stay, as they check the certificate."""
     question = doubts.c["fruit_id", "subject"]
     still_open = open_doubts(settings).with_only_columns(*question).correlate(None)
     closed = tuple_(*question).not_in(still_open)
-    db.execute(delete(doubts).where(SCORED, doubts.c.reason == UNCERTAIN, closed))
+    drop_doubts(db, FROM_SCORING & (doubts.c.reason == UNCERTAIN) & closed)

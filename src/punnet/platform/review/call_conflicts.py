@@ -6,39 +6,28 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
-from uuid import uuid4
 
+from more_itertools import chunked
 from pydantic import BaseModel, ValidationError
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Integer,
-    Row,
-    exists,
-    func,
-    literal_column,
-    select,
-)
+from sqlalchemy import Connection, Row, exists, select
 
 from punnet.core.boxes import Box
 from punnet.core.schema import CALL, HARVEST, SKIP
 from punnet.core.settings import Settings
+from punnet.db.changes import Changes, Cursor
+from punnet.db.grades import standing_ruling
 from punnet.db.predictions import Predicted, latest_predictions
 from punnet.db.revisions import box_of
 from punnet.db.sql import among, unindexed
-from punnet.db.tables import batches, fruit, grades, labels, photos, revisions, run_photos
+from punnet.db.tables import fruit, grades, labels, photos, run_photos
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import HarvestGate, Verdict
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 _PHOTOS_AT_ONCE = 500
 # Judging this many photos again is quicker than writing the cache.
 _PHOTOS_PER_SAVE = 50
-_SCORED = literal_column("run_photos.rowid", Integer)
-_NEWEST = select(
-    *(select(func.max(table.c.id)).scalar_subquery() for table in (batches, labels, revisions)),
-    select(func.max(_SCORED)).select_from(run_photos).scalar_subquery(),
-)
+_FILE = "conflicts.json"
 
 
 def gate_call(verdict: Verdict) -> str | None:
@@ -93,27 +82,20 @@ def photo_cues(db: Connection, settings: Settings, ids: Collection[int]) -> Iter
         yield PhotoCues(photo, fruit_ids, labelled, cues[: len(present)], boxes, found.by_fruit)
 
 
-class _Marks(BaseModel, frozen=True):
-    """The newest rows of the tables that bear on the gate. All of them are only appended to."""
-
-    batch: int
-    batch_key: str | None
-    label: int
-    revision: int
-    scored: int
-
-
 class _Found(BaseModel):
-    """`accepted` and `refused` map fruit to photo. `pool` photos may yet lose their predictions."""
+    """`accepted` and `refused` map fruit to photo, under the `gate` and up to the `cursor`.
+
+    `pool` has the scored photos with no split, whose predictions stop counting if held out.
+    """
 
     gate: str
-    marks: _Marks
+    cursor: Cursor | None = None
     accepted: dict[int, int] = {}
     refused: dict[int, int] = {}
     pool: set[int] = set()
 
 
-class Clashes(NamedTuple):
+class Conflicts(NamedTuple):
     """Fruit that the gate has `accepted` though called unsafe, and `refused` though called safe."""
 
     accepted: list[int]
@@ -125,26 +107,30 @@ class CallConflicts:
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._file = space.cache / "review" / "clashes.json"
         self._turn = threading.Lock()
         self._found: _Found | None = None
         self._unsaved = 0
 
-    def current(self) -> Clashes:
+    def current(self) -> Conflicts:
         with self._turn:
-            # Let go meanwhile, so that a failure leaves nothing half updated.
+            # Unset while it is updated, so that a failure leaves nothing half done.
             found, self._found = self._found or self._load(), None
             with self._space.db.read() as db:
                 self._found = found = self._caught_up(db, found)
             if self._unsaved >= _PHOTOS_PER_SAVE:
-                self._save(found)
-            return Clashes(list(found.accepted), list(found.refused))
+                self._unsaved = 0
+                cache.CONFLICTS.keep(self._space, _FILE, found.model_dump_json().encode())
+            return Conflicts(list(found.accepted), list(found.refused))
 
     def _caught_up(self, db: Connection, found: _Found | None) -> _Found:
-        gate, marks = self._space.gate(db), _marks(db)
-        rule = json.dumps(gate.to_json() | {"needs_ripeness": None})
-        if found and found.gate == rule and _continues(db, found.marks, marks):
-            changed = _changed_photos(db, found)
+        gate = self._space.gate(db)
+        rule = json.dumps(gate.to_json())
+        cursor = found.cursor if found and found.gate == rule else None
+        changes = Changes("labels", "revisions", "scores", cursor=cursor)
+        changed = changes.photos(db)
+        if found and changed is not None:
+            placed = among(photos.c.id, found.pool) & (unindexed(photos.c.split) != "")
+            changed.update(db.scalars(select(photos.c.id).where(placed)))
             if not changed:
                 return found
             found.pool -= changed
@@ -154,56 +140,18 @@ class CallConflicts:
             called = select(fruit.c.photo_id).where(among(fruit.c.photo_id, changed), call)
             self._unsaved += len(changed)
         else:
-            found = _Found(gate=rule, marks=marks)
+            found = _Found(gate=rule)
             called = select(fruit.c.photo_id).join(grades).where(grades.c.attribute == CALL)
             self._unsaved = _PHOTOS_PER_SAVE
-        ids = sorted(set(db.scalars(called)))
-        for start in range(0, len(ids), _PHOTOS_AT_ONCE):
-            _judge_calls(db, gate, ids[start : start + _PHOTOS_AT_ONCE], found)
-        found.marks = marks
+        for ids in chunked(sorted(set(db.scalars(called))), _PHOTOS_AT_ONCE):
+            _judge_calls(db, gate, ids, found)
+        found.cursor = changes.cursor
         return found
 
     def _load(self) -> _Found | None:
-        with suppress(OSError, ValidationError):
-            return _Found.model_validate_json(self._file.read_bytes())
+        with suppress(ValidationError):
+            return _Found.model_validate_json(cache.CONFLICTS.read(self._space, _FILE) or b"")
         return None
-
-    def _save(self, found: _Found) -> None:
-        self._unsaved = 0
-        with suppress(OSError):  # A project on a full or read-only disk can still be read.
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._file.with_name(uuid4().hex)
-            draft.write_text(found.model_dump_json(), encoding="utf-8")
-            draft.replace(self._file)
-
-
-def _marks(db: Connection) -> _Marks:
-    batch, label, revision, scored = (newest or 0 for newest in db.execute(_NEWEST).one())
-    key = _batch_key(db, batch)
-    return _Marks(batch=batch, batch_key=key, label=label, revision=revision, scored=scored)
-
-
-def _batch_key(db: Connection, batch: int) -> str | None:
-    key: str | None = db.scalar(select(batches.c.key).where(batches.c.id == batch))
-    return key
-
-
-def _continues(db: Connection, then: _Marks, now: _Marks) -> bool:
-    """False for a database that was put back from a backup, or is another project's."""
-    grown = then.label <= now.label and then.revision <= now.revision and then.scored <= now.scored
-    return grown and _batch_key(db, then.batch) == then.batch_key
-
-
-def _changed_photos(db: Connection, found: _Found) -> set[int]:
-    since = found.marks
-    queries = (
-        select(fruit.c.photo_id).join(labels).where(labels.c.id > since.label),
-        # The sum keeps SQLite from walking the whole index of photos instead of the new rows.
-        select(unindexed(revisions.c.photo_id)).where(revisions.c.id > since.revision),
-        select(unindexed(run_photos.c.photo_id)).where(since.scored < _SCORED),
-        select(photos.c.id).where(among(photos.c.id, found.pool), unindexed(photos.c.split) != ""),
-    )
-    return {photo_id for query in queries for photo_id in db.scalars(query)}
 
 
 def _judge_calls(db: Connection, gate: HarvestGate, ids: Collection[int], found: _Found) -> None:
@@ -229,10 +177,3 @@ def _judge_calls(db: Connection, gate: HarvestGate, ids: Collection[int], found:
     for fruit_id, (photo_id, gates) in against.items():
         if (fruit_id, gates) not in ruled_in_sight_of:
             (found.accepted if gates == HARVEST else found.refused)[fruit_id] = photo_id
-
-
-def standing_ruling() -> ColumnElement[bool]:
-    """Whether a row of `labels` is a ruling that still counts in a row of `grades`."""
-    standing = func.json_each(grades.c.standing).table_valued("value")
-    stands = exists().where(standing.c.value == labels.c.id).correlate_except(standing)
-    return (labels.c.source == "ruling") & stands

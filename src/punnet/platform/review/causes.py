@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
-    ColumnElement,
     Connection,
     Integer,
     Select,
@@ -22,7 +21,6 @@ from sqlalchemy import (
     union,
 )
 
-from punnet.core.labelled import HELD_OUT
 from punnet.core.review_reasons import (
     AGAINST_GATE,
     AUDIT,
@@ -37,12 +35,14 @@ from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.db.batches import is_reverted
+from punnet.db.grades import IS_ANSWERED, standing_ruling
 from punnet.db.photos import KEPT
 from punnet.db.revisions import EDGES
 from punnet.db.settlements import is_settled
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import doubts, fruit, grades, labels, photo_doubts, photos
-from punnet.platform.review.call_conflicts import Clashes, standing_ruling
+from punnet.db.visibility import IS_HELD_OUT
+from punnet.platform.review.call_conflicts import Conflicts
 
 _IN_PLAY = ("confirmed", "unconfirmed")
 # Above any doubt's weight. The gate accepting what a person would not is the costliest mistake.
@@ -85,13 +85,13 @@ class OpenCauses:
         by_fruit = [*contradicted[:2], _disputes(settings, indexed=False), *doubted]
         self._of = [q.where(among(q.selected_columns.item, bindparam("items"))) for q in by_fruit]
 
-    def count(self, db: Connection, clashes: Clashes) -> int:
-        return db.execute(self._count, _given(clashes)).scalar_one()
+    def count(self, db: Connection, conflicts: Conflicts) -> int:
+        return db.execute(self._count, _given(conflicts)).scalar_one()
 
-    def first(self, db: Connection, clashes: Clashes, count: int) -> list[int]:
+    def first(self, db: Connection, conflicts: Conflicts, count: int) -> list[int]:
         """The `count` most pressing items, found without reading the others."""
         items: list[int] = []
-        given = _given(clashes) | {"count": count}
+        given = _given(conflicts) | {"count": count}
         for query in self._first:
             if len(set(items)) < count:
                 items += db.scalars(query, given)
@@ -100,13 +100,13 @@ class OpenCauses:
             items += [item for item, _ in sorted(rows, key=lambda row: (-row[1], row[0]))]
         return list(dict.fromkeys(items))[:count]
 
-    def of(self, db: Connection, clashes: Clashes, items: list[int]) -> dict[int, list[Cause]]:
-        own = Clashes(*(list(set(items).intersection(side)) for side in clashes))
+    def of(self, db: Connection, conflicts: Conflicts, items: list[int]) -> dict[int, list[Cause]]:
+        own = Conflicts(*(list(set(items).intersection(side)) for side in conflicts))
         return _by_item(db, self._of, _given(own) | {"items": json.dumps(items)})
 
-    def all(self, db: Connection, clashes: Clashes) -> dict[int, list[Cause]]:
+    def all(self, db: Connection, conflicts: Conflicts) -> dict[int, list[Cause]]:
         """By item, the most pressing first."""
-        return _by_item(db, self._all, _given(clashes))
+        return _by_item(db, self._all, _given(conflicts))
 
 
 def open_doubts(settings: Settings) -> Causes:
@@ -125,7 +125,7 @@ def open_doubts(settings: Settings) -> Causes:
         (subject == BOX, unsettled & (moved < _SAME_EDGES)),
         (subject == THINNING, unsettled & ~is_reverted(evidence["batch"].as_integer())),
         (doubts.c.reason == SUSPECT, as_suspected & ~ruled.correlate_except(labels)),
-        else_=func.coalesce(func.json_array_length(grades.c.standing), 0) == 0,
+        else_=~IS_ANSWERED,
     )
     needs_no_model = doubts.c.reason.in_((AUDIT, AGAINST_GATE))
     return (
@@ -133,7 +133,7 @@ def open_doubts(settings: Settings) -> Causes:
         .join_from(doubts, fruit)
         .join(photos)
         .outerjoin(grades, question)
-        .where(KEPT, fruit.c.state.in_(_IN_PLAY), ~_held_out() | needs_no_model, still_open)
+        .where(KEPT, fruit.c.state.in_(_IN_PLAY), ~IS_HELD_OUT | needs_no_model, still_open)
         .where(subject.in_([*settings.questions, DETECTOR, BOX, THINNING]))
     )
 
@@ -142,14 +142,14 @@ def unfamiliar_photos() -> Causes:
     own = photo_doubts.c
     return (
         _causes(-own.photo_id, literal(UNFAMILIAR), literal(PHOTO), own.weight, own.evidence)
-        # The sum makes SQLite start from the few doubts, and not from every photo.
+        # Start from the few doubts, and not from every photo.
         .join_from(photo_doubts, photos, photos.c.id == unindexed(own.photo_id))
-        .where(KEPT, ~_held_out(), ~photos.c.complete, ~is_settled(photos.c.id, None, PHOTO, ""))
+        .where(KEPT, ~IS_HELD_OUT, ~photos.c.complete, ~is_settled(photos.c.id, None, PHOTO, ""))
     )
 
 
 def _disputes(settings: Settings, *, indexed: bool = True) -> Causes:
-    """`indexed` starts from the index of disputes. A sum keeps SQLite off a column's index."""
+    """`indexed` starts from the index of disputes, which is slower for a few known fruit."""
     disputed = (
         grades.c.disputed if indexed else unindexed(type_coerce(grades.c.disputed, Integer)) == 1
     )
@@ -166,10 +166,6 @@ def _against_gate(side: str, weight: float) -> Causes:
     query = _causes(fruit.c.id, literal(AGAINST_GATE), literal(CALL), literal(weight))
     own = among(fruit.c.id, bindparam(side))
     return query.join_from(fruit, photos).where(own, KEPT, fruit.c.state.in_(_IN_PLAY))
-
-
-def _held_out() -> ColumnElement[bool]:
-    return func.coalesce(photos.c.split, "").in_(HELD_OUT)
 
 
 def _causes(
@@ -190,8 +186,8 @@ def _heaviest(query: Causes) -> Causes:
     return heaviest.order_by(weight.desc(), item).limit(_COUNT)
 
 
-def _given(clashes: Clashes) -> dict[str, Any]:
-    return {side: json.dumps(ids) for side, ids in clashes._asdict().items()}
+def _given(conflicts: Conflicts) -> dict[str, Any]:
+    return {side: json.dumps(ids) for side, ids in conflicts._asdict().items()}
 
 
 def _by_item(

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from more_itertools import chunked
+from sqlalchemy import Connection, bindparam, select
 
 from punnet.core.boxes import match
 from punnet.core.errors import Problem
@@ -16,17 +17,18 @@ from punnet.core.review_reasons import AUDIT, PHOTO, UNCERTAIN, UNFAMILIAR
 from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.batches import author_id, open_batch
+from punnet.db.doubts import add_doubt, add_photo_doubt, drop_photo_doubt, keep_only_unsure
 from punnet.db.photos import leave_pool
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of
 from punnet.db.settlements import is_settled
-from punnet.db.tables import doubts, fruit, grades, photo_doubts, photos, predictions
+from punnet.db.tables import fruit, grades, photo_doubts, photos, predictions
 from punnet.decision.copies.likeness import look_of
 from punnet.decision.doubt import audit_draw, doubts_about, within_budget
 from punnet.decision.familiarity import Values
 from punnet.platform.modelling.runs import Prediction
 from punnet.platform.photos.intake import Intake
-from punnet.platform.review.backlog import SCORED, backlog, make_room
+from punnet.platform.review.backlog import backlog, make_room
 from punnet.platform.review.familiarity import Familiarity, thumbnail_of
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import transaction
@@ -41,12 +43,6 @@ _RUN = select(predictions.c.run_id).where(predictions.c.id == bindparam("predict
 _MATCHED_IN_RUN = select(predictions.c.fruit_id).where(
     predictions.c.photo_id == bindparam("photo"),
     predictions.c.run_id == _RUN.correlate(None).scalar_subquery(),
-)
-_PUT_TO_REST = delete(doubts).where(
-    doubts.c.fruit_id == bindparam("fruit"),
-    doubts.c.reason == UNCERTAIN,
-    SCORED,
-    doubts.c.subject.not_in(bindparam("unsure", expanding=True)),
 )
 
 
@@ -104,7 +100,7 @@ class DoubtQueuer:
         return self._familiarity.appearance(thumbnail) if self._familiarity else None
 
     def weigh(self, db: Connection, photo: Sighting, found: list[Prediction]) -> None:
-        """Weigh a photo and its predictions, and drop the older doubts that they put to rest."""
+        """Weigh a photo and its predictions, and drop the older doubts that no longer hold."""
         photo_id = photo.photo_id
         row = db.execute(_PHOTO, {"photo": photo_id}).one()
         if row.removed or row.split in HELD_OUT:
@@ -115,7 +111,7 @@ class DoubtQueuer:
                 weights = {PHOTO: strange.weight}
                 doubted.append(_Doubted(UNFAMILIAR, weights, None, strange.evidence))
             elif row.doubted and photo.appearance is not None:
-                db.execute(delete(photo_doubts).where(photo_doubts.c.photo_id == photo_id))
+                drop_photo_doubt(db, photo_id)
         for one in doubted:
             heap, self._considered = self._heaviest[one.reason], self._considered + 1
             if len(heap) < self._limits.budget:
@@ -142,9 +138,8 @@ class DoubtQueuer:
                 self.problems.append(Problem(source.name, f"not queued for review: {copy.cause}"))
             else:
                 copied.append((source, copy))
-        for start in range(0, len(copied), _ADMITTED_AT_ONCE):
+        for turn in chunked(copied, _ADMITTED_AT_ONCE):
             with transaction(self._space, dry_run=False) as db:
-                turn = copied[start : start + _ADMITTED_AT_ONCE]
                 turn = [(one, copy) for one, copy in turn if not intake.shows_held_out(db, copy)]
                 admitted = intake.admit(db, [copy for _, copy in turn], [None] * len(turn))
                 author = author_id(db, f"model {detector}", "model")
@@ -157,7 +152,7 @@ class DoubtQueuer:
         self, db: Connection, photo_id: int, photo: Sighting, found: list[Prediction]
     ) -> list[_Doubted]:
         matched = any(one.fruit_id for one in found)
-        settled, rejected = _settled(db, photo_id) if matched else (set(), set())
+        answered, rejected = _answered(db, photo_id) if matched else (set(), set())
         drawn = audit_draw(photo.hash, len(found), self._audit_share)
         doubted = []
         for place, one in enumerate(found):
@@ -165,12 +160,14 @@ class DoubtQueuer:
                 continue
             harvest = not one.verdict.reasons
             unsure = doubts_about(one.confidence, one.probabilities, harvest, self._limits)
-            unsure = {s: weight for s, weight in unsure.items() if (one.fruit_id, s) not in settled}
+            unsure = {
+                s: weight for s, weight in unsure.items() if (one.fruit_id, s) not in answered
+            }
             if one.fruit_id is not None:
-                db.execute(_PUT_TO_REST, {"fruit": one.fruit_id, "unsure": list(unsure)})
+                keep_only_unsure(db, one.fruit_id, unsure)
             if unsure:
                 doubted.append(_Doubted(UNCERTAIN, unsure, one, self._evidence))
-            if place in drawn and (one.fruit_id, CALL) not in settled:
+            if place in drawn and (one.fruit_id, CALL) not in answered:
                 doubted.append(_Doubted(AUDIT, {CALL: drawn[place]}, one))
         return doubted
 
@@ -192,24 +189,23 @@ class DoubtQueuer:
         found = {one.prediction.id: one.prediction for one in chosen if one.prediction}
         if found:
             _match_again(db, photo_id, list(found.values()))
-        settled, rejected = _settled(db, photo_id)
+        answered, rejected = _answered(db, photo_id)
         items = set()
         for doubted in chosen:
             one = doubted.prediction
-            row: dict[str, Any] = {"evidence": doubted.evidence}
             if one is None:
-                row |= {"photo_id": photo_id, "weight": doubted.weight}
-                db.execute(insert(photo_doubts).prefix_with("OR REPLACE"), row)
+                add_photo_doubt(db, photo_id, doubted.weight, doubted.evidence)
             elif (
-                one.fruit_id in rejected or {(one.fruit_id, s) for s in doubted.subjects} <= settled
+                one.fruit_id in rejected
+                or {(one.fruit_id, s) for s in doubted.subjects} <= answered
             ):
                 continue
             else:
                 if one.fruit_id is None:
                     one.fruit_id = reviser.add_fruit(one.xyxy, "unconfirmed", prediction=one.id)
-                row |= {"fruit_id": one.fruit_id, "reason": doubted.reason, "prediction_id": one.id}
-                rows = [row | {"subject": s, "weight": w} for s, w in doubted.subjects.items()]
-                db.execute(insert(doubts).prefix_with("OR REPLACE"), rows)
+                grounds = doubted.evidence, one.id
+                for subject, weight in doubted.subjects.items():
+                    add_doubt(db, one.fruit_id, subject, doubted.reason, weight, *grounds)
             items.add(one and one.fruit_id)
         self.queued += len(items)
 
@@ -231,10 +227,10 @@ def _match_again(db: Connection, photo_id: int, found: list[Prediction]) -> None
         loose[index].fruit_id = free[own].id
 
 
-def _settled(db: Connection, photo_id: int) -> tuple[set[tuple[int, str]], set[int]]:
+def _answered(db: Connection, photo_id: int) -> tuple[set[tuple[int, str]], set[int]]:
     """The (fruit, subject) pairs that a person has answered, and the fruit they rejected."""
     known = known_fruit(db, photo_id)
-    settled = {(row.id, DETECTOR) for row in known if row.state == "confirmed"}
-    answered = select(grades).join(fruit).where(fruit.c.photo_id == photo_id)
-    settled |= {(row.fruit_id, row.attribute) for row in db.execute(answered) if row.standing}
-    return settled, {row.id for row in known if row.state == "rejected"}
+    answered = {(row.id, DETECTOR) for row in known if row.state == "confirmed"}
+    graded = select(grades).join(fruit).where(fruit.c.photo_id == photo_id)
+    answered |= {(row.fruit_id, row.attribute) for row in db.execute(graded) if row.standing}
+    return answered, {row.id for row in known if row.state == "rejected"}

@@ -1,6 +1,7 @@
 """Tells which scored photos are unlike those that the detector learnt from."""
 
 import hashlib
+import io
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from punnet.db.photos import KEPT, SHUFFLED
 from punnet.db.tables import fruit, photo_doubts, photos, snapshot_photos
 from punnet.decision.familiarity import MIN_SCENES, THUMBNAIL, Familiar, Values, appearance
 from punnet.platform.modelling.registry import Registry
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.parallel import on_all_cores
 
 _SAMPLE = 160
@@ -73,12 +74,11 @@ class Familiarity:
 
     def _appearances(self, sample: Sequence[Row[Any]]) -> Values:
         name = hashlib.sha256("".join(row.hash for row in sample).encode()).hexdigest()[:16]
-        file = self._space.cache / "review" / f"appearances-{name}.npy"
-        with suppress(OSError, ValueError, EOFError):  # missing, or cut short by a kill
-            return np.asarray(np.load(file))
-        looks = np.stack(list(on_all_cores(self._stored_appearance, sample)))
-        file.parent.mkdir(parents=True, exist_ok=True)
-        np.save(file, looks)
+        with suppress(ValueError, EOFError):  # missing or damaged
+            return np.asarray(np.load(io.BytesIO(cache.APPEARANCES.read(self._space, name) or b"")))
+        looks, data = np.stack(list(on_all_cores(self._stored_appearance, sample))), io.BytesIO()
+        np.save(data, looks)
+        cache.APPEARANCES.keep(self._space, name, data.getvalue())
         return looks
 
     def _stored_appearance(self, photo: Row[Any]) -> Values:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from more_itertools import chunked
 from sqlalchemy import select
 
 from punnet.core.progress import OnProgress, quietly
 from punnet.core.schema import CALL
 from punnet.db import leases
 from punnet.db.batches import author_id
+from punnet.db.grades import standing_ruling
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
 from punnet.platform.review.aids import ReviewAids
-from punnet.platform.review.call_conflicts import CallConflicts, standing_ruling
+from punnet.platform.review.call_conflicts import CallConflicts
 from punnet.platform.review.causes import OpenCauses
 from punnet.platform.review.items import ReviewItem, item_views, review_items
 from punnet.platform.views.table import as_table, identity
@@ -32,45 +34,44 @@ _ROWS_AT_ONCE = 5_000
 class ReviewQueue:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._clashes = CallConflicts(space)
+        self._conflicts = CallConflicts(space)
         self.aids = ReviewAids(space)
 
     def count(self) -> int:
-        clashes = self._clashes.current()
+        conflicts = self._conflicts.current()
         with self._space.db.read() as db:
-            return self._causes.count(db, clashes)
+            return self._causes.count(db, conflicts)
 
     def table(self) -> "pd.DataFrame":
         """One row per open item, most pressing first, with its `reason`s and their `subject`s.
 
         A whole photo has its frame as the box, and no `fruit_id`.
         """
-        clashes = self._clashes.current()
+        conflicts = self._conflicts.current()
         with self._space.db.read() as db:
-            queue = self._causes.all(db, clashes)
-            items = list(queue)
+            queue = self._causes.all(db, conflicts)
             rows = [
                 identity(view.photo_name, view.xyxy, view.id if view.id > 0 else None)
                 | {"reason": ";".join(dict.fromkeys(cause.reason for cause in queue[view.id]))}
                 | {"subject": ";".join(cause.subject for cause in queue[view.id])}
-                for start in range(0, len(items), _ROWS_AT_ONCE)
-                for view in item_views(db, items[start : start + _ROWS_AT_ONCE])
+                for items in chunked(queue, _ROWS_AT_ONCE)
+                for view in item_views(db, items)
             ]
         return as_table(rows, ["reason", "subject"])
 
     def take(self, author: str, count: int, keep: Sequence[int] = ()) -> list[ReviewItem]:
         """Lease the `count` most pressing items, besides those in `keep`."""
-        clashes = self._clashes.current()
+        conflicts = self._conflicts.current()
         with self._space.db.write() as db:
             who = author_id(db, author)
             others = leases.holders(db, _TASK, who).keys()
             taken = others | set(keep)
-            first = self._causes.first(db, clashes, count + len(taken)) if count else []
+            first = self._causes.first(db, conflicts, count + len(taken)) if count else []
             ids = [item for item in first if item not in taken][:count]
             held = [*(taken - others), *ids]
             leases.hold(db, _TASK, held, who, self._space.settings.team.lease_minutes)
         with self._space.db.read() as db:
-            still_open = self._causes.of(db, clashes, ids)
+            still_open = self._causes.of(db, conflicts, ids)
             in_order = {item: still_open[item] for item in ids if item in still_open}
             return review_items(db, self._space.gate(db), who, in_order)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, delete, func, insert, select
+from sqlalchemy import Connection, Row, select
 
 from punnet.core.boxes import Box, as_boxes, iou, match
 from punnet.core.errors import Problem
@@ -15,20 +15,21 @@ from punnet.core.progress import OnProgress, Progress
 from punnet.core.review_reasons import BOX, SUSPECT
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.batches import author_id, open_batch
+from punnet.db.doubts import add_doubt, drop_doubts
+from punnet.db.grades import standing_ruling
 from punnet.db.photos import KEPT, SHUFFLED
 from punnet.db.revisions import Reviser, box_of
 from punnet.db.settlements import is_settled
 from punnet.db.tables import doubts, fruit, grades, labels, photos, revisions
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.doubt import box_doubts
 from punnet.platform.live.features import FruitFeatures
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.modelling.scorers import local_scorer
-from punnet.platform.review.call_conflicts import standing_ruling
 from punnet.platform.workspace import Workspace
 from punnet.scoring.scorer import Scorer
 from punnet.training.live.suspects import FOLDS, suspicion
 
-_NOT_HELD_OUT = KEPT & (func.coalesce(photos.c.split, "train") == "train")
 # A label that is probably wrong is worth more than most unsure predictions.
 _LEAST_WEIGHT = 1.0
 _TOO_FEW = "not checked; grade the fruit of more photos first"
@@ -77,7 +78,7 @@ def find_suspects(space: Workspace, on_progress: OnProgress) -> SuspectReport:
                 checked += 1
     chosen = heapq.nlargest(space.settings.review.budget, found, key=lambda one: one.score)
     with space.db.write() as db:
-        db.execute(delete(doubts).where(doubts.c.reason == SUSPECT))
+        drop_doubts(db, doubts.c.reason == SUSPECT)
         for one in chosen:
             _queue(db, one, detector.id if detector else 0)
     subjects = Counter(one.subject for one in chosen)
@@ -95,7 +96,7 @@ def rank_grades(space: Workspace, on_progress: OnProgress) -> tuple[list[Suspect
         .add_columns(ruled.correlate(fruit, grades).label("ruled"))
         .join_from(grades, fruit)
         .join(photos)
-        .where(_NOT_HELD_OUT, fruit.c.state == "confirmed", grades.c.level.is_not(None))
+        .where(KEPT, ~IS_HELD_OUT, fruit.c.state == "confirmed", grades.c.level.is_not(None))
         .where(grades.c.attribute.in_(list(attributes)))
     )
     with space.db.read() as db:
@@ -103,17 +104,17 @@ def rank_grades(space: Workspace, on_progress: OnProgress) -> tuple[list[Suspect
     graded_photos = list(dict.fromkeys(row.photo_id for row in rows))
     if (total := len(graded_photos)) < FOLDS:
         return [], [Problem(name, _TOO_FEW) for name in attributes]
-    descriptions = FruitFeatures(space)
-    descriptions.stale = graded_photos
-    while descriptions.stale:
-        descriptions.describe_next()
-        on_progress(Progress("Describing fruit", total - len(descriptions.stale), total))
+    features_of = FruitFeatures(space)
+    features_of.stale = graded_photos
+    while features_of.stale:
+        features_of.describe_next()
+        on_progress(Progress("Describing fruit", total - len(features_of.stale), total))
     described = {
         one.id: (features, own.photo.group)
-        for own in descriptions.fruit.values()
+        for own in features_of.fruit.values()
         for one, features in zip(own.photo.fruit, own.features, strict=True)
     }
-    problems = [Problem("grades", descriptions.notice)] if descriptions.notice else []
+    problems = [Problem("grades", features_of.notice)] if features_of.notice else []
     ranked = []
     for done, (name, attribute) in enumerate(attributes.items(), 1):
         own = [r for r in rows if r.attribute == name and r.level in attribute.ids]
@@ -142,7 +143,7 @@ def _check_boxes(
     space: Workspace, scorer: Scorer, on_progress: OnProgress
 ) -> Iterator[list[Suspect] | Problem]:
     with space.db.read() as db:
-        complete = db.execute(select(photos).where(_NOT_HELD_OUT, photos.c.complete)).all()
+        complete = db.execute(select(photos).where(KEPT, ~IS_HELD_OUT, photos.c.complete)).all()
     scored = scorer.score(space.store.path(photo.file) for photo in complete)
     for done, (photo, found) in enumerate(zip(complete, scored, strict=True), 1):
         on_progress(Progress("Checking boxes", done, len(complete)))
@@ -192,6 +193,4 @@ def _queue(db: Connection, one: Suspect, detector: int) -> None:
         batch = open_batch(db, "score", author_id(db, f"model {detector}", "model"))
         xyxy: Box = tuple(one.evidence["found"])
         fruit_id = Reviser(db, batch, one.photo_id, "predicted").add_fruit(xyxy, "unconfirmed")
-    doubt = {"fruit_id": fruit_id, "subject": one.subject, "reason": SUSPECT}
-    weighed = {"weight": _LEAST_WEIGHT + one.score, "evidence": one.evidence}
-    db.execute(insert(doubts).prefix_with("OR REPLACE"), doubt | weighed)
+    add_doubt(db, fruit_id, one.subject, SUSPECT, _LEAST_WEIGHT + one.score, one.evidence)

@@ -9,15 +9,16 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, func, select, union
+from sqlalchemy import Connection, Row, select, union
 
 from punnet.core.schema import Attribute
 from punnet.db.changes import Changes
+from punnet.db.grades import ANSWER_COUNT, entry_of
 from punnet.db.levels import retired_levels
 from punnet.db.photos import KEPT
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
-from punnet.decision.consensus import Entry, not_undone
+from punnet.decision.consensus import not_undone
 from punnet.platform.team.pace import Pace
 from punnet.platform.workspace import Workspace
 
@@ -119,7 +120,7 @@ class Agreement:
         )
 
     def _catch_up(self, db: Connection, questions: dict[str, Attribute]) -> None:
-        # Forgotten meanwhile, so that the next call starts afresh if this one fails.
+        # Unset while it is updated, so that the next call starts afresh if this one fails.
         before, self._levels = self._levels, None
         levels, changed = (questions, retired_levels(db)), self._changes.photos(db)
         if changed is None or levels != before:
@@ -140,7 +141,7 @@ def _compared(
     """With their photos' ids. None stands for all photos."""
     question, retired = labels.c["fruit_id", "attribute"], retired_levels(db)
     several = select(*grades.c["fruit_id", "attribute"])
-    several = several.where(func.json_array_length(grades.c.authors) > 1)
+    several = several.where(ANSWER_COUNT > 1)
     rulings = select(*question).where(labels.c.source == "ruling")
     if photo_ids is not None:
         own_fruit = select(fruit.c.id).where(among(fruit.c.photo_id, photo_ids)).correlate(None)
@@ -161,12 +162,11 @@ def _compared(
     found = groupby(db.execute(query), attrgetter("photo_id", "fruit_id", "attribute"))
     for (photo_id, _, name), own in found:
         rows = {row.id: row for row in own}
-        entries = [Entry(r.id, r.author_id, r.level, undoes=r.undoes) for r in rows.values()]
         said: dict[int, _Said] = {}
         ruled = None
-        for row in (rows[entry.id] for entry in not_undone(entries)):
-            level = retired.get((name, row.level), row.level) or ""
-            if row.source == "ruling":
+        for entry in not_undone([entry_of(row, retired) for row in rows.values()]):
+            row, level = rows[entry.id], entry.level or ""
+            if entry.ruling:
                 ruled = level if level in questions[name].ids else None
             # A change of mind in sight of other people's answers doesn't rewrite what came first.
             elif (alone := _alone(row, rows)) or row.author_id not in said:
