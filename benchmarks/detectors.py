@@ -14,7 +14,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import openvino as ov
 import torch
 
 from benchmarks.data import tomato, tomato_settings
@@ -29,8 +28,9 @@ from punnet.core.settings.training import Recipe
 from punnet.models.backbones import from_pixels
 from punnet.models.deim.deployed import DeployedDeim, load_deim
 from punnet.scoring.detection import detector_input
+from punnet.scoring.engine import Network
 from punnet.scoring.photo import OpenPhoto
-from punnet.scoring.runtime import GRAPH_FILE, cpu_core, read_card
+from punnet.scoring.runtime import GRAPH_FILE, read_card
 from punnet.training.detectors.deim.ablation import FULL, PLAIN, ladder, measure_detector
 from punnet.training.detectors.plan import plan_detector
 from punnet.training.graders.plan import plan_grader
@@ -111,10 +111,9 @@ def _export(folder: Path, photo: Path) -> Iterator[Figure]:
     fused, unfused = DeployedDeim(network), DeployedDeim(network)
     unfused.network = network
 
-    def compiled(**settings: str) -> Callable[[], np.ndarray]:
-        alone = {"INFERENCE_NUM_THREADS": 1, **settings}
-        graph: ov.CompiledModel = cpu_core(None).compile_model(folder / GRAPH_FILE, "CPU", alone)
-        return lambda: graph(pixels)[0][0]
+    def compiled(exact: bool = False) -> Callable[[], np.ndarray]:
+        graph = Network(folder / GRAPH_FILE, exact=exact)
+        return lambda: graph(pixels)[0]
 
     exported = compiled()
     with torch.inference_mode():
@@ -123,7 +122,7 @@ def _export(folder: Path, photo: Path) -> Iterator[Figure]:
         wanted = wanted[wanted[:, 4] > 0.5]
         for name, rows, pixel_bound, score_bound in (
             ("Fused", fused(tensor)[0].numpy(), 0.01, 0.001),
-            ("Exported, float32", compiled(INFERENCE_PRECISION_HINT="f32")(), 0.01, 0.001),
+            ("Exported, float32", compiled(exact=True)(), 0.01, 0.001),
             ("Exported, as scoring runs it", exported(), 2, 0.1),
         ):
             rows = rows[rows[:, 4] > 0.25]

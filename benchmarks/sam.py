@@ -1,7 +1,6 @@
 """SAM's embedding speed against segment-anything's ViT-B, and its masks against people's."""
 
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,14 +18,13 @@ _TIMED_PHOTOS = 3
 
 
 def figures() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as cache:
-        segmenter = PhotoSegmenter(load_segmenter(tomato_settings().sam.model, Path(cache)))
-        ours = _median_seconds(lambda path: segmenter.prepare(path, path.name, read_frame(path)))
-        baseline = _vit_b_seconds()
-        yield Figure("Embed 12 MP: segment-anything ViT-B, random weights", baseline, "s")
-        yield Figure("Embed 12 MP: Punnet", ours, "s")
-        yield Figure("Embed 12 MP: speed-up", baseline / ours, "×", at_least=10)
-        ious = box_prompt_ious(segmenter, tomato().split("test"))
+    segmenter = PhotoSegmenter(load_segmenter(tomato_settings().sam.model))
+    ours = _median_seconds(lambda path: segmenter.prepare(path, path.name, read_frame(path)))
+    baseline = _vit_b_seconds()
+    yield Figure("Embed 12 MP: segment-anything ViT-B, random weights", baseline, "s")
+    yield Figure("Embed 12 MP: Punnet", ours, "s")
+    yield Figure("Embed 12 MP: speed-up", baseline / ours, "×", at_least=10)
+    ious = box_prompt_ious(segmenter, tomato().split("test"))
     name = f"Box-prompt mIoU, {len(ious)} fruit of tomato test"
     yield Figure(name, statistics.mean(ious), at_least=0.85)
 

@@ -27,7 +27,7 @@ F1_TARGETS = {OCCLUSION: 0.78, RIPENESS: 0.85}
 
 
 def measure(arguments: Namespace, scratch: Path) -> Iterator[Figure]:
-    dataset, describer, seeds = tomato(), FruitDescriber(scratch), range(arguments.seeds)
+    dataset, describer, seeds = tomato(), FruitDescriber(), range(arguments.seeds)
     if describer.notice:
         print(describer.notice)
     started = perf_counter()

@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 
 import cv2
@@ -26,13 +25,8 @@ SQUARE = Polygons(polygons=[(20, 20, 60, 20, 60, 60, 20, 60)])
 
 
 @pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-@pytest.fixture(scope="module")
-def describer(cache):
-    return FruitDescriber(cache)
+def describer():
+    return FruitDescriber()
 
 
 @pytest.fixture
@@ -63,8 +57,10 @@ def test_odd_boxes_and_masks(describer, photo):
 
 
 def test_without_weights_the_rest_works(describer, photo, tmp_path, monkeypatch):
-    monkeypatch.setattr(features_backbone, "WEIGHTS", str(tmp_path))
-    plain = FruitDescriber(tmp_path / "cache")
+    monkeypatch.setattr(features_backbone, "WEIGHTS", "facebook/absent")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("punnet.models.weights._unreachable", {})
+    plain = FruitDescriber()
     assert "colour and shape alone" in plain.notice
     assert plain.version != describer.version
     features, full = plain.describe(photo, [0]), describer.describe(photo, [0])
@@ -72,13 +68,6 @@ def test_without_weights_the_rest_works(describer, photo, tmp_path, monkeypatch)
     assert (features[:, BLOCKS["colour"]] == full[:, BLOCKS["colour"]]).all()
     assert plain.describe_photo(photo).shape == describer.describe_photo(photo).shape
     assert plain.describe_photo(photo).shape == (PHOTO_WIDTH,)
-
-
-def test_a_damaged_cache_is_made_again(describer, cache, photo, tmp_path):
-    copy = shutil.copytree(cache, tmp_path / "copy")
-    (copy / features_backbone.NAME / "model.bin").write_bytes(b"cut short")
-    again = FruitDescriber(copy).describe(photo, [0])
-    assert again == pytest.approx(describer.describe(photo, [0]), abs=1e-4)
 
 
 def test_a_bite_shows_in_the_outline():

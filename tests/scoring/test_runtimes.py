@@ -71,7 +71,7 @@ def test_calls_that_wait_for_the_device_share_a_batch_and_get_their_own_rows():
             release.wait()
             return pixels.float().mean((1, 2, 3))
 
-    network = BatchedNetwork(Brightness(), torch.device("cpu"))
+    network = BatchedNetwork(Brightness(), "cpu")
 
     def call(shade, side):
         answers[shade] = network(np.full((2, side, side, 3), shade, np.uint8)).tolist()

@@ -8,7 +8,7 @@ import pytest
 @pytest.fixture
 def weights_server(tmp_path, monkeypatch):
     """The address of a local server of `tmp_path`. Downloads go to a cache of the test's own."""
-    monkeypatch.setenv("TORCH_HOME", str(tmp_path / "torch"))
+    monkeypatch.setenv("PUNNET_CACHE", str(tmp_path / "user-cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
     with HTTPServer(("127.0.0.1", 0), handler) as server:

@@ -11,7 +11,7 @@ from punnet.scoring.runtime import read_card
 
 
 def load_detector(folder: Path) -> nn.Module:
-    """The module that the folder's exported graph was traced from, in eval mode.
+    """The module that the folder's exported graph was made from, in eval mode.
 
     It takes (1, H, W, 3) uint8 RGB and gives (1, A, 5 + K), as `scoring.detection` describes.
     """
@@ -39,7 +39,8 @@ def _quick(folder: Path) -> nn.Module:
     from punnet.models.features.backbone import LAYERS, PATCH, WEIGHTS
     from punnet.models.features.dino import Dino
     from punnet.models.quick_head import QuickHead
+    from punnet.models.weights import fetch
 
     head = QuickHead()
     head.load_state_dict(torch.load(folder / WEIGHTS_FILE, weights_only=True))
-    return nn.Sequential(Dino(WEIGHTS, LAYERS, PATCH), head).eval()
+    return nn.Sequential(Dino(fetch(WEIGHTS), LAYERS, PATCH), head).eval()

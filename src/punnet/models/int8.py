@@ -5,10 +5,11 @@ import logging
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
-
-import openvino as ov
+from typing import Any
 
 from punnet.core.images import Pixels
+from punnet.models.export import save_graph
+from punnet.scoring.engine import openvino, read_graph
 from punnet.scoring.runtime import GRAPH_FILE
 
 _MIN_CHANNELS = 8
@@ -20,12 +21,13 @@ def quantize(folder: Path, inputs: Sequence[Pixels], target: Path) -> None:
     Only wide, dense convolutions are quantised. They hold most of the work, while the stem, the
     depthwise and squeeze layers and the outputs hold most of the error.
     """
-    import nncf
+    # NNCF compiles graphs of its own, and its progress bars have no switch.
+    with openvino(), redirect_stdout(io.StringIO()):
+        import nncf
 
-    nncf.set_log_level(logging.ERROR)
-    graph = ov.Core().read_model(folder / GRAPH_FILE)
-    spared = [node.get_friendly_name() for node in graph.get_ops() if not _is_wide_and_dense(node)]
-    with redirect_stdout(io.StringIO()):  # Its progress bars have no switch.
+        nncf.set_log_level(logging.ERROR)
+        graph = read_graph(folder / GRAPH_FILE)
+        spared = [op.get_friendly_name() for op in graph.get_ops() if not _is_wide_and_dense(op)]
         quantized = nncf.quantize(
             graph,
             nncf.Dataset(inputs),
@@ -37,12 +39,12 @@ def quantize(folder: Path, inputs: Sequence[Pixels], target: Path) -> None:
                 overflow_fix=nncf.OverflowFix.ENABLE
             ),
         )
-    ov.save_model(quantized, target / GRAPH_FILE, compress_to_fp16=False)
+    save_graph(quantized, target / GRAPH_FILE)
 
 
-def _is_wide_and_dense(node: ov.Node) -> bool:
+def _is_wide_and_dense(node: Any) -> bool:
     if node.get_type_name() != "Convolution":
         return node.get_type_name() in ("Constant", "Parameter", "Result")  # nothing to spare
-    pooled = node.get_input_partial_shape(0)[2] == ov.Dimension(1)
+    pooled = node.get_input_partial_shape(0)[2].get_max_length() == 1
     outputs, inputs = list(node.get_input_shape(1))[:2]
     return not pooled and min(outputs, inputs) >= _MIN_CHANNELS

@@ -1,33 +1,43 @@
 """Writes a model folder's network as ONNX, in float32."""
 
+import logging
 import warnings
 from pathlib import Path
 
 import torch
 
 from punnet.core.scored import DETECTOR
+from punnet.models.export import Input, capture
 from punnet.models.torch_runtime import load_module
 from punnet.scoring.runtime import read_card
 
-_OPSET = 17
+_OPSET = 18  # the oldest that torch writes
+
+# The exporter reports optional packages that it lacks and constants that it leaves unfolded.
+for _name in "torch.onnx", "onnxscript":
+    logging.getLogger(_name).setLevel(logging.ERROR)
 
 
 def export_onnx(folder: Path, file: Path) -> None:
     """The input is `pixels` and the output `found`, shaped as in the OpenVINO form."""
     card = read_card(folder)
-    size, axes = card.input_size, {0: "crops"}
-    if card.component == DETECTOR:
-        axes = {} if card.square else {1: "height", 2: "width"}
-    example = torch.zeros(1 if card.component == DETECTOR else 2, size, size, 3, dtype=torch.uint8)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        # Traced, like the OpenVINO form, so that both come from the same graph.
+    size = card.input_size
+    if card.component != DETECTOR:
+        example, axes = (2, size, size, 3), {0: "crops"}
+    elif card.square:
+        example, axes = (1, size, size, 3), {}
+    else:
+        example, axes = (1, 96, 128, 3), {1: "height", 2: "width"}
+    shape = [-1 if axis in axes else length for axis, length in enumerate(example)]
+    program = capture(load_module(folder), Input(torch.zeros(example, dtype=torch.uint8), shape))
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            load_module(folder),
-            (example,),
-            file,
+            program,
+            f=file,
             input_names=["pixels"],
             output_names=["found"],
-            dynamic_axes={"pixels": axes},
+            dynamic_shapes=[axes],
             opset_version=_OPSET,
-            dynamo=False,
+            external_data=False,
+            verbose=False,
         )

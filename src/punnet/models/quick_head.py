@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-import openvino as ov
 import torch
 from torch import Tensor, nn
 from torchvision.ops import box_iou
 
-from punnet.models.export import EXPORTED_FILE, WEIGHTS_FILE, export_openvino
-from punnet.models.features.backbone import LAYER_WIDTH, LAYERS, PATCH, FrozenBackbone
+from punnet.models.export import WEIGHTS_FILE, Input, save_graph, to_graph
+from punnet.models.features.backbone import LAYER_WIDTH, LAYERS, PATCH, backbone_graph
+from punnet.scoring.engine import openvino, read_graph
+from punnet.scoring.runtime import GRAPH_FILE
 
 _FEATURES = LAYER_WIDTH * len(LAYERS)
 _COMPONENTS = 256
@@ -94,17 +95,16 @@ def vote(xyxy: Tensor, confidence: Tensor) -> Tensor:
     return torch.cat([xyxy, (confidence * fade)[:, None]], dim=1)
 
 
-def save_quick_detector(head: QuickHead, backbone: FrozenBackbone, folder: Path) -> None:
+def save_quick_detector(head: QuickHead, folder: Path) -> None:
     """Write the head's weights, and one graph from picture to boxes.
 
     The head is joined to the backbone's exported graph, which spares loading that into torch.
     """
-    export_openvino(head, torch.zeros(1, 2, 3, _FEATURES), (1, -1, -1, _FEATURES), folder)
+    back = to_graph(head, Input(torch.zeros(1, 2, 3, _FEATURES), (1, -1, -1, _FEATURES)))
+    front = read_graph(backbone_graph())
+    with openvino() as ov:
+        front.reshape([1, -1, -1, 3])
+        back.get_parameters()[0].output(0).replace(front.get_results()[0].input_value(0))
+        whole = ov.Model(back.get_results(), front.get_parameters())
+    save_graph(whole, folder / GRAPH_FILE, half=True)
     torch.save(head.state_dict(), folder / WEIGHTS_FILE)
-    core = ov.Core()
-    core.set_property({"ENABLE_MMAP": False})  # The head's file is about to be overwritten.
-    front, back = backbone.graph.clone(), core.read_model(folder / EXPORTED_FILE)
-    front.reshape([1, -1, -1, 3])
-    back.get_parameters()[0].output(0).replace(front.get_results()[0].input_value(0))
-    whole = ov.Model(back.get_results(), front.get_parameters())
-    ov.save_model(whole, folder / EXPORTED_FILE, compress_to_fp16=True)

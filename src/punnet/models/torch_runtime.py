@@ -12,6 +12,7 @@ from torch import nn
 
 from punnet.core.images import Pixels
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR
+from punnet.models.device import turn_on
 from punnet.scoring.runtime import Forward, Runtime, openvino_runtime, read_card
 
 
@@ -27,7 +28,7 @@ def torch_runtime(device: str) -> Runtime:
     def load(folder: Path, shape: Sequence[int] | None) -> Forward:
         if read_card(folder).architecture == QUICK_DETECTOR:  # It takes one photo, on the CPU.
             return openvino_runtime()(folder, shape)
-        return BatchedNetwork(load_module(folder), torch.device(device))
+        return BatchedNetwork(load_module(folder), device)
 
     return load
 
@@ -35,8 +36,9 @@ def torch_runtime(device: str) -> Runtime:
 class BatchedNetwork:
     """Inputs of one shape that arrive while the device is busy go through it together."""
 
-    def __init__(self, module: nn.Module, device: torch.device) -> None:
-        self._module, self._device = module.eval().to(device), device
+    def __init__(self, module: nn.Module, device: str) -> None:
+        with turn_on(device):
+            self._module, self._device = module.eval().to(device), device
         self._waiting: list[tuple[Pixels, Future[NDArray[np.float32]]]] = []
         self._list_turn, self._device_turn = threading.Lock(), threading.Lock()
 
@@ -55,8 +57,8 @@ class BatchedNetwork:
             self._waiting = [call for call in self._waiting if call[0].shape != shape]
         try:
             pixels = torch.from_numpy(np.concatenate([batch for batch, _ in alike]))
-            half = torch.autocast(self._device.type, torch.float16, self._device.type == "cuda")
-            with torch.inference_mode(), half:
+            half = torch.autocast("cuda", torch.float16, self._device == "cuda")
+            with turn_on(self._device), torch.inference_mode(), half:
                 outputs = self._module(pixels.to(self._device)).float().cpu().numpy()
             parts = np.split(outputs, len(alike))
         except Exception as error:

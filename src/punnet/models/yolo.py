@@ -1,10 +1,10 @@
 """YOLO11n, as Ultralytics builds it or with its neck and head on a pretrained backbone."""
 
 import copy
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -16,18 +16,19 @@ import punnet.models.ultralytics_setup  # noqa: F401
 from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel, parse_model, torch_safe_load
 from ultralytics.utils import DEFAULT_CFG
-from ultralytics.utils.downloads import safe_download
 from ultralytics.utils.ops import xyxy2xywh
 from ultralytics.utils.torch_utils import initialize_weights
 
 from punnet.core.boxes import Boxes
 from punnet.core.errors import PunnetError
-from punnet.models.backbones import Backbone, WeightsUnavailable, from_pixels
+from punnet.models.backbones import Backbone, from_pixels
 from punnet.models.export import WEIGHTS_FILE, export_openvino
 
 YOLO11N = "yolo11n"
 STATE_FILE = "state.pt"
 
+_COCO_CLASSES = 80
+_COCO_FRUIT = ("apple", "orange")
 
 Yolo = Any  # a DetectionModel, whose attributes Ultralytics sets at run time
 
@@ -37,13 +38,19 @@ class DeployedYolo(nn.Module):
 
     def __init__(self, network: Yolo) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network).eval()
-        self.network.end2end = False
-        self.network.fuse(verbose=False)
-        self.network.set_head_attr(export=True, dynamic=True, xyxy=True, format="openvino")
+        network = copy.deepcopy(network).eval()
+        network.end2end = False
+        network.fuse(verbose=False)
+        # In a tensor, the strides' values would be hidden from the export.
+        strides = network.model[-1].stride.tolist()
+        network.set_head_attr(
+            export=True, dynamic=True, xyxy=True, format="openvino", stride=strides
+        )
+        # Only the layers are registered, since the whole would move its strides to the device.
+        self.layers, self._predict = network.model, network.predict
 
     def forward(self, pixels: Tensor) -> Tensor:
-        found = self.network(from_pixels(pixels)).transpose(1, 2)
+        found = self._predict(from_pixels(pixels)).transpose(1, 2)
         return torch.cat([found[..., :4], found[..., 4:].amax(2, keepdim=True)], 2)
 
 
@@ -69,12 +76,25 @@ class YoloLoss:
         return total
 
 
-def build_yolo(backbone: Backbone | None = None) -> Yolo:
-    """A one-class YOLO11n with random weights; `backbone` takes the place of layers 0 to 7."""
-    network: Yolo = DetectionModel(f"{YOLO11N}.yaml", nc=1, verbose=False)
-    network.names = {0: "fruit"}
-    if backbone is None:
-        return network
+def build_yolo(backbone: Backbone | None = None, score_width: int = 64) -> Yolo:
+    """A one-class YOLO11n with random weights; `backbone` takes the place of layers 0 to 7.
+
+    `score_width` is that of the branch that scores classes: 64, but 80 in COCO's weights.
+    """
+    # Ultralytics widens that branch to the number of classes, so the last layers are cut after.
+    network: Yolo = DetectionModel(f"{YOLO11N}.yaml", nc=score_width, verbose=False)
+    if backbone is not None:
+        _swap_in(network, backbone)
+    head = network.model[-1]
+    for branch in head.cv3:
+        branch[-1] = nn.Conv2d(score_width, 1, 1)
+    head.nc, head.no, head.stride = 1, 1 + 4 * head.reg_max, network.stride
+    head.bias_init()
+    network.names, network.yaml["nc"] = {0: "fruit"}, 1
+    return network
+
+
+def _swap_in(network: Yolo, backbone: Backbone) -> None:
     fine, middle, coarse = backbone.channels
     # The neck reads layers 4, 6 and 8 onwards, so identities keep the numbering as it was.
     layers = network.yaml["backbone"]
@@ -85,29 +105,13 @@ def build_yolo(backbone: Backbone | None = None) -> Yolo:
     layers[8] = [-1, 1, "Conv", [1024, 1, 1]]
     network.model, network.save = parse_model(copy.deepcopy(network.yaml), ch=3, verbose=False)
     initialize_weights(network)
-    network.model[-1].stride = network.stride
-    network.model[-1].bias_init()
     vars(backbone).update(i=0, f=-1, type="Backbone")  # how Ultralytics wires a layer
     network.model[0] = backbone
-    return network
 
 
 def score_layers(network: Yolo) -> list[nn.Module]:
     """The layers that give the confidence, one for each stride."""
     return [branch[-1] for branch in network.model[-1].cv3]
-
-
-def fetch_yolo_weights(source: str) -> Path:
-    """The file at `source`, a path or a web address. A download is kept in torch's cache."""
-    if not source.startswith(("https://", "http://")):
-        return Path(source).expanduser()
-    name = f"yolo-{hashlib.sha256(source.encode()).hexdigest()[:12]}.pt"
-    file = Path(torch.hub.get_dir(), "checkpoints", name)
-    try:
-        safe_download(source, file, unzip=False, retry=0, min_bytes=1e5, progress=False)
-    except OSError as error:
-        raise WeightsUnavailable("Pretrained YOLO11n weights could not be downloaded") from error
-    return file
 
 
 def read_yolo(file: Path) -> tuple[Yolo, int]:
@@ -116,10 +120,12 @@ def read_yolo(file: Path) -> tuple[Yolo, int]:
         raise PunnetError(f"There are no YOLO weights at {file}. Give the path of a .pt file.")
     remedy = "Give the .pt file of an Ultralytics detection model, such as best.pt."
     try:
-        checkpoint, _ = torch_safe_load(file.resolve(), safe_only=True)
+        # Its search for the file drops apostrophes from the path, then looks on the network.
+        with patch("ultralytics.utils.downloads.attempt_download_asset", str):
+            checkpoint, _ = torch_safe_load(file.resolve(), safe_only=True)
     except Exception as error:  # Unpickling a stranger's file can raise nearly anything.
         raise PunnetError(
-            f"{file.name} is damaged, or holds more than Ultralytics' own layers. {remedy}"
+            f"{file} is damaged, or holds more than Ultralytics' own layers. {remedy}"
         ) from error
     network = checkpoint.get("ema") or checkpoint.get("model")
     layers: Any = network.model if isinstance(network, DetectionModel) else [None]
@@ -130,18 +136,30 @@ def read_yolo(file: Path) -> tuple[Yolo, int]:
 
 
 def yolo11n_from(file: Path) -> Yolo:
-    """A one-class YOLO11n that starts from the YOLO11n in `file`, whatever its classes."""
-    network, given = build_yolo(), read_yolo(file)[0].state_dict()
-    own = network.state_dict()
-    fitting = {
-        key: given[key] for key in own if key in given and given[key].shape == own[key].shape
-    }
-    if any(".cv3." not in key for key in own.keys() - fitting.keys()):  # cv3 scores the classes
+    """A one-class YOLO11n that starts from all of the YOLO11n in `file`, whatever its classes.
+
+    Its one score starts as the mean of the given classes' scores, or of COCO's round fruit.
+    """
+    given = read_yolo(file)[0]
+    state, names = given.state_dict(), list(given.names.values())
+    is_coco = len(names) == _COCO_CLASSES and set(_COCO_FRUIT) <= set(names)
+    rows = [names.index(name) for name in _COCO_FRUIT] if is_coco else slice(None)
+    for name, layer in given.named_modules():
+        if layer in score_layers(given):
+            for key in f"{name}.weight", f"{name}.bias":
+                state[key] = state[key][rows].mean(0, keepdim=True)
+    try:
+        return _holding(state)
+    except (KeyError, RuntimeError) as error:
         raise PunnetError(
             f"{file.name} is not a YOLO11n that can be trained further. Set yolo_weights in"
             " [training] to the weights of one."
-        )
-    network.load_state_dict(fitting, strict=False)
+        ) from error
+
+
+def _holding(state: dict[str, Tensor], backbone: Backbone | None = None) -> Yolo:
+    network = build_yolo(backbone, state["model.23.cv3.0.2.weight"].shape[1])
+    network.load_state_dict(state)
     return network
 
 
@@ -160,9 +178,8 @@ def save_yolo(network: Yolo, size: int, folder: Path) -> None:
 def trainable_yolo(folder: Path, architecture: str) -> Yolo:
     """The one-class network of a model folder: "yolo11n", or "yolo11n+" and its backbone."""
     backbone = architecture.partition("+")[2]
-    network = build_yolo(Backbone(backbone, pretrained=False) if backbone else None)
-    network.load_state_dict(torch.load(folder / STATE_FILE, weights_only=True))
-    return network
+    state = torch.load(folder / STATE_FILE, weights_only=True)
+    return _holding(state, Backbone(backbone, pretrained=False) if backbone else None)
 
 
 def load_yolo(folder: Path, architecture: str) -> Yolo:

@@ -10,9 +10,10 @@ from typing import Any
 from uuid import uuid4
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.files import scratch_folder
+from punnet.core.images import read_photo
 from punnet.core.scored import CARD_FILE, ScoredPhoto
 from punnet.core.settings import Detection
-from punnet.scoring.photo import read_photo
 from punnet.scoring.runtime import GRAPH_FILE, openvino_runtime
 from punnet.scoring.scorer import Scorer
 
@@ -95,7 +96,7 @@ def _score(
         import ray
 
         files: Files = ray.get(models[0])
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        with scratch_folder(Path(tempfile.gettempdir())) as scratch:
             folders = {component: Path(scratch, component) for component in files}
             for component, folder in folders.items():
                 folder.mkdir()

@@ -18,6 +18,7 @@ from punnet.core.settings import Sam
 from punnet.models.sam import PhotoSegmenter, load_segmenter
 from punnet.models.sam.sam2_openvino import OpenVinoSam2
 from punnet.models.sam.segmenter import BOTTOM_RIGHT, FRUIT, TOP_LEFT, Prompt
+from punnet.models.weights import fetch, user_cache
 
 LARGE = Frame(4000, 3000)
 BALL, BERRIES = (500, 600, 1100, 1200), [(3500, 2500, 3536, 2536), (3600, 2560, 3640, 2600)]
@@ -39,8 +40,8 @@ class Watched:
 
 
 @pytest.fixture(scope="module")
-def sam(sam_cache):
-    return OpenVinoSam2(Sam().model, sam_cache)
+def sam():
+    return OpenVinoSam2(Sam().model)
 
 
 @pytest.fixture(scope="module")
@@ -102,19 +103,16 @@ def test_a_prompt_does_not_wait_for_another_photos_embedding(sam, large_photo):
     assert not segmenter.is_ready("first", LARGE)
 
 
-def test_once_converted_it_loads_without_torch(sam, sam_cache):
+def test_once_converted_it_loads_without_torch(sam):
     script = (
-        "import sys, pathlib, punnet.models.sam.sam2_openvino as sam;"
-        "sam.OpenVinoSam2(sys.argv[1], pathlib.Path(sys.argv[2]));"
+        "import sys, punnet.models.sam.sam2_openvino as sam;"
+        "sam.OpenVinoSam2(sys.argv[1]);"
         "assert 'torch' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script, Sam().model, sam_cache], check=True)
-    assert len([folder for folder in sam_cache.iterdir() if folder.is_dir()]) == 1
+    subprocess.run([sys.executable, "-c", script, Sam().model], check=True)
 
 
 def test_the_gpu_code_and_the_converted_model_agree(sam, large_photo):
-    import torch
-
     from punnet.models.sam.sam2_torch import TorchSam2
 
     pixels = decode(large_photo, 1000)
@@ -122,7 +120,7 @@ def test_the_gpu_code_and_the_converted_model_agree(sam, large_photo):
     prompt = Prompt(xy, np.int64([FRUIT, TOP_LEFT, BOTTOM_RIGHT]))
     eager, converted = (
         model.predict(model.embed(pixels), prompt)
-        for model in (TorchSam2(Sam().model, torch.device("cpu")), sam)
+        for model in (TorchSam2(fetch(Sam().model), "cpu"), sam)
     )
     assert eager.quality == pytest.approx(converted.quality, abs=0.03)
     one, other = eager.logits > 0, converted.logits > 0
@@ -136,7 +134,7 @@ def test_an_original_checkpoint_answers_as_its_own_predictor_does(tmp_path):
     torch.manual_seed(0)
     theirs = sam_model_registry["vit_b"]()
     torch.save(theirs.state_dict(), tmp_path / "any name.pth")
-    ours = load_segmenter(str(tmp_path / "any name.pth"), tmp_path)
+    ours = load_segmenter(str(tmp_path / "any name.pth"))
     (tmp_path / "any name.pth").unlink()
     for model in theirs, ours._sam:  # The blocks take 4 GB and most of a minute, and aren't ours.
         del model.image_encoder.blocks[:]
@@ -161,6 +159,6 @@ def test_an_original_checkpoint_answers_as_its_own_predictor_does(tmp_path):
 def test_without_weights_it_says_how_to_get_them(tmp_path, name):
     (tmp_path / "empty folder").mkdir()
     (tmp_path / "notes.pth").write_text("no weights")
-    with pytest.raises(PunnetError, match="hf download"):
-        load_segmenter(str(tmp_path / name), tmp_path / "sam_cache")
-    assert not [left for left in tmp_path.glob("sam_cache/*") if left.is_dir()]
+    with pytest.raises(PunnetError, match="Set `model` under"):
+        load_segmenter(str(tmp_path / name))
+    assert not list(user_cache().glob("converted/empty*"))

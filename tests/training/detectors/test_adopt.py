@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from punnet.core.errors import PunnetError
-from punnet.models.yolo import DetectionModel, fetch_yolo_weights, yolo11n_from
+from punnet.models.weights import fetch
+from punnet.models.yolo import DetectionModel, trainable_yolo, yolo11n_from
 from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import openvino_runtime, read_card
 from punnet.training.detectors.adopt import adopt_yolo_weights
@@ -15,6 +16,8 @@ SETTINGS = preset_settings("tomato")
 def ultralytics_file(path, config, classes):
     """Saved as Ultralytics' trainer does: half precision, with its arguments."""
     network = DetectionModel(config, nc=classes, verbose=False)
+    if classes == 80:
+        network.names |= {47: "apple", 49: "orange"}
     for scores in network.model[-1].cv3:
         scores[-1].bias.data[-1] = 5  # Only the last class is ever sure.
     torch.save({"model": network.half(), "train_args": {"imgsz": 400}}, path)
@@ -36,11 +39,29 @@ def test_every_class_of_adopted_weights_counts_as_fruit(config, kind, tmp_path):
 
 def test_downloaded_weights_of_80_classes_start_a_one_class_network(tmp_path, weights_server):
     given = ultralytics_file(tmp_path / "coco.pt", "yolo11n.yaml", 80)
-    file = fetch_yolo_weights(f"{weights_server}/coco.pt")
+    file = fetch(f"{weights_server}/coco.pt")
     (tmp_path / "coco.pt").unlink()
-    assert fetch_yolo_weights(f"{weights_server}/coco.pt") == file
+    assert fetch(f"{weights_server}/coco.pt") == file
     network = yolo11n_from(file)
     assert network.model[-1].nc == 1
+    own = network.state_dict()
+    changed = [key for key, old in given.state_dict().items() if not torch.equal(old, own[key])]
+    scores = [f"model.23.cv3.{level}.2.{part}" for level in range(3) for part in ("weight", "bias")]
+    assert changed == scores
+    for key in scores:
+        assert torch.equal(own[key][0], given.state_dict()[key][[47, 49]].mean(0))
+
+    torch.save(own, tmp_path / "state.pt")
+    assert trainable_yolo(tmp_path, "yolo11n").state_dict().keys() == own.keys()
+
+
+def test_weights_are_read_from_a_path_with_an_apostrophe(tmp_path):
+    (tmp_path / "O'Brien").mkdir()
+    given = ultralytics_file(tmp_path / "O'Brien" / "best.pt", "yolo11n.yaml", 1)
+    # Ultralytics would read this one in its place.
+    (tmp_path / "OBrien").mkdir()
+    ultralytics_file(tmp_path / "OBrien" / "best.pt", "yolo11n.yaml", 1)
+    network = yolo11n_from(tmp_path / "O'Brien" / "best.pt")
     assert torch.equal(network.model[5].conv.weight, given.model[5].conv.weight)
 
 

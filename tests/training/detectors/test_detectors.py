@@ -25,7 +25,7 @@ from punnet.platform.demo.greenhouse import generate_scene
 from punnet.platform.modelling.retraining import DETECTORS
 from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.detection import detector_input
-from punnet.scoring.runtime import GRAPH_FILE, cpu_core, read_card
+from punnet.scoring.runtime import openvino_runtime, read_card
 from punnet.scoring.scorer import Scorer
 from punnet.training.detectors import yolo as detector
 from punnet.training.detectors.deim import train as deim
@@ -92,8 +92,7 @@ def test_the_contract(kind, trained, scenes, tmp_path):
     assert card.levels == (("unripe", "half", "ripe") if kind == DEIM else ())
 
     pixels = detector_input(decode(photo.path), card)
-    exact = {"INFERENCE_PRECISION_HINT": "f32"}
-    [rows] = cpu_core(None).compile_model(folder / GRAPH_FILE, "CPU", exact)(pixels)[0]
+    [rows] = openvino_runtime(exact=True)(folder, None)(pixels)
     assert rows.shape[1] == 5 + len(card.levels)
     assert ((rows[:, 4:] >= 0) & (rows[:, 4:] <= 1)).all()
     np.testing.assert_allclose(rows[:, 5:].sum(axis=1), bool(card.levels), atol=1e-5)
@@ -105,11 +104,10 @@ def test_the_contract(kind, trained, scenes, tmp_path):
     if kind != "quick":  # As a GPU runs it. The meta device refuses any tensor left on the CPU.
         forms.append(torch_runtime("cpu")(folder, None)(np.concatenate([pixels * 0, pixels]))[1])
         moved = load_detector(folder).to("meta")
-        # Meta tensors have no values, which D-FINE's decoder and Ultralytics' strides need.
+        # Meta tensors have no values, which D-FINE's decoder needs.
         if kind == DEIM:
             moved.network.encode(torch.empty(2, 3, 128, 128, device="meta"))
         else:
-            moved.network.model[-1].stride = [8, 16, 32]
             moved(torch.from_numpy(pixels).to("meta"))
     # Rows that are about as sure as each other may come in another order.
     surest = rebuilt[rebuilt[:, 4].argmax()]

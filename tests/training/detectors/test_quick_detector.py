@@ -19,7 +19,7 @@ from punnet.training.detectors.quick import train as quick_detector
 from punnet.training.detectors.quick import views as quick_views
 from punnet.training.detectors.quick.loss import SIDE, assign, window
 from punnet.training.detectors.quick.train import input_size, train_quick_detector
-from punnet.training.detectors.quick.views import WAYS, ViewCache
+from punnet.training.detectors.quick.views import AUGMENTATIONS, ViewCache
 from punnet.training.evaluation.models import evaluate_model
 
 
@@ -29,8 +29,8 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def backbone(cache):
-    return features_backbone.FrozenBackbone(cache, threads=1)
+def backbone():
+    return features_backbone.FrozenBackbone(threads=1)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def photos(tmp_path_factory):
 
 
 def test_it_finds_fruit_in_new_photos(photos, cache, tmp_path, monkeypatch):
-    monkeypatch.setattr(quick_views, "WAYS", WAYS[:2])
+    monkeypatch.setattr(quick_views, "AUGMENTATIONS", AUGMENTATIONS[:2])
     monkeypatch.setattr(quick_detector, "_steps", lambda _: 300)
     (tmp_path / "bad.jpg").write_bytes(b"not a photo")
     damaged = replace(photos[0], path=tmp_path / "bad.jpg", name="bad.jpg", hash="")
@@ -76,7 +76,7 @@ def test_views_outlive_label_edits_and_carry_their_boxes(photos, backbone, tmp_p
     views.gather(photos[:1], math.inf, quietly)
     edited = replace(photos[0], path=tmp_path / "gone", fruit=(LabelledFruit((0, 0, 80, 40)),))
     found = views.gather([edited], 0, quietly).views
-    assert len(found) == len(WAYS)
+    assert len(found) == len(AUGMENTATIONS)
     assert (found[0].features.shape[:2], found[0].xyxy.tolist()) == ((5, 8), [[0, 0, 2, 1]])
     assert (found[4].features.shape[:2], found[4].xyxy.tolist()) == ((8, 5), [[0, 6, 1, 8]])
 

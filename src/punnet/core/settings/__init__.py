@@ -3,16 +3,15 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, create_model, model_validator
 
 from punnet.core.errors import PunnetError
-from punnet.core.schema import CALL, CALL_ATTRIBUTE, OCCLUSION, RIPENESS, Attribute, Section, Share
+from punnet.core.schema import CALL, CALL_ATTRIBUTE, Attribute, Section, Share
 from punnet.core.settings.detection import Detection
 from punnet.core.settings.gate import Gate
 from punnet.core.settings.review import Review
-from punnet.core.settings.scoring import Scoring
 from punnet.core.settings.thinning import Thinning
 from punnet.core.settings.training import Recipe
 
@@ -58,6 +57,7 @@ class Settings(Section):
     """The whole of `punnet.toml`."""
 
     crop: str
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     attributes: dict[str, Attribute]
     gate: Gate = Gate()
     detection: Detection = Detection()
@@ -67,8 +67,16 @@ class Settings(Section):
     team: Team = Team()
     learning: Learning = Learning()
     sam: Sam = Sam()
-    scoring: Scoring = Scoring()
     thinning: Thinning = Thinning()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lift_device(cls, given: Any) -> Any:
+        """Older files have `device` under [scoring], which held nothing else."""
+        old = given.get("scoring") if isinstance(given, dict) else None
+        if not isinstance(old, dict) or old.keys() - {"device"}:
+            return given
+        return old | {key: value for key, value in given.items() if key != "scoring"}
 
     @model_validator(mode="after")
     def _gate_has_its_attributes(self) -> Self:
@@ -78,12 +86,12 @@ class Settings(Section):
                     f"an attribute can't be called '{name}'; use lower-case letters, digits and _,"
                     " and no name of a table column"
                 )
-        if OCCLUSION not in self.attributes:
-            raise ValueError("the harvest gate needs [attributes.occlusion]")
-        ripeness = self.attributes.get(RIPENESS)
-        if ripeness and not set(self.gate.ripe) <= set(ripeness.ids):
-            raise ValueError(f"gate.ripe must list ripeness ids: {', '.join(ripeness.ids)}")
+        self.gate.check_levels(self.attributes)
         return self
+
+    @property
+    def scoring(self) -> Section:
+        return create_model("Scoring", __base__=Section, device=(str, self.device))()
 
     @property
     def questions(self) -> dict[str, Attribute]:

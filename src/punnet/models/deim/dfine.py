@@ -1,6 +1,6 @@
 """The baseline, D-FINE-N (Peng et al., 2025), as transformers builds it."""
 
-from pathlib import Path
+import os
 from typing import Any
 
 from torch import nn
@@ -8,7 +8,7 @@ from transformers import DFineConfig, DFineForObjectDetection, HGNetV2Config
 from transformers.utils import logging
 
 from punnet.core.errors import PunnetError
-from punnet.models.backbones import WeightsUnavailable
+from punnet.models.weights import damaged, fetch, is_download
 
 WIDTH = 128
 FEED_FORWARD = 512
@@ -22,6 +22,8 @@ _CLASS_LAYERS = "class_embed", "enc_score_head"
 # transformers reports the class layers, which are meant to be new, and a loss that we don't use.
 logging.set_verbosity_error()
 logging.disable_progress_bar()
+# Its checks of shapes would become steps of an exported graph, which ONNX has no form for.
+os.environ["TRANSFORMERS_DISABLE_TORCH_CHECK"] = "1"
 
 
 def random_dfine(classes: int, activation: str) -> DFine:
@@ -35,23 +37,22 @@ def random_dfine(classes: int, activation: str) -> DFine:
 
 def pretrained_dfine(classes: int, source: str) -> DFine:
     """From a Hugging Face name or a saved folder, whatever classes it was trained on."""
-    folder = Path(source).expanduser()
+    folder = fetch(source)
     unfit = PunnetError(
         f"{source} does not hold a D-FINE-N. Set weights in [training.deim] to a folder with the"
         " config.json and model.safetensors of one."
     )
     try:
         loaded: Any = DFineForObjectDetection.from_pretrained(
-            folder if folder.is_absolute() else source,
+            folder,
             config=_config(classes, "relu"),
             ignore_mismatched_sizes=True,
             output_loading_info=True,
             use_safetensors=True,
+            local_files_only=True,
         )
-    except Exception as error:  # The hub, the disk and safetensors each have their own.
-        if folder.is_absolute():
-            raise unfit from error
-        raise WeightsUnavailable("Pretrained D-FINE weights could not be downloaded") from error
+    except Exception as error:  # safetensors and transformers share no error type.
+        raise (damaged(source, folder) if is_download(source) else unfit) from error
     network, report = loaded
     left_out = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     if any(not any(layer in key for layer in _CLASS_LAYERS) for key in left_out):

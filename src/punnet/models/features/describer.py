@@ -66,11 +66,11 @@ class FruitDescriber:
     its blocks are zero and `notice` says so.
     """
 
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, cache: Path | None = None) -> None:
         self.notice: str | None = None
         self._backbone: FrozenBackbone | None = None
         try:
-            self._backbone = FrozenBackbone(cache, threads=1)
+            self._backbone = FrozenBackbone(threads=1)
         except PunnetError as error:
             self.notice = f"Suggested grades rest on colour and shape alone. {error}"
         self.version = f"{NAME if self._backbone else 'measured'}-1"

@@ -1,13 +1,14 @@
 """Frozen DINOv2-small (Oquab et al., 2023) as a torch module, ready for export."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from transformers import Dinov2Model
 from transformers.utils import logging
 
-from punnet.core.errors import PunnetError
+from punnet.models.weights import damaged
 
 _MEAN = (123.675, 116.28, 103.53)
 _SPREAD = (58.395, 57.12, 57.375)
@@ -16,16 +17,13 @@ _SPREAD = (58.395, 57.12, 57.375)
 class Dino(nn.Module):
     """The network up to the last of `layers`, which count from 1."""
 
-    def __init__(self, weights: str, layers: Sequence[int], patch: int) -> None:
+    def __init__(self, weights: Path, layers: Sequence[int], patch: int) -> None:
         super().__init__()
         logging.disable_progress_bar()
         try:
             network = Dinov2Model.from_pretrained(weights)
-        except OSError:
-            raise PunnetError(
-                f"The weights {weights} can't be downloaded. Connect to the internet once, or copy"
-                " them into this machine's Hugging Face cache."
-            ) from None
+        except Exception as error:  # safetensors and transformers share no error type.
+            raise damaged("facebook/dinov2-small", weights) from error
         self.layers, self.patch, self.width = tuple(layers), patch, network.config.hidden_size
         self.embeddings = network.embeddings
         self.blocks = network.encoder.layer[: max(layers)]

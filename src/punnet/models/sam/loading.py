@@ -1,45 +1,32 @@
 """Picks the way to run a SAM from its name and the hardware."""
 
-import platform
-import shutil
+import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from punnet.models.device import choose_device, may_use_gpu
 from punnet.models.sam.sam2_openvino import OpenVinoSam2
-from punnet.models.sam.segmenter import Segmenter, missing_weights
-
-if TYPE_CHECKING:
-    import torch
+from punnet.models.sam.segmenter import Segmenter, wrong_weights
+from punnet.models.weights import fetch, is_download
 
 
-def load_segmenter(model: str, cache: Path) -> Segmenter:
+def load_segmenter(model: str, device_setting: str = "auto") -> Segmenter:
     """Load SAM 2.1 by Hugging Face name or folder, or an original SAM by its checkpoint's path.
 
-    On a CPU, the first load of a SAM 2.1 converts it into `cache`, which takes some 20 seconds.
+    On a CPU, a user's first load of a SAM 2.1 converts it, which takes about half a minute.
     """
-    path = Path(model).expanduser()
-    if path.is_file():
-        import torch
-
+    if not is_download(model):
+        model = str(fetch(model))
+        if not Path(model).exists():
+            raise wrong_weights(model, "there is no such file or folder")
+    device = choose_device(device_setting if may_use_gpu(device_setting) else "cpu")
+    if device.refused:
+        logging.getLogger(__name__).warning("SAM: %s", device.reason)
+    if Path(model).is_file():
         from punnet.models.sam.original import OriginalSam
 
-        return OriginalSam(path, _gpu() or torch.device("cpu"))
-    if path.is_dir():
-        model = str(path.resolve())
-    elif path.is_absolute() or path.suffix in {".pth", ".pt"}:
-        raise missing_weights(model, "there is no such file or folder")
-    if gpu := _gpu():
+        return OriginalSam(Path(model), device.name)
+    if device.name != "cpu":
         from punnet.models.sam.sam2_torch import TorchSam2
 
-        return TorchSam2(model, gpu)
-    return OpenVinoSam2(model, cache)
-
-
-def _gpu() -> "torch.device | None":
-    # Asking torch takes seconds and its memory stays, so it is asked only where a GPU is likely.
-    apple_silicon = (platform.system(), platform.machine()) == ("Darwin", "arm64")
-    if not (apple_silicon or shutil.which("nvidia-smi")):
-        return None
-    import torch
-
-    return torch.accelerator.current_accelerator(check_available=True)
+        return TorchSam2(fetch(model), device.name)
+    return OpenVinoSam2(model)

@@ -2,13 +2,13 @@
 
 import math
 import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import ArrayLike
 
 from punnet.core.boxes import Box, clip
@@ -37,8 +37,8 @@ class PhotoSegmenter:
     """
 
     def __init__(self, segmenter: Segmenter, capacity: int = 24) -> None:
-        self._segmenter, self._capacity = segmenter, capacity
-        self._embeddings: OrderedDict[tuple[str, Window], Any] = OrderedDict()
+        self._segmenter = segmenter
+        self._embeddings: LRUCache[tuple[str, Window], Any] = LRUCache(capacity)
         self._cache_lock = threading.Lock()
         self._embed_lock = threading.Lock()
         self._predict_lock = threading.Lock()
@@ -113,8 +113,6 @@ class PhotoSegmenter:
 
     def _cached(self, key: str, window: Window) -> Any:
         with self._cache_lock:
-            if (key, window) in self._embeddings:
-                self._embeddings.move_to_end((key, window))
             return self._embeddings.get((key, window))
 
     def _embedding(self, path: Path, key: str, frame: Frame, window: Window) -> Any:
@@ -125,8 +123,6 @@ class PhotoSegmenter:
                 embedding = self._segmenter.embed(_view(path, frame, window))
                 with self._cache_lock:
                     self._embeddings[key, window] = embedding
-                    if len(self._embeddings) > self._capacity:
-                        self._embeddings.popitem(last=False)
             return embedding
 
 

@@ -1,5 +1,6 @@
-"""SAM 2.1 as three plain torch modules, which run on a GPU or are traced for OpenVINO."""
+"""SAM 2.1 as three plain torch modules, which run on a GPU or are converted for OpenVINO."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,18 +10,18 @@ from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from punnet.core.crops import resize
 from punnet.core.images import Pixels
-from punnet.models.sam.segmenter import INPUT_SIZE, Candidates, Prompt, missing_weights
+from punnet.models.device import turn_on
+from punnet.models.sam.segmenter import INPUT_SIZE, Candidates, Prompt, wrong_weights
 
 
-def load_sam2(model: str) -> Sam2Model:
-    """From a Hugging Face name or a folder."""
+def load_sam2(folder: Path) -> Sam2Model:
     try:
-        loaded: Any = Sam2Model.from_pretrained(model, output_loading_info=True)
-    except Exception as error:  # The hub, safetensors and transformers share no error type.
-        raise missing_weights(model, str(error).partition("\n")[0]) from error
+        loaded: Any = Sam2Model.from_pretrained(folder, output_loading_info=True)
+    except Exception as error:  # safetensors and transformers share no error type.
+        raise wrong_weights(folder, str(error).partition("\n")[0]) from error
     sam: Sam2Model = loaded[0]
     if loaded[1]["missing_keys"]:
-        raise missing_weights(model, "they are not those of SAM 2")
+        raise wrong_weights(folder, "they are not those of SAM 2")
     return sam.requires_grad_(False)
 
 
@@ -76,22 +77,23 @@ class MaskDecoder(nn.Module):
 class TorchSam2:
     """The `Segmenter` for CUDA and Apple GPUs."""
 
-    def __init__(self, model: str, device: torch.device) -> None:
-        sam = load_sam2(model)
+    def __init__(self, folder: Path, device: str) -> None:
+        sam = load_sam2(folder)
+        parts = ImageEncoder(sam), PromptEncoder(sam), MaskDecoder(sam)
         self._device = device
-        self._image = ImageEncoder(sam).to(device).eval()
-        self._prompt = PromptEncoder(sam).to(device).eval()
-        self._mask = MaskDecoder(sam).to(device).eval()
+        with turn_on(device):
+            self._image, self._prompt, self._mask = (part.to(device).eval() for part in parts)
 
     @torch.inference_mode()
     def embed(self, pixels: Pixels) -> list[Tensor]:
-        picture = torch.tensor(resize(pixels, INPUT_SIZE, INPUT_SIZE)[None], device=self._device)
-        half = self._device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast("cuda", torch.bfloat16, enabled=half):
-            return [features.float() for features in self._image(picture)]
+        picture = torch.tensor(resize(pixels, INPUT_SIZE, INPUT_SIZE)[None])
+        half = self._device == "cuda" and torch.cuda.is_bf16_supported(False)
+        with turn_on(self._device), torch.autocast("cuda", torch.bfloat16, enabled=half):
+            return [features.float() for features in self._image(picture.to(self._device))]
 
     @torch.inference_mode()
     def predict(self, embedding: list[Tensor], prompt: Prompt) -> Candidates:
-        xy, kinds = (torch.tensor(part, device=self._device) for part in (prompt.xy, prompt.kinds))
-        logits, quality = self._mask(self._prompt(xy, kinds), *embedding)
-        return Candidates(logits.cpu().numpy(), quality.cpu().numpy())
+        with turn_on(self._device):
+            xy, kinds = (torch.tensor(one).to(self._device) for one in (prompt.xy, prompt.kinds))
+            logits, quality = self._mask(self._prompt(xy, kinds), *embedding)
+            return Candidates(logits.cpu().numpy(), quality.cpu().numpy())

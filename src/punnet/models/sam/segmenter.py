@@ -46,10 +46,9 @@ class Segmenter(Protocol):
     def predict(self, embedding: Any, prompt: Prompt) -> Candidates: ...
 
 
-def missing_weights(model: str, cause: str) -> PunnetError:
+def wrong_weights(model: object, cause: str) -> PunnetError:
     return PunnetError(
-        f"SAM's weights '{model}' can't be loaded: {cause.rstrip('.')}. Connect to the internet"
-        " once, or run `hf download facebook/sam2.1-hiera-tiny --local-dir FOLDER` on another"
-        " machine, copy the folder here and give its path as `model` under [sam] in punnet.toml."
-        " An original SAM checkpoint (.pth) works there too."
+        f"SAM's weights '{model}' can't be loaded: {cause.rstrip('.')}. Set `model` under [sam] in"
+        " punnet.toml to the Hugging Face name or the folder of a SAM 2.1, or to an original SAM"
+        " checkpoint (.pth). If they were downloaded, delete them to download them again."
     )

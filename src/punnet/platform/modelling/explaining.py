@@ -51,7 +51,7 @@ def explain_detection(
         remedy = f"Choose one from 1 to {found}." if found else "Try another photo."
         raise PunnetError(f"Model {model.id} finds {found} fruit in {path.name}. {remedy}")
     xyxy, grades = tuple(scored.xyxy[fruit - 1].tolist()), scored.grades.get(RIPENESS)
-    tile = model.card.tile if detection.tile is None else detection.tile
+    tile = model.card.in_force(detection).tile
     return Explanation(
         model=model.id,
         found=found,

@@ -3,7 +3,6 @@
 A copy is a model of its own, so scores name it, a certificate lapses, and it can be rolled back.
 """
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from punnet.core.labelled import HELD_OUT
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.scored import DETECTOR
 from punnet.platform.modelling.registry import Model, Registry
-from punnet.platform.modelling.scorers import gate_for, models_to_score_with
-from punnet.platform.workspace import Workspace
+from punnet.platform.modelling.scorers import models_to_score_with
+from punnet.platform.workspace import Workspace, cache
 
 # With fewer, 99% agreement could hardly be told from 97%.
 MIN_FRUIT = 200
@@ -47,19 +46,18 @@ def quantize_models(space: Workspace, on_progress: OnProgress) -> list[Int8Outco
     from punnet.training.evaluation.int8_agreement import agreement, run_pass
     from punnet.training.int8 import int8_copy
 
-    gate = gate_for(space, models, None)
+    gate = space.current_gate()
     originals = {name: float_original(registry, model).folder for name, model in models.items()}
     exact = run_pass(originals, val, gate, exact=True)
     in_use, outcomes = {name: model.folder for name, model in models.items()}, []
-    space.cache.mkdir(exist_ok=True)
     # The detector costs most, so it has first call on the disagreement that is allowed.
     for done, name in enumerate(sorted(models, key=lambda name: (name != DETECTOR, name))):
         on_progress(Progress("Trying INT8", done, len(models)))
         if INT8_OF in models[name].card.recipe:
             outcomes.append(Int8Outcome(name, None, "It is INT8 already."))
             continue
-        with tempfile.TemporaryDirectory(dir=space.cache) as scratch:
-            copy = Path(scratch, "model")
+        with cache.scratch(space) as scratch:
+            copy = scratch / "model"
             speed_up = int8_copy(models[name].folder, train, copy)
             why, kept = f"INT8 runs {speed_up:.2f} times as fast here", None
             if speed_up >= MIN_SPEED_UP:

@@ -1,19 +1,17 @@
 """Chooses what runs the models in use: this machine's CPU or GPU, or a Ray cluster."""
 
-import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from punnet.core.errors import PunnetError
-from punnet.core.schema import RIPENESS
-from punnet.core.scored import DETECTOR, attributes_graded
+from punnet.core.scored import DETECTOR
 from punnet.core.settings import Detection
 from punnet.decision.harvest.gate import HarvestGate
+from punnet.models.device import Device, choose_device, may_use_gpu
 from punnet.platform.modelling.registry import Model, Registry
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 if TYPE_CHECKING:
     from punnet.scoring.cluster import ClusterScorer
@@ -31,18 +29,22 @@ def models_to_score_with(space: Workspace) -> dict[str, Model]:
 
 
 def gate_for(space: Workspace, models: Mapping[str, Model], policy: str | None) -> HarvestGate:
-    """The gate under `policy`. It asks for ripeness whenever the models give it."""
-    with space.db.read() as db:
-        gate = space.gate(db, policy)
-    graded = attributes_graded({name: model.card for name, model in models.items()})
-    return replace(gate, needs_ripeness=gate.needs_ripeness or RIPENESS in graded)
+    return space.current_gate(policy)
 
 
 def local_scorer(space: Workspace, models: Mapping[str, Model], photos: int = 0) -> "Scorer":
     """`photos` is about how many there are to score."""
     folders = tuple((name, model.folder) for name, model in models.items())
-    on_gpu = _use_gpu(space.settings.scoring.device, photos)
-    return _loaded(folders, space.settings.detection, space.cache / "compiled", on_gpu)
+    device = scoring_device(space, photos).name
+    return _loaded(folders, space.settings.detection, cache.COMPILED.folder(space), device)
+
+
+def scoring_device(space: Workspace, photos: int) -> Device:
+    """Where about that many photos are scored. Under "auto", a short run stays on the CPU."""
+    setting = space.settings.device
+    if may_use_gpu(setting) and (setting != "auto" or photos >= _PHOTOS_WORTH_A_GPU):
+        return choose_device(setting)
+    return Device("cpu", "The CPU is used.")
 
 
 def cluster_scorer(space: Workspace, models: Mapping[str, Model], address: str) -> "ClusterScorer":
@@ -52,26 +54,15 @@ def cluster_scorer(space: Workspace, models: Mapping[str, Model], address: str) 
     return ClusterScorer(folders, space.settings.detection, address)
 
 
-def _use_gpu(device: str, photos: int) -> bool:
-    likely = photos >= _PHOTOS_WORTH_A_GPU and shutil.which("nvidia-smi")
-    if device == "cpu" or (device == "auto" and not likely):
-        return False
-    import torch
-
-    if device == "cuda" and not torch.cuda.is_available():
-        raise PunnetError('torch finds no CUDA GPU. Set device = "auto" under [scoring].')
-    return torch.cuda.is_available()
-
-
 @lru_cache(maxsize=1)
 def _loaded(
-    folders: tuple[tuple[str, Path], ...], detection: Detection, cache: Path, on_gpu: bool
+    folders: tuple[tuple[str, Path], ...], detection: Detection, compiled: Path, device: str
 ) -> "Scorer":
     """Kept between runs: a model's folder is named by its weights, so it never changes."""
     from punnet.scoring.scorer import Scorer
 
-    if not on_gpu:
-        return Scorer(dict(folders), detection, cache)
+    if device == "cpu":
+        return Scorer(dict(folders), detection, compiled)
     from punnet.models.torch_runtime import torch_runtime
 
-    return Scorer(dict(folders), detection, runtime=torch_runtime("cuda"))
+    return Scorer(dict(folders), detection, runtime=torch_runtime(device))

@@ -4,30 +4,30 @@ import hashlib
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, delete, insert, select
 
 from punnet.core.boxes import Box
 from punnet.core.errors import BadPhoto, PunnetError
-from punnet.core.files import staged_file
 from punnet.core.images import Frame
 from punnet.core.masks import Bitmap
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.photos import KEPT, kept_photo
 from punnet.db.revisions import box_of
 from punnet.db.tables import fruit, photos, suggested_masks
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 if TYPE_CHECKING:
     from punnet.models.sam import Click, PhotoSegmenter
 
 # Embedding takes every core, so it waits this long for a page turn to finish or lead to another.
-_SETTLE_SECONDS = 0.4
+_QUIET_SECONDS = 0.4
 
 _BY_BOX = TypeAdapter(dict[str, Bitmap | None])
 _UNMASKED = (
@@ -72,7 +72,7 @@ class Masks:
         sources = [self._source(photo_id) for photo_id in photo_ids]
         with self._guard:
             self._wanted[author] = sources
-            self._quiet_from = time.monotonic() + _SETTLE_SECONDS
+            self._quiet_from = time.monotonic() + _QUIET_SECONDS
             if not (self._failure or (self._embedder and self._embedder.is_alive())):
                 # Not a daemon: Python aborts if it exits while OpenVINO is running in one.
                 self._embedder = threading.Thread(target=self._embed_ahead, daemon=False)
@@ -89,7 +89,7 @@ class Masks:
     ) -> Bitmap | None:
         """The fruit that clicks (x, y, on the fruit?) and a box describe, if they describe one."""
         source = self._source(photo_id)
-        self._quiet_from = time.monotonic() + _SETTLE_SECONDS
+        self._quiet_from = time.monotonic() + _QUIET_SECONDS
         return self._segmenter().segment(*source, points, box)
 
     def suggest(self, photo_id: int) -> int:
@@ -135,15 +135,15 @@ class Masks:
         if not boxes:
             return []
         model = hashlib.sha256(self._model.encode()).hexdigest()[:16]
-        file = self._space.cache / "masks" / model / f"{source.key}.json"
-        made = _BY_BOX.validate_json(file.read_bytes()) if file.exists() else {}
+        file, made = f"{model}-{source.key}.json", {}
+        with suppress(ValidationError):  # A damaged file is made again.
+            made = _BY_BOX.validate_json(cache.MASKS.read(self._space, file) or b"{}")
         names = [" ".join(f"{edge:.1f}" for edge in box) for box in boxes]
         missing = {name: box for name, box in zip(names, boxes, strict=True) if name not in made}
         if run and missing:
             masks = self._segmenter().segment_boxes(*source, list(missing.values()))
             made |= zip(missing, masks, strict=True)
-            with staged_file(file) as staged:
-                staged.write_bytes(_BY_BOX.dump_json(made))
+            cache.MASKS.keep(self._space, file, _BY_BOX.dump_json(made))
         return [made.get(name) for name in names]
 
     def dismiss(self, fruit_id: int) -> None:
@@ -172,7 +172,7 @@ class Masks:
                 from punnet.models.sam import PhotoSegmenter, load_segmenter
 
                 try:
-                    segmenter = load_segmenter(self._model, self._space.cache)
+                    segmenter = load_segmenter(self._model, self._space.settings.device)
                 except PunnetError as error:
                     self._failure = str(error)
                     raise

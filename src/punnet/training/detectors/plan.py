@@ -1,6 +1,8 @@
 """Chooses the detector that suits the labels, the time and the weights that can be had."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from punnet.core.errors import PunnetError
@@ -8,12 +10,12 @@ from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR, ModelCard
 from punnet.core.settings.deim import DEIM_CMFNET
 from punnet.core.settings.training import Recipe
-from punnet.models.backbones import RANDOM_WEIGHTS, WeightsUnavailable
-from punnet.models.features import backbone as features_backbone
+from punnet.models.backbones import RANDOM_WEIGHTS
+from punnet.models.features.backbone import backbone_graph
+from punnet.models.weights import WeightsUnavailable, fetch
 from punnet.models.yolo import (
     YOLO11N,
     build_yolo,
-    fetch_yolo_weights,
     save_yolo,
     trainable_yolo,
     yolo11n_from,
@@ -26,9 +28,15 @@ from punnet.training.loop.plan import Plan, best_backbone, from_scratch, was_pre
 
 MIN_FRUIT = 5
 FEW_PHOTOS = 20
+_STAND_IN_RETIRES = (
+    "YOLO11n's pretrained weights can now be had, so this detector starts from them. To go on from"
+    ' the detector in use instead, set detector = "yolo11n-backbone" under [training].'
+)
 
 
-def plan_detector(dataset: Dataset, recipe: Recipe, previous: Path | None, cache: Path) -> Plan:
+def plan_detector(
+    dataset: Dataset, recipe: Recipe, previous: Path | None, cache: Path, device: str = "cpu"
+) -> Plan:
     """Raises PunnetError when `train` has too few boxes on complete photos."""
     photos = [photo for photo in dataset.split("train") if photo.complete]
     if (fruit := sum(len(photo.fruit) for photo in photos)) < MIN_FRUIT:
@@ -40,11 +48,15 @@ def plan_detector(dataset: Dataset, recipe: Recipe, previous: Path | None, cache
     if (in_use if recipe.detector == "auto" else recipe.detector) == DEIM_CMFNET:
         from punnet.training.detectors.deim.plan import plan_deim
 
-        return plan_deim(dataset, photos, recipe, previous)
+        return plan_deim(dataset, photos, recipe, previous, device)
     start = _previous_start(previous, recipe) if previous else None
     notes: tuple[str, ...] = ()
-    if start is None or not start.pretrained:
-        fresh, notes = _fresh_start(recipe, len(photos), cache)
+    if start and start.pretrained and start.stands_in:
+        # A download that failed once must not keep the project on the stand-in for good.
+        with suppress(WeightsUnavailable):
+            start, notes = _published_start(recipe), (_STAND_IN_RETIRES,)
+    elif start is None or not start.pretrained:
+        fresh, notes = _fresh_start(recipe, len(photos))
         if fresh is None:
             return _quick(photos, cache, notes)
         if start is None or fresh.pretrained:
@@ -52,32 +64,34 @@ def plan_detector(dataset: Dataset, recipe: Recipe, previous: Path | None, cache
     return _yolo(start, photos, recipe.detector_size or choose_size(photos), notes)
 
 
-def _fresh_start(recipe: Recipe, photos: int, cache: Path) -> tuple[Start | None, tuple[str, ...]]:
+def _published_start(recipe: Recipe) -> Start:
+    network = yolo11n_from(fetch(recipe.yolo_weights))
+    return Start(network, YOLO11N, recipe.yolo_weights, pretrained=True, detects=True)
+
+
+def _fresh_start(recipe: Recipe, photos: int) -> tuple[Start | None, tuple[str, ...]]:
     """The best network that can be had, or None for the quick detector, and what was missed."""
     missing = None
     if recipe.pretrained and recipe.detector in ("auto", "yolo11n"):
         try:
-            network = yolo11n_from(fetch_yolo_weights(recipe.yolo_weights))
-            return Start(network, YOLO11N, recipe.yolo_weights, pretrained=True, detects=True), ()
+            return _published_start(recipe), ()
         except WeightsUnavailable as error:
             missing = error
     if recipe.detector == "yolo11n":
         start = Start(build_yolo(), YOLO11N, RANDOM_WEIGHTS, pretrained=False, detects=False)
         return start, (from_scratch(missing, DETECTOR),) if missing else ()
 
-    notes = [f"{missing}, so the detector is built on another network."] if missing else []
+    notes = [f"{missing.what}, so this detector is built on another network."] if missing else []
     if recipe.detector == QUICK_DETECTOR or (missing and photos < FEW_PHOTOS):
         try:
-            features_backbone.FrozenBackbone(
-                cache, threads=1
-            )  # fetches its weights, or says why not
+            backbone_graph()  # fetches its weights, or says why not
             return None, tuple(notes)
         except PunnetError as error:
             notes.append(f"{error} Until then, YOLO takes the quick detector's place.")
     backbone, lacking = best_backbone(recipe.detector_backbone, recipe.pretrained, DETECTOR)
     pretrained = backbone.source != RANDOM_WEIGHTS
     start = Start(build_yolo(backbone), _on_backbone(recipe), backbone.source, pretrained, False)
-    return start, (*notes, *lacking)
+    return replace(start, stands_in=missing is not None), (*notes, *lacking)
 
 
 def _previous_start(folder: Path, recipe: Recipe) -> Start | None:
@@ -86,7 +100,10 @@ def _previous_start(folder: Path, recipe: Recipe) -> Start | None:
     if kind is None or recipe.detector not in ("auto", kind):
         return None
     network = trainable_yolo(folder, card.architecture)
-    return Start(network, card.architecture, f"model {folder.name}", was_pretrained(card), True)
+    start = Start(network, card.architecture, f"model {folder.name}", was_pretrained(card), True)
+    # Older cards don't say whether the backbone was chosen or stood in. Mostly it stood in.
+    stands_in = kind != "yolo11n" and card.recipe.get("stands_in", True)
+    return replace(start, stands_in=stands_in and recipe.detector == "auto" and recipe.pretrained)
 
 
 def _on_backbone(recipe: Recipe) -> str:
@@ -103,7 +120,7 @@ def _yolo(start: Start, photos: Sequence[LabelledPhoto], size: int, notes: tuple
             input_size=size,
             seed=run.seed,
             starting_weights=start.source,
-            recipe={**followed, "pretrained": start.pretrained},
+            recipe={**followed, "pretrained": start.pretrained, "stands_in": start.stands_in},
             notes=tuple(left_out),
         )
 

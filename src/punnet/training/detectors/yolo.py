@@ -15,7 +15,7 @@ from punnet.models.backbones import Backbone, from_pixels
 from punnet.models.yolo import Yolo, YoloLoss, score_layers
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.freezing import freeze_costly_layers
-from punnet.training.loop.hardware import mixed_precision, training_device
+from punnet.training.loop.hardware import mixed_precision
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.loop.working_set import WorkingSet
 from punnet.training.samples.mosaics import load_scene, mosaic
@@ -31,13 +31,17 @@ _SIZES = (320, 1280)
 
 @dataclass(frozen=True, slots=True)
 class Start:
-    """A network to train, with weights from `source`. It `detects` if its head is trained too."""
+    """A network to train, with weights from `source`. It `detects` if its head is trained too.
+
+    It `stands_in` if it was chosen only because YOLO11n's own weights could not be had.
+    """
 
     network: Yolo
     architecture: str
     source: str
     pretrained: bool
     detects: bool
+    stands_in: bool = False
 
 
 def fruit_sizes(photos: Sequence[LabelledPhoto]) -> list[float]:
@@ -70,7 +74,7 @@ def train_yolo(
 ) -> tuple[dict[str, Any], list[str]]:
     """Train the network in place on complete `photos`. Gives the recipe followed, and notes."""
     network = start.network
-    random, device = np.random.default_rng(run.seed), training_device()
+    random, device = np.random.default_rng(run.seed), torch.device(run.device)
     scenes = WorkingSet(photos, lambda photo: [load_scene(photo, size)], random)
     side = window_side(photos, size)
     network.train().to(device, memory_format=torch.channels_last)

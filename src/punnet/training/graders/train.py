@@ -15,7 +15,7 @@ from punnet.core.settings.training import Loss
 from punnet.models.grader import Grader
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.freezing import freeze_costly_layers
-from punnet.training.loop.hardware import mixed_precision, training_device
+from punnet.training.loop.hardware import mixed_precision
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.loop.working_set import WorkingSet
 from punnet.training.samples.grader_crops import Patch, load_patches, misplace_box, pose
@@ -76,7 +76,7 @@ def train_grader(
     grader: Grader, pretrained: bool, photos: Sequence[LabelledPhoto], task: Task, run: TrainingRun
 ) -> tuple[dict[str, Any], list[str]]:
     """Train `grader` in place on the graded fruit of `photos`. Gives the recipe, and notes."""
-    random, device = np.random.default_rng(run.seed), training_device()
+    random, device = np.random.default_rng(run.seed), torch.device(run.device)
     patches = WorkingSet(task.graded(photos), task.patches, random)
     counts = task.counts(photos)
     weights = class_weights(counts if task.loss == "weighted-ce" else [1] * len(counts), task.costs)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel
 
+from punnet.core.files import staged_file
 from punnet.core.progress import OnProgress, Progress
 from punnet.training.loop.optimiser import Optimiser
 
@@ -32,6 +33,7 @@ class TrainingRun:
     seed: int
     on_progress: OnProgress
     clock: Callable[[], float] = monotonic
+    device: str = "cpu"
 
     @property
     def seconds_left(self) -> float:
@@ -77,9 +79,8 @@ def fit(
         done = min(1.0, max(by_clock, step / max_steps))
         if done == 1 or now - saved_at >= CHECKPOINT_SECONDS:
             states = {name: part.state_dict() for name, part in parts.items()}
-            unfinished = run.checkpoint.with_suffix(".part")
-            torch.save({**states, "step": step, "done": done}, unfinished)
-            unfinished.replace(run.checkpoint)
+            with staged_file(run.checkpoint) as draft:
+                torch.save({**states, "step": step, "done": done}, draft)
             saved_at = now
         if done == 1 or now - reported_at >= REPORT_SECONDS:
             figures = {"loss": torch.stack(losses).mean().item(), "step": step}

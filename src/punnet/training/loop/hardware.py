@@ -1,4 +1,4 @@
-"""Where training runs, and at what precision."""
+"""The precision that training computes in."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -6,11 +6,6 @@ from contextlib import contextmanager, nullcontext
 import torch
 
 from punnet.training.loop.fast_gradients import QuickGradients
-
-
-def training_device() -> torch.device:
-    """A CUDA or Apple GPU when there is one."""
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:

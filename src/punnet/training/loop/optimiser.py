@@ -44,7 +44,7 @@ class Optimiser:
         for parameter in self._rates:
             parameter.grad = None
         loss.backward()
-        nn.utils.clip_grad_norm_(list(self._rates), _MAX_GRADIENT_NORM, foreach=True)
+        nn.utils.clip_grad_norm_(list(self._rates), _MAX_GRADIENT_NORM)
         for weight, matrix in self._matrices.items():
             matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
         for descent in self.descents.values():

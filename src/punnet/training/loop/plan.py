@@ -1,11 +1,12 @@
-"""What a cycle settles about each component before any training starts."""
+"""What a cycle decides about each component before any training starts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from punnet.core.scored import CARD_FILE, ModelCard
-from punnet.models.backbones import Backbone, WeightsUnavailable
+from punnet.models.backbones import Backbone
+from punnet.models.weights import WeightsUnavailable
 from punnet.training.loop.fit import TrainingRun
 
 
@@ -39,8 +40,8 @@ def best_backbone(name: str, pretrained: bool, component: str) -> tuple[Backbone
         return Backbone(name, pretrained=False), (from_scratch(error, component),)
 
 
-def from_scratch(cause: Exception, component: str) -> str:
+def from_scratch(missing: WeightsUnavailable, component: str) -> str:
     return (
-        f"{cause}, so {component} starts from random weights and will be less accurate."
-        " Connect to the internet and train again."
+        f"{missing.what}, so {component} starts from random weights and will be less accurate."
+        " Connect to the internet, or bring the weights with `punnet weights`, and train again."
     )

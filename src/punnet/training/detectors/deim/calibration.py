@@ -14,7 +14,6 @@ from torchvision.ops import nms
 
 from punnet.core.errors import BadPhoto
 from punnet.core.labelled import LabelledPhoto
-from punnet.core.settings import Detection
 from punnet.models.backbones import from_pixels
 from punnet.models.deim.network import DeimCmfNet, fruit_or_not
 from punnet.training.detectors.deim.matching import corners
@@ -25,6 +24,7 @@ from punnet.training.samples.mosaics import Picture, load_scene
 
 _MAX_PHOTOS = 24
 _BOXES_PER_PHOTO = 100
+_NMS_IOU = 0.7
 
 
 def calibrate_deim(
@@ -48,7 +48,7 @@ def _outcomes(network: DeimCmfNet, scene: Picture) -> tuple[Tensor, Tensor]:
     """The (N, K) logits of the boxes that scoring would keep, and their fruit's class, or -1."""
     [logits], [boxes] = network(from_pixels(torch.from_numpy(scene.pixels[None])))
     xyxy, sure = corners(boxes) * len(scene.pixels), logits.logsumexp(1)
-    kept = nms(xyxy, sure, Detection().nms_iou)[: max(_BOXES_PER_PHOTO, 2 * len(scene.xyxy))]
+    kept = nms(xyxy, sure, _NMS_IOU)[: max(_BOXES_PER_PHOTO, 2 * len(scene.xyxy))]
     matches = Matches.of([xyxy[kept].numpy()], [sure[kept].numpy()], [scene.xyxy])
     true = np.append(scene.classes, -1)[matches.fruit[0]]
     return logits[kept[matches.index]], torch.from_numpy(true)

@@ -12,17 +12,17 @@ from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ModelCard
 from punnet.core.settings.deim import DEIM_CMFNET
 from punnet.core.settings.training import Recipe
-from punnet.models.backbones import RANDOM_WEIGHTS, WeightsUnavailable
+from punnet.models.backbones import RANDOM_WEIGHTS
 from punnet.models.deim.deployed import load_deim, save_deim
 from punnet.models.deim.dfine import pretrained_dfine, random_dfine
 from punnet.models.deim.network import DeimCmfNet
+from punnet.models.weights import WeightsUnavailable
 from punnet.scoring.runtime import read_card
 from punnet.training.detectors.deim.calibration import calibrate_deim
 from punnet.training.detectors.deim.train import train_deim
 from punnet.training.detectors.yolo import choose_size, fruit_sizes
 from punnet.training.graders import calibration
 from punnet.training.loop.fit import TrainingRun
-from punnet.training.loop.hardware import training_device
 from punnet.training.loop.plan import Plan, from_scratch, was_pretrained
 
 # A detector's ripeness takes the grader's place, and it needs more examples than a grader does.
@@ -32,12 +32,16 @@ _SMALLEST_SIZE = 256
 
 
 def plan_deim(
-    dataset: Dataset, photos: Sequence[LabelledPhoto], recipe: Recipe, previous: Path | None
+    dataset: Dataset,
+    photos: Sequence[LabelledPhoto],
+    recipe: Recipe,
+    previous: Path | None,
+    device: str,
 ) -> Plan:
     """The plan for training on `photos`, the complete ones of the dataset's train split."""
     levels, ungraded = _levels(dataset, photos)
     network, source, pretrained, missed = _start(recipe, levels, previous)
-    size = recipe.deim.size or recipe.detector_size or _size(photos)
+    size = recipe.deim.size or recipe.detector_size or _size(photos, device)
     held_out = [photo for photo in dataset.split("val") if photo.complete]
     enough = sum(len(photo.fruit) for photo in held_out) >= calibration.MIN_FRUIT
 
@@ -102,13 +106,13 @@ def _start(
     return DeimCmfNet(random_dfine(classes, "silu"), parts), RANDOM_WEIGHTS, False, tuple(notes)
 
 
-def _size(photos: Sequence[LabelledPhoto]) -> int:
+def _size(photos: Sequence[LabelledPhoto], device: str) -> int:
     """YOLO's size on a GPU. A CPU learns more from many steps with the median fruit on two cells.
 
     Boxes are shares of the picture, so this network can't train on small windows as YOLO does.
     """
     size = choose_size(photos)
-    if training_device().type != "cpu":
+    if device != "cpu":
         return size
     enough = _MEDIAN_FRUIT_PIXELS / max(float(np.median(fruit_sizes(photos))), 1e-6)
     return min(size, max(_SMALLEST_SIZE, 32 * math.ceil(enough / 32)))

@@ -16,7 +16,7 @@ from punnet.training.detectors.deim.dense_head import DenseHead
 from punnet.training.detectors.deim.loss import deim_loss
 from punnet.training.detectors.deim.pictures import draw_batch
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
-from punnet.training.loop.hardware import has_bfloat16, mixed_precision, training_device
+from punnet.training.loop.hardware import has_bfloat16, mixed_precision
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.loop.working_set import WorkingSet
 from punnet.training.samples.mosaics import Picture, load_scene
@@ -36,7 +36,7 @@ def train_deim(
     pretrained: bool,
 ) -> tuple[dict[str, Any], list[str]]:
     """Train `network` in place on complete `photos`. Gives the recipe followed, and notes."""
-    random, device = np.random.default_rng(run.seed), training_device()
+    random, device = np.random.default_rng(run.seed), torch.device(run.device)
     scenes = WorkingSet(photos, lambda photo: [load_scene(photo, size, levels)], random)
     dense = DenseHead(max(len(levels), 1))
     learners = (

@@ -1,6 +1,5 @@
 """A detector from a few complete photos, in about a minute on a CPU."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 
 from punnet.core.errors import PunnetError
+from punnet.core.files import scratch_folder
 from punnet.core.images import content_hash
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.progress import OnProgress, quietly
@@ -27,7 +27,7 @@ from punnet.training.loop.plan import write_card
 _SIZES = (448, 672, MAX_SIDE)
 _PATCHES_PER_FRUIT = 2.5
 _READING_SHARE = 0.5
-_SAVING_SECONDS = 3
+_SAVING_SECONDS = 4
 _RATE = 6e-3
 _STEPS_PER_PHOTO = 300
 _MIN_STEPS = 1500
@@ -59,7 +59,7 @@ def train_quick_detector(
             "No complete photo has a fruit on it. Box every fruit in a few photos and mark them"
             " complete."
         )
-    backbone, size = FrozenBackbone(cache, torch.get_num_threads()), input_size(photos)
+    backbone, size = FrozenBackbone(torch.get_num_threads()), input_size(photos)
     deadline = started + seconds * 0.97 - _SAVING_SECONDS
     read_by = monotonic() + _READING_SHARE * (deadline - monotonic())
     found = ViewCache(backbone, cache, size).gather(photos, read_by, on_progress)
@@ -71,12 +71,10 @@ def train_quick_detector(
     if found.photos + len(unreadable) < len({photo.hash for photo in photos}):
         notes.append(f"Time or memory allowed for {found.photos} of {len(photos)} photos.")
 
-    with tempfile.TemporaryDirectory() as scratch, _one_thread():
-        run = TrainingRun(
-            DETECTOR, folder, Path(scratch, "checkpoint"), deadline, seed, on_progress
-        )
+    with scratch_folder(cache) as scratch, _one_thread():
+        run = TrainingRun(DETECTOR, folder, scratch / "checkpoint", deadline, seed, on_progress)
         head, steps = _train_head(found.views, run, _steps(found.photos))
-        save_quick_detector(head, backbone, folder)
+        save_quick_detector(head, folder)
     card = ModelCard(
         component=DETECTOR,
         architecture=QUICK_DETECTOR,

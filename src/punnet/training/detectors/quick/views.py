@@ -4,7 +4,6 @@ A view doesn't depend on the labels, so it serves every later refresh.
 """
 
 import os
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from punnet.core.boxes import Boxes, as_boxes
 from punnet.core.crops import resize
 from punnet.core.errors import BadPhoto
+from punnet.core.files import staged_file
 from punnet.core.images import decode
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
@@ -41,7 +41,7 @@ class Augmentation:
 
 
 # The most useful first, as time may run out.
-WAYS = (
+AUGMENTATIONS = (
     Augmentation(1),
     Augmentation(0.75, mirrored=True),
     Augmentation(0.5, relit=True),
@@ -91,7 +91,7 @@ class ViewCache:
         ordered = sorted(photos, key=lambda photo: photo.hash)
         ordered.insert(0, ordered.pop(next((i for i, p in enumerate(ordered) if p.fruit), 0)))
         shown: set[str] = set()
-        for done, (way, photo) in enumerate(product(WAYS, ordered), 1):
+        for done, (way, photo) in enumerate(product(AUGMENTATIONS, ordered), 1):
             if room < 0:
                 break
             if photo.hash in found.unreadable:
@@ -105,7 +105,7 @@ class ViewCache:
                 found.views.append(view)
                 shown.add(photo.hash)
                 room -= view.features.nbytes
-                on_progress(Progress("Reading photos", done, len(WAYS) * len(photos)))
+                on_progress(Progress("Reading photos", done, len(AUGMENTATIONS) * len(photos)))
         found.photos = len(shown)
         self._trim()
         return found
@@ -114,7 +114,7 @@ class ViewCache:
         frame = np.array([photo.width, photo.height])
         side = min(self._size * way.zoom, MAX_SIDE)
         patches = np.maximum(np.rint(frame / frame.max() * side / PATCH), 1).astype(int)
-        file = self._folder / f"{photo.hash}-{self._size}-{WAYS.index(way)}.npy"
+        file = self._folder / f"{photo.hash}-{self._size}-{AUGMENTATIONS.index(way)}.npy"
         try:
             features = np.load(file)
             os.utime(file)
@@ -122,10 +122,8 @@ class ViewCache:
             if not compute:
                 return None
             features = self._compute(photo, way, *(patches * PATCH).tolist())
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as unfinished:
-                np.save(unfinished, features)
-            Path(unfinished.name).replace(file)
+            with staged_file(file, disposable=True) as draft:
+                np.save(draft, features)
         corners = as_boxes([f.xyxy for f in photo.fruit]).reshape(-1, 2, 2) * patches / frame
         if way.mirrored:
             corners[..., 0] = patches[0] - corners[:, ::-1, 0]
@@ -136,7 +134,7 @@ class ViewCache:
     ) -> NDArray[np.float16]:
         pixels = resize(decode(photo.path, max(width, height)), width, height)
         if way.relit:
-            random = np.random.default_rng([WAYS.index(way), *photo.hash.encode()])
+            random = np.random.default_rng([AUGMENTATIONS.index(way), *photo.hash.encode()])
             pixels = relight(pixels, random, keep_hue=False)
         if way.mirrored:
             pixels = pixels[:, ::-1]
@@ -147,7 +145,7 @@ class ViewCache:
     def _trim(self) -> None:
         """Drop the views used longest ago."""
         with suppress(FileNotFoundError):  # The cache may be trimmed or deleted by others.
-            files = [(file.stat(), file) for file in self._folder.iterdir()]
+            files = [(file.stat(), file) for file in self._folder.glob("*.npy")]
             room = self._max_bytes
             for status, file in sorted(files, key=lambda entry: -entry[0].st_mtime_ns):
                 room -= status.st_size
