@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import gradio as gr
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
@@ -52,8 +52,7 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
     app.add_middleware(Guard, authenticator=authenticator)
     app.include_router(Login(project, authenticator).router)
     app.add_exception_handler(PunnetError, _explain)
-    for module in _ROUTES:
-        app.include_router(module.router, prefix="/api")
+    app.include_router(api_routes())
     app.mount("/punnet", StaticFiles(directory=STATIC))
     gr.mount_gradio_app(
         app,
@@ -69,6 +68,13 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
         mcp_server=False,
     )
     return app
+
+
+def api_routes() -> APIRouter:
+    api = APIRouter(prefix="/api")
+    for module in _ROUTES:
+        api.include_router(module.router)
+    return api
 
 
 async def _explain(_: Request, error: Exception) -> JSONResponse:

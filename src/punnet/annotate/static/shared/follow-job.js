@@ -23,7 +23,6 @@ export function followInDialog({ dialog, body }, id, ended) {
   };
   const view = new JobView(acted, { brief: true });
   const poller = new Poller(async (/** @type {() => boolean} */ stale) => {
-    /** @type {JobDetail} */
     const job = await get(`jobs/${id}`);
     if (stale()) return false;
     view.show(job);
@@ -49,7 +48,7 @@ export class JobLine {
   #last = null;
 
   /**
-   * @param {JobRow["kind"]} kind
+   * @param {string} kind
    * @param {object} [options]
    * @param {(job: JobDetail) => unknown} [options.ended] Called when a job that was started here
    *   or seen running ends, however that went.
@@ -92,14 +91,12 @@ export class JobLine {
    * @param {() => boolean} stale
    */
   async refresh(stale) {
-    /** @type {JobRow[]} */
     const all = await get("jobs");
     const jobs = all.filter(({ kind }) => kind === this.#kind);
     const running = jobs.filter(({ state }) => state === "running");
     const followed = this.#followed;
     const recalled = this.#options.recall && !this.#last ? jobs[0]?.id : null;
     const id = followed ?? recalled;
-    /** @type {JobDetail | null} */
     const job = id && !running.some((one) => one.id === id) ? await get(`jobs/${id}`) : null;
     if (stale()) return false;
     const over = job?.state === "running" ? null : job;

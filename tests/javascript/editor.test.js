@@ -1,0 +1,155 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Browser, plain } from "./browser.js";
+import { fruit } from "./server.js";
+
+const POLL = 3500;
+/** @type {[number, number, number, number][]} */
+const [LEFT, RIGHT, LOW] = [
+  [10, 10, 90, 90],
+  [200, 10, 280, 90],
+  [10, 300, 90, 380],
+];
+
+/**
+ * @param {Browser} browser
+ * @param {{photo: number}} [request]
+ */
+async function openEditor(browser, request) {
+  const tab = await browser.openTab();
+  const desk = new tab.Desk(() => {});
+  desk.enter(request);
+  await browser.wait(300);
+  return { tab, desk };
+}
+
+/** @param {Browser["server"]["photos"][number]} [first] What photo 1 holds. */
+async function opened(first = {}) {
+  const browser = new Browser();
+  browser.server.photos[1] = first;
+  return { browser, server: browser.server, ...(await openEditor(browser)) };
+}
+
+/** @param {{photo: {fruit: {xyxy: number[]}[]}}} desk */
+const boxes = (desk) => plain(desk.photo.fruit.map(({ xyxy }) => xyxy));
+
+test("a box that is drawn, moved and graded shows at once, and each edit names the last", async () => {
+  const { browser, server, desk } = await opened();
+  desk.fruit.draw(LEFT);
+  desk.fruit.change(desk.selected, { xyxy: RIGHT });
+  desk.fruit.grade("2");
+  assert.deepEqual([boxes(desk), desk.selected.grades.occlusion.level], [[RIGHT], "2"]);
+  await browser.wait();
+  const [added, moved, graded] = server.changes;
+  assert.deepEqual([added.kind, added.xyxy, graded.fruit], ["add", LEFT, added.fruit]);
+  const parent = server.edits[0].key;
+  assert.deepEqual(moved, { kind: "box", fruit: added.fruit, value: RIGHT, parent });
+});
+
+test("undo and redo need no network, and go back to the photo that they change", async () => {
+  const { browser, server, desk } = await opened({ fruit: [fruit(7, LEFT)] });
+  server.network = "down";
+  desk.fruit.change(desk.photo.get(7), { xyxy: RIGHT });
+  desk.next();
+  await browser.wait();
+  assert.equal(desk.photo.id, 2);
+  desk.undo();
+  await browser.wait();
+  assert.deepEqual([desk.photo.id, boxes(desk)], [1, [LEFT]]);
+  desk.redo();
+  assert.deepEqual(boxes(desk), [RIGHT]);
+});
+
+test("an edit that is still waiting shows on top of the server's photo after a reload", async () => {
+  const { browser, server, tab, desk } = await opened({ fruit: [fruit(7, LEFT)] });
+  const reachable = server.fetch;
+  server.network = "down";
+  desk.fruit.draw(RIGHT);
+  tab.close();
+  server.network = "up";
+  server.fetch = (url, options) =>
+    url === "/api/edits" ? Promise.reject(new Error()) : reachable(url, options);
+  assert.deepEqual(boxes((await openEditor(browser, { photo: 1 })).desk), [LEFT, RIGHT]);
+});
+
+test("other people's boxes arrive only until this person edits the photo", async () => {
+  const { browser, server, desk } = await opened();
+  server.photos[1] = { fruit: [fruit(7, LEFT)] };
+  await browser.wait(POLL);
+  assert.deepEqual(boxes(desk), [LEFT]);
+  desk.fruit.draw(LOW);
+  server.photos[1] = { fruit: [fruit(7, RIGHT)] };
+  await browser.wait(POLL);
+  assert.deepEqual(boxes(desk), [LEFT, LOW]);
+});
+
+test("a photo with an undecided suggestion is not complete until that is decided", async () => {
+  const suggestion = { prediction: 5, xyxy: LEFT, confidence: 0.9, grades: {} };
+  const { browser, server, desk } = await opened({ suggestions: [suggestion] });
+  desk.complete();
+  await browser.wait();
+  assert.deepEqual([desk.asking, server.changes], ["undecided", []]);
+  desk.completeWith("rejected");
+  await browser.wait();
+  const [rejected, complete] = server.edits[0].changes;
+  assert.deepEqual([rejected.prediction, rejected.state], [5, "rejected"]);
+  assert.deepEqual([complete, desk.photo.id], [{ kind: "complete", photo: 1, value: true }, 2]);
+});
+
+for (const outcome of /** @type {const} */ ([
+  { status: "refused", message: "No." },
+  { status: "saved", message: "That went to a reviewer, and changed nothing." },
+])) {
+  test(`an edit that is ${outcome.status} with a message gives way to the server's photo`, async () => {
+    const { browser, server, desk } = await opened({ fruit: [fruit(7, LEFT)] });
+    server.judge = () => outcome;
+    desk.select(desk.photo.get(7));
+    desk.fruit.reject();
+    assert.equal(desk.photo.get(7).state, "rejected");
+    await browser.wait();
+    assert.equal(desk.photo.get(7).state, "confirmed");
+  });
+}
+
+test("a conflict shows both boxes, outlasts a reload, and is unsaved until the choice", async () => {
+  const { browser, server, ...first } = await opened({ fruit: [fruit(7, LEFT)] });
+  server.photos[1] = { fruit: [fruit(7, LOW, "theirs")] };
+  const conflict = { photo: 1, fruit: 7, aspect: "box", value: LOW, author: "Bo" };
+  server.judge = () => ({ status: "conflict", conflict: { ...conflict, parent: "theirs" } });
+  first.desk.fruit.change(first.desk.photo.get(7), { xyxy: RIGHT });
+  await browser.wait();
+  first.tab.close();
+  server.judge = () => undefined;
+
+  const { tab, desk } = await openEditor(browser);
+  const { theirs, mine } = plain(desk.conflictSides);
+  assert.deepEqual([theirs.xyxy, mine.xyxy, tab.refusals.all.length], [LOW, RIGHT, 1]);
+  desk.choose(true);
+  await browser.wait();
+  assert.deepEqual(server.changes, [{ kind: "box", fruit: 7, value: RIGHT, parent: "theirs" }]);
+  assert.deepEqual([desk.conflict, tab.refusals.all.length], [undefined, 0]);
+});
+
+test("it holds three photos, lets a skipped one go, and keeps only the open one on leaving", async () => {
+  const { browser, server, tab, desk } = await opened();
+  assert.deepEqual(server.held, [1, 2, 3]);
+  desk.skip();
+  await browser.wait(300);
+  assert.deepEqual([desk.photo.id, server.held], [2, [2, 3, 4]]);
+  desk.leave();
+  await browser.wait();
+  assert.deepEqual(server.held, [2]);
+  desk.enter();
+  await browser.wait(300);
+  assert.deepEqual(server.held, [2, 3, 4]);
+  tab.close();
+  assert.deepEqual(server.held, [2]);
+});
+
+test("two requests for work at once queue no photo twice", async () => {
+  const { desk } = await opened();
+  desk.itinerary.queue = [];
+  await Promise.all([desk.itinerary.refill(), desk.itinerary.refill()]);
+  const queued = plain(desk.itinerary.queue).map((/** @type {any} */ stop) => stop.photo);
+  assert.deepEqual(queued, [2, 3, 4]);
+});
