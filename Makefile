@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := install.py src tests benchmarks
 
-.PHONY: run dev test quick lint docs test-newest test-lowest constraints
+.PHONY: run dev test quick lint lint-js test-js docs test-newest test-lowest constraints
 
 run:
 	@$(PYTHON) install.py demo
@@ -10,20 +10,34 @@ run:
 dev:
 	@$(PYTHON) install.py --dev
 
-test: dev
+test: dev test-js
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
 		|| echo 'No Chromium: the browser tests will be skipped.'
 	$(BIN)/pytest
 
 # Leaves out browsers, real photos, training and whatever is marked slow.
-quick: dev
+quick: dev test-js
 	$(BIN)/pytest --quick
 
-lint: dev
+lint: dev lint-js
 	$(BIN)/ruff check $(SOURCES)
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Only these checks need Node. Without it they are skipped, except in CI, where they fail.
+ifneq ($(CI)$(shell command -v npm),)
+lint-js: dev node_modules/.package-lock.json
+	$(BIN)/python -m tests.javascript.openapi | npm run --silent lint
+test-js: node_modules/.package-lock.json
+	npm test --silent
+else
+lint-js test-js:
+	@echo 'Node is not installed, so $@ is skipped.'
+endif
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --silent
 
 docs: dev
 	$(BIN)/python -m tests.cli.reference
