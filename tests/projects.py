@@ -57,7 +57,10 @@ def train_small_project(folder: Path):
         for seed, fruit in zip(seeds, scenes.values(), strict=True):
             box_photo(project, seed + 1, fruit, project.settings.attributes)
     with project:
-        assert project.train(minutes=1).problems == []
+        result = project.train(minutes=1)
+        assert result.problems == []
+        for model in result.models:  # On a busy machine a minute may be too short for promotion.
+            project.models.use(model.id)
     return project.folder
 
 

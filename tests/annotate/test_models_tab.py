@@ -32,14 +32,16 @@ def test_own_weights_choosing_rolling_back_and_snapshots(visit, trained_project,
     tab.locator("#pn-models input").set_input_files(tmp_path / "<b>best.pt")
     page.locator("#tab-jobs").get_by_role("button", name="Detector 4").click(timeout=120_000)
     expect(tab).to_contain_text("<b>best.pt (SHA-256")
+    expect(tab).to_contain_text("Held back: it has not learnt enough")
+    expect(tab).to_contain_text(f"Model {trained.id} stays in use")
+    tab.get_by_role("button", name="Use this model").click()
+    expect(tab).to_contain_text("Chosen by hand")
+    assert project.models.current()["detector"].id == 4
     tab.get_by_role("button", name="Roll back").click()
     expect(tab).to_contain_text("Rolled back from model 4")
     assert project.models.current()["detector"].id == trained.id
     assert page.request.post(page.url.split("#")[0] + "api/models/4/roll-back").status == 400
     tab.get_by_role("navigation").get_by_role("button", name="Model 4").click()
-    tab.get_by_role("button", name="Use this model").click()
-    expect(tab).to_contain_text("Chosen by hand")
-    assert project.models.current()["detector"].id == 4
 
     tab.locator(".pn-example").first.click()
     expect(page.locator("#tab-editor")).to_contain_text("scene-01")

@@ -56,12 +56,14 @@ def explain(
 ) -> None:
     """Draw Grad-CAM for a fruit that DEIM-CMFNet finds in a photo."""
     from punnet.core.errors import PunnetError
+    from punnet.core.files import staged_file
     from punnet.core.images import encode_jpeg
 
     if file.suffix.lower() not in (".jpg", ".jpeg") or file.resolve() == photo.resolve():
         raise PunnetError("--out must name a .jpg file other than the photo.")
     result = asdict(open_project(project).explain(photo, fruit, model))
-    file.write_bytes(encode_jpeg(result.pop("picture")))
+    with staged_file(file) as draft:
+        draft.write_bytes(encode_jpeg(result.pop("picture")))
     said = f"{result['ripeness'] or 'fruit'} with {result['confidence']:.0%} confidence"
     line = f"Fruit {fruit} of {result['found']}: {said}. Wrote {file}."
     answer(result | {"out": file}, as_json, lambda _: out.print(line))

@@ -91,6 +91,8 @@ def _headline(metrics: Result) -> str | None:
 
 
 def show_models(result: Result) -> None:
+    from punnet.platform.modelling.registry import OLD_COLOURS
+
     if not result["models"]:
         out.print("No models yet. Run `punnet train`.")
         return
@@ -99,9 +101,20 @@ def show_models(result: Result) -> None:
             f"{model['id']}{' *' if model['current'] else ''}",
             *(model[name] for name in ("component", "architecture", "snapshot")),
             *(_headline(model["metrics"].get(split, {})) for split in ("val", "test")),
-            model["outcome"],
+            "held back" if model["outcome"] == "refused" else model["outcome"],
         )
         for model in result["models"]
     ]
     show_table(("Model", "Component", "Network", "Snapshot", "Val", "Test", "Outcome"), rows)
     out.print("* in use")
+    newest = {
+        model["component"]: model for model in sorted(result["models"], key=lambda m: m["id"])
+    }
+    for model in newest.values():
+        if model["outcome"] == "refused":
+            override = f"To use it all the same, run `punnet models PROJECT --use {model['id']}`."
+            out.print(f"Model {model['id']}: {model['why']} {override}")
+    if old := [
+        str(m["id"]) for m in result["models"] if m["current"] and OLD_COLOURS in m["notes"]
+    ]:
+        out.print(f"Model {', '.join(old)}: {OLD_COLOURS}")

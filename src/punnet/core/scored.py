@@ -17,6 +17,7 @@ from punnet.core.settings.detection import Detection
 DETECTOR = "detector"
 QUICK_DETECTOR = "quick"
 CARD_FILE = "model.json"
+DEFAULT_CONFIDENCE, DEFAULT_NMS_IOU = 0.25, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,8 @@ class ModelCard(BaseModel):
     """The `model.json` in a model's folder.
 
     `component` is "detector" or the attribute graded. `recipe` is what it took to train it, and
-    `metrics` its figures by split. `notes` are things its user should know.
+    `metrics` its figures by split. `notes` are things its user should know. `decoder` is the
+    version that read its training photos.
 
     A detector's `levels` are the ripeness ids that it gives, if any. It is shown a large photo in
     tiles of `tile` pixels, and with `square` takes only inputs of `input_size` each way. Its
@@ -88,8 +90,9 @@ class ModelCard(BaseModel):
     levels: tuple[str, ...] = ()
     tile: int | None = None
     square: bool = False
-    confidence: float = 0.25
-    nms_iou: float = 0.7
+    confidence: float = DEFAULT_CONFIDENCE
+    nms_iou: float = DEFAULT_NMS_IOU
+    decoder: int = 1
     seed: int
     starting_weights: str
     recipe: dict[str, Any] = {}
@@ -104,6 +107,10 @@ class ModelCard(BaseModel):
             self.nms_iou if detection.nms_iou is None else detection.nms_iou,
             (self.tile if detection.tile is None else detection.tile) or None,
         )
+
+
+def write_card(card: ModelCard, folder: Path) -> None:
+    (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
 
 
 def attributes_graded(cards: Mapping[str, ModelCard]) -> set[str]:

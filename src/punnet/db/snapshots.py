@@ -4,20 +4,21 @@ import hashlib
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from more_itertools import chunked
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Select, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, insert, or_, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import Attribute
+from punnet.core.scored import DETECTOR
 from punnet.db.database import Database
 from punnet.db.datasets import PhotoLabels, current_labels
 from punnet.db.sql import next_id
-from punnet.db.tables import photos, snapshot_photos, snapshot_sizes, snapshots
+from punnet.db.tables import fruit, grades, photos, snapshot_photos, snapshot_sizes, snapshots
 
 _ATTRIBUTES = TypeAdapter(dict[str, Attribute])
 _PHOTOS_AT_ONCE = 500
@@ -42,8 +43,8 @@ def save_snapshot(database: Database, attributes: dict[str, Attribute], scratch:
                 head, own = json.dumps(photo[:-1]), json.dumps(photo.fruit, sort_keys=True)
                 digest.update(f"{', ' * bool(sizes['photos'])}{head[:-1]}, {own}]".encode())
                 spool.write(f"{head}\t{own}\n")
-                teaches = photo.complete and photo.split == "train"
-                sizes.update(photos=1, fruit=len(photo.fruit), teaching=teaches)
+                teaching = photo.complete and photo.split == "train"
+                sizes.update(photos=1, fruit=len(photo.fruit), teaching=teaching)
         digest.update(b"]]")
         with database.write() as db:
             row = {"digest": digest.hexdigest(), "attributes": schema}
@@ -53,7 +54,7 @@ def save_snapshot(database: Database, attributes: dict[str, Attribute], scratch:
             if _schema(db, snapshot) is not None:
                 return snapshot
         spool.seek(0)
-        while lines := [line.rstrip().split("\t") for line in islice(spool, _PHOTOS_AT_ONCE)]:
+        for lines in chunked((line.rstrip().split("\t") for line in spool), _PHOTOS_AT_ONCE):
             rows = [(snapshot, *json.loads(head), own) for head, own in lines]
             with database.write() as db:
                 db.exec_driver_sql(_ADD_PHOTOS, rows)
@@ -67,6 +68,24 @@ def read_snapshot(db: Connection, snapshot: int) -> tuple[dict[str, Attribute], 
     attributes, own = _attributes(db, snapshot), snapshot_photos.c
     query = select(*own[PhotoLabels._fields]).where(own.snapshot_id == snapshot)
     return attributes, [PhotoLabels(*row) for row in db.execute(query.order_by(own.photo_id))]
+
+
+def teaches(component: str) -> ColumnElement[bool]:
+    """A row of `photos` whose labels now could train or test a model of `component`."""
+    if component == DETECTOR:
+        return photos.c.complete
+    graded = (grades.c.attribute == component) & grades.c.level.is_not(None)
+    own = (grades.c.fruit_id == fruit.c.id) & (fruit.c.photo_id == photos.c.id)
+    return exists().where(own, graded).correlate(photos)
+
+
+def taught(component: str, snapshot_ids: Collection[int]) -> ColumnElement[bool]:
+    """A row of `photos` whose scene trained a model of `component` from any of these snapshots."""
+    then, member = snapshot_photos.c, photos.alias()
+    graded = func.instr(then.fruit, json.dumps(component) + ":") > 0
+    scenes = select(func.coalesce(member.c.scene, 0)).join_from(snapshot_photos, member)
+    scenes = scenes.where(then.snapshot_id.in_(snapshot_ids), then.split == "train")
+    return photos.c.scene.in_(scenes.where(then.complete if component == DETECTOR else graded))
 
 
 def differing_photos(

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from punnet.core.boxes import clip
+from punnet.core.boxes import Boxes, clip
 from punnet.core.crops import PAD_GREY
 from punnet.core.images import Frame, Pixels
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
@@ -58,9 +58,13 @@ class Detector:
     def _distinct(self, rows: Rows, frame: Frame) -> Rows:
         rows[:, :4] = clip(rows[:, :4], frame.width, frame.height)
         rows = rows[(rows[:, 2:4] - rows[:, :2] >= 1).all(axis=1)]
-        xywh = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]])
-        kept = cv2.dnn.NMSBoxes(xywh.tolist(), rows[:, 4].tolist(), 0, self._nms_iou)
-        return rows[np.asarray(kept, np.intp)[:MAX_FRUIT_PER_PHOTO]]
+        return rows[distinct(rows[:, :4], rows[:, 4], self._nms_iou)[:MAX_FRUIT_PER_PHOTO]]
+
+
+def distinct(xyxy: Boxes, confidence: NDArray[np.floating], nms_iou: float) -> NDArray[np.intp]:
+    """The indices of the boxes that overlap no surer kept box by over `nms_iou`, surest first."""
+    xywh = np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
+    return np.asarray(cv2.dnn.NMSBoxes(xywh.tolist(), confidence.tolist(), 0, nms_iou), np.intp)
 
 
 def detector_input(pixels: Pixels, card: ModelCard) -> Pixels:

@@ -13,7 +13,7 @@ from punnet.core.labelled import HELD_OUT, Dataset
 from punnet.core.memory import keep_freed_memory
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import OCCLUSION, RIPENESS
-from punnet.core.scored import DETECTOR
+from punnet.core.scored import DETECTOR, write_card
 from punnet.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,10 +50,14 @@ def train_cycle(
 
     import torch
 
+    from punnet.models.device import choose_device
     from punnet.training.graders.plan import plan_grader
     from punnet.training.loop.fit import TrainingRun
 
     keep_freed_memory()
+    device = choose_device(settings.device)
+    if device.refused or device.name != "cpu":
+        on_progress(Progress(device.reason))
     shares = {
         name: _BASE_SECONDS + _TIME_SHARES.get(name, _OTHER_SHARE) * minutes * 60 for name in wanted
     }
@@ -87,7 +91,10 @@ def train_cycle(
         deadline = monotonic() + learning * shares[name] / sum(shares[other] for other in plans)
         plan = plans.pop(name)
         checkpoint = work / f"{name}.{plan.architecture}.checkpoint"
-        run = TrainingRun(name, work / f"{name}.part", checkpoint, deadline, seed, on_progress)
+        if device.refused:
+            plan = replace(plan, notes=(*plan.notes, device.reason))
+        draft = work / f"{name}.part"
+        run = TrainingRun(name, draft, checkpoint, deadline, seed, on_progress, device=device.name)
         torch.manual_seed(seed)
         try:
             _make(plan, run, dataset, settings)
@@ -108,15 +115,17 @@ def _plan_in_tiles(
     on_progress: OnProgress,
 ) -> "Plan":
     """The detector's plan, on tiles where the fruit are too small for whole photos."""
+    from punnet.models.device import choose_device
     from punnet.training.detectors.plan import plan_detector
     from punnet.training.samples.tiling import as_tiles, choose_tile
 
     photos = [photo for photo in dataset.split("train") if photo.complete]
     side = choose_tile(photos) if settings.detection.tile is None else settings.detection.tile
+    recipe, device = settings.training, choose_device(settings.device).name
     if not side:
-        return plan_detector(dataset, settings.training, previous, cache)
+        return plan_detector(dataset, recipe, previous, cache, device)
     tiles, left_out = as_tiles(photos, side, cache, cut_by, on_progress)
-    plan = plan_detector(replace(dataset, photos=tuple(tiles)), settings.training, previous, cache)
+    plan = plan_detector(replace(dataset, photos=tuple(tiles)), recipe, previous, cache, device)
     notes = [f"The fruit are small, so large photos are seen in tiles of {side} pixels."]
     if left_out:
         notes.append(f"Left out {left_out} photos that were unreadable or not cut in time.")
@@ -137,14 +146,13 @@ def _checked(components: Sequence[str] | None, dataset: Dataset, minutes: float)
 
 
 def _finishing_seconds(dataset: Dataset) -> float:
-    """A generous guess at the time to calibrate, export and evaluate one model on two cores."""
+    """A generous guess at the time to export, tune and evaluate one model on two cores."""
     held_out = [photo for photo in dataset.photos if photo.split in HELD_OUT]
-    return 4.5 + sum(0.08 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
+    return 6.5 + sum(0.08 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
 
 
 def _make(plan: "Plan", run: "TrainingRun", dataset: Dataset, settings: Settings) -> None:
-    from punnet.training.evaluation.models import evaluate_model
-    from punnet.training.loop.plan import write_card
+    from punnet.training.evaluation.card import fill_card
 
     started = monotonic()
     shutil.rmtree(run.folder, ignore_errors=True)
@@ -154,12 +162,7 @@ def _make(plan: "Plan", run: "TrainingRun", dataset: Dataset, settings: Settings
         run.on_progress(Progress(note))
     card.notes = plan.notes + card.notes
     write_card(card, run.folder)
-    for done, split in enumerate(HELD_OUT):
-        run.on_progress(Progress(f"Evaluating {run.component}", done, len(HELD_OUT)))
-        try:
-            if report := evaluate_model(run.folder, dataset.split(split), settings):
-                card.metrics[split] = report
-        except PunnetError as error:  # One bad photo should not cost a trained model.
-            card.notes += (f"There are no {split} figures. {error}",)
+    held_out = {split: dataset.split(split) for split in HELD_OUT}
+    card = fill_card(run.folder, held_out, settings, run.on_progress)
     card.seconds = round(monotonic() - started, 1)
     write_card(card, run.folder)

@@ -1,17 +1,27 @@
-"""Whether a newly trained model should replace the one in use."""
+"""Whether a new model should go into use."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from punnet.core.errors import BadPhoto, PunnetError
+from punnet.core.images import decode
 from punnet.core.labelled import LabelledPhoto
-from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
+from punnet.scoring.parallel import on_all_cores
 from punnet.scoring.runtime import read_card
-from punnet.training.evaluation.models import group_numbers, plain_figures, resampled_figures
-from punnet.training.evaluation.trials import RIPENESS_F1, Trial, run_trial
+from punnet.training.evaluation.models import (
+    MIN_FRUIT,
+    MIN_SCENES,
+    are_enough,
+    plain_figures,
+    resampled_figures,
+)
+from punnet.training.evaluation.trials import F1, RIPENESS_F1, Trial, run_trial, testing
 
 # A challenger is held back when it trails by more than the margin in SHOWN of the resamples.
 # That is lower than the customary 95% because val sets are small, and wrongly keeping a champion
@@ -19,81 +29,149 @@ from punnet.training.evaluation.trials import RIPENESS_F1, Trial, run_trial
 OVERALL_MARGIN = 0.02
 SEVERE_MARGIN = 0.05
 SHOWN = 0.8
-MIN_GROUPS = 5
-MIN_FRUIT = 30
+# On too few scenes to resample, a difference is plain when it passes this and a standard error.
+PLAIN_MARGIN = 0.05
+# Skill runs from 0, for guessing or finding nothing, to 1.
+MIN_SKILL = 0.15
+# A model whose time ran out before this step must show that it is good, or better than the last.
+FEW_STEPS = 20
+GOOD_SKILL = 0.6
 
-_TITLES = {"ap": "AP", "macro_f1": "macro-F1"}
+_TITLES = {"ap": "AP", F1: "F1", "macro_f1": "macro-F1", RIPENESS_F1: "ripeness macro-F1"}
+_TRAINING_PHOTOS = "the training photos"
+
+Photos = Sequence[LabelledPhoto]
 
 
 @dataclass(frozen=True, slots=True)
-class Promotion:
-    """The outcome and its reason. A `provisional` promotion rests on no comparison."""
+class Evidence:
+    """Labelled photos to judge on, in order of worth. Neither model has trained on `unseen`."""
 
-    promote: bool
-    provisional: bool
+    val: Photos
+    unseen: Photos = ()
+    trained_on: Photos = ()
+
+
+class Promotion(NamedTuple):
+    """`outcome` is promoted, refused, or provisional where no full comparison could be made."""
+
+    outcome: str
     why: str
 
 
 def compare(
     challenger: Path,
     champion: Path | None,
-    val: Sequence[LabelledPhoto],
+    evidence: Evidence,
     settings: Settings,
     ripeness: Path | None = None,
 ) -> Promotion:
-    """Compare two model folders by a paired bootstrap over the groups of `val`.
+    """Judge a model folder by itself, and against that of the model in use.
 
-    A detector is judged on AP and on finding severely occluded fruit, the occlusion grader on
-    macro-F1 and on the recall of its top level, and other graders on macro-F1. Where either
-    detector gives ripeness, that is judged too, with the `ripeness` grader speaking for the other.
+    Where either detector gives ripeness, that is judged too, with the `ripeness` grader speaking
+    for the other.
     """
-    if champion is None:
-        return _provisional("there is no earlier model to compare with")
-    if not _fits(champion, settings):
-        return _provisional("the levels have changed since the earlier model was trained")
-    grader = ripeness if read_card(challenger).levels or read_card(champion).levels else None
-    new = run_trial(challenger, val, settings, grader)
-    groups, fruit = (int(group_numbers(new.photos).max()) + 1, new.fruit) if new else (0, 0)
-    old = (
-        run_trial(champion, val, settings, grader)
-        if groups >= MIN_GROUPS and fruit >= MIN_FRUIT
-        else None
-    )
-    if new is None or old is None:
-        return _provisional(
-            f"a comparison needs {MIN_FRUIT} labelled fruit from {MIN_GROUPS} scenes in val,"
-            f" which has {fruit} from {groups}"
-        )
-    return _judge(new, old)
+    card = read_card(challenger)
+    steps = card.recipe.get("steps")
+    hurried = steps is not None and steps < FEW_STEPS
+    remedy = "Give it more minutes, or label more photos and train again."
+    if steps is None:
+        remedy = "Try other weights, or train a model on this project's labels."
+    elif hurried:
+        remedy = f"Its time ran out at step {steps}: give it more minutes, or a less busy machine."
+
+    def held_back(reason: str) -> Promotion:
+        return Promotion("refused", f"Held back: {reason}. {remedy}")
+
+    sets, enough = _sets_to_judge_on(evidence, card.component)
+    if not sets:
+        remedy = "Box every fruit in a few photos, mark them complete, and try again."
+        if champion or hurried:
+            return held_back("no labelled photo can show how good it is")
+        return Promotion("provisional", "Provisional: no labelled photo can show how good it is.")
+
+    grader = ripeness if champion and (card.levels or read_card(champion).levels) else None
+    new = {where: run_trial(challenger, own, settings, grader) for where, own in sets.items()}
+    old = {}
+    with suppress(PunnetError):  # The photos are readable, so the champion's files are damaged.
+        if champion:
+            old = {where: run_trial(champion, own, settings, grader) for where, own in sets.items()}
+
+    where, last = list(new.items())[-1]
+    score = f"on {where}, its {_TITLES[last.in_use]} is {plain_figures(last)[last.in_use]:.3f}"
+    needs_proof = hurried and not old
+    if (last.skill is None and needs_proof) or (
+        last.skill is not None and last.skill < (GOOD_SKILL if needs_proof else MIN_SKILL)
+    ):
+        return held_back(f"it has not learnt enough; {score}")
+    if not old:
+        return Promotion("provisional", f"Provisional: no earlier model to compare with; {score}.")
+
+    findings = []
+    for where in sets:
+        found = _set_against(new[where], old[where], resample=enough)
+        if found.losses:
+            return held_back(f"on {where}, {'; '.join(found.losses)}")
+        findings.append(f"on {where}, {', '.join(found.changes)}")
+        if found.better:  # The model in use may know the training photos by heart.
+            break
+    said = "; ".join(findings)
+    if hurried and not found.better:
+        return held_back(f"it is no better than the model in use; {said}")
+    if enough:
+        return Promotion("promoted", f"Not shown to be worse: {said}.")
+    lack = f"A full comparison needs {MIN_FRUIT} labelled fruit from {MIN_SCENES} scenes in val."
+    return Promotion("provisional", f"Provisional: not plainly worse; {said}. {lack}")
 
 
-def _judge(new: Trial, old: Trial) -> Promotion:
+def _sets_to_judge_on(evidence: Evidence, component: str) -> tuple[dict[str, Photos], bool]:
+    """The photos by name, and whether they are one set that is large enough to resample."""
+
+    def usable(photos: Photos) -> list[LabelledPhoto]:
+        own = testing(component, photos)
+        readable = zip(own, on_all_cores(_is_readable, own), strict=True)
+        return testing(component, [photo for photo, is_so in readable if is_so])
+
+    where, fair = "val", usable(evidence.val)
+    if not are_enough(component, fair) and (unseen := usable(evidence.unseen)):
+        where, fair = "the photos not trained on", fair + unseen
+    if are_enough(component, fair):
+        return {where: fair}, True
+    sets = {where: fair, _TRAINING_PHOTOS: usable(evidence.trained_on)}
+    return {name: photos for name, photos in sets.items() if photos}, False
+
+
+def _is_readable(photo: LabelledPhoto) -> bool:
+    with suppress(BadPhoto):
+        return decode(photo.path, 1) is not None
+    return False
+
+
+class _Difference(NamedTuple):
+    """Each figure's change in words. `losses` are those that hold a model back."""
+
+    changes: list[str]
+    losses: list[str]
+    better: bool
+
+
+def _set_against(new: Trial, old: Trial, *, resample: bool) -> _Difference:
+    """By a paired bootstrap over scenes, or else by the figures as they stand."""
     now, before = plain_figures(new), plain_figures(old)
-    new_resamples, old_resamples = resampled_figures(new), resampled_figures(old)
-    checks = [(new.overall, _TITLES[new.overall], OVERALL_MARGIN)]
-    if new.severe in now:
-        checks.append((new.severe, "severe-occlusion recall", SEVERE_MARGIN))
-    if RIPENESS_F1 in now.keys() & before.keys():
-        checks.append((RIPENESS_F1, "ripeness macro-F1", OVERALL_MARGIN))
-    passed, failed = [], []
-    for name, title, margin in checks:
-        loss = old_resamples[name] - new_resamples[name]
-        worse = float(np.mean(loss[~np.isnan(loss)] > margin))
-        change = f"{title} went from {before[name]:.3f} to {now[name]:.3f}"
-        if worse >= SHOWN:
-            failed.append(f"{change}, worse by more than {margin} in {worse:.0%} of resamples")
-        else:
-            passed.append(f"{change} (margin {margin})")
-    if failed:
-        return Promotion(False, False, f"Held back: on val, {'; '.join(failed)}.")
-    return Promotion(True, False, f"Not shown to be worse: on val, {'; '.join(passed)}.")
-
-
-def _fits(folder: Path, settings: Settings) -> bool:
-    card = read_card(folder)
-    attribute = settings.attributes.get(card.component)
-    return card.component == DETECTOR or (attribute is not None and card.levels == attribute.ids)
-
-
-def _provisional(reason: str) -> Promotion:
-    return Promotion(True, True, f"Provisional: {reason}.")
+    margin = OVERALL_MARGIN if resample else PLAIN_MARGIN + 0.5 / new.fruit**0.5
+    margins = dict.fromkeys((new.overall, new.in_use, RIPENESS_F1), margin)
+    if resample:
+        margins[new.severe] = SEVERE_MARGIN
+        ours, theirs = resampled_figures(new), resampled_figures(old)
+    changes, losses = [], []
+    for name in (name for name in margins if name in now and name in before):
+        title = _TITLES.get(name, "severe-occlusion recall")
+        changes.append(f"{title} went from {before[name]:.3f} to {now[name]:.3f}")
+        if resample:
+            loss = theirs[name] - ours[name]
+            if (share := np.mean(loss[~np.isnan(loss)] > margins[name])) >= SHOWN:
+                how_often = f"worse by more than {margins[name]} in {share:.0%} of resamples"
+                losses.append(f"{changes[-1]}, {how_often}")
+        elif before[name] - now[name] > margin:
+            losses.append(changes[-1])
+    return _Difference(changes, losses, now[new.overall] - before[new.overall] > margin)

@@ -10,7 +10,7 @@ from tests.projects import scene_project
 def test_models_are_traced_evaluated_and_rolled_back_in_order(trained_project, tmp_path):
     registry = trained_project.models
     first = registry.current()["ripeness"]
-    assert (first.snapshot, first.outcome, first.card.seed) == (1, "provisional", 0)
+    assert (first.snapshot, first.parent, first.card.seed) == (1, None, 0)
     figures = trained_project.evaluate("val")["components"]["ripeness"]["figures"]
     assert figures == first.card.metrics["val"]["figures"]
 

@@ -1,6 +1,7 @@
 """Evaluation and promotion, on photos that are rows of coloured cells."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -8,11 +9,11 @@ from PIL import Image
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
+from punnet.core.scored import write_card
 from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import read_card
 from punnet.training.evaluation.models import evaluate_model
-from punnet.training.loop.plan import write_card
-from punnet.training.promotion import compare
+from punnet.training.promotion import Evidence, compare
 from tests.exact_models import cell_detector, colour_grader, fixed_detector
 
 SETTINGS = preset_settings("tomato")
@@ -28,6 +29,7 @@ def models(tmp_path_factory):
         "finds green": cell_detector(root / "green", 1, 256),
         "rgb": colour_grader(root / "rgb", "occlusion", LEVELS),
         "grb": colour_grader(root / "grb", "occlusion", LEVELS, (1, 0, 2)),
+        "always 0": colour_grader(root / "0", "occlusion", LEVELS, (0, 0, 0)),
         "two levels": colour_grader(root / "two", "occlusion", ("0", "1"), (0, 1)),
     }
 
@@ -61,7 +63,8 @@ def test_a_detector_is_tested_on_complete_photos_alone(models, row):
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert (report["photos"], report["fruit"]) == (2, 3)
     assert values(report) == pytest.approx(
-        {"ap50": 67 / 101, "ap": 67 / 101, "recall": 2 / 3, "severe_recall": 1 / 2}
+        {"ap50": 67 / 101, "ap": 67 / 101, "severe_recall": 1 / 2}
+        | dict.fromkeys(["precision", "recall", "f1"], 2 / 3)
     )
     missed, extra = report["worst"]
     assert missed == {"hash": "rrk", "fruit_id": 2, "xyxy": [64, 0, 96, 32], "why": "missed"}
@@ -111,51 +114,116 @@ def test_intervals_resample_scenes_rather_than_photos(models, row):
     assert grouped["figures"]["accuracy"] == {"value": 0.5, "low": 0, "high": 1}
 
 
+def test_few_scenes_or_scenes_that_agree_give_no_narrow_interval(models, row):
+    def interval(photos, name="accuracy"):
+        figure = evaluate_model(models["rgb"], photos, SETTINGS)["figures"][name]
+        return figure["low"], figure["high"]
+
+    for photos in [row("rrrg", "0000", group="one")] * 3, [row("rrrg", "0000")] * 3:
+        low, high = interval(photos)
+        assert low < 0.2 < 0.99 < high
+    assert interval([row("r", "0")] * 30) == pytest.approx((0.025 ** (1 / 30), 1))
+    # Two scenes hold all the severe fruit, however many others there are.
+    photos = [row("r", "0")] * 40 + [row("bbbr", "2222"), row("bbbbr", "22222")]
+    assert interval(photos, "recall_2")[0] < 0.1
+
+
+def judged(challenger, champion, val, *more, grader=None):
+    return compare(challenger, champion, Evidence(val, *more), SETTINGS, grader)
+
+
+def with_card(folder, copy, **changes):
+    write_card(read_card(folder).model_copy(update=changes), shutil.copytree(folder, copy))
+    return copy
+
+
 @pytest.mark.parametrize(
-    ("challenger", "champion", "promote", "why"),
+    ("challenger", "champion", "outcome", "why"),
     [
-        ("rgb", "grb", True, "to 1.000"),
-        ("rgb", "rgb", True, "macro-F1 went from 1.000 to 1.000"),
-        ("grb", "rgb", False, "macro-F1 went from 1.000"),
-        ("finds red", "finds green", True, "AP went from"),
-        ("finds green", "finds red", False, "AP went from"),
+        ("rgb", "grb", "promoted", "to 1.000"),
+        ("rgb", "rgb", "promoted", "macro-F1 went from 1.000 to 1.000"),
+        ("grb", "rgb", "refused", "it has not learnt enough"),
+        ("finds red", "finds green", "promoted", "AP went from"),
+        ("finds green", "finds red", "refused", "AP went from"),
+        ("rgb", None, "provisional", "no earlier model to compare with; on val, its macro-F1 is 1"),
+        ("always 0", None, "refused", "it has not learnt enough"),
     ],
 )
-def test_the_worse_model_is_held_back(models, row, challenger, champion, promote, why):
-    outcome = compare(models[challenger], models[champion], [row("rrrrgb", "000012")] * 5, SETTINGS)
-    assert (outcome.promote, outcome.provisional) == (promote, False)
-    assert why in outcome.why
+def test_the_worse_model_is_held_back(models, row, challenger, champion, outcome, why):
+    verdict = judged(models[challenger], models.get(champion), [row("rrrrgb", "000012")] * 5)
+    assert verdict.outcome == outcome
+    assert why in verdict.why
 
 
 def test_a_gain_overall_does_not_excuse_losing_severely_occluded_fruit(models, row):
-    val = [row("rrrrrg", "000002")] * 5
-    outcome = compare(models["finds red"], models["finds green"], val, SETTINGS)
-    assert not outcome.promote
-    assert "severe-occlusion recall went from 1.000 to 0.000" in outcome.why
+    verdict = judged(models["finds red"], models["finds green"], [row("rrrrrg", "000002")] * 5)
+    assert verdict.outcome == "refused"
+    assert "severe-occlusion recall went from 1.000 to 0.000" in verdict.why
 
 
 def test_a_loss_that_one_scene_explains_is_not_held_against_the_challenger(models, row):
     val = [row("yyyyyy", "000000")] * 5 + [row("gggggg", "000000")]
-    assert compare(models["finds red"], models["finds green"], val, SETTINGS).promote
+    assert judged(models["finds red"], models["finds green"], val).outcome == "promoted"
+
+
+def test_a_detector_too_unsure_to_give_a_box_is_held_back_whatever_its_ap(row, tmp_path):
+    timid = fixed_detector(tmp_path / "timid", [[0, 0, 32, 32, 0.1]], 256)
+    assert "its F1 is 0.000" in judged(timid, None, [row("r", "0")]).why
+
+
+# The challenger finds red and yellow fruit, and the champion green and yellow.
+@pytest.mark.parametrize(
+    ("val", "unseen", "trained_on", "outcome", "why"),
+    [
+        ("gggggy", "", "yyyyyy", "refused", "on val, AP went from 1.000"),
+        ("", "gggggy", "yyyyyy", "refused", "on the photos not trained on, AP went from 1.000"),
+        ("yyyyyy", "", "gggggy", "refused", "on the training photos, AP went from 1.000"),
+        ("", "", "gggggy", "refused", "on the training photos, AP went from 1.000"),
+        ("", "", "", "refused", "no labelled photo"),
+        ("yyyyyg", "", "yyyyyy", "provisional", "not plainly worse; on val"),
+        ("", "", "yyyyyy", "provisional", "needs 30 labelled fruit from 5 scenes"),
+        ("rrrrry", "", "gggyyy", "provisional", "to 1.000"),
+    ],
+)
+def test_with_little_val_other_photos_decide(models, row, val, unseen, trained_on, outcome, why):
+    photos = [[row(own, "000000")] if own else [] for own in (val, unseen, trained_on)]
+    verdict = judged(models["finds red"], models["finds green"], *photos)
+    assert verdict.outcome == outcome
+    assert why in verdict.why
+
+
+def test_photos_not_trained_on_make_up_a_full_comparison(models, row):
+    photo = row("rrrrgb", "000012")
+    assert judged(models["rgb"], models["rgb"], [photo], [photo] * 4).outcome == "promoted"
 
 
 @pytest.mark.parametrize(
-    ("champion", "photos", "group", "why"),
+    ("colours", "champion", "steps", "outcome"),
     [
-        (None, 9, "", "no earlier model"),
-        ("two levels", 9, "", "levels have changed"),
-        ("rgb", 0, "", "has 0 from 0"),
-        ("rgb", 5, "", "has 25 from 5"),
-        ("rgb", 9, "one scene", "has 45 from 1"),
+        ("rrgggg", None, 19, "refused"),
+        ("rrgggg", None, 20, "provisional"),
+        ("rrrrrr", None, 19, "provisional"),
+        ("yyyyyy", "finds green", 19, "refused"),
+        ("yyyyyy", "finds green", 20, "promoted"),
+        ("rryyyy", "finds green", 19, "promoted"),
     ],
 )
-def test_without_a_fair_comparison_promotion_is_provisional(
-    models, row, champion, photos, group, why
+def test_a_model_of_few_steps_must_prove_itself(
+    models, row, tmp_path, colours, champion, steps, outcome
 ):
-    val = [row("rrrgb", "00012", group=group)] * photos
-    outcome = compare(models["grb"], models.get(champion), val, SETTINGS)
-    assert (outcome.promote, outcome.provisional) == (True, True)
-    assert why in outcome.why
+    hurried = with_card(models["finds red"], tmp_path / "new", recipe={"steps": steps})
+    verdict = judged(hurried, models.get(champion), [row(colours, "000000")] * 5)
+    assert verdict.outcome == outcome
+    assert ("ran out at step 19: give it more minutes" in verdict.why) == (outcome == "refused")
+
+
+def test_a_lost_photo_or_a_damaged_champion_does_not_stop_promotion(models, row, tmp_path):
+    val = [row("rrrrgb", "000012")] * 5 + [row("r", "0")]
+    val[-1].path.unlink()
+    assert judged(models["rgb"], models["grb"], val).outcome == "promoted"
+    damaged = with_card(models["grb"], tmp_path / "damaged")
+    (damaged / "model.xml").write_text("cut short")
+    assert judged(models["rgb"], damaged, val).outcome == "provisional"
 
 
 def test_a_detector_that_gives_worse_ripeness_than_the_grader_is_held_back(row, tmp_path):
@@ -175,8 +243,8 @@ def test_a_detector_that_gives_worse_ripeness_than_the_grader_is_held_back(row, 
 
     right, all_ripe = saying("right", lambda cell: cell % 3), saying("ripe", lambda _: 2)
 
-    assert compare(right, plain, val, SETTINGS, grader).promote
+    assert judged(right, plain, val, grader=grader).outcome == "promoted"
     # Ripe has precision 2/8 and recall 1, so F1 0.4; the other two have none.
-    held = compare(all_ripe, plain, val, SETTINGS, grader)
-    assert not held.promote
+    held = judged(all_ripe, plain, val, grader=grader)
+    assert held.outcome == "refused"
     assert "ripeness macro-F1 went from 1.000 to 0.133" in held.why

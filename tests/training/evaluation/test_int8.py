@@ -21,7 +21,10 @@ from tests.exact_models import cell_detector, colour_grader, fixed_detector
 from tests.projects import box_photo, scene_project, write_scenes
 from tests.training.evaluation.test_evaluation import LEVELS, SETTINGS
 
-GATE = HarvestGate(SETTINGS, Policy(max_occlusion=0, max_overlap=1), needs_ripeness=False)
+REACH_ONLY = SETTINGS.model_copy(
+    update={"gate": SETTINGS.gate.model_copy(update={"reach_only": True})}
+)
+GATE = HarvestGate(REACH_ONLY, Policy(max_occlusion="0", max_overlap=1))
 
 
 def test_changed_decisions_lost_fruit_and_unsafe_acceptances_are_counted(tmp_path):

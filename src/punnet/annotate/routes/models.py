@@ -1,30 +1,44 @@
 """Lists the models, and changes which are in use."""
 
-from typing import Any
-
 from fastapi import APIRouter
 
 from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
+from punnet.core.scored import ModelCard
 from punnet.platform.jobs.tasks import QuantizeTask
 
 router = APIRouter(prefix="/models")
 
 
+class ListedModel(ModelCard):
+    """A detector's thresholds are those in force. `overridden` names the ones in punnet.toml."""
+
+    id: int
+    snapshot: int | None
+    parent: int | None
+    created: float
+    current: bool
+    outcome: str
+    why: str
+    overridden: list[str]
+
+
 @router.get("")
-def listed(project: Served, person: Annotator) -> list[dict[str, Any]]:
+def listed(project: Served, person: Annotator) -> list[ListedModel]:
     """Worst examples give away held-out answers, so only reviewers get them."""
-    models = [model.summary() for model in project.models.all()]
+    detection = project.settings.detection
+    models = [
+        one.summary() | one.card.in_force(detection)._asdict() for one in project.models.all()
+    ]
     reports = [report for model in models for report in model["metrics"].values() if report]
     ids = project.gallery.ids_of({one["hash"] for report in reports for one in report["worst"]})
     for report in reports:
         worst = [one | {"photo": ids[one["hash"]]} for one in report["worst"] if one["hash"] in ids]
         report["worst"] = worst if person.may("reviewer") else None
-    for model in models:
-        del model["folder"]
-    return models
+    overridden = list(detection.model_dump(exclude_none=True))
+    return [ListedModel(**model, overridden=overridden) for model in models]
 
 
 @router.post("/quantize")

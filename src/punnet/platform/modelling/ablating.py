@@ -7,7 +7,7 @@ from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress
 from punnet.platform.modelling.retraining import Cycle, check_cycle
 from punnet.platform.modelling.snapshots import Snapshots
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ def ablate(
         dataset,
         dataset.split(split),
         space.settings,
-        space.cache / "ablations" / str(snapshot),
+        cache.ABLATIONS.folder(space) / str(snapshot),
         minutes=minutes,
         seed=seed,
         on_progress=on_progress,

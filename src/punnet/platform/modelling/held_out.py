@@ -9,21 +9,23 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
-from punnet.core.errors import Problem, PunnetError
+from punnet.core.errors import PunnetError
 from punnet.core.files import staged_file
-from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
+from punnet.core.labelled import HELD_OUT, LabelledFruit, LabelledPhoto, Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import CALL, OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.db.datasets import as_dataset, current_labels
 from punnet.db.grades import blind_levels
-from punnet.db.photos import KEPT
+from punnet.db.photos import KEPT, SHUFFLED
 from punnet.db.policies import basis
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.modelling.scorers import local_scorer
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 from punnet.training.evaluation.detections import Detections, Found, Standard
+from punnet.training.evaluation.trials import scored_by
 
 QUESTIONS: dict[Standard, str] = {"calls": CALL, "proxy": OCCLUSION}
 
@@ -34,12 +36,10 @@ def in_split(split: Split) -> ColumnElement[bool]:
 
 def labelled_photos(space: Workspace, split: Split, *, blind: bool = False) -> list[LabelledPhoto]:
     """With their calls. With `blind`, only the values that blind answers alone would give."""
-    questions = space.settings.questions
+    found = _labelled(space, in_split(split))
+    if not blind:
+        return found
     with space.db.read() as db:
-        labelled = current_labels(db, questions, in_split(split))
-        found = as_dataset(db, space.store, questions, labelled, masks=False).photos
-        if not blind:
-            return list(found)
         unaided = blind_levels(db, [one.id or 0 for photo in found for one in photo.fruit])
 
     def unprompted(one: LabelledFruit) -> LabelledFruit:
@@ -49,6 +49,25 @@ def labelled_photos(space: Workspace, split: Split, *, blind: bool = False) -> l
         return replace(one, grades=kept)
 
     return [replace(photo, fruit=tuple(map(unprompted, photo.fruit))) for photo in found]
+
+
+def labelled_splits(space: Workspace) -> dict[Split, list[LabelledPhoto]]:
+    return {split: labelled_photos(space, split) for split in HELD_OUT}
+
+
+def labelled_sample(space: Workspace, where: ColumnElement[bool], most: int) -> list[LabelledPhoto]:
+    """Some of the photos outside val and test that `where` selects; always the same ones."""
+    some = select(photos.c.id).where(KEPT, ~IS_HELD_OUT, where).order_by(SHUFFLED).limit(most)
+    with space.db.read() as db:
+        ids = db.scalars(some).all()
+    return _labelled(space, photos.c.id.in_(ids))
+
+
+def _labelled(space: Workspace, where: ColumnElement[bool]) -> list[LabelledPhoto]:
+    questions = space.settings.questions
+    with space.db.read() as db:
+        labelled = current_labels(db, questions, where)
+        return list(as_dataset(db, space.store, questions, labelled, masks=False).photos)
 
 
 def judges(db: Connection, split: Split, question: str) -> list[str]:
@@ -111,13 +130,10 @@ class HeldOutScores:
         known = self.read(split)
         if new := [photo for photo in labelled if photo.complete and photo.hash not in known]:
             scorer = local_scorer(self._space, self.models, len(new))
-            results = zip(new, scorer.score(photo.path for photo in new), strict=True)
-            for done, (photo, scored) in enumerate(results, 1):
-                if isinstance(scored, Problem):
-                    raise PunnetError(
-                        f"Can't test on {photo.name}: {scored.cause}. Import that photo again."
-                    )
-                known[photo.hash] = Found(scored.xyxy.tolist(), scored.sureness(), scored.odds())
+            for done, (photo, scored) in enumerate(
+                zip(new, scored_by(scorer, new), strict=True), 1
+            ):
+                known[photo.hash] = Found.of(scored)
                 on_progress(Progress(f"Scoring the {split} photos", done, len(new)))
             with staged_file(self._file(split)) as staged:
                 staged.write_text(json.dumps(known), encoding="utf-8")
@@ -125,8 +141,7 @@ class HeldOutScores:
 
     def read(self, split: Split) -> dict[str, Any]:
         """By photo hash, the values of its `Found`."""
-        file = self._file(split)
-        return json.loads(file.read_bytes()) if file.exists() else {}
+        return dict(json.loads(cache.HELD_OUT.read(self._space, self._file(split).name) or "{}"))
 
     def _file(self, split: Split) -> Path:
-        return self._space.cache / "held-out" / f"{split}-{self._digest}.json"
+        return cache.HELD_OUT.folder(self._space) / f"{split}-{self._digest}.json"

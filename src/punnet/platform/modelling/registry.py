@@ -8,18 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import Row, insert, select
+from sqlalchemy import Row, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.files import staged_file, sync
+from punnet.core.images import DECODER_VERSION
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ModelCard
-from punnet.db.models import reigns
+from punnet.db.models import add_model, add_promotion, reigns
 from punnet.db.tables import models, promotions
 from punnet.platform.workspace import Workspace
 from punnet.scoring.runtime import read_card
 
 CHECKSUMS = "checksums.json"
+OLD_COLOURS = (
+    "Trained before Punnet applied colour profiles. If its photos came from a phone, it learnt"
+    " duller colours than it is now shown: train again."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +44,10 @@ class Model:
     def summary(self) -> dict[str, Any]:
         """Everything known of it, as JSON values."""
         own = {name: getattr(self, name) for name in self.__slots__ if name != "card"}
-        return own | {"folder": str(self.folder)} | self.card.model_dump(mode="json")
+        card = self.card.model_dump(mode="json")
+        if self.card.decoder < DECODER_VERSION:
+            card["notes"].append(OLD_COLOURS)
+        return own | {"folder": str(self.folder)} | card
 
 
 class Registry:
@@ -82,19 +90,16 @@ class Registry:
         with FileLock(self._folder.with_suffix(".lock")):
             if not target.exists():
                 _store(folder, target)
-        row = {"digest": target.name, "component": card.component, "card": card.model_dump()}
         with self._space.db.write() as db:
-            lineage = {"snapshot_id": snapshot, "parent_id": parent}
-            model_id = db.execute(insert(models), row | lineage).lastrowid
-            db.execute(insert(promotions), {"model_id": model_id, "outcome": outcome, "why": why})
+            model_id = add_model(db, target.name, card, snapshot, parent)
+            add_promotion(db, model_id, outcome, why)
         return self.get(model_id)
 
     def use(self, model_id: int) -> Model:
         """Put a model in use, whatever promotion said of it."""
         if not self._usable(model_id).current:
             with self._space.db.write() as db:
-                choice = {"model_id": model_id, "outcome": "chosen", "why": "Chosen by hand."}
-                db.execute(insert(promotions), choice)
+                add_promotion(db, model_id, "chosen", "Chosen by hand.")
         return self.get(model_id)
 
     def roll_back(self, component: str) -> Model:
@@ -104,10 +109,7 @@ class Registry:
             if len(reign) < 2:
                 raise PunnetError(f"No earlier model has been in use for '{component}'.")
             self._usable(reign[-2])
-            why = f"Rolled back from model {reign[-1]}."
-            db.execute(
-                insert(promotions), {"model_id": reign[-2], "outcome": "restored", "why": why}
-            )
+            add_promotion(db, reign[-2], "restored", f"Rolled back from model {reign[-1]}.")
         return self.get(reign[-2])
 
     def _usable(self, model_id: int) -> Model:

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,21 +11,20 @@ from typing import get_args
 from filelock import FileLock, Timeout
 
 from punnet.core.errors import Problem, PunnetError
-from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.training import Recipe
-from punnet.db.datasets import as_dataset, current_labels
-from punnet.db.tables import photos
+from punnet.db.snapshots import taught, teaches
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.snapshots import Snapshots
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 # Of the budget, what is kept back for comparing and storing the models.
 _PROMOTION_SHARE = 0.02
-_FEW_STEPS = 20
+# How many photos from outside val are enough to judge a model on.
+_SAMPLE = 60
 
 DETECTORS: tuple[str, ...] = get_args(Recipe.model_fields["detector"].annotation)
 
@@ -48,7 +46,7 @@ class Cycle:
 
 @dataclass(frozen=True)
 class CycleResult:
-    """`problems` names each component that could not be trained, and why."""
+    """`models` include those held back. `problems` names what could not be trained, and why."""
 
     snapshot: int
     models: list[Model]
@@ -67,8 +65,8 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
         previous = registry.current()
         # Named by what it is asked for, so that asking again after a kill finds its checkpoints.
         only, minutes = sorted(cycle.only or ()), float(cycle.minutes)
-        asked = repr((snapshot, only, minutes, cycle.seed, settings.training))
-        work = space.cache / "training" / hashlib.sha256(asked.encode()).hexdigest()[:16]
+        asked = repr((snapshot, only, minutes, cycle.seed, settings.training, settings.detection))
+        work = cache.TRAINING.folder(space) / hashlib.sha256(asked.encode()).hexdigest()[:16]
         work.mkdir(parents=True, exist_ok=True)
         trained, problems = [], []
         left = cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60
@@ -80,7 +78,7 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
             minutes=max(left, cycle.minutes / 2),
             seed=cycle.seed,
             previous={component: model.folder for component, model in previous.items()},
-            cache=space.cache,
+            cache=cache.SAMPLES.folder(space),
             on_progress=on_progress,
         ):
             if isinstance(outcome, Problem):
@@ -114,52 +112,47 @@ def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
 
 def adopt_detector(space: Workspace, weights: Path) -> Model:
     """Enter a user's own Ultralytics weights as a challenger, like any trained detector."""
-    from punnet.scoring.runtime import read_card
+    from punnet.platform.modelling.held_out import labelled_splits
     from punnet.training.detectors.adopt import adopt_yolo_weights
-    from punnet.training.evaluation.models import evaluate_model
-    from punnet.training.loop.plan import write_card
+    from punnet.training.evaluation.card import fill_card
 
-    space.cache.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=space.cache) as scratch:
-        folder = Path(scratch, "model")
+    with cache.scratch(space) as scratch:
+        folder = scratch / "model"
         adopt_yolo_weights(weights, folder, space.settings)
-        card = read_card(folder)
-        for split in ("val", "test"):
-            card.metrics[split] = evaluate_model(folder, held_out(space, split), space.settings)
-        write_card(card, folder)
+        fill_card(folder, labelled_splits(space), space.settings)
         return _enter(space, folder, None)
 
 
-def held_out(space: Workspace, split: Split) -> tuple[LabelledPhoto, ...]:
-    """A split's photos as they are labelled now, without the leaked ones."""
-    attributes = space.settings.attributes
-    with space.db.read() as db:
-        labelled = current_labels(db, attributes, (photos.c.split == split) & ~photos.c.leaked)
-        return as_dataset(db, space.store, attributes, labelled, masks=False).photos
-
-
 def _enter(space: Workspace, folder: Path, snapshot: int | None, *, quick: bool = False) -> Model:
+    """Store a new model, and put it in use if the evidence allows."""
+    from punnet.platform.modelling.held_out import labelled_photos, labelled_sample
     from punnet.scoring.runtime import read_card
-    from punnet.training.promotion import compare
+    from punnet.training.promotion import Evidence, compare
 
     registry = Registry(space)
     if stored := registry.find(folder):
         return stored
-    card = read_card(folder)
+    card, in_use = read_card(folder), registry.current_folders()
     champion = registry.current().get(card.component)
     # A refresh can start before a full detector is in use and end after, having waited or resumed.
     if quick and champion and champion.card.architecture != QUICK_DETECTOR:
         why = f"Held back: a quick refresh never replaces fully trained model {champion.id}."
         return registry.add(folder, snapshot, None, "refused", why)
-    val, ripeness = held_out(space, "val"), registry.current_folders().get(RIPENESS)
-    verdict = compare(folder, champion.folder if champion else None, val, space.settings, ripeness)
-    outcome = "provisional" if verdict.provisional else "promoted" if verdict.promote else "refused"
+    learnt_from = [one for one in (snapshot, champion and champion.snapshot) if one]
+    labelled, seen = teaches(card.component), taught(card.component, learnt_from)
+    evidence = Evidence(
+        labelled_photos(space, "val"),
+        unseen=labelled_sample(space, labelled & ~seen, _SAMPLE),
+        trained_on=labelled_sample(space, labelled & seen, _SAMPLE),
+    )
+    rival, ripeness = in_use.get(card.component), in_use.get(RIPENESS)
+    outcome, why = compare(folder, rival, evidence, space.settings, ripeness)
+    if champion:
+        kept = outcome == "refused"
+        why += (
+            f" Model {champion.id} stays in use." if kept else f" It replaces model {champion.id}."
+        )
     parent = champion.id if champion and champion.folder.name in card.starting_weights else None
-    why = verdict.why
-    if champion and verdict.provisional:
-        why += f" It replaces model {champion.id} and may be worse; roll back to undo that."
-    if (steps := card.recipe.get("steps", _FEW_STEPS)) < _FEW_STEPS:
-        why += f" Its time ran out at step {steps}: train for longer, or on an idle machine."
     return registry.add(folder, snapshot, parent, outcome, why)
 
 

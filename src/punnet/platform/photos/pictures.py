@@ -2,19 +2,19 @@
 
 import math
 import threading
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from cachetools import LRUCache
 from sqlalchemy import Row, select
 
 from punnet.core.boxes import Box, clip
 from punnet.core.crops import crop_fruit
-from punnet.core.errors import PunnetError
-from punnet.core.images import LARGE_PIXELS, Pixels, content_hash, decode, encode_jpeg
+from punnet.core.errors import BadPhoto, PunnetError
+from punnet.core.images import LARGE_PIXELS, Pixels, content_hash, decode, encode_jpeg, read_photo
 from punnet.db.tables import photo_sources, photos
 from punnet.platform.workspace import Workspace
 
@@ -28,7 +28,9 @@ class Pictures:
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._decoded: OrderedDict[tuple[int, int], Pixels] = OrderedDict()
+        self._decoded: LRUCache[tuple[int, int], Pixels] = LRUCache(
+            _CACHE_BYTES, lambda pixels: min(pixels.nbytes, _CACHE_BYTES)
+        )
         self._guard = threading.Lock()
         # One photo always takes the same turn, so parts asked for together decode it once.
         self._turns = [threading.Lock() for _ in range(_DECODERS)]
@@ -67,7 +69,8 @@ class Pictures:
             pixels = self._cached(photo_id, reduction)
             if pixels is None:
                 pixels = decode(self._source(photo), max(frame) // reduction)
-                self._keep((photo_id, reduction), pixels)
+                with self._guard:
+                    self._decoded[photo_id, reduction] = pixels
         across, down = pixels.shape[1] / photo.width, pixels.shape[0] / photo.height
         return pixels, (x1 * across, y1 * down, x2 * across, y2 * down)
 
@@ -79,8 +82,8 @@ class Pictures:
             own = select(photo_sources.c.path).where(photo_sources.c.photo_id == photo.id)
             paths = [Path(path) for path in db.scalars(own)]
         for path in paths:
-            with suppress(OSError):
-                if path.is_file() and content_hash(data := path.read_bytes()) == photo.hash:
+            with suppress(BadPhoto):
+                if path.is_file() and content_hash(data := read_photo(path)) == photo.hash:
                     return data
         raise PunnetError(f"{photo.name} was moved or changed after scoring. Score it again.")
 
@@ -88,13 +91,5 @@ class Pictures:
         with self._guard:
             for key in ((photo_id, r) for r in (8, 4, 2, 1) if r <= reduction):
                 if key in self._decoded:
-                    self._decoded.move_to_end(key)
                     return self._decoded[key]
         return None
-
-    def _keep(self, key: tuple[int, int], pixels: Pixels) -> None:
-        with self._guard:
-            self._decoded[key] = pixels
-            held = sum(one.nbytes for one in self._decoded.values())
-            while held > _CACHE_BYTES and len(self._decoded) > 1:
-                held -= self._decoded.popitem(last=False)[1].nbytes

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from punnet.core.boxes import Boxes, as_boxes, match
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.schema import CALL, HARVEST, SKIP
+from punnet.core.scored import ScoredPhoto
 from punnet.core.settings import Settings
 from punnet.decision.harvest.cues import Cues, Odds
 from punnet.decision.harvest.gate import HarvestGate
@@ -26,6 +27,10 @@ class Found(NamedTuple):
     xyxy: list[Any]
     confidence: list[float]
     odds: Odds
+
+    @classmethod
+    def of(cls, scored: ScoredPhoto) -> Self:
+        return cls(scored.xyxy.tolist(), scored.sureness(), scored.odds())
 
 
 def truth_of(photo: LabelledPhoto, standard: Standard, settings: Settings) -> list[int]:

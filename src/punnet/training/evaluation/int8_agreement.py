@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from punnet.core.boxes import match
-from punnet.core.errors import Problem, PunnetError
 from punnet.core.labelled import LabelledPhoto
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.decision.harvest.rates import UNSAFE
@@ -15,6 +14,7 @@ from punnet.scoring.runtime import openvino_runtime
 from punnet.scoring.scorer import Scorer
 from punnet.training.evaluation.detections import STANDARDS, Detections, Found
 from punnet.training.evaluation.metrics import Matches
+from punnet.training.evaluation.trials import scored_by
 
 MAX_AP_LOSS = 0.01
 MIN_EQUAL = 0.99
@@ -55,11 +55,7 @@ def run_pass(
 ) -> Pass:
     """In float32 if `exact`, and otherwise as scoring runs the models."""
     scorer = Scorer(folders, gate.settings.detection, runtime=openvino_runtime(exact=exact))
-    found = []
-    for photo, scored in zip(photos, scorer.score(photo.path for photo in photos), strict=True):
-        if isinstance(scored, Problem):
-            raise PunnetError(f"Can't test on {photo.name}: {scored.cause}. Import it again.")
-        found.append(Found(scored.xyxy.tolist(), scored.sureness(), scored.odds()))
+    found = [Found.of(scored) for scored in scored_by(scorer, photos)]
     detections = Detections.of(photos, found, gate.settings)
     matches = Matches.of(
         [one.xyxy for one in found],

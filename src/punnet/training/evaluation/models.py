@@ -8,14 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from punnet.core.labelled import LabelledPhoto
+from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.decision.harvest.cues import Values
-from punnet.training.evaluation.trials import Trial, run_trial
+from punnet.scoring.runtime import read_card
+from punnet.training.evaluation.trials import Trial, run_trial, testing
 
 # From (B, P) photo weights to (B,) values of each figure.
 Figures = Callable[[Values], dict[str, Values]]
 
 RESAMPLES = 1000
+# The least on which resampling means anything, or thresholds can be chosen.
+MIN_SCENES, MIN_FRUIT = 5, 30
+_TAIL = 0.025
 _RESAMPLES_AT_ONCE = 25
 _WORST = 12
 
@@ -28,9 +33,9 @@ def evaluate_model(
     Each of its `figures` has a `value` and a 95% interval from `low` to `high`. A figure that the
     labels can't give, such as the recall of a level that no fruit has, is left out.
     """
-    trial = run_trial(folder, photos, settings)
-    if trial is None:
+    if not (usable := testing(read_card(folder).component, photos)):
         return {}
+    trial = run_trial(folder, usable, settings)
     worst = sorted(trial.mistakes(), key=lambda mistake: -mistake.badness)[:_WORST]
     return {
         "photos": len(trial.photos),
@@ -54,10 +59,35 @@ def with_intervals(
 ) -> dict[str, dict[str, float]]:
     """Each figure that the photos can give, as its `value` and a 95% interval, `low` to `high`."""
     resamples, measured = _resampled(photos, figures), {}
+    scenes = int(group_numbers(photos).max()) + 1
     for name, value in _plain(photos, figures).items():
-        low, high = np.nanpercentile(resamples[name], (2.5, 97.5)).tolist()
+        low, high = np.nanquantile(resamples[name], (_TAIL, 1 - _TAIL)).tolist()
+        # If k of n scenes bear on a figure, a resample lacks them all with chance (1 - k/n)^n.
+        bearing = max(1, round(scenes * (1 - np.isnan(resamples[name]).mean() ** (1 / scenes))))
+        if value <= 1 and (bearing < MIN_SCENES or np.isclose(low, high)):
+            least, most = _cautious_interval(value, bearing)
+            low, high = min(low, least), max(high, most)
         measured[name] = {"value": value, "low": min(low, value), "high": max(high, value)}
     return measured
+
+
+def _cautious_interval(share: float, scenes: int) -> tuple[float, float]:
+    """Clopper and Pearson's, counting each scene as one observation.
+
+    Resamples of few scenes, or of scenes that all agree, can't show how far others may differ.
+    """
+    from scipy.special import betaincinv
+
+    right, wrong = share * scenes, (1 - share) * scenes
+    low = betaincinv(right, wrong + 1, _TAIL) if right else 0
+    high = betaincinv(right + 1, wrong, 1 - _TAIL) if wrong else 1
+    return float(low), float(high)
+
+
+def are_enough(component: str, photos: Sequence[LabelledPhoto]) -> bool:
+    """Whether the photos that `testing` gave hold enough scenes and fruit to choose by."""
+    fruit = sum(component == DETECTOR or component in f.grades for p in photos for f in p.fruit)
+    return fruit >= MIN_FRUIT and int(group_numbers(photos).max()) + 1 >= MIN_SCENES
 
 
 def plain_figures(trial: Trial) -> dict[str, float]:

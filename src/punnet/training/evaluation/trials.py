@@ -1,6 +1,6 @@
 """One model run over labelled photos, kept so that its figures can be had for any resample."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from punnet.core.boxes import Box
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.schema import OCCLUSION, RIPENESS
-from punnet.core.scored import DETECTOR, Grades
+from punnet.core.scored import DETECTOR, Grades, ScoredPhoto
 from punnet.core.settings import Settings
 from punnet.decision.harvest.cues import Values
 from punnet.decision.harvest.rates import share
@@ -20,6 +20,7 @@ from punnet.scoring.runtime import read_card
 from punnet.scoring.scorer import Scorer
 from punnet.training.evaluation.metrics import Matches, confusion_macro_f1
 
+F1 = "f1"
 SEVERE_RECALL = "severe_recall"
 RIPENESS_F1 = "ripeness_f1"
 
@@ -41,12 +42,13 @@ class Mistake:
 
 
 class DetectorTrial:
-    """A detector on complete photos. Recall is at the project's confidence and IoU 0.5.
+    """A detector on complete photos. All but AP is at its thresholds in force and IoU 0.5.
 
     Ripeness is judged on the fruit found: the detector's own, or else that of a `grader` folder.
     """
 
     overall = "ap"
+    in_use = F1  # the figure for what scoring gives
     severe = SEVERE_RECALL
 
     def __init__(
@@ -61,10 +63,9 @@ class DetectorTrial:
         self._threshold = read_card(folder).in_force(settings.detection).confidence
         floor = {"confidence": min(_LOWEST_CONFIDENCE, self._threshold)}
         scorer = Scorer({DETECTOR: folder}, settings.detection.model_copy(update=floor))
-        self._found, confidence, own_ripeness = [], [], []
-        for photo, scored in zip(photos, scorer.score(p.path for p in photos), strict=True):
-            if isinstance(scored, Problem):
-                raise _unreadable(photo, scored.cause)
+        self._found, confidence, own_ripeness, boxes = [], [], [], []
+        for photo, scored in zip(photos, scored_by(scorer, photos), strict=True):
+            boxes.append((scored.confidence >= self._threshold).sum())
             limit = max(_BOXES_PER_PHOTO, 2 * len(photo.fruit))
             self._found.append(scored.xyxy[:limit].copy())
             confidence.append(scored.confidence[:limit])
@@ -83,7 +84,8 @@ class DetectorTrial:
             severe = np.array([fruit.grades.get(OCCLUSION) == top for fruit in photo.fruit], bool)
             found = found_at >= self._threshold
             counts.append((found.sum(), len(found), (found & severe).sum(), severe.sum()))
-        self._counts = np.array(counts)
+        self._counts = np.column_stack([counts, boxes])
+        self.skill: float | None = 2 * self._counts[:, 0].sum() / (self.fruit + sum(boxes))
         self._ripeness = None
         if RIPENESS in settings.attributes and (own_ripeness or grader):
             self._ripeness = self._confuse_ripeness(own_ripeness, grader, settings)
@@ -112,11 +114,13 @@ class DetectorTrial:
     def figures(self, weights: Values) -> dict[str, Values]:
         """(B,) values of each figure for (B, P) photo weights."""
         ap = self._matches.average_precision(weights)
-        found, fruit, severe_found, severe = (weights @ self._counts).T
+        found, fruit, severe_found, severe, boxes = (weights @ self._counts).T
         figures = {
             "ap50": ap[:, 0],
             "ap": ap.mean(axis=1),
+            "precision": share(found, boxes),
             "recall": share(found, fruit),
+            F1: share(2 * found, fruit + boxes),
             SEVERE_RECALL: share(severe_found, severe),
         }
         if self._ripeness is not None:
@@ -147,7 +151,7 @@ class DetectorTrial:
 class GraderTrial:
     """A grader on the labelled boxes of the fruit that have a grade for its attribute."""
 
-    overall = "macro_f1"
+    overall = in_use = "macro_f1"
 
     def __init__(self, folder: Path, photos: Sequence[LabelledPhoto], settings: Settings) -> None:
         card = read_card(folder)
@@ -179,6 +183,14 @@ class GraderTrial:
         self.fruit = int(self._confusions.sum())
         self.severe = f"recall_{card.levels[-1]}" if name == OCCLUSION else ""
 
+    @property
+    def skill(self) -> float | None:
+        """Mean recall, scaled so that guessing gives 0. None where all fruit have one level."""
+        confusion = self._confusions.sum(axis=0)
+        recalls = share(confusion.diagonal(), confusion.sum(axis=1))
+        levels = np.isfinite(recalls).sum()
+        return float((np.nansum(recalls) - 1) / (levels - 1)) if levels > 1 else None
+
     def figures(self, weights: Values) -> dict[str, Values]:
         """(B,) values of each figure for (B, P) photo weights."""
         confusion = np.tensordot(weights, self._confusions, axes=1)
@@ -201,20 +213,29 @@ class GraderTrial:
 Trial = DetectorTrial | GraderTrial
 
 
+def testing(component: str, photos: Sequence[LabelledPhoto]) -> list[LabelledPhoto]:
+    """Those of `photos` whose labels can test a model of `component`."""
+    if component != DETECTOR:
+        return [photo for photo in photos if any(component in f.grades for f in photo.fruit)]
+    complete = [photo for photo in photos if photo.complete]
+    return complete if any(photo.fruit for photo in complete) else []
+
+
 def run_trial(
     folder: Path, photos: Sequence[LabelledPhoto], settings: Settings, grader: Path | None = None
-) -> Trial | None:
-    """Run the model on those of `photos` that can test it. None when they hold no such fruit."""
-    component = read_card(folder).component
-    if component == DETECTOR:
-        usable = [photo for photo in photos if photo.complete]
-        return (
-            DetectorTrial(folder, usable, settings, grader)
-            if any(p.fruit for p in usable)
-            else None
-        )
-    usable = [photo for photo in photos if any(component in f.grades for f in photo.fruit)]
-    return GraderTrial(folder, usable, settings) if usable else None
+) -> Trial:
+    """`photos` are what `testing` gives, and at least one."""
+    if read_card(folder).component == DETECTOR:
+        return DetectorTrial(folder, photos, settings, grader)
+    return GraderTrial(folder, photos, settings)
+
+
+def scored_by(scorer: Scorer, photos: Sequence[LabelledPhoto]) -> Iterator[ScoredPhoto]:
+    """Each photo's result. An unreadable one raises, as figures without it would mislead."""
+    for photo, scored in zip(photos, scorer.score(one.path for one in photos), strict=True):
+        if isinstance(scored, Problem):
+            raise _unreadable(photo, scored.cause)
+        yield scored
 
 
 def _unreadable(photo: LabelledPhoto, cause: str) -> PunnetError:

@@ -9,6 +9,7 @@ import numpy as np
 
 from punnet.core.boxes import areas, as_boxes, clip
 from punnet.core.errors import BadPhoto
+from punnet.core.files import staged_file
 from punnet.core.images import encode_jpeg
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
@@ -90,10 +91,8 @@ def _cut(photo: LabelledPhoto, side: int, folder: Path, late: bool) -> list[Labe
     if missing := {window: tile for window, tile in tiles.items() if not tile.path.exists()}:
         if late:
             return []
-        folder.mkdir(parents=True, exist_ok=True)
         pixels = OpenPhoto(photo.path).resized(max(width, height))
         for (left, top, right, bottom), tile in missing.items():
-            unfinished = tile.path.with_suffix(".part")
-            unfinished.write_bytes(encode_jpeg(pixels[top:bottom, left:right], quality=95))
-            unfinished.replace(tile.path)
+            with staged_file(tile.path, disposable=True) as draft:
+                draft.write_bytes(encode_jpeg(pixels[top:bottom, left:right], quality=95))
     return list(tiles.values())

@@ -20,6 +20,14 @@ function plain(value) {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
+function thresholds({ confidence, nms_iou: iou, overridden }) {
+  const source = (name) => (overridden.includes(name) ? " (set in punnet.toml)" : "");
+  return [
+    ["Least confidence", `${confidence}${source("confidence")}`],
+    ["One fruit above", `IoU ${iou}${source("nms_iou")}`],
+  ];
+}
+
 function lineage(model, choose) {
   const recipe = Object.entries(model.recipe).map(
     ([name, value]) => `${name.replaceAll("_", " ")} ${plain(value)}`,
@@ -28,6 +36,7 @@ function lineage(model, choose) {
   const rows = [
     ["Made", when(model.created) + (model.seconds ? `, in ${duration(model.seconds)}` : "")],
     ["Network", `${model.architecture}, ${model.input_size} px`],
+    ...(model.component === "detector" ? thresholds(model) : []),
     ["Snapshot", model.snapshot ? String(model.snapshot) : "None"],
     ["Parent", parent || "None"],
     ["Starting weights", model.starting_weights],
@@ -49,7 +58,7 @@ export function details(model, models, choose) {
   );
   const button = model.current
     ? hasRival && action("Roll back", () => change("roll-back"))
-    : action("Use this model", () => change("use"), "primary");
+    : action("Use this model", () => change("use"), model.outcome === "refused" ? "" : "primary");
   return [
     h(
       "div",

@@ -11,7 +11,9 @@ const CROP = 224;
 const TITLES = {
   ap50: "AP50",
   ap: "AP",
+  precision: "Precision",
   recall: "Recall",
+  f1: "F1",
   ripeness_f1: "Ripeness macro-F1",
   severe_recall: "Recall, severely hidden",
   accuracy: "Accuracy",
@@ -31,7 +33,9 @@ export function headline({ metrics }) {
 
 function interval(figure) {
   if (!figure) return "–";
-  const range = ` ${figure.low.toFixed(2)}–${figure.high.toFixed(2)}`;
+  // Older cards hold intervals of no width, where there were too few scenes to give one.
+  const known = figure.high - figure.low > 1e-6;
+  const range = known ? ` ${figure.low.toFixed(2)}–${figure.high.toFixed(2)}` : "";
   return [h("b", {}, figure.value.toFixed(3)), h("span", { class: "pn-faint" }, range)];
 }
 

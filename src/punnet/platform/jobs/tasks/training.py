@@ -3,11 +3,13 @@
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, Progress
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
 from punnet.platform.jobs.tasks.evaluation import EvaluateTask
 from punnet.platform.jobs.tasks.scoring import ScoreTask
 from punnet.platform.jobs.tasks.thinning import ThinTask
+from punnet.platform.modelling.registry import Model
 from punnet.platform.modelling.retraining import Cycle, check_cycle, retrain
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ class TrainTask(BaseTask, frozen=True):
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         result = retrain(project.space, self.cycle, on_progress)
+        _check_in_use(project, result.models)
         for task in self.then:
             project.jobs.run(task)
         return {
@@ -43,7 +46,9 @@ class AdoptTask(BaseTask, frozen=True):
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         on_progress(Progress("Checking and evaluating the weights", 0, 1))
-        return {"models": [project.adopt_detector(self.weights).summary()]}
+        model = project.adopt_detector(self.weights)
+        _check_in_use(project, [model])
+        return {"models": [model.summary()]}
 
 
 class QuantizeTask(BaseTask, frozen=True):
@@ -51,3 +56,10 @@ class QuantizeTask(BaseTask, frozen=True):
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         return {"outcomes": [asdict(outcome) for outcome in project.quantize(on_progress)]}
+
+
+def _check_in_use(project: "Project", made: list[Model]) -> None:
+    """Work that leaves the project without any of the models asked for has failed."""
+    if not {model.card.component for model in made} & project.models.current().keys():
+        reasons = (f"Model {model.id} ({model.card.component}): {model.why}" for model in made)
+        raise PunnetError(f"No model was put in use. {' '.join(reasons)}")
