@@ -167,7 +167,7 @@ def test_tomato(real_data):
         ("formats/labelme/bbox", "labelme", 3, 0, 9, 0, 0),
         ("formats/labelme/instances", "labelme", 3, 0, 12, 2, 2),
         ("formats/labelme/primitives", "labelme", 1, 0, 5, 3, 3),
-        ("formats/xanylabeling/demo", "labelme", 1, 0, 51, 0, 1),  # Its shapes have scores.
+        ("formats/xanylabeling/demo", "labelme", 1, 1, 0, 51, 1),  # Its shapes are predictions.
         ("formats/xanylabeling/polygons", "labelme", 1, 0, 2, 0, 0),
         ("formats/exif", "photos", 3, 3, 0, 0, 0),
     ],

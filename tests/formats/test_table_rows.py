@@ -72,7 +72,7 @@ def test_a_bad_row_is_named_and_the_rest_is_read(tmp_path, row, cause):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("fruit_id,call\n1,é".encode("cp1252"), "not UTF-8"),
+        ("fruit_id,call\n1,完熟".encode("cp932"), "not UTF-8"),
         (b"name,age\nAna,3", "names the columns"),
         (b"fruit_id,call,Call\n1,skip,harvest", "two columns are called 'call'"),
         (b'fruit_id,note\n1,"open\n2,shut\n', "can't be read"),

@@ -12,6 +12,7 @@ from punnet.cli.console import (
     ProjectFolder,
     Result,
     answer,
+    err,
     open_project,
     out,
     progress_bars,
@@ -29,14 +30,23 @@ _FORMATS = "coco, yolo, voc, cvat, labelme, labelstudio, csv, xlsx, parquet or c
 def init(
     project: ProjectFolder,
     crop: Annotated[str, typer.Option(help="melon, cherry or tomato.")],
+    reach_only: Annotated[
+        bool,
+        typer.Option(
+            "--reach-only",
+            help="Ripeness doesn't count: harvest all that is safe to reach.",
+        ),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a project with a crop's levels, policies and thresholds."""
     from punnet.platform.project import Project
 
-    with Project.create(project, crop) as made:
+    with Project.create(project, crop, reach_only=reach_only) as made:
         result = {"project": str(made.folder), "crop": made.settings.crop}
     advice = f"Made {project}. Add photos with `punnet import {project} PATH`."
+    if not reach_only:
+        advice += " Only ripe fruit will be harvested; --reach-only waives that."
     answer(result, as_json, lambda _: out.print(advice))
 
 
@@ -44,9 +54,13 @@ def init(
 def import_(
     project: ProjectFolder,
     path: Annotated[Path, typer.Argument(help="A photo, video, folder, zip, label file or table.")],
-    author: Annotated[str | None, typer.Option("--as", help="Who made these labels.")] = None,
+    author: Annotated[
+        str | None,
+        typer.Option("--as", help="Who made these labels. The same name again corrects them."),
+    ] = None,
     model_labelled: Annotated[
-        bool, typer.Option("--model-labelled", help="Record that a model made them.")
+        bool,
+        typer.Option("--model-labelled", help="A model made them. Needed for shapes with a score."),
     ] = False,
     split: Annotated[str | None, typer.Option(help="train, val or test.")] = None,
     maps: Annotated[
@@ -84,7 +98,7 @@ def export(
     background: InBackground = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the photos and their current labels."""
+    """Write the photos and their current labels, with who gave them."""
     from punnet.platform.jobs.tasks import ExportTask
 
     def show(result: Result) -> None:
@@ -95,7 +109,18 @@ def export(
         if result["left_behind"]:
             out.print(f"Not exported: {_listed(result['left_behind'])}.")
 
-    run_job(project, ExportTask(out=folder, format=format), background, as_json, show)
+    task = ExportTask(out=folder, format=format)
+    if background:
+        return run_job(project, task, background, as_json, show)
+    with progress_bars() as on_progress:
+        result = open_project(project).jobs.run(task, on_progress)
+    answer(result, as_json, show)
+    if result["lost_photos"]:
+        err.print(
+            f"This export lacks {result['lost_photos']:,} photos, whose files are missing or"
+            " damaged. Import their originals again or restore a backup, then export anew."
+        )
+        raise typer.Exit(1)
 
 
 @commands.command()
@@ -126,6 +151,12 @@ def _counts_of(report: Result) -> str:
 
 def _show_import(report: Result) -> None:
     out.print(_counts_of(report))
+    if report["authors"]:
+        out.print(
+            "Grades by " + "; ".join(f"{who} ({n:,})" for who, n in report["authors"].items())
+        )
+    if report["differing"] and report["rows"] is None:
+        out.print(f"{report['differing']:,} grades differ from somebody else's and go to review.")
     if report["classes"]:
         rows = (
             (
@@ -167,4 +198,6 @@ def _show_status(status: Result) -> None:
     rows += [("To review", status["review_open"]), ("Models", _listed(status["models"]) or "none")]
     for name, value in rows:
         out.print(f"{name:<11}{value}")
+    for warning in status["warnings"]:
+        out.print(warning, style="yellow")
     out.print("\nNext: {advice} with `punnet {command}`.".format(**status["next_step"]))

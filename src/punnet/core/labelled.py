@@ -16,12 +16,16 @@ MAX_FRUIT_PER_PHOTO = 5_000
 
 @dataclass(frozen=True, slots=True)
 class LabelledFruit:
-    """One fruit. `grades` maps an attribute to a level id and omits what is not known."""
+    """One fruit. `grades` maps an attribute to a level id and omits what is not known.
+
+    In an export it has a `stamp`, which says who labelled it.
+    """
 
     xyxy: Box
     grades: dict[str, str] = field(default_factory=dict)
     mask: Mask | None = None
     id: int | None = None
+    stamp: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +33,7 @@ class LabelledPhoto:
     """One photo, its file at `path` and called `name` by the people who brought it.
 
     Only when it is `complete` does the absence of a box mean that no fruit is there. Photos that
-    share a `group` show one scene.
+    share a `group` show one scene. A `leaked` one shares its scene with another split.
     """
 
     path: Path
@@ -41,6 +45,7 @@ class LabelledPhoto:
     split: Split | None = None
     group: str = ""
     hash: str = ""
+    leaked: bool = False
 
 
 @dataclass(frozen=True, slots=True)

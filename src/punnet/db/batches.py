@@ -1,26 +1,15 @@
 """Authors, and the batches that every label and revision belongs to."""
 
-import unicodedata
-from typing import Literal
 from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, insert, select
 
-from punnet.core.errors import PunnetError
+from punnet.core.authors import MAX_NAME as MAX_NAME
+from punnet.core.authors import AuthorKind as AuthorKind
+from punnet.core.authors import clean_name as clean_name
 from punnet.db.tables import authors, batches, reverted
 
-AuthorKind = Literal["person", "model", "unknown"]
-MAX_NAME = 60
-
 _AUTHOR = select(authors.c.id).where(authors.c.handle == bindparam("handle"))
-
-
-def clean_name(name: str) -> str:
-    """A name as it is stored and shown."""
-    name = " ".join(unicodedata.normalize("NFC", name).split())
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
-        raise PunnetError(f"A name needs 1 to {MAX_NAME} printable characters.")
-    return name
 
 
 def handle_of(name: str, kind: AuthorKind = "person") -> str:
@@ -46,17 +35,10 @@ def open_batch(
     key: str = "",
     note: str = "",
     finding: str | None = None,
+    part_of: int | None = None,
 ) -> int:
     row = {"key": key or uuid4().hex, "kind": kind, "author_id": author, "note": note}
-    return db.execute(insert(batches), row | {"finding": finding}).lastrowid
-
-
-def note_export(db: Connection, format: str) -> None:
-    open_batch(db, "export", author_id(db, "unknown", "unknown"), note=format)
-
-
-def has_exported(db: Connection) -> bool:
-    return db.scalar(select(batches.c.id).where(batches.c.kind == "export").limit(1)) is not None
+    return db.execute(insert(batches), row | {"finding": finding, "part_of": part_of}).lastrowid
 
 
 _undone = reverted.alias("undone")

@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, select, true
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
+from punnet.core.authors import Author
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, Split
 from punnet.core.masks import Mask
-from punnet.core.schema import Attribute
+from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.photo_store import PhotoStore
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.sql import among
-from punnet.db.tables import fruit, grades, photos, revisions
+from punnet.db.tables import authors, batches, fruit, grades, identity, labels, photos, revisions
 
 MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
 
@@ -81,6 +82,31 @@ def as_dataset(
         return LabelledPhoto(*place, own, photo.complete, photo.split, str(photo.scene), row.hash)
 
     return Dataset(dict(attributes), tuple(map(whole, labelled)))
+
+
+def project_id(db: Connection) -> str:
+    """What this project's exports know it by."""
+    return str(db.scalar(select(identity.c.id)))[:12]
+
+
+def grade_authors(
+    db: Connection, photo_ids: list[int]
+) -> dict[tuple[int | None, str], list[Author]]:
+    """Who gave the standing answers to each (fruit id, attribute) of these photos, people first."""
+    standing = func.json_each(grades.c.standing).table_valued("value")
+    query = (
+        select(*grades.c["fruit_id", "attribute"], *authors.c["name", "kind"])
+        .select_from(fruit.join(grades).join(standing, true()))
+        .join(labels, labels.c.id == standing.c.value)
+        .join(batches)
+        .join(authors)
+        .where(among(fruit.c.photo_id, photo_ids), labels.c.level != CANT_TELL)
+        .order_by(authors.c.kind != "person", labels.c.id)
+    )
+    found = defaultdict(list)
+    for fruit_id, attribute, name, kind in db.execute(query):
+        found[fruit_id, attribute].append(Author(name, kind))
+    return found
 
 
 def _rows(db: Connection, table: Any, ids: list[int]) -> Iterable[Any]:

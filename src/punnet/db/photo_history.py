@@ -1,16 +1,17 @@
-"""What an import needs to know of the fruit that photos already have."""
+"""What imports and exports need to know of the fruit that photos already have."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import BindParameter, Connection, Row, bindparam, select
+from sqlalchemy import BindParameter, Connection, Row, bindparam, func, select
 
-from punnet.core.boxes import Box, match
+from punnet.core.authors import Author
+from punnet.core.boxes import Box, iou, match
 from punnet.db.batches import REVERTED
 from punnet.db.revisions import box_of
-from punnet.db.tables import authors, batches, fruit, labels, revisions
+from punnet.db.tables import authors, batches, fruit, labels, levels, revisions
 
 # Formats round coordinates, so a box that comes back is not quite the box that left.
 SAME_BOX_IOU = 0.99
@@ -22,41 +23,59 @@ _FRUIT = select(fruit).where(fruit.c.photo_id.in_(_PHOTOS)).order_by(fruit.c.id)
 _REVISIONS = (
     select(*revisions.c["photo_id", "fruit_id", "aspect", "value", "source"])
     .add_columns(batches.c.author_id, batches.c.note, authors.c.kind.label("author_kind"))
-    .add_columns(_STANDS.label("stands"))
+    .add_columns(authors.c.name.label("author_name"), _STANDS.label("stands"))
     .select_from(revisions.join(batches).join(authors))
     .where(revisions.c.photo_id.in_(_PHOTOS))
     .order_by(revisions.c.id)
 )
-_IMPORTED = (
-    select(*labels.c["fruit_id", "attribute", "level"])
-    .select_from(fruit.join(labels).join(batches))
-    .where(fruit.c.photo_id.in_(_PHOTOS), labels.c.source == "import", _STANDS)
-    .where(batches.c.author_id == bindparam("author"))
+_OWN_LEVEL = (levels.c.attribute == labels.c.attribute) & (levels.c.id == labels.c.level)
+_ANSWERS = (
+    select(*labels.c["id", "fruit_id", "attribute", "source"])
+    .add_columns(func.coalesce(levels.c.merged_into, labels.c.level).label("level"))
+    .add_columns(batches.c.author_id, _STANDS.label("stands"))
+    .select_from(fruit.join(labels).join(batches).outerjoin(levels, _OWN_LEVEL))
+    .where(fruit.c.photo_id.in_(_PHOTOS), labels.c.undoes.is_(None))
     .order_by(labels.c.id)
 )
+_Chains = dict[tuple[int | None, str], list[Row[Any]]]
+
+
+def same_box(one: Box, other: Box) -> bool:
+    return tuple(one) == tuple(other) or bool(iou(one, other)[0, 0] >= SAME_BOX_IOU)
 
 
 @dataclass(slots=True)
 class PhotoHistory:
-    """A photo's `fruit` by id, and the revisions that stand, by (fruit id, aspect), oldest first.
-
-    `ever_marked` is whether "complete" has any revision, reverted or not.
-    """
+    """A photo's `fruit` by id, and its `past` revisions by (fruit id, aspect), oldest first."""
 
     fruit: dict[int, Row[Any]] = field(default_factory=dict)
-    chains: dict[tuple[int | None, str], list[Row[Any]]] = field(default_factory=dict)
-    ever_marked: bool = False
+    past: _Chains = field(default_factory=dict)
 
     def chain(self, fruit_id: int | None, aspect: str) -> list[Row[Any]]:
-        return self.chains.get((fruit_id, aspect), [])
+        """The revisions that have not been reverted."""
+        return [row for row in self.past.get((fruit_id, aspect), ()) if row.stands]
 
-    def had(self, boxes: Sequence[Box]) -> dict[int, int]:
+    def author(self, fruit_id: int | None, aspect: str) -> Author:
+        """Who gave the current value. A model's suggestion belongs to whoever accepted it."""
+        past = self.past[fruit_id, aspect]
+        same = [row for row in past if row.value == past[-1].value]
+        row = max(reversed(same), key=lambda one: (one.source != "undo", one.stands))
+        if row.source == "predicted" and aspect != "state":
+            return self.author(fruit_id, "state")
+        return Author(row.author_name, row.author_kind)
+
+    def had(self, boxes: Sequence[Box], *, reverted_too: bool = False) -> dict[int, int]:
         """By index, the fruit that ever had each box, even if it has moved or gone since."""
         if not (boxes and self.fruit):
             return {}
         # Of a deleted fruit and the one that was drawn in its place, the living one comes first.
         ranked = sorted(self.fruit.values(), key=lambda row: row.state == "deleted")
-        past = [(row.id, one.value) for row in ranked for one in self.chain(row.id, "box")]
+        past = [
+            (row.id, one.value)
+            for row in ranked
+            for one in self.past.get((row.id, "box"), ())
+            if one.stands or reverted_too
+        ]
         found = match(boxes, [box for _, box in past], SAME_BOX_IOU)
         return {index: past[own][0] for index, own in found.items()}
 
@@ -77,16 +96,15 @@ def histories(db: Connection, photo_ids: Collection[int]) -> dict[int, PhotoHist
     for row in db.execute(_FRUIT, {"photos": list(photo_ids)}):
         found[row.photo_id].fruit[row.id] = row
     for row in db.execute(_REVISIONS, {"photos": list(photo_ids)}):
-        photo_id, fruit_id, aspect, *_, stands = row
-        found[photo_id].ever_marked |= aspect == "complete"
-        if stands:
-            found[photo_id].chains.setdefault((fruit_id, aspect), []).append(row)
+        found[row.photo_id].past.setdefault((row.fruit_id, row.aspect), []).append(row)
     return found
 
 
-def imported_levels(
-    db: Connection, author: int | None, photo_ids: Collection[int]
-) -> dict[tuple[int, str], str]:
-    """What this author's imports last said of each (fruit id, attribute) in these photos."""
-    rows = db.execute(_IMPORTED, {"photos": list(photo_ids), "author": author})
-    return {(fruit_id, attribute): level for fruit_id, attribute, level in rows}
+def past_answers(
+    db: Connection, photo_ids: Collection[int]
+) -> dict[tuple[int, str], list[Row[Any]]]:
+    """Every answer ever given to each (fruit id, attribute) of these photos, oldest first."""
+    found = defaultdict(list)
+    for row in db.execute(_ANSWERS, {"photos": list(photo_ids)}):
+        found[row.fruit_id, row.attribute].append(row)
+    return found

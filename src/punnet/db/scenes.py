@@ -1,24 +1,21 @@
 """Ties photos that show one scene together, by their looks, names and capture times."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from punnet.core.labelled import Split
 from punnet.db.look_cache import cached_index, keep_index
-from punnet.db.photos import settle_scenes
+from punnet.db.photos import align_scenes
 from punnet.db.tables import looks, photos, scene_clues
 from punnet.decision.copies.clues import burst_clues, name_clue
 from punnet.decision.copies.likeness import Look, is_copy
 
 _LOADED_AT_ONCE, _WORTH_KEEPING = 20_000, 5_000
 _MOVE_SCENE = update(photos).where(photos.c.scene == bindparam("old"))
-_SET_PHOTO = update(photos).where(photos.c.id == bindparam("photo"))
 _NOTE_JOIN = update(looks).where(looks.c.photo_id == bindparam("photo"))
 
 
@@ -87,7 +84,7 @@ class SceneFinder:
         if ties:
             reasons = {photo: reason for photo, _, reason in ties}
             db.execute(_NOTE_JOIN, [{"photo": p, "joined_by": r} for p, r in reasons.items()])
-            settle_scenes(db, _merge(db, [tie[:2] for tie in ties]))
+            align_scenes(db, _merge(db, [tie[:2] for tie in ties]))
         return {photo for photo, _, _ in ties}
 
     def _copies(self, db: Connection, own: dict[int, Look]) -> Iterator[tuple[int, int]]:
@@ -102,34 +99,6 @@ class SceneFinder:
                 if row.scene not in joined and is_copy(own[number], Look(row.codes, row.sketch)):
                     joined.add(row.scene)
                     yield number, row.photo_id
-
-
-class Place(NamedTuple):
-    """Where a photo is: its file in the store, its scene, and the split that an import gave it."""
-
-    file: str
-    scene: int
-    split: Split | None
-
-
-def put_in_place(db: Connection, places: Mapping[int, Place]) -> None:
-    """Record the places of photos that have no split yet, by id."""
-    rows = [
-        {"photo": photo, **place._asdict(), "split_reason": "import" if place.split else None}
-        for photo, place in places.items()
-    ]
-    if rows:
-        db.execute(_SET_PHOTO, rows)
-
-
-def divide_scene(db: Connection, parts: Sequence[Collection[int]]) -> None:
-    """Make each part of one scene's photos a scene of its own, and mark its leaks afresh."""
-    for part in parts:
-        # A scene's number is the id of its first photo, so no other scene can have it.
-        rows = [{"photo": one, "scene": min(part), "leaked": False} for one in part]
-        db.execute(_SET_PHOTO, rows)
-        db.execute(_NOTE_JOIN, {"photo": min(part), "joined_by": None})
-    settle_scenes(db, [min(part) for part in parts])
 
 
 def _clue_ties(db: Connection, added: dict[int, Traits]) -> list[tuple[int, int, str]]:

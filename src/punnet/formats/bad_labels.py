@@ -30,7 +30,5 @@ def readable() -> Iterator[None]:
     """Turn a failure to read a file into a BadLabel."""
     try:
         yield
-    except UnicodeDecodeError:
-        raise BadLabel("not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise BadLabel(error.strerror) from None

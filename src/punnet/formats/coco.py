@@ -12,16 +12,17 @@ from punnet.core.boxes import Box
 from punnet.core.images import MAX_PIXELS
 from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
 from punnet.core.masks import Bitmap, Mask, Polygons
-from punnet.formats.attributes import as_text, take_rotation
+from punnet.formats.attributes import SCORE_NAMES, as_text, is_score, take_rotation
 from punnet.formats.bad_labels import BadLabel, validating
 from punnet.formats.files.source import Source
 from punnet.formats.files.splits import split_of_file
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Classes, Outgoing
-from punnet.formats.shapes.drawing import SCORED, Drawing, Shape, read_drawing
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import check_outline_size, turned_box
 from punnet.formats.shapes.placement import Placement
 from punnet.formats.shapes.rle import decode_rle, encode_rle
+from punnet.formats.stamps import STAMP
 
 MAX_IMAGES = 500_000
 # Small enough to be read back, whether it holds boxes or outlines.
@@ -52,7 +53,7 @@ class _Rle(BaseModel):
     counts: str | list[int]
 
 
-_NOT_ATTRIBUTES = {*_Annotation.model_fields, "id", "image_id", "area", "ignore", "score"}
+_NOT_ATTRIBUTES = {*_Annotation.model_fields, "id", "image_id", "area", "ignore"}
 
 
 def recognises(document: Any) -> bool:
@@ -79,6 +80,9 @@ class _CocoFile:
         for number, row in self._rows("annotations"):
             rows_of[_key(row.get("image_id"))].append((number, row))
         images = list(self._rows("images"))
+        scored = any(_has_score(row) for rows in rows_of.values() for _, row in rows)
+        # That a model found nothing in a photo is a prediction too.
+        vouches = source.model_labelled or not scored
         self.document.clear()  # From here on, a photo's rows are freed as its fruit are made.
         uses = Counter(_key(row.get("id")) for _, row in images)
         for key in sorted(rows_of.keys() - uses.keys()):
@@ -98,7 +102,10 @@ class _CocoFile:
                 continue
             if has_labels and uses[key] == 1:
                 size = (image.width or 0, image.height or 0)
-                drawing = Drawing(self.name, photo, size, image.complete, self.split, "annotation")
+                complete = image.complete and vouches
+                drawing = Drawing(
+                    self.name, photo, size, complete, self.split, "annotation", scored
+                )
                 yield from read_drawing(source, drawing, rows, self._shape)
                 continue
             if has_labels:
@@ -112,7 +119,6 @@ class _CocoFile:
             annotation = _Annotation.model_validate(row)
         if annotation.iscrowd:
             raise BadLabel("a crowd region; if it is one fruit, set iscrowd to 0")
-        self.source.tally(self.name, SCORED, bool(row.get("score")))
         category = "" if annotation.category_id is None else _key(annotation.category_id)
         values = {key: value for key, value in row.items() if key not in _NOT_ATTRIBUTES}
         attributes = as_text(values | (annotation.attributes or {}))
@@ -143,6 +149,12 @@ class _CocoFile:
 
     def _report(self, cause: str, left_out: int = 0) -> None:
         self.source.report(self.name, cause, left_out)
+
+
+def _has_score(row: dict[str, Any]) -> bool:
+    inner = row.get("attributes")
+    places = (row, inner) if isinstance(inner, dict) else (row,)
+    return any(is_score(name, at[name]) for at in places for name in SCORE_NAMES if name in at)
 
 
 def _key(identifier: object) -> str:
@@ -225,4 +237,4 @@ def _annotation(fruit: LabelledFruit, photo: LabelledPhoto) -> dict[str, Any]:
         "segmentation": segmentation,
         "iscrowd": 0,
         "attributes": fruit.grades,
-    }
+    } | ({STAMP: fruit.stamp} if fruit.stamp else {})

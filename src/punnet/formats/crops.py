@@ -5,7 +5,8 @@ from pathlib import Path
 from punnet.core.crops import crop_fruit
 from punnet.core.images import decode, encode_jpeg
 from punnet.core.labelled import Dataset, LabelledPhoto
-from punnet.formats.files.splits import UNASSIGNED
+from punnet.formats.files.splits import exported_split
+from punnet.formats.stamps import STAMP
 
 UNGRADED = "ungraded"
 _QUALITY = 95
@@ -19,10 +20,10 @@ class Crops:
         self._levels = {name: _folder_names(each.ids) for name, each in dataset.attributes.items()}
         self._rows: list[tuple[object, ...]] = []
 
-    def add(self, photo: LabelledPhoto, stem: str) -> None:
+    def add(self, photo: LabelledPhoto, original: bytes, stem: str) -> None:
         if not photo.fruit:
             return
-        pixels, split = decode(photo.path), photo.split or UNASSIGNED
+        pixels, split = decode(original), exported_split(photo)
         for number, fruit in enumerate(photo.fruit, 1):
             name = f"{stem}_{number}.jpg"
             data = encode_jpeg(crop_fruit(pixels, fruit.xyxy), _QUALITY)
@@ -31,7 +32,8 @@ class Crops:
                 (self._folder / place).mkdir(parents=True, exist_ok=True)
                 (self._folder / place / name).write_bytes(data)
             grades = map(fruit.grades.get, self._levels)
-            self._rows.append((photo.name, *fruit.xyxy, fruit.id, name, photo.split, *grades))
+            about = (photo.name, *fruit.xyxy, fruit.id, name, photo.split and split)
+            self._rows.append((*about, *grades, fruit.stamp))
 
     def finish(self) -> None:
         import pandas
@@ -39,7 +41,8 @@ class Crops:
         from punnet.formats.table import write_table
 
         columns = ["photo", "x1", "y1", "x2", "y2", "fruit_id", "crop", "split", *self._levels]
-        write_table(pandas.DataFrame(self._rows, columns=columns), self._folder / "crops.csv")
+        table = pandas.DataFrame(self._rows, columns=[*columns, STAMP])
+        write_table(table, self._folder / "crops.csv")
 
 
 def _folder_names(levels: tuple[str, ...]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from punnet.formats.outgoing import INCOMPLETE, Outgoing
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import ellipse, number, polygon, turned_box, window
 from punnet.formats.shapes.placement import Placement
+from punnet.formats.stamps import STAMP
 
 
 def read(source: Source) -> Iterator[IncomingPhoto]:
@@ -131,7 +132,9 @@ def _meta(outgoing: Outgoing, split: str, photos: dict[str, LabelledPhoto]) -> E
         )
         for name, levels in outgoing.questions.items()
     ]
-    labels = [label(name, *questions) for name in outgoing.classes.names]
+    about = {"name": STAMP, "mutable": "False", "input_type": "text", "default_value": ""}
+    stamp = element("attribute", *(element(*pair) for pair in about.items()), element("values"))
+    labels = [label(name, *questions, stamp) for name in outgoing.classes.names]
     if not all(photo.complete for photo in photos.values()):
         labels.append(label(INCOMPLETE))
     facts = (element("name", split), element("size", str(len(photos))))
@@ -148,7 +151,8 @@ def _shapes(outgoing: Outgoing, fruit: LabelledFruit, group: int) -> Iterator[El
         for name in outgoing.questions
     )
     x1, y1, x2, y2 = fruit.xyxy
-    yield element("box", *grades, **shared, xtl=x1, ytl=y1, xbr=x2, ybr=y2)
+    stamp = element("attribute", fruit.stamp, name=STAMP)
+    yield element("box", *grades, stamp, **shared, xtl=x1, ytl=y1, xbr=x2, ybr=y2)
     if isinstance(mask := fruit.mask, Bitmap):
         place = {"left": mask.x, "top": mask.y, "width": mask.width, "height": mask.height}
         yield element("mask", **shared, rle=", ".join(map(str, mask.runs)), **place)

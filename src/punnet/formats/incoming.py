@@ -24,13 +24,16 @@ class KnownPhoto:
 class IncomingFruit:
     """A box with an area, inside the photo's upright frame. `attributes` omits missing values.
 
-    Fruit with equal `attributes` may share one dict, so it must not be changed.
+    Fruit with equal `attributes` may share one dict, so it must not be changed. `stamp` is
+    what a Punnet export wrote beside it. `rivals` are what other files of the source make of it.
     """
 
     xyxy: Box
     class_name: str
     attributes: dict[str, str] = field(default_factory=dict)
     mask: Mask | None = None
+    stamp: str = ""
+    rivals: tuple[tuple[str, "IncomingFruit"], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,7 @@ class IncomingPhoto:
     complete: bool = False
     split: Split | None = None
     known_id: int | None = None
+    label_file: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,7 @@ class Incoming:
     """Everything in one source. Whatever could not be read is named in `problems`.
 
     `left_out` counts the labelled objects among that. `videos` are files yet to be sampled.
+    `digest` is of the label files that were used, and `rival_digests` of each rival file.
     """
 
     format: str
@@ -62,3 +67,5 @@ class Incoming:
     problems: list[Problem] = field(default_factory=list)
     left_out: int = 0
     videos: list[IncomingPhoto] = field(default_factory=list)
+    digest: str = ""
+    rival_digests: dict[str, str] = field(default_factory=dict)

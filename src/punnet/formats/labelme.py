@@ -22,9 +22,10 @@ from punnet.formats.files.pairing import own_photo
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
-from punnet.formats.shapes.drawing import SCORED, Drawing, Shape, read_drawing
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import MAX_OUTLINE_NUMBERS, ellipse, polygon, window
 from punnet.formats.shapes.placement import Placement
+from punnet.formats.stamps import STAMP
 
 _VERSION = "5.5.0"
 _BOXES = ("rectangle", "rotation", "oriented_rectangle")
@@ -51,6 +52,8 @@ class _Shape(BaseModel, coerce_numbers_to_str=True):
     flags: dict[str, Any] | None = None
     attributes: dict[str, Any] | None = None
     mask: str | None = None
+    score: Any = None
+    punnet: str | None = None
 
 
 def recognises(document: Any) -> bool:
@@ -68,9 +71,9 @@ def read(source: Source, name: str, document: Any) -> Iterable[IncomingPhoto]:
         return ()
     flags = {flag for flag, is_set in (file.flags or {}).items() if is_set}
     source.tally(name, "flags on whole photos are left out", len(flags - {INCOMPLETE}))
-    source.tally(name, SCORED, sum(isinstance(r, dict) and bool(r.get("score")) for _, r in rows))
     size = (file.imageWidth or 0, file.imageHeight or 0)
-    drawing = Drawing(name, photo, size, INCOMPLETE not in flags, source.split(name))
+    scored = any(isinstance(row, dict) and row.get("score") for _, row in rows)
+    drawing = Drawing(name, photo, size, INCOMPLETE not in flags, source.split(name), scored=scored)
     return read_drawing(source, drawing, rows, _shape)
 
 
@@ -105,6 +108,8 @@ def _attributes(drawn: _Shape) -> dict[str, str]:
     values: dict[str, Any] = {
         "description": drawn.description,
         "difficult": drawn.difficult or None,
+        "score": drawn.score or None,
+        STAMP: drawn.punnet,
     }
     for flag, state in (drawn.flags or {}).items():
         if state is True and (valued := _VALUED_FLAG.fullmatch(flag[:200])):
@@ -160,7 +165,8 @@ def _shapes(outgoing: Outgoing, group: int, fruit: LabelledFruit) -> Iterator[di
             **more,
         }
 
-    yield shape("rectangle", fruit.xyxy, attributes=outgoing.classes.other_grades(fruit))
+    stamp = {STAMP: fruit.stamp} if fruit.stamp else {}
+    yield shape("rectangle", fruit.xyxy, attributes=outgoing.classes.other_grades(fruit), **stamp)
     if isinstance(mask := fruit.mask, Bitmap):
         png = io.BytesIO()
         Image.fromarray(mask.array().astype(np.uint8)).save(png, "PNG")

@@ -21,6 +21,7 @@ from punnet.formats.shapes.brush import decode_brush
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import cos_sin, ellipse, number, polygon, turned_box
 from punnet.formats.shapes.placement import Placement
+from punnet.formats.stamps import STAMP
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _ANSWERS = ("choices", "taxonomy", "text", "number", "rating")
@@ -35,6 +36,7 @@ class _Result(BaseModel, coerce_numbers_to_str=True):
     original_width: FiniteFloat | None = None
     original_height: FiniteFloat | None = None
     value: dict[str, Any] = {}
+    meta: dict[str, Any] | None = None
 
 
 class _Annotation(BaseModel):
@@ -169,6 +171,8 @@ def _shape(results: list[_Result], placement: Placement) -> Shape:
     shape = Shape("", group=first.parentID or first.id)
     values = {}
     for result in results:
+        if (note := _text((result.meta or {}).get("text"))).startswith(f"{STAMP} {{"):
+            values[STAMP] = note.removeprefix(STAMP)
         for key, answer in result.value.items():
             if key.endswith("labels") and answer and not shape.class_name:
                 shape.class_name = _text(answer)

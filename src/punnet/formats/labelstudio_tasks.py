@@ -10,6 +10,7 @@ from punnet.core.masks import Bitmap
 from punnet.formats.files.xml import as_xml, element
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
 from punnet.formats.shapes.brush import encode_brush
+from punnet.formats.stamps import STAMP
 
 # Keeps each file within what Label Studio takes in one upload, and Punnet reads at once.
 _FILE_BYTES = 40 * 2**20
@@ -87,7 +88,9 @@ def _results(
     x1, y1, x2, y2 = fruit.xyxy
     (x, y), (width, height) = percent(x1, y1), percent(x2 - x1, y2 - y1)
     box: dict[str, Any] = {"x": x, "y": y, "width": width, "height": height, "rotation": 0}
-    yield drawn("RectangleLabels", box)
+    # Label Studio keeps a region's note, whatever the labelling setup.
+    note = {"meta": {"text": [f"{STAMP} {fruit.stamp}"]}} if fruit.stamp else {}
+    yield drawn("RectangleLabels", box) | note
     for name, level in outgoing.classes.other_grades(fruit).items():
         yield result(name, "choices", box | {"choices": [level]})
     if isinstance(fruit.mask, Bitmap):

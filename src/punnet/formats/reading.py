@@ -11,7 +11,7 @@ from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.images import PHOTO_SUFFIXES, read_frame
 from punnet.core.video import VIDEO_SUFFIXES
 from punnet.formats.files.photo_index import loosely
-from punnet.formats.files.source import Source
+from punnet.formats.files.source import Source, digest_of
 from punnet.formats.incoming import Incoming, IncomingPhoto, KnownPhoto
 from punnet.formats.registry import read_labels
 from punnet.formats.unread import set_aside_mask_pictures, why_unread
@@ -19,11 +19,13 @@ from punnet.formats.unread import set_aside_mask_pictures, why_unread
 PHOTOS_ONLY = "photos"
 
 
-def read_source(path: Path, known: Callable[[], Iterable[KnownPhoto]] = tuple) -> Incoming:
+def read_source(
+    path: Path, known: Callable[[], Iterable[KnownPhoto]] = tuple, *, model_labelled: bool = False
+) -> Incoming:
     """Everything at `path`, sorted by name. Photos are not decoded: only headers are read.
 
     The format is "photos", a format's name, or several names joined by "+". `known` lists the
-    project's photos, for labels that come without theirs.
+    project's photos, for labels that come without theirs. Predictions need `model_labelled`.
     """
     if not (path.is_file() or path.is_dir()):
         raise PunnetError(f"There is no file or folder at {path}. Check the path.")
@@ -31,13 +33,13 @@ def read_source(path: Path, known: Callable[[], Iterable[KnownPhoto]] = tuple) -
         return _one_photo(path)
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
         return Incoming(PHOTOS_ONLY, [], videos=[IncomingPhoto(path.absolute(), path.name)])
-    source = _open(path, known)
+    source = _open(path, known, model_labelled)
     versions: dict[str, list[IncomingPhoto]] = defaultdict(list)
     formats = set()
     for format, photo in read_labels(source):
         versions[photo.name].append(photo)
         formats.add(format)
-        if photo.fruit is not None:
+        if photo.fruit or photo.complete:
             source.labelled.add(photo.name)
     videos = []
     if source.chosen is None:
@@ -45,9 +47,15 @@ def read_source(path: Path, known: Callable[[], Iterable[KnownPhoto]] = tuple) -
         _add_the_rest(source, versions)
     if not (versions or videos) and (source.chosen or not source.problems):
         raise _nothing_in(path, source)
-    photos = [_settle(source, versions.pop(name)) for name in sorted(versions)]
+    photos = [_fullest(source, versions.pop(name)) for name in sorted(versions)]
     format = "+".join(sorted(formats)) or PHOTOS_ONLY
-    return Incoming(format, photos, source.all_problems(), source.left_out, videos)
+    digest = digest_of(
+        {source.root / photo.label_file for photo in photos if photo.fruit is not None}
+    )
+    rivals = {name for photo in photos for one in photo.fruit or () for name, _ in one.rivals}
+    rival_digests = {name: digest_of([source.root / name]) for name in rivals}
+    problems = source.all_problems()
+    return Incoming(format, photos, problems, source.left_out, videos, digest, rival_digests)
 
 
 def _one_photo(path: Path) -> Incoming:
@@ -58,15 +66,15 @@ def _one_photo(path: Path) -> Incoming:
     return Incoming(PHOTOS_ONLY, [IncomingPhoto(path.absolute(), path.name)])
 
 
-def _open(path: Path, known: Callable[[], Iterable[KnownPhoto]]) -> Source:
+def _open(path: Path, known: Callable[[], Iterable[KnownPhoto]], model_labelled: bool) -> Source:
     if path.is_dir():
-        source = Source(path.resolve(), None, known)
+        source = Source(path.resolve(), None, known, model_labelled)
         set_aside_mask_pictures(source)
         return source
     folder = path.parent.resolve()
     if folder.name.lower() in ("annotations", "labels"):  # The photos lie beside that folder.
-        return Source(folder.parent, f"{folder.name}/{path.name}", known)
-    return Source(folder, path.name, known)
+        return Source(folder.parent, f"{folder.name}/{path.name}", known, model_labelled)
+    return Source(folder, path.name, known, model_labelled)
 
 
 def _take_videos(source: Source) -> list[IncomingPhoto]:
@@ -94,17 +102,30 @@ def _add_the_rest(source: Source, versions: dict[str, list[IncomingPhoto]]) -> N
             source.report(name, cause)
 
 
-def _settle(source: Source, versions: list[IncomingPhoto]) -> IncomingPhoto:
-    """Of the label files that cover one photo, the one that says most about it wins."""
+def _fullest(source: Source, versions: list[IncomingPhoto]) -> IncomingPhoto:
+    """Of the label files that cover one photo, the one that says most about it gives its fruit.
+
+    What the others make of those fruit comes along, so that no grade wins unseen.
+    """
     best, *others = sorted(versions, key=_richness, reverse=True) if versions[1:] else versions
     for other in others:
-        if best.fruit and other.fruit and other.fruit != best.fruit:
-            theirs, ours = ([fruit.xyxy for fruit in each] for each in (other.fruit, best.fruit))
-            lost = len(theirs) - len(match(theirs, ours))
-            cause = "labelled differently in two files; the fuller labels are kept"
+        if not (best.fruit and other.fruit):
+            continue
+        fruit = list(best.fruit)
+        pairs = match([one.xyxy for one in other.fruit], [one.xyxy for one in fruit])
+        lost, differs = len(other.fruit) - len(pairs), len(pairs) < len(fruit)
+        for theirs, at in pairs.items():
+            rival, one = other.fruit[theirs], fruit[at]
+            differs |= replace(rival, rivals=one.rivals) != one
+            if (rival.class_name, rival.attributes) != (one.class_name, one.attributes):
+                fruit[at] = replace(one, rivals=(*one.rivals, (other.label_file, rival)))
+        if lost or differs:
+            cause = (
+                f"{best.label_file} and {other.label_file} label it differently. The first gives"
+                " the boxes; if the second is another person's work, import it by itself too"
+            )
             source.report(best.name, cause, lost)
-            if lost:
-                best = replace(best, complete=False)
+        best = replace(best, fruit=tuple(fruit), complete=best.complete and not lost)
     # A photo that some file trains on can't also be held out.
     splits = [photo.split for photo in (best, *others) if photo.split]
     split = "train" if "train" in splits else next(iter(splits), None)

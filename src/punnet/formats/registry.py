@@ -51,7 +51,7 @@ _JSON_READERS = {
     "labelstudio": (labelstudio.recognises, labelstudio.read),
 }
 _TABLE_READERS: dict[str, Reader] = {
-    "csv": table_dataset.reader(".csv", ".tsv"),
+    "csv": table_dataset.reader(".csv", ".tsv", ".txt"),
     "xlsx": table_dataset.reader(".xlsx"),
     "parquet": table_dataset.reader(".parquet"),
 }

@@ -2,16 +2,23 @@
 
 import posixpath
 from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from punnet.core.boxes import match
 from punnet.core.images import MAX_PIXELS
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.masks import Mask
+from punnet.core.schema import RIPENESS
+from punnet.formats.attributes import as_text
 from punnet.formats.bad_labels import BadLabel, validating
 from punnet.formats.files.source import Source
+from punnet.formats.incoming import IncomingPhoto
+from punnet.formats.stamps import STAMP, read_stamp
 
 SIDECAR = ".punnet.json"
 
@@ -25,6 +32,10 @@ class Extra(BaseModel):
     attributes: dict[str, Any] = {}
     xyxy: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = None
     mask: Mask | None = None
+    stamp: str | None = None
+
+    def texts(self) -> dict[str, str]:
+        return as_text(self.attributes | {STAMP: self.stamp})
 
 
 class _File(BaseModel):
@@ -48,6 +59,9 @@ class Sidecar:
         try:
             with validating():
                 file = _File.model_validate(source.json(self._name))
+            for extra in file.fruit:
+                if extra.stamp:
+                    read_stamp(extra.stamp)
         except BadLabel as error:
             source.report(self._name, error)
             self.complete = False
@@ -60,9 +74,33 @@ class Sidecar:
         waiting = self._waiting.get(row)
         return waiting.popleft() if waiting else None
 
-    def report_unused(self, lost: str) -> None:
-        if self._name and (unused := sum(map(len, self._waiting.values()))):
-            self._source.report(self._name, f"{unused} rows have changed; {lost} are left out")
+    def follow_edits(self, read: Iterable[IncomingPhoto]) -> Iterable[IncomingPhoto]:
+        """Give each row that was edited or rounded the extras of the box that it overlaps."""
+        unused = [extra for waiting in self._waiting.values() for extra in waiting]
+        if not (unused and self._name):
+            return read
+        stamped = [(extra, read_stamp(extra.stamp)) for extra in unused if extra.stamp]
+        photos, lost = list(read), len(unused)
+        for at, photo in enumerate(photos):
+            fruit = list(photo.fruit or ())
+            bare = [index for index, one in enumerate(fruit) if not one.stamp]
+            pairs = match([fruit[index].xyxy for index in bare], [own.xyxy for _, own in stamped])
+            for index, other in pairs.items():
+                one, (extra, _) = fruit[bare[index]], stamped[other]
+                # The class gives the ripeness, and may be what was edited.
+                kept = {k: v for k, v in as_text(extra.attributes).items() if k != RIPENESS}
+                fruit[bare[index]] = replace(
+                    one,
+                    attributes=kept | one.attributes,
+                    mask=one.mask or extra.mask,
+                    stamp=extra.stamp or "",
+                )
+            photos[at] = replace(photo, fruit=tuple(fruit)) if pairs else photo
+            lost -= len(pairs)
+        if lost:
+            cause = f"{lost} of its boxes are gone; their grades and outlines are left out"
+            self._source.report(self._name, cause)
+        return photos
 
 
 def write_sidecar(label_file: Path, photo: LabelledPhoto, extras: list[Extra]) -> None:

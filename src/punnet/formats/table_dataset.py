@@ -16,7 +16,8 @@ from punnet.formats.files.splits import split_of_file, split_of_folder
 from punnet.formats.incoming import IncomingFruit, IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS, Outgoing
 from punnet.formats.shapes.placement import Placement, check_fruit_count, place
-from punnet.formats.sheets.rows import Table, TableRow, read_table
+from punnet.formats.sheets.rows import Table, TableRow, is_table, read_table
+from punnet.formats.stamps import STAMP
 from punnet.formats.table import XLSX_CELL_CHARACTERS, table_writer
 
 _EDGES = ("x1", "y1", "x2", "y2")
@@ -30,6 +31,8 @@ _APART = "import it by itself, with --as NAME"
 def reader(*suffixes: str) -> Callable[[Source], Iterator[IncomingPhoto]]:
     def read(source: Source) -> Iterator[IncomingPhoto]:
         for name in source.label_files(*suffixes):
+            if not is_table(source.root / name):
+                continue
             source.unread.remove(name)
             with source.reporting(name):
                 yield from _photos(source, read_table(source.root / name, name))
@@ -43,10 +46,11 @@ def writer(ending: str) -> Callable[[Outgoing], None]:
         graded = sorted({name for photo in photos for one in photo.fruit for name in one.grades})
         columns: dict[str, type] = {"photo": str, **dict.fromkeys(_EDGES, float), "fruit_id": int}
         columns |= dict.fromkeys(graded, str) | {"split": str, "complete": int, "outline": str}
+        columns[STAMP] = str
         with table_writer(outgoing.folder / f"labels{ending}", columns) as write_rows:
             for split, named in outgoing.splits.items():
                 for name, photo in named.items():
-                    about = {"photo": f"images/{split}/{name}", "split": photo.split}
+                    about = {"photo": f"images/{split}/{name}", "split": photo.split and split}
                     cells = [_cells(one, outgoing.folder) for one in photo.fruit] or [{}]
                     write_rows(own | about | {"complete": photo.complete} for own in cells)
 
@@ -61,12 +65,14 @@ def _cells(one: LabelledFruit, folder: Path) -> dict[str, Any]:
         (folder / name).write_text(outline, encoding="utf-8")
         outline = name
     edges = dict(zip(_EDGES, one.xyxy, strict=True))
-    return {**one.grades, **edges, "fruit_id": one.id, "outline": outline or None}
+    return {**one.grades, **edges, "fruit_id": one.id, "outline": outline or None, STAMP: one.stamp}
 
 
 def _photos(source: Source, table: Table) -> Iterator[IncomingPhoto]:
     if table.predicted:
-        raise BadLabel(f"it has a confidence column, so it holds a model's predictions; {_APART}")
+        raise BadLabel(
+            f"it has a confidence or score column, so it holds a model's predictions; {_APART}"
+        )
     if table.rows and not any(row.xyxy or _layout(row, "complete") for row in table.rows):
         raise BadLabel(f"it has no boxes; if it answers for fruit in the project, {_APART}")
     by_photo, lost = _by_photo(source, table)
@@ -125,7 +131,7 @@ def _photo(source: Source, table: Table, name: str, rows: list[TableRow]) -> Inc
     complete = whole and not any(mark.casefold() in _NO for mark in marks)
     otherwise = source.split(name) or split_of_file(table.name)
     split = split_of_folder(_layout(rows[0], "split"), otherwise)
-    return source.incoming(name, tuple(fruit.values()), complete, split)
+    return source.incoming(name, tuple(fruit.values()), complete, split, table.name)
 
 
 def _fruit(
@@ -143,7 +149,8 @@ def _fruit(
         file = source.find(str(PurePosixPath(table.name).parent / outline[:300]))
         with source.reporting(row.place), validating():
             mask = placement.mask(_MASK.validate_json(source.text(file) if file else outline))
-    return IncomingFruit(placement.box(*row.xyxy), row.class_name or UNGRADED_CLASS, answers, mask)
+    class_name = row.class_name or UNGRADED_CLASS
+    return IncomingFruit(placement.box(*row.xyxy), class_name, answers, mask, row.stamp)
 
 
 def _layout(row: TableRow, column: str) -> str:

@@ -15,7 +15,7 @@ _CAUSES = {
     f"labels in this format are not read; {_REMEDY}": ".jsonl .ndjson .tfrecord .geojson",
     "an archive; unpack it and import the folder": ".zip .tar .gz .tgz .7z .rar",
     "a kind of picture that is not read; save it as JPEG": (
-        ".gif .avif .jxl .jp2 .ppm .dng .cr2 .cr3 .nef .arw .raf .orf .rw2"
+        ".gif .jxl .jp2 .ppm .dng .cr2 .cr3 .nef .arw .raf .orf .rw2"
     ),
     "a kind of video that is not read; save it as MP4": ".mts .m2ts .mpg .mpeg .wmv .flv .3gp",
 }

@@ -89,8 +89,7 @@ def _read_file(source: Source, name: str, image_sets: _ImageSets) -> Iterable[In
     split = image_sets.split(photo) or source.split(name)
     drawing = Drawing(name, photo, (width, height), sidecar.complete, split, "object")
     found = read_drawing(source, drawing, objects, partial(_shape, sidecar))
-    sidecar.report_unused("their outlines, and any grades that the XML lacks,")
-    return found
+    return sidecar.follow_edits(found)
 
 
 def _shape(sidecar: Sidecar, drawn: Element, placement: Placement) -> Shape:
@@ -111,7 +110,7 @@ def _shape(sidecar: Sidecar, drawn: Element, placement: Placement) -> Shape:
             raise BadLabel("bndbox is in fractions of the photo, and VOC's is in pixels")
         shape.box = turned_box((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, degrees)
         if extra := sidecar.take(row):
-            shape.attributes = as_text(extra.attributes) | shape.attributes
+            shape.attributes = extra.texts() | shape.attributes
             shape.box, shape.mask = extra.xyxy or shape.box, extra.mask or shape.mask
     elif not shape.mask:
         raise BadLabel("it has no bndbox")
@@ -161,7 +160,9 @@ def _extra(outgoing: Outgoing, fruit: LabelledFruit, photo: LabelledPhoto) -> Ex
     x1, y1 = min(x1, photo.width - 1), min(y1, photo.height - 1)
     row = (x1, y1, max(x2, x1 + 1), max(y2, y1 + 1))
     grades = outgoing.classes.other_grades(fruit)
-    return Extra(row=row, attributes=grades, xyxy=fruit.xyxy, mask=fruit.mask)
+    return Extra(
+        row=row, attributes=grades, xyxy=fruit.xyxy, mask=fruit.mask, stamp=fruit.stamp or None
+    )
 
 
 def _annotation(

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.files import staged_folder
-from punnet.core.images import PHOTO_SUFFIXES, portable
+from punnet.core.images import PHOTO_SUFFIXES, content_hash, portable
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.formats.crops import Crops
 from punnet.formats.files.photo_index import loosely
-from punnet.formats.files.splits import UNASSIGNED
+from punnet.formats.files.splits import exported_split
 from punnet.formats.outgoing import INCOMPLETE, Classes, Outgoing
 from punnet.formats.registry import WRITERS, Writer
 
@@ -21,11 +22,15 @@ FORMATS = (*WRITERS, CROPS)
 _UNSAFE_IN_NAMES = re.compile(r'[<>:"|?*\x00-\x1f]|^\.|^__MACOSX|[\ufffe\uffff]')
 _MAX_STEM_BYTES = 200
 # Trainers pass over files with these names, and decoders go by a file's content.
-_RARE_SUFFIXES = frozenset({".jfif", ".mpo", ".heic", ".heif"})
+_RARE_SUFFIXES = frozenset({".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif"})
 
 
 def write_dataset(
-    dataset: Dataset, out: Path, format: str, on_progress: OnProgress = quietly
+    dataset: Dataset,
+    out: Path,
+    format: str,
+    on_progress: OnProgress = quietly,
+    on_written: Callable[[LabelledPhoto], None] = lambda _: None,
 ) -> list[Problem]:
     """Write photos and labels into the new or empty folder `out`; name the photos left out.
 
@@ -45,8 +50,9 @@ def write_dataset(
         )
         for done, photo in enumerate(dataset.photos, 1):
             try:
-                export.add(photo, stems.new(photo.name))
+                export.add(photo, _intact(photo), stems.new(photo.name))
                 written.append(photo)
+                on_written(photo)
             except BadPhoto as error:
                 cause = f"its file can't be read: {error}; {len(photo.fruit)} fruit are left out"
                 problems.append(Problem(photo.name, cause))
@@ -62,6 +68,16 @@ def write_dataset(
     return problems
 
 
+def _intact(photo: LabelledPhoto) -> bytes:
+    try:
+        data = photo.path.read_bytes()
+    except OSError as error:
+        raise BadPhoto(error.strerror) from None
+    if photo.hash and content_hash(data) != photo.hash:
+        raise BadPhoto("it has changed since it was stored")
+    return data
+
+
 class _Copies:
     """The photos themselves, in the two datasets of an export, and then their labels."""
 
@@ -72,18 +88,12 @@ class _Copies:
             for place in (folder, folder / INCOMPLETE)
         )
 
-    def add(self, photo: LabelledPhoto, stem: str) -> None:
-        try:
-            data, new_suffix = portable(photo.path.read_bytes())
-        except OSError as error:
-            raise BadPhoto(error.strerror) from None
+    def add(self, photo: LabelledPhoto, data: bytes, stem: str) -> None:
+        data, new_suffix = portable(data)
         given = PurePosixPath(photo.name).suffix
         is_usual = given.lower() in PHOTO_SUFFIXES - _RARE_SUFFIXES
         name = stem + (new_suffix or (given if is_usual else ".jpg"))
-        outgoing, split = (
-            self._whole if photo.complete else self._partial,
-            photo.split or UNASSIGNED,
-        )
+        outgoing, split = self._whole if photo.complete else self._partial, exported_split(photo)
         folder = outgoing.folder / self._writer.photo_folder.format(split=split)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)

@@ -15,7 +15,6 @@ import yaml
 
 from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
 from punnet.core.masks import Polygons
-from punnet.formats.attributes import as_text
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source, suffix
 from punnet.formats.files.splits import UNASSIGNED
@@ -100,7 +99,7 @@ def _lines(source: Source, name: str) -> list[tuple[int, str]]:
     text = source.text(name)
     if text.count("\n") > _MAX_LINES:
         raise BadLabel(f"over the limit of {_MAX_LINES:,} lines")
-    numbered = enumerate(text.split("\n"), 1)
+    numbered = enumerate(text.splitlines(), 1)
     return [(number, line) for number, line in numbered if line.strip() and line[0] != "#"]
 
 
@@ -115,8 +114,7 @@ def _labelled(
     sidecar = Sidecar(source, name)
     drawing = Drawing(name, photo, sidecar.size, sidecar.complete, split, "line")
     found = read_drawing(source, drawing, lines, partial(_shape, classes, sidecar))
-    sidecar.report_unused("their grades and outlines")
-    return found
+    return sidecar.follow_edits(found)
 
 
 def _numbers(line: str) -> Row:
@@ -148,7 +146,7 @@ def _shape(classes: ClassList, sidecar: Sidecar, line: str, placement: Placement
         x, y, width, height = pixels
         drawn.box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
     if extra := sidecar.take(row):
-        drawn.attributes, drawn.mask = as_text(extra.attributes), extra.mask or drawn.mask
+        drawn.attributes, drawn.mask = extra.texts(), extra.mask or drawn.mask
     return drawn
 
 
@@ -164,7 +162,12 @@ def write(outgoing: Outgoing) -> None:
             lines = [_line(outgoing.classes.index(fruit), fruit, photo) for fruit in photo.fruit]
             (folder / f"{stem}.txt").write_text("".join(lines), encoding="ascii")
             extras = [
-                Extra(row=_numbers(line), attributes=fruit.grades, mask=fruit.mask)
+                Extra(
+                    row=_numbers(line),
+                    attributes=fruit.grades,
+                    mask=fruit.mask,
+                    stamp=fruit.stamp or None,
+                )
                 for line, fruit in zip(lines, photo.fruit, strict=True)
             ]
             write_sidecar(folder / f"{stem}.txt", photo, extras)

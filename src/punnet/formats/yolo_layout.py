@@ -12,7 +12,7 @@ from punnet.core.labelled import SPLITS, Split
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.photo_index import loosely
 from punnet.formats.files.source import Source, ancestors, suffix
-from punnet.formats.files.splits import UNASSIGNED, split_of_folder
+from punnet.formats.files.splits import LEAKED, UNASSIGNED, split_of_folder
 
 MAX_YAML_MB = 1
 NUMBER_ROW = re.compile(r"^[ \t]*\d[.\d]{0,20}([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
@@ -28,6 +28,10 @@ class ClassList:
 
     names: dict[int, str]
     has_keypoints: bool = False
+
+
+def may_name_classes(name: str) -> bool:
+    return suffix(name) in (".yaml", ".yml") or bool(_CLASS_FILE.fullmatch(name))
 
 
 class Layout:
@@ -69,7 +73,7 @@ class Layout:
         """By the lists of photos, then by folder names, then by the folders in `data.yaml`."""
         folders = map(loosely, ancestors(photo))
         declared = next((self._folders[up] for up in folders if up in self._folders), None)
-        if UNASSIGNED in photo.split("/"):
+        if {UNASSIGNED, LEAKED} & set(photo.split("/")):
             declared = None
         return self._listed.get(photo) or self._source.split(photo) or declared
 
@@ -128,6 +132,9 @@ def _load_yaml(text: str) -> Any:
     except RecursionError:
         raise BadLabel("not usable YAML: it is nested too deeply") from None
     except yaml.YAMLError as error:
+        if isinstance(error, yaml.MarkedYAMLError) and "'\\t'" in str(error.problem):
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise BadLabel(f"line {line} has a tab, which YAML forbids; use spaces") from None
         raise BadLabel(f"not valid YAML: {' '.join(str(error).split())}") from None
 
 

@@ -57,7 +57,8 @@ def test_grades_that_punnet_filled_in_are_nobodys_second_opinion(project, tmp_pa
     write_table(table.assign(occlusion=[0, 1, 0], call="skip"), tmp_path / "filled.xlsx")
     report = project.import_(tmp_path / "filled.xlsx", author="Bo")
     assert (report.grades, report.new_grades, report.differing) == (9, 4, 1)
-    assert "5 grades only repeat" in report.problems[-1].cause
+    passed = [one.cause[:12] for one in report.problems if "grades" in one.cause]
+    assert passed == (["5 grades onl"] if writer == "decide" else ["4 grades onl", "1 exported g"])
     assert disputed(project) == [2]
     assert project.photo(1).fruit[2].grades["occlusion"].level == "2"
     assert project.agreement.report().questions["ripeness"].fruit == 0
@@ -134,6 +135,6 @@ def test_predictions_and_verdicts_do_not_pass_for_a_persons_answers(project, tmp
 
 
 def test_answers_without_a_name_never_replace_earlier_ones(project):
-    with pytest.raises(PunnetError, match="--as NAME"):
-        answer(project, "fruit_id,occlusion", "1,2", author=None)
-    assert answer(project, "fruit_id,occlusion,call", "1,0,skip", author=None).new_grades == 1
+    assert answer(project, "fruit_id,occlusion", "1,2", "2,0", author=None).new_grades == 2
+    assert disputed(project) == [1]
+    assert answer(project, "fruit_id,occlusion", "1,2", "2,0", author=None).batch is None

@@ -107,8 +107,8 @@ def test_importing_again_keeps_what_people_changed(project, tmp_path):
 
 
 def test_a_corrected_file_updates_and_a_second_opinion_disputes(project, tmp_path):
-    project.import_(coco(tmp_path / "in", ("green", [10, 10, 50, 50], {})))
-    project.import_(coco(tmp_path / "in", ("red", [12, 10, 50, 50], {})))
+    project.import_(coco(tmp_path / "in", ("green", [10, 10, 50, 50], {})), author="A")
+    project.import_(coco(tmp_path / "in", ("red", [12, 10, 50, 50], {})), author="A")
     (fruit,) = project.photo(1).fruit
     assert (fruit.xyxy, fruit.grades["ripeness"].level) == ((12, 10, 62, 60), "ripe")
     project.import_(coco(tmp_path / "in", ("green", [12, 10, 50, 50], {})), author="B")
@@ -159,7 +159,7 @@ def test_a_burst_is_one_scene_but_a_camera_that_never_pauses_is_not(project, tmp
 
 def test_an_import_moves_only_its_own_authors_boxes_and_a_models(project, tmp_path):
     def left_edge_after(x, **who):
-        report = project.import_(coco(tmp_path / "in", ("red", [x, 10, 50, 50], {})), **who)
+        report = project.import_(coco(tmp_path / f"{x}", ("red", [x, 10, 50, 50], {})), **who)
         return project.photo(1).fruit[0].xyxy[0], len(report.problems)
 
     assert left_edge_after(10, model_labelled=True) == (10, 0)
@@ -170,11 +170,11 @@ def test_an_import_moves_only_its_own_authors_boxes_and_a_models(project, tmp_pa
 
 def test_a_box_that_a_corrected_file_dropped_stays_and_is_reported(project, tmp_path):
     fruit = [("red", [10, 10, 50, 50], {}), ("red", [200, 10, 50, 50], {})]
-    project.import_(coco(tmp_path / "in", *fruit))
-    (problem,) = project.import_(coco(tmp_path / "in", fruit[0])).problems
+    project.import_(coco(tmp_path / "in", *fruit), author="B")
+    (problem,) = project.import_(coco(tmp_path / "in", fruit[0]), author="B").problems
     assert (problem.cause.startswith("1 fruit"), project.status().fruit) == (True, 2)
     save(project, "A", SetState(fruit=2, value="deleted"))
-    assert project.import_(tmp_path / "in").problems == []
+    assert project.import_(tmp_path / "in", author="B").problems == []
 
 
 def test_labels_alone_land_on_photos_that_the_project_has(project, tmp_path):
@@ -255,7 +255,7 @@ def test_an_export_names_its_leaks_and_counts_removed_photos(project, tmp_path):
     project.gallery.remove([2], "Ana")
     report = export_labels(project.space, tmp_path / "out", "yolo", quietly)
     assert report.left_behind == {"removed photos": 1}
-    assert [one.cause[:17] for one in report.problems] == ["1 of these photos"]
+    assert [one.cause[:17] for one in report.problems] == ["1 photos of val a"]
 
 
 def test_an_export_that_returns_adds_only_what_was_changed(project, tmp_path):

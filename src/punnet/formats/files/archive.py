@@ -13,6 +13,7 @@ from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH
 
 MAX_ENTRIES = 500_000
 MAX_UNPACKED_GB = 20
+_MAX_NAME_BYTES = 255
 _REMEDY = "Unpack it yourself and import the folder."
 
 
@@ -63,6 +64,11 @@ def _destination(entry: ZipInfo) -> tuple[str, ...]:
         return ()
     if len(path.parts) > MAX_FOLDER_DEPTH:
         raise _Refused(f"is more than {MAX_FOLDER_DEPTH} folders deep")
+    if (longest := max(len(part.encode()) for part in path.parts or [""])) > _MAX_NAME_BYTES:
+        raise PunnetError(
+            f"The zip holds '{entry.filename[:40]}…', whose name takes {longest} bytes. Disks allow"
+            f" {_MAX_NAME_BYTES}, so shorten it and zip it again."
+        )
     if stat.S_ISLNK(entry.external_attr >> 16):
         raise _Refused(f"holds a link, '{entry.filename}'")
     if entry.flag_bits & 1:

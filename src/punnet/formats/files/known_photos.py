@@ -23,9 +23,9 @@ class KnownPhotos:
             return [name for name in names if loosely(name) == loosely(reference)] or names
 
         names = self._index.closest(reference, whole_names_first, is_stem=is_stem)
-        if not (names or is_stem):  # An export gives a HEIC out as a JPEG.
-            heic = re.sub(r"\.jpg$", ".heic", reference)
-            names = self._index.closest(heic, whole_names_first, is_stem=False)
+        for ending in () if is_stem else (".heic", ".heif", ".hif", ".avif"):
+            original = re.sub(r"\.jpg$", ending, reference)  # Exports give these out as JPEGs.
+            names = names or self._index.closest(original, whole_names_first, is_stem=False)
         found = [photo for name in names for photo in self.by_name[name]]
         if not found:
             raise NoSuchPhoto(f"the photo '{reference}' is not with the labels or in the project")

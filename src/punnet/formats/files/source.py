@@ -1,9 +1,10 @@
 """The files of one source. Readers reach files only through it, so no label can point outside."""
 
+import hashlib
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, readable
 from punnet.formats.files.known_photos import KnownPhotos
 from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH, PhotoIndex, loosely
 from punnet.formats.files.splits import split_of_folder
+from punnet.formats.files.text import read_text
 from punnet.formats.incoming import IncomingFruit, IncomingPhoto, KnownPhoto
 
 MAX_JSON_MB = 256
@@ -44,6 +46,19 @@ def ancestors(name: str) -> Iterator[str]:
     yield ""
 
 
+def digest_of(files: Collection[Path]) -> str:
+    """The same for the same label files wherever they lie, and "" for none.
+
+    Where there are several, their names count too, since a name may say which photo is meant.
+    """
+    parts = []
+    for path in files:
+        with path.open("rb") as file:
+            name = os.fsencode(path.name) if len(files) > 1 else b""
+            parts.append(name + hashlib.file_digest(file, "sha256").digest())
+    return hashlib.sha256(b"".join(sorted(parts))).hexdigest() if parts else ""
+
+
 def _parsed_bytes(text: str) -> int:
     """About how much memory a JSON text takes once parsed. Keys are shared, other strings not."""
     objects, lists, commas, keys, quotes = map(text.count, '{[,:"')
@@ -56,6 +71,7 @@ class Source:
     `chosen` is the label file that the user named, if they named one. `unread` holds the files
     other than photos that no reader has taken yet. `known` lists the project's photos, and is
     called only if a label's photo is not here. `labelled` has the photos that readers have covered.
+    Shapes with a model's score are read only if the labels are said to be `model_labelled`.
     """
 
     def __init__(
@@ -63,8 +79,9 @@ class Source:
         root: Path,
         chosen: str | None = None,
         known: Callable[[], Iterable[KnownPhoto]] = tuple,
+        model_labelled: bool = False,
     ) -> None:
-        self.root, self.chosen = root, chosen
+        self.root, self.chosen, self.model_labelled = root, chosen, model_labelled
         self.left_out = 0
         self._reports: Counter[str] = Counter()
         self.labelled: set[str] = set()
@@ -129,11 +146,13 @@ class Source:
         fruit: tuple[IncomingFruit, ...] | None = None,
         complete: bool = False,
         split: Split | None = None,
+        label_file: str = "",
     ) -> IncomingPhoto:
         """What a reader yields for a photo from `photos` or `locate`."""
         if known := self._borrowed.get(photo):
-            return IncomingPhoto(known.path, photo, fruit, complete, split, known.id)
-        return IncomingPhoto(self.root / photo, photo, fruit, complete, split or self.split(photo))
+            return IncomingPhoto(known.path, photo, fruit, complete, split, known.id, label_file)
+        split = split or self.split(photo)
+        return IncomingPhoto(self.root / photo, photo, fruit, complete, split, None, label_file)
 
     @contextmanager
     def reporting(self, name: str) -> Iterator[None]:
@@ -171,7 +190,7 @@ class Source:
 
     def text(self, name: str, limit_mb: int = MAX_TEXT_MB) -> str:
         with readable():
-            return self.sized(name, limit_mb).read_text(encoding="utf-8-sig")
+            return read_text(self.sized(name, limit_mb))
 
     def json(self, name: str) -> Any:
         text = self.text(name, MAX_JSON_MB)

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from punnet.core.labelled import Split
+from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.schema import plain
 
-UNASSIGNED = "unassigned"
+UNASSIGNED, LEAKED = "unassigned", "leaked"
 
 _WORDS: dict[str, Split] = {
     "train": "train",
@@ -19,6 +19,11 @@ _WORDS: dict[str, Split] = {
     "testing": "test",
 }
 _DECORATION = re.compile(r"\b(obj|data|set|images?|imgs?|labels)\b|20\d\d| ")
+
+
+def exported_split(photo: LabelledPhoto) -> str:
+    """A leaked photo is set apart: it can't measure a model, and must not teach one either."""
+    return LEAKED if photo.leaked else photo.split or UNASSIGNED
 
 
 def split_of_file(name: str) -> Split | None:
@@ -36,6 +41,6 @@ def split_of_folder(folder: str, otherwise: Split | None = None) -> Split | None
     """
     for part in reversed(folder.split("/")):
         word = _DECORATION.sub("", plain(part))
-        if word in _WORDS or word == UNASSIGNED:
+        if word in _WORDS or word in (UNASSIGNED, LEAKED):
             return _WORDS.get(word)
     return otherwise

@@ -9,14 +9,19 @@ from typing import TypeVar
 from punnet.core.boxes import Box, match
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO, Split
 from punnet.core.masks import Bitmap, Mask, union
+from punnet.formats.attributes import take_score
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingFruit, IncomingPhoto
 from punnet.formats.shapes.placement import Placement, check_fruit_count, place
+from punnet.formats.stamps import STAMP, read_stamp
 
 MAX_SHAPES_PER_PHOTO = 10 * MAX_FRUIT_PER_PHOTO
 MAX_MASK_PIXELS = 400_000_000
-SCORED = "shapes have a model's score; if nobody checked them, import them as model-labelled"
+PREDICTIONS = (
+    "shapes with a model's score are predictions and are left out; to keep them, import their"
+    " file as model-labelled"
+)
 
 Row = TypeVar("Row")
 
@@ -38,7 +43,10 @@ class Shape:
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
-    """What `label_file` says of `photo`, besides its shapes. A `size` of zeros is not stated."""
+    """What `label_file` says of `photo`, besides its shapes. A `size` of zeros is not stated.
+
+    In a `scored` file, every score is a model's, even a whole number.
+    """
 
     label_file: str
     photo: str
@@ -46,6 +54,7 @@ class Drawing:
     complete: bool = True
     split: Split | None = None
     noun: str = "shape"
+    scored: bool = False
 
 
 def read_drawing(
@@ -76,7 +85,7 @@ def read_drawing(
         source.report(drawing.label_file, f"{error}; its labels are left out", len(rows))
         return (source.incoming(photo, split=drawing.split),)
     source.left_out += gathering.left_out
-    return (source.incoming(photo, fruit, gathering.complete, drawing.split),)
+    return (source.incoming(photo, fruit, gathering.complete, drawing.split, drawing.label_file),)
 
 
 class _Gathering:
@@ -88,6 +97,11 @@ class _Gathering:
 
     def add(self, number: int, shape: Shape) -> None:
         """Take a shape in, moving it to the upright frame."""
+        if take_score(shape.attributes, self.drawing.scored) and not self.source.model_labelled:
+            self.source.tally(self.drawing.label_file, PREDICTIONS)
+            self.complete = False
+            self.left_out += 1
+            return
         shape.class_name = unicodedata.normalize("NFC", shape.class_name)
         if shape.remark:
             self._report(number, shape.remark)
@@ -164,7 +178,9 @@ class _Gathering:
                 raise BadLabel("its mask is empty")
             frame = self.placement.frame
             box = Placement(frame, frame.width, frame.height).box(*mask.xyxy)
-        return IncomingFruit(box, first.class_name, self.source.shared(attributes), mask)
+        if stamp := attributes.pop(STAMP, ""):
+            read_stamp(stamp)
+        return IncomingFruit(box, first.class_name, self.source.shared(attributes), mask, stamp)
 
     def _report(self, number: int, cause: object) -> None:
         where = f"{self.drawing.noun} {number} ({self.drawing.photo})"

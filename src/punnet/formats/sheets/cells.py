@@ -5,12 +5,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 from zipfile import ZipFile
 
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.files.text import read_text
 from punnet.formats.table import XLSX_ROWS, unguarded
 
 MAX_TABLE_MB = 512
@@ -60,15 +62,14 @@ def _readable(path: Path) -> Iterator[None]:
         yield
     except BadLabel:
         raise
-    except UnicodeDecodeError:
-        raise BadLabel("not UTF-8 text; save it as CSV UTF-8 or as .xlsx") from None
     except Exception as error:  # On a damaged file, these libraries raise nearly anything.
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
         raise BadLabel(f"can't be read as {path.suffix} ({cause}); save it again") from None
 
 
 def _csv(path: Path, is_header: IsHeader) -> Iterator[Sheet]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    # Bytes, as a StringIO would take four for each character.
+    with TextIOWrapper(BytesIO(read_text(path).encode()), "utf-8", newline="") as file:
         for separator in _SEPARATORS:
             file.seek(0)
             if header := _header(_numbered(path, _records(file, separator, False)), is_header):
@@ -170,5 +171,5 @@ def _header(rows: _Rows, is_header: IsHeader) -> tuple[int, list[str]] | None:
     return next((row for row in texts if is_header(row[1])), None)
 
 
-_READERS = {".csv": _csv, ".tsv": _csv, ".xlsx": _xlsx, ".parquet": _parquet}
-TABLE_SUFFIXES = frozenset(_READERS)
+_READERS = {".csv": _csv, ".tsv": _csv, ".txt": _csv, ".xlsx": _xlsx, ".parquet": _parquet}
+TABLE_SUFFIXES = frozenset(_READERS) - {".txt"}

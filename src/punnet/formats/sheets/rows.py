@@ -10,9 +10,18 @@ from unicodedata import normalize
 from punnet.core.boxes import Box
 from punnet.core.errors import Problem
 from punnet.core.schema import CALL, plain
+from punnet.formats.attributes import is_score
 from punnet.formats.bad_labels import BadLabel
-from punnet.formats.sheets.cells import TITLE_ROWS, Cell, Sheet, read_sheets, text_of
+from punnet.formats.sheets.cells import (
+    TABLE_SUFFIXES,
+    TITLE_ROWS,
+    Cell,
+    Sheet,
+    read_sheets,
+    text_of,
+)
 from punnet.formats.sheets.numbers import Coordinates, whole_number
+from punnet.formats.stamps import STAMP, read_stamp
 
 # Headings are compared without case, spaces or punctuation; the first that a table has is used.
 _PHOTO = "photo image filename file photoname imagename imagefile imagepath photopath path img"
@@ -29,6 +38,7 @@ _CORNER_AND_SIZE = (
 _CALL = "call manualcall manualdecision decision"
 # What `score`, `decide`, `thin` and `review` work out, which is nobody's answer.
 _DERIVED = "confidence overlap scale reasons reason subject cluster clusterrank fruitrank remove"
+_ABOUT_THE_RUN = ("source", "policy", "warning", "unfamiliar")
 _MAX_BAD_ROWS = 10_000
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "-"})
 
@@ -42,7 +52,8 @@ _NO_HEADER = (
 class TableRow:
     """`answers` has the cells of all other columns, by heading, without the empty ones.
 
-    `size` is the frame that the box was drawn on, where the table gives one.
+    `size` is the frame that the box was drawn on, where the table gives one. `stamp` is what a
+    Punnet export wrote beside the fruit.
     """
 
     sheet: str
@@ -53,6 +64,7 @@ class TableRow:
     class_name: str
     answers: dict[str, str]
     size: tuple[float, float] = (0, 0)
+    stamp: str = ""
 
     @property
     def place(self) -> str:
@@ -72,6 +84,16 @@ class Table:
     damaged_photos: set[str] = field(default_factory=set)
     derived: list[str] = field(default_factory=list)
     predicted: bool = False
+
+
+def is_table(path: Path) -> bool:
+    """Excel saves its Unicode text as .txt, so such a file is a table if it has a header."""
+    if path.suffix.lower() != ".txt":
+        return path.suffix.lower() in TABLE_SUFFIXES
+    try:
+        return any(read_sheets(path, _is_header))
+    except BadLabel:
+        return False
 
 
 def read_table(path: Path, name: str) -> Table:
@@ -96,6 +118,8 @@ def read_table(path: Path, name: str) -> Table:
                     table.damaged_photos.add(text_of(cells[columns.photo]))
     if columns is None:
         raise BadLabel(_NO_HEADER)
+    answers = {id(row.answers): row.answers for row in table.rows}.values()
+    table.predicted |= any(is_score(*cell) for own in answers for cell in own.items())
     return table
 
 
@@ -136,6 +160,9 @@ class _Columns:
         # Beside `reasons`, `decision` is the gate's verdict and not a person's call.
         derived = [*_DERIVED.split(), *(["decision"] if "reasons" in self.at else [])]
         self.derived = [self.header[self._free.pop(key)] for key in derived if key in self._free]
+        self.stamp = self._take(STAMP)
+        if "reasons" in self.at or "remove" in self.at:
+            self._free = {key: at for key, at in self._free.items() if key not in _ABOUT_THE_RUN}
         call = self._take(_CALL)
         self.answers = {index: self.header[index] for index in self._free.values()}
         self.answers |= {} if call is None else {call: CALL}
@@ -153,10 +180,12 @@ class _Columns:
             raise BadLabel("more cells than the header has; put quotes around text with commas")
         cells = ["" if str(cell).casefold() in _MISSING else cell for cell in cells]
         cells += [""] * (len(self.header) - len(cells))
-        photo, class_name = (
+        photo, class_name, stamp = (
             "" if index is None else sys.intern(text_of(cells[index]))
-            for index in (self.photo, self.class_name)
+            for index in (self.photo, self.class_name, self.stamp)
         )
+        if stamp:
+            read_stamp(stamp)
         given = tuple(
             (name, text_of(cells[i])) for i, name in self.answers.items() if cells[i] != ""
         )
@@ -166,8 +195,8 @@ class _Columns:
         fruit_id = None if id_cell == "" else whole_number(id_cell)
         width, height = [self._numbers.read(cells[i] or 0.0) for i in self.size] or (0, 0)
         box = self._box([cells[index] for index in self.box])
-        answers = self._shared[given]
-        return TableRow(sheet, number, photo, box, fruit_id, class_name, answers, (width, height))
+        answers, size = self._shared[given], (width, height)
+        return TableRow(sheet, number, photo, box, fruit_id, class_name, answers, size, stamp)
 
     def _take(self, keys: str) -> int | None:
         return next((self._free.pop(key) for key in keys.split() if key in self._free), None)

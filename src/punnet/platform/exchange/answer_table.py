@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from sqlalchemy import Connection, select
@@ -13,20 +13,21 @@ from punnet.core.errors import Problem, PunnetError
 from punnet.core.images import is_litter
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import CALL, CANT_TELL, Attribute, plain
-from punnet.db.batches import has_exported
+from punnet.db.batches import find_author
+from punnet.db.datasets import project_id
 from punnet.db.imports import ImportBatch
-from punnet.db.labels import NewLabel, append_labels
-from punnet.db.photo_history import imported_levels
 from punnet.db.revisions import Reviser
-from punnet.db.tables import fruit, grades
+from punnet.db.sql import among
+from punnet.db.tables import fruit
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.classes import map_attributes
 from punnet.formats.files.source import Source, suffix
-from punnet.formats.sheets.cells import TABLE_SUFFIXES
-from punnet.formats.sheets.rows import Table, TableRow, read_table
+from punnet.formats.sheets.rows import Table, TableRow, is_table, read_table
+from punnet.formats.stamps import read_stamp
 from punnet.formats.table_dataset import LAYOUT_COLUMNS
+from punnet.platform.exchange.grade_merge import GradeMerge
+from punnet.platform.exchange.offers import answers, exported_grades
 from punnet.platform.exchange.report import ImportReport
-from punnet.platform.exchange.returned_grades import ReturnedGrades
 from punnet.platform.exchange.row_matching import Found, RowMatches
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import in_turns, transaction
@@ -36,20 +37,20 @@ _ADD_ALIAS = "add it as an alias in punnet.toml"
 _Answers = dict[tuple[int, str], str]
 
 
-def tables_alone(source: Path) -> list[Table]:
+def tables_alone(source: Path) -> dict[Path, Table]:
     """The table at `source`, or those in a folder that holds nothing else."""
     if source.is_dir():
-        for _, folders, files in os.walk(source):
+        for folder, folders, files in os.walk(source):
             folders[:] = [name for name in folders if not is_litter(name)]
-            if any(suffix(name) not in TABLE_SUFFIXES and not is_litter(name) for name in files):
-                return []
+            if not all(is_litter(name) or is_table(Path(folder, name)) for name in files):
+                return {}
         paths = {name: source / name for name in sorted(Source(source.resolve()).unread)}
     else:
-        paths = {source.name: source} if suffix(source.name) in TABLE_SUFFIXES else {}
-    tables = []
+        paths = {source.name: source} if is_table(source) else {}
+    tables = {}
     for name, path in paths.items():
         try:
-            tables.append(read_table(path, name))
+            tables[path] = read_table(path, name)
         except BadLabel as error:
             raise PunnetError(f"{name}: {error}.") from None
     return tables
@@ -65,8 +66,7 @@ class AnswerTableImport:
     on_progress: OnProgress
     _rows: list[TableRow] = field(init=False)
     _matches: RowMatches = field(init=False)
-    _shown: set[str] = field(default_factory=set)
-    _repeated: int = 0
+    _stamps: dict[int, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._rows = [row for table in self.tables for row in table.rows]
@@ -78,8 +78,9 @@ class AnswerTableImport:
         if any(table.predicted for table in self.tables):
             return False
         with self.space.db.read() as db:
-            if (self.batch.known_author(db), self.batch.note) in self._matches.boxed_by:
-                return True
+            own = self.batch.earlier_versions | {find_author(db, *self.batch.author)}
+        if any((author, self.batch.note) in self._matches.boxed_by for author in own):
+            return True
         has_boxes = any(row.photo and row.xyxy for row in self._rows)
         return has_boxes and not (self._matches.boxed_by or self._matches.fitting_ids)
 
@@ -92,33 +93,20 @@ class AnswerTableImport:
         classes = Counter(row.class_name for row in self._rows if row.class_name)
         report.map_classes(classes, class_map, self.space.settings.questions)
         by_photo = self._answers(report)
-        self._shown = self._filled_in_by_punnet()
-        if self.batch.author[0] == "unknown":
-            self._refuse_to_overwrite(by_photo)
         done = 0
         for turn in in_turns(by_photo, lambda photo: len(by_photo[photo])):
-            answers = {key: level for photo in turn for key, level in by_photo[photo].items()}
+            given = {key: level for photo in turn for key, level in by_photo[photo].items()}
             with transaction(self.space, dry_run) as db:
-                self._merge(db, turn, answers, report)
+                self._merge(db, turn, given, report)
             self.on_progress(Progress("Importing", done := done + len(turn), len(by_photo)))
-        if self._repeated:
-            cause = (
-                f"{self._repeated:,} grades only repeat those that Punnet wrote in it. If they were"
-                " given blind, keep just the photo, box and answer columns, and import it again"
-            )
-            report.problems.append(Problem(self.batch.note, cause))
         return report
 
-    def _filled_in_by_punnet(self) -> set[str]:
-        """The questions whose grades were in the table already, if this project wrote it."""
-        settings = self.space.settings
-        if self._matches.foreign or not self._matches.fitting_ids:
-            return set()
-        with self.space.db.read() as db:
-            if has_exported(db) and any("complete" in row.answers for row in self._rows):
-                return set(settings.questions)
-        judged = (table for table in self.tables if not table.predicted)
-        return set(settings.attributes if any("reasons" in t.derived for t in judged) else ())
+    @cached_property
+    def _filled_in(self) -> Collection[str]:
+        """The attributes whose grades were in the table already, if `decide` wrote it here."""
+        is_ours = self._matches.fitting_ids and not self._matches.foreign
+        decided = any("reasons" in table.derived and not table.predicted for table in self.tables)
+        return self.space.settings.attributes if is_ours and decided else ()
 
     def _answers(self, report: ImportReport) -> dict[int, _Answers]:
         """By photo id, each (fruit id, attribute)'s level."""
@@ -134,6 +122,8 @@ class AnswerTableImport:
                 report.left_out += 1
                 continue
             matched.add(found)
+            if row.stamp:
+                self._stamps[found.id] = row.stamp
             for attribute, level in given.items():
                 if by_photo[found.photo_id].setdefault((found.id, attribute), level) != level:
                     torn.add((found.photo_id, (found.id, attribute)))
@@ -177,10 +167,10 @@ class AnswerTableImport:
         columns = dict.fromkeys(column for row in table.rows for column in row.answers)
         asked: set[str | None] = {one for one in columns if plain(one) in map(plain, questions)}
         asked |= {None for row in table.rows if row.class_name}
-        if table.predicted and self.batch.author[1] != "model":
+        if table.predicted and self.batch.author.kind != "model":
             if not (asked := asked & {CALL}):
                 raise PunnetError(
-                    f"{table.name} has a confidence column, so its grades are a model's"
+                    f"{table.name} has a confidence or score column, so its grades are a model's"
                     " predictions. Import it with --model-labelled, or delete that column once a"
                     " person has checked every row."
                 )
@@ -197,47 +187,31 @@ class AnswerTableImport:
             report.problems.append(Problem(table.name, f"columns left out: {', '.join(unused)}"))
         return asked
 
-    def _refuse_to_overwrite(self, by_photo: dict[int, _Answers]) -> None:
-        """All imports without a name share an author, whose later answer replaces the earlier."""
-        with self.space.db.read() as db:
-            author = self.batch.known_author(db)
-            for turn in in_turns(by_photo, lambda photo: len(by_photo[photo])):
-                before = imported_levels(db, author, turn)
-                answers = (pair for photo in turn for pair in by_photo[photo].items())
-                if any(before.get(question, level) != level for question, level in answers):
-                    raise PunnetError(
-                        "These answers would replace others that were imported without a name."
-                        " Say who gave them (--as NAME), and differences will go to review."
-                    )
-
     def _merge(
-        self, db: Connection, photo_ids: list[int], answers: _Answers, report: ImportReport
+        self, db: Connection, photo_ids: list[int], given: _Answers, report: ImportReport
     ) -> None:
-        author = self.batch.known_author(db)
-        before = imported_levels(db, author, photo_ids)
-        new = {key: level for key, level in answers.items() if before.get(key) != level}
-        echoes = ReturnedGrades(db, author, photo_ids if self._shown else ())
-        entries = [
-            echoes.entry(*key, level) if key[1] in self._shown else NewLabel(*key, level, "import")
-            for key, level in new.items()
-        ]
-        new = {key: new[key] for key, entry in zip(new, entries, strict=True) if entry}
-        self._repeated += len(entries) - len(new)
-        report.new_grades += len(new)
-        here = fruit.c.photo_id.in_(photo_ids)
-        for row in db.execute(select(grades).join(fruit).where(here)):
-            level = new.get((row.fruit_id, row.attribute), CANT_TELL)
-            contested = row.disputed or row.level not in (None, level)
-            report.differing += level != CANT_TELL and contested and row.authors != [author]
-        if report.dry_run or not new:
+        merge = GradeMerge(db, self.batch, photo_ids, report)
+        project, questions = project_id(db), self.space.settings.questions
+        for (fruit_id, attribute), level in given.items():
+            stamp = read_stamp(text) if (text := self._stamps.get(fruit_id)) else None
+            exported = exported_grades(stamp, questions, "", {})
+            offered = answers(self.batch.author, {attribute: level}, exported)
+            if attribute in self._filled_in and not stamp:
+                offered = merge.as_edit(fruit_id, *offered)
+            merge.add(fruit_id, offered, at_home=stamp is not None and stamp.project == project)
+        if report.dry_run:
             return
-        batch, _ = self.batch.open(db)
-        append_labels(db, batch, [entry for entry in entries if entry])
-        if self.batch.author[1] != "model":  # A person who grades a suggested fruit confirms it.
-            graded = {fruit_id for (fruit_id, _), level in new.items() if level != CANT_TELL}
-            for row in db.execute(select(fruit).where(here, fruit.c.state == "unconfirmed")).all():
-                if row.id in graded:
-                    Reviser(db, batch, row.photo_id, "import").revise(row.id, "state", "confirmed")
+        merge.write()
+        # A person who grades a suggested fruit confirms it.
+        graders = {
+            fruit_id: one.author
+            for fruit_id, one in merge.planned
+            if one.level != CANT_TELL and one.author.kind != "model"
+        }
+        suggested = select(fruit).where(among(fruit.c.id, graders), fruit.c.state == "unconfirmed")
+        for row in db.execute(suggested).all():
+            batch, _ = self.batch.open(db, graders[row.id])
+            Reviser(db, batch, row.photo_id, "import").revise(row.id, "state", "confirmed")
 
 
 def _level(column: str, text: str, questions: Mapping[str, Attribute]) -> dict[str, str]:

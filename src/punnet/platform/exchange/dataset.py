@@ -5,18 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from cachetools import LRUCache
 from more_itertools import chunked
 from sqlalchemy import func, select
 
+from punnet.core.authors import Author
 from punnet.core.errors import Problem
-from punnet.core.labelled import LabelledFruit, Split
+from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.db.imports import ImportBatch
 from punnet.db.photos import draw_splits
 from punnet.db.tables import photos
-from punnet.formats.classes import map_attributes
+from punnet.formats.classes import map_attributes, map_class
 from punnet.formats.incoming import Incoming, IncomingFruit, IncomingPhoto
+from punnet.formats.stamps import Stamp, own_stamps
 from punnet.platform.exchange.merge import Merge
+from punnet.platform.exchange.offers import Answer, Offer, answers, exported_grades, offer
 from punnet.platform.exchange.photos import Arrivals, Arrived, Prepared
 from punnet.platform.exchange.report import ImportReport
 from punnet.platform.workspace import Workspace
@@ -41,9 +45,11 @@ class DatasetImport:
     ) -> None:
         self._space, self._batch, self._report, self._split = space, batch, report, split
         self._arrivals = Arrivals(space, batch, archive, report.dry_run)
-        self._repeated = 0
+        self._rivals: dict[str, Author] = {}
         self._unmapped: Counter[str] = Counter()
-        self._mapped: dict[tuple[object, ...], tuple[dict[str, str], list[str]]] = {}
+        self._questions = space.settings.questions
+        self._mapped: LRUCache[tuple[object, ...], tuple[dict[str, str], list[str]]]
+        self._mapped = LRUCache(_REMEMBERED_MAPPINGS)
         self._first_labelled: dict[str, IncomingPhoto] = {}
 
     def run(
@@ -52,8 +58,13 @@ class DatasetImport:
         report, settings = self._report, self._space.settings
         report.problems, report.left_out = list(incoming.problems), incoming.left_out
         found = Counter(one.class_name for photo in incoming.photos for one in photo.fruit or ())
+        self._class_map = class_map
         report.map_classes(found, class_map, settings.questions)
         report.ungraded = dict.fromkeys(settings.attributes, 0)
+        with self._space.db.read() as db:
+            self._batch.identify(db, incoming.digest)
+            for name, digest in incoming.rival_digests.items():
+                self._rivals[name] = self._batch.author_of_file(db, name, digest)
         self._arrivals.start(on_progress)
         leaked_before, done, total = self._leaked(), 0, len(incoming.photos) + len(incoming.videos)
         stage = "Counting" if report.dry_run else "Importing"
@@ -67,14 +78,9 @@ class DatasetImport:
                 self._commit([(video, frame) for frame in some])
             on_progress(Progress(stage, done := done + 1, total))
         for text, count in self._unmapped.items():
-            cause = f"no level in punnet.toml matches it, so it was left off {count} fruit"
+            cause = "matches no level" if "=" in text else "is not an attribute"
+            cause = f"it {cause} of this project, so {count:,} fruit came in without it"
             report.problems.append(Problem(text, cause))
-        if self._repeated:
-            cause = (
-                f"{self._repeated:,} grades only repeat what this project exported. If they were"
-                " given blind, import them as a table of photos, boxes and answers"
-            )
-            report.problems.append(Problem(self._batch.note, cause))
         report.problems = list(dict.fromkeys(report.problems))
         report.leaked_photos = max(0, self._leaked() - leaked_before)
 
@@ -97,19 +103,16 @@ class DatasetImport:
                 for photo, arrived, split in arrivals
                 if self._count(photo, arrived, split) and isinstance(arrived, Arrived)
             ]
-            merge = Merge(db, self._batch, [one.id for _, one in labelled if one.id])
+            merge = Merge(db, self._batch, [one.id for _, one in labelled if one.id], report)
             for photo, arrived in labelled:
-                fruit = [self._graded(one) for one in photo.fruit or ()]
-                causes = merge.add(arrived.id, fruit, photo.complete)
+                fruit = photo.fruit or ()
+                stamps = own_stamps([(one.xyxy, one.stamp) for one in fruit])
+                causes = merge.add(arrived, list(map(self._offer, fruit, stamps)), photo.complete)
                 report.problems += [Problem(photo.name, cause) for cause in causes]
             if not report.dry_run:
                 waiting = [one.id for _, one in labelled if one.id and one.split is None]
                 draw_splits(db, waiting, self._space.settings.splits)
                 merge.write()
-        self._repeated += merge.repeated
-        report.left_out += merge.left_out
-        report.new_fruit += merge.new_fruit
-        report.new_grades += merge.new_grades
 
     def _count(self, photo: IncomingPhoto, arrived: Arrived | str, wanted: Split | None) -> bool:
         """Enter a photo in the report, and say whether it has labels to merge."""
@@ -134,22 +137,35 @@ class DatasetImport:
             report.left_out += boxes
         return first is photo
 
-    def _graded(self, one: IncomingFruit) -> LabelledFruit:
-        report, key = self._report, (one.class_name, *one.attributes.items())
-        if key not in self._mapped:
-            if len(self._mapped) > _REMEMBERED_MAPPINGS:  # An attribute may differ on every fruit.
-                self._mapped.clear()
-            own, unmapped = map_attributes(one.attributes, self._space.settings.questions)
-            self._mapped[key] = report.classes[one.class_name] | own, unmapped
-        grades, unmapped = self._mapped[key]
-        for text in unmapped:
-            self._unmapped[text] += 1
+    def _offer(self, one: IncomingFruit, stamp: Stamp | None) -> Offer:
+        report, author = self._report, self._batch.author
+        grades, unmapped = self._grades(one)
+        self._unmapped.update(unmapped)
         for attribute in report.ungraded:
             report.ungraded[attribute] += attribute not in grades
         report.fruit += 1
         report.grades += len(grades)
         report.outlines += one.mask is not None
-        return LabelledFruit(one.xyxy, grades, one.mask)
+        made = offer(author, one.xyxy, one.mask, stamp)
+        exported = exported_grades(stamp, self._questions, one.class_name, self._class_map)
+        made.answers = answers(author, grades, exported)
+        for name, rival in one.rivals:
+            # Only where it differs, so it is no sample for the agreement figures.
+            made.answers += [
+                Answer(self._rivals[name], attribute, level, grades.get(attribute))
+                for attribute, level in self._grades(rival)[0].items()
+                if level not in (grades.get(attribute), exported.get(attribute, [None])[0])
+            ]
+        return made
+
+    def _grades(self, one: IncomingFruit) -> tuple[dict[str, str], list[str]]:
+        """Its grades, and the attributes that give none."""
+        key = (one.class_name, *one.attributes.items())
+        if key not in self._mapped:
+            own, unmapped = map_attributes(one.attributes, self._questions)
+            by_class = map_class(one.class_name, self._questions, self._class_map)
+            self._mapped[key] = by_class | own, unmapped
+        return self._mapped[key]
 
     def _leaked(self) -> int:
         with self._space.db.read() as db:

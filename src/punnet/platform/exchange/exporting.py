@@ -1,60 +1,123 @@
-"""Exports the current labels, counting what goes out and what stays behind."""
+"""Exports the current labels with their authors, counting what goes out and what stays behind."""
 
-import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from more_itertools import chunked
 from sqlalchemy import Connection, func, select
 
+from punnet.core.authors import Author
 from punnet.core.errors import Problem
-from punnet.core.progress import OnProgress
-from punnet.db.batches import note_export
-from punnet.db.datasets import as_dataset, current_labels
+from punnet.core.labelled import LabelledFruit, LabelledPhoto
+from punnet.core.progress import OnProgress, Progress
+from punnet.core.settings import Team
+from punnet.db.datasets import PhotoLabels, as_dataset, current_labels, grade_authors, project_id
+from punnet.db.photo_history import PhotoHistory, histories
 from punnet.db.photos import KEPT
 from punnet.db.tables import fruit, grades, photos
+from punnet.db.visibility import awaits_blind_answer
+from punnet.formats.files.splits import LEAKED
+from punnet.formats.stamps import Stamp, StampedGrade, outline_sum
 from punnet.formats.writing import write_dataset
 from punnet.platform.workspace import Workspace
+
+_STAMPED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
 class ExportReport:
-    """`left_behind` counts, by kind, what is removed or is not a settled label."""
+    """`left_behind` counts, by kind, what is removed, disputed or not yet confirmed.
+
+    `lost_photos` are missing from the export because their files are missing or damaged.
+    """
 
     format: str
     photos: int
     fruit: int
     grades: int
     outlines: int
+    lost_photos: int
     left_behind: dict[str, int]
     problems: list[Problem]
 
 
 def export_labels(
-    space: Workspace, out: Path, format: str, on_progress: OnProgress
+    space: Workspace, out: Path, format: str, on_progress: OnProgress, *, spare_blind: bool = False
 ) -> ExportReport:
+    """`spare_blind` leaves out the grades that could sway a blind answer still to come."""
     questions = space.settings.questions
     with space.db.read() as db:
-        dataset = as_dataset(db, space.store, questions, current_labels(db, questions))
-        left_behind = _unsettled(db)
-        leaked = db.scalar(select(func.count()).where(KEPT, photos.c.leaked))
-    problems = write_dataset(dataset, out, format.lower(), on_progress)
-    with space.db.write() as db:
-        note_export(db, format.lower())
-    if leaked:
+        labelled = current_labels(db, questions)
+        left_behind = _left_behind(db)
+        if spare_blind and (hidden := _hide_blind(db, space.settings.team, labelled)):
+            left_behind["grades that wait for a blind answer"] = hidden
+        dataset = as_dataset(db, space.store, questions, labelled)
+        by_id = dict(zip((one.photo_id for one in labelled), dataset.photos, strict=True))
+        dataset = replace(dataset, photos=tuple(_stamped(db, by_id, on_progress)))
+    del labelled, by_id
+    written: list[LabelledPhoto] = []
+    problems = write_dataset(dataset, out, format.lower(), on_progress, written.append)
+    if leaked := sum(photo.leaked for photo in written):
         cause = (
-            f"{leaked:,} of these photos show a scene that is in another split too, so figures"
-            " measured on them will be too good; `punnet duplicates` lists them"
+            f"{leaked:,} photos of val and test show a scene that is in another split too. They"
+            f" are set apart as '{LEAKED}': neither train nor measure on them"
         )
-        problems.append(Problem("val and test", cause))
-    named = {problem.source for problem in problems}
-    written = [p for p in dataset.photos if p.name not in named or os.access(p.path, os.R_OK)]
+        problems.append(Problem(LEAKED, cause))
     boxed = [one for photo in written for one in photo.fruit]
     graded, outlined = sum(len(one.grades) for one in boxed), sum(bool(one.mask) for one in boxed)
-    counts = (len(written), len(boxed), graded, outlined)
+    counts = (len(written), len(boxed), graded, outlined, len(dataset.photos) - len(written))
     return ExportReport(format.lower(), *counts, left_behind, problems)
 
 
-def _unsettled(db: Connection) -> dict[str, int]:
+def _hide_blind(db: Connection, team: Team, labelled: list[PhotoLabels]) -> int:
+    """Take those grades out of `labelled`, and return how many."""
+    query = select(*grades.c["fruit_id", "attribute"]).join(fruit).where(awaits_blind_answer(team))
+    levels = {one[0]: one[2] for photo in labelled for one in photo.fruit}
+    found = (levels.get(fruit_id, {}).pop(name, None) for fruit_id, name in db.execute(query))
+    return sum(level is not None for level in found)
+
+
+def _stamped(
+    db: Connection, by_id: dict[int, LabelledPhoto], on_progress: OnProgress
+) -> Iterator[LabelledPhoto]:
+    project, done = project_id(db), 0
+    leaked = set(db.scalars(select(photos.c.id).where(photos.c.leaked)))
+    for photo_ids in chunked(by_id, _STAMPED_AT_ONCE):
+        past, givers = histories(db, photo_ids), grade_authors(db, photo_ids)
+        for photo_id in photo_ids:
+            photo, history = by_id[photo_id], past[photo_id]
+            complete_by = history.author(None, "complete").credit if photo.complete else None
+            own = [
+                replace(one, stamp=_stamp(one, history, givers, project, complete_by).text())
+                for one in photo.fruit
+            ]
+            yield replace(photo, fruit=tuple(own), leaked=photo_id in leaked)
+        on_progress(Progress("Finding authors", done := done + len(photo_ids), len(by_id)))
+
+
+def _stamp(
+    one: LabelledFruit,
+    history: PhotoHistory,
+    givers: dict[tuple[int | None, str], list[Author]],
+    project: str,
+    complete_by: str | None,
+) -> Stamp:
+    return Stamp(
+        project=project,
+        xyxy=one.xyxy,
+        box_by=history.author(one.id, "box").credit,
+        outline_by=history.author(one.id, "mask").credit if one.mask else None,
+        outline_sum=outline_sum(one.mask) if one.mask else None,
+        complete_by=complete_by,
+        grades={
+            name: StampedGrade(level=level, by=[giver.credit for giver in givers[one.id, name]])
+            for name, level in one.grades.items()
+        },
+    )
+
+
+def _left_behind(db: Connection) -> dict[str, int]:
     counted = select(func.count()).select_from(fruit.join(photos)).where(KEPT)
     confirmed = counted.join(grades).where(fruit.c.state == "confirmed")
     kinds = {

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from punnet.core.authors import Author, AuthorKind, clean_name
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress
-from punnet.db.batches import AuthorKind, clean_name
 from punnet.db.imports import ImportBatch
 from punnet.db.photos import KEPT, storable
 from punnet.db.tables import photos
 from punnet.formats.files.archive import unpack
+from punnet.formats.files.source import digest_of
 from punnet.formats.incoming import Incoming, KnownPhoto
 from punnet.formats.reading import read_source
 from punnet.platform.exchange.answer_table import AnswerTableImport, tables_alone
@@ -35,7 +36,7 @@ def import_source(
 ) -> ImportReport:
     if not source.exists():
         raise PunnetError(f"{source} does not exist. Check the path.")
-    who = (clean_name(author[0]), author[1])
+    who = Author(clean_name(author[0]), author[1])
     batch = ImportBatch(who, storable(str(source.resolve())), _name_of(source.resolve(), space))
     on_progress(Progress("Reading", 0, 1))
     with _unpacked(source, space) as place:
@@ -45,7 +46,7 @@ def import_source(
             on_progress(Progress("Reading", 1, 1))
             report = opinions.run(class_map, dry_run)
         else:
-            incoming = _read(space, place, source)
+            incoming = _read(space, place, source, who.kind == "model")
             on_progress(Progress("Reading", 1, 1))
             archive = None if place == source else source
             report = ImportReport(incoming.format, dry_run)
@@ -56,6 +57,7 @@ def import_source(
         with space.db.write() as db:
             batch.finish(db)
     report.batch = batch.id
+    report.name_passed(batch.note)
     if (unnamed := len(report.problems) - _MAX_PROBLEMS) > 0:
         report.problems[_MAX_PROBLEMS:] = [Problem(batch.note, f"{unnamed:,} more problems")]
     return report
@@ -81,11 +83,15 @@ def _as_opinions(
     space: Workspace, place: Path, batch: ImportBatch, on_progress: OnProgress
 ) -> AnswerTableImport | None:
     tables = tables_alone(place)
-    opinions = AnswerTableImport(space, tables, batch, on_progress) if tables else None
-    return None if opinions and opinions.are_a_dataset() else opinions
+    if not tables:
+        return None
+    with space.db.read() as db:
+        batch.identify(db, digest_of(tables))
+    opinions = AnswerTableImport(space, list(tables.values()), batch, on_progress)
+    return None if opinions.are_a_dataset() else opinions
 
 
-def _read(space: Workspace, place: Path, source: Path) -> Incoming:
+def _read(space: Workspace, place: Path, source: Path, model_labelled: bool) -> Incoming:
     def known() -> list[KnownPhoto]:
         with space.db.read() as db:
             rows = db.execute(select(photos).where(KEPT))
@@ -94,7 +100,7 @@ def _read(space: Workspace, place: Path, source: Path) -> Incoming:
                 for row in rows
             ]
 
-    incoming = read_source(place, known)
+    incoming = read_source(place, known, model_labelled=model_labelled)
     if not (incoming.photos or incoming.videos):
         causes = "".join(f" {p.source}: {p.cause}." for p in incoming.problems[:3])
         raise PunnetError(

@@ -1,131 +1,149 @@
-"""Merges imported labels with those that the project already holds."""
+"""Merges imported fruit with those that the project already holds."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from punnet.core.labelled import MAX_FRUIT_PER_PHOTO, LabelledFruit
-from punnet.db.batches import has_exported
+from punnet.core.authors import Author
+from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
+from punnet.db.datasets import MASK, project_id
 from punnet.db.imports import ImportBatch
-from punnet.db.labels import NewLabel, append_labels, import_first_labels
-from punnet.db.photo_history import PhotoHistory, histories, imported_levels
-from punnet.db.revisions import Reviser, import_complete, import_fruit
-from punnet.platform.exchange.returned_grades import ReturnedGrades
+from punnet.db.photo_history import PhotoHistory, histories, same_box
+from punnet.db.revisions import Reviser, box_of, import_complete, import_fruit
+from punnet.platform.exchange.grade_merge import GradeMerge
+from punnet.platform.exchange.offers import Answer, Offer
+from punnet.platform.exchange.photos import Arrived
+from punnet.platform.exchange.report import ImportReport
+
+_STAYS = "{} boxes or outlines differ from somebody else's in the project, which stay"
+_GONE = "{} fruit were deleted or marked as not a fruit in the project, and stay so"
+_UNLISTED = (
+    "{} fruit that this author imported before are not in these labels. They stay until deleted"
+    " in the editor"
+)
 
 
 class Merge:
     """Plans what some photos' labels add, then writes it in bulk within the same transaction.
 
-    It adds only what is new, and never overrules what a person did in the project.
+    It adds only what is new, and never overrules another author or work done in the project.
     """
 
-    def __init__(self, db: Connection, batch: ImportBatch, photo_ids: Collection[int]) -> None:
-        self._db, self._batch, self._author = db, batch, batch.known_author(db)
-        self._histories = histories(db, photo_ids)
-        self._imported = imported_levels(db, self._author, list(self._histories))
-        may_return = self._histories and has_exported(db)
-        self._echoes = (
-            ReturnedGrades(db, self._author, list(self._histories)) if may_return else None
-        )
-        self.repeated = self.left_out = 0
-        self._fruit: list[tuple[int, LabelledFruit]] = []
-        self._labels: list[NewLabel] = []
-        self._revisions: list[tuple[int, int | None, str, Any]] = []
-        self._complete: list[int] = []
+    def __init__(
+        self, db: Connection, batch: ImportBatch, photo_ids: Collection[int], report: ImportReport
+    ) -> None:
+        self._db, self._batch, self._report = db, batch, report
+        self._project, self._histories = project_id(db), histories(db, photo_ids)
+        self._grades = GradeMerge(db, batch, photo_ids, report)
+        self._fruit: list[tuple[int, Offer, list[Answer]]] = []
+        self._revisions: list[tuple[Author, int, int | None, str, Any]] = []
+        self._complete: dict[Author, list[int]] = defaultdict(list)
 
-    @property
-    def new_fruit(self) -> int:
-        return len(self._fruit)
-
-    @property
-    def new_grades(self) -> int:
-        return len(self._labels) + sum(len(one.grades) for _, one in self._fruit)
-
-    def add(
-        self, photo_id: int | None, incoming: Sequence[LabelledFruit], complete: bool
-    ) -> list[str]:
+    def add(self, photo: Arrived, incoming: Sequence[Offer], complete: bool) -> list[str]:
         """Plan one photo's labels, and say what of them gives way to the project's."""
-        photo_id = photo_id or 0  # A dry run's new photo has no id, and no history.
-        history, boxes = self._histories[photo_id], [one.xyxy for one in incoming]
-        ids = history.had(boxes)
-        moved = history.near(boxes, ids)
-        ids |= moved
+        photo_id = photo.id or 0  # A dry run's new photo has no id, and no history.
+        history, stamps = self._histories[photo_id], [one.stamp for one in incoming if one.stamp]
+        at_home = not photo.new and any(stamp.project == self._project for stamp in stamps)
+        ids = history.had([(one.stamp or one).xyxy for one in incoming], reverted_too=at_home)
+        ids |= history.near([one.xyxy for one in incoming], ids)
         new = len(incoming) - len(ids)
-        if (
-            new
-            and new + sum(r.state != "deleted" for r in history.fruit.values())
-            > MAX_FRUIT_PER_PHOTO
-        ):
-            self.left_out += len(incoming)
+        present = sum(row.state != "deleted" for row in history.fruit.values())
+        if new and new + present > MAX_FRUIT_PER_PHOTO:
+            self._report.left_out += len(incoming)
             return [f"its labels would take it over the limit of {MAX_FRUIT_PER_PHOTO:,} fruit"]
-        kept = 0
+        self._report.new_fruit += new
+        causes: Counter[str] = Counter()
         for index, one in enumerate(incoming):
             if index not in ids:
-                self._fruit.append((photo_id, one))
+                self._fruit.append((photo_id, one, self._grades.add(None, one.answers, at_home)))
                 continue
             row = history.fruit[ids[index]]
-            if index in moved:
-                kept += not self._revise(history, row, "box", list(one.xyxy))
-            if one.mask is not None:
-                kept += not self._revise(history, row, "mask", one.mask.model_dump(mode="json"))
-            if row.state == "unconfirmed":
-                self._revisions.append((photo_id, row.id, "state", "confirmed"))
-            self._grade(row.id, one.grades, None if index in moved else self._echoes)
-        if complete and not history.ever_marked:
-            self._complete.append(photo_id)
-        elif complete and not any(row.value for row in history.chain(None, "complete")):
-            self._revisions.append((photo_id, None, "complete", True))
-        absent = history.fruit.keys() - ids.values()
-        dropped = sum(self._is_own(history.chain(one, "state")) for one in absent)
-        causes = {
-            f"{kept} boxes or outlines differ from ones in the project, which stay": kept,
-            f"{dropped} fruit that this author imported before are not in these labels."
-            " They stay until deleted in the editor": dropped,
-        }
-        return [cause for cause, count in causes.items() if count]
+            self._grades.add(row.id, one.answers, at_home)
+            if row.state in ("deleted", "rejected"):
+                causes[_GONE] += 1
+                continue
+            causes[_STAYS] += not self._move_box(history, row, one, at_home)
+            causes[_STAYS] += not self._change_mask(history, row, one, at_home)
+            if row.state == "unconfirmed" and not (at_home and one.box_carried):
+                self._revisions.append((one.box_by, photo_id, row.id, "state", "confirmed"))
+        credit = next((stamp.complete_by for stamp in stamps if stamp.complete_by), None)
+        marker = Author.of_credit(credit) if credit else self._batch.author
+        if complete and (None, "complete") not in history.past:
+            self._complete[marker].append(photo_id)
+        elif complete and not (history.chain(None, "complete") or (at_home and credit)):
+            self._revisions.append((marker, photo_id, None, "complete", True))
+        own = self._batch.earlier_versions | {self._grades.id_of(self._batch.author)}
+        for absent in history.fruit.keys() - ids.values():
+            last = history.chain(absent, "state")[-1:]
+            causes[_UNLISTED] += any(r.source == "import" and r.author_id in own for r in last)
+        return [cause.format(count) for cause, count in causes.items() if count]
 
     def write(self) -> None:
-        if not (self._fruit or self._labels or self._revisions or self._complete):
-            return
-        db = self._db
-        batch, author = self._batch.open(db)
-        ids = import_fruit(db, batch, [(photo, one.xyxy, one.mask) for photo, one in self._fruit])
-        first = [
-            (fruit_id, attribute, level)
-            for fruit_id, (_, one) in zip(ids, self._fruit, strict=True)
-            for attribute, level in one.grades.items()
-        ]
-        import_first_labels(db, batch, author, first)
-        import_complete(db, batch, self._complete)
-        for photo_id, fruit_id, aspect, value in self._revisions:
-            Reviser(db, batch, photo_id, "import").revise(fruit_id, aspect, value)
-        append_labels(db, batch, self._labels)
+        db, outlines = self._db, []
+        for author, run in groupby(self._fruit, lambda new: new[1].box_by):
+            own = list(run)
+            boxes = [(p, o.xyxy, o.mask if o.mask_by == author else None) for p, o, _ in own]
+            ids = import_fruit(db, self._batch.open(db, author)[0], boxes)
+            for fruit_id, (photo_id, one, answers) in zip(ids, own, strict=True):
+                self._grades.planned += [(fruit_id, answer) for answer in answers]
+                if one.mask and one.mask_by != author:
+                    outlines.append(
+                        (one.mask_by, photo_id, fruit_id, "mask", one.mask.model_dump())
+                    )
+        for author, photo_id, *change in outlines + self._revisions:
+            Reviser(db, self._batch.open(db, author)[0], photo_id, "import").revise(*change)
+        for author, photo_ids in self._complete.items():
+            import_complete(db, self._batch.open(db, author)[0], photo_ids)
+        self._grades.write()
 
-    def _grade(
-        self, fruit_id: int, grades: Mapping[str, str], echoes: ReturnedGrades | None
-    ) -> None:
-        """With `echoes`, the fruit has the very box that it has here, as in an export."""
-        for attribute, level in grades.items():
-            if self._imported.get((fruit_id, attribute)) == level:
-                continue
-            if not echoes:
-                self._labels.append(NewLabel(fruit_id, attribute, level, "import"))
-            elif entry := echoes.entry(fruit_id, attribute, level):
-                self._labels.append(entry)
-            else:
-                self.repeated += 1
-
-    def _is_own(self, chain: list[Row[Any]]) -> bool:
-        """Whether the chain ends in an import by this author."""
-        return bool(chain) and chain[-1].source == "import" and chain[-1].author_id == self._author
-
-    def _revise(self, history: PhotoHistory, one: Row[Any], aspect: str, value: Any) -> bool:
-        """False if somebody else's differs, and so stays."""
-        chain = history.chain(one.id, aspect)
-        if any(row.value == value for row in chain):
+    def _move_box(self, history: PhotoHistory, row: Row[Any], one: Offer, at_home: bool) -> bool:
+        """False if the box differs from somebody else's, which stays."""
+        if same_box(one.xyxy, box_of(row)):
             return True
-        if chain and not (chain[-1].author_kind == "model" or self._is_own(chain)):
-            return False
-        self._revisions.append((one.photo_id, one.id, aspect, value))
-        return True
+        past = history.past.get((row.id, "box"), []) if at_home else history.chain(row.id, "box")
+        is_old = any(same_box(one.xyxy, revision.value) for revision in past)
+        if not (is_old and one.box_carried) and self._may_revise(history, row, "box", one, is_old):
+            self._revisions.append((one.box_by, row.photo_id, row.id, "box", list(one.xyxy)))
+            return True
+        return is_old
+
+    def _change_mask(self, history: PhotoHistory, row: Row[Any], one: Offer, at_home: bool) -> bool:
+        """False if the outline differs from somebody else's, which stays."""
+        if one.mask is None:
+            return True
+        value, chain = one.mask.model_dump(mode="json"), history.chain(row.id, "mask")
+        past = [r.value for r in (history.past.get((row.id, "mask"), []) if at_home else chain)]
+        is_old, stamp = value in past, one.stamp if one.mask_carried else None
+        if chain and chain[-1].value == value:
+            return True
+        if stamp and any(stamp.has_outline(MASK.validate_python(old)) for old in past if old):
+            return True
+        if self._may_revise(history, row, "mask", one, is_old):
+            self._revisions.append((one.mask_by, row.photo_id, row.id, "mask", value))
+            return True
+        return is_old
+
+    def _may_revise(
+        self, history: PhotoHistory, row: Row[Any], aspect: str, one: Offer, is_old: bool
+    ) -> bool:
+        """An author may correct their own shape, and anybody but a model may correct a model's."""
+        if not (chain := history.chain(row.id, aspect)):
+            return True
+        last, author = chain[-1], one.box_by if aspect == "box" else one.mask_by
+        if last.author_id == self._grades.id_of(author):
+            # A shape drawn in the project is newer than any file, unless the file was made from it.
+            saw_it = one.stamp is not None and (
+                same_box(one.stamp.xyxy, last.value) and not one.box_carried
+                if aspect == "box"
+                else bool(last.value)
+                and not one.mask_carried
+                and one.stamp.has_outline(MASK.validate_python(last.value))
+            )
+            return last.source == "import" or saw_it
+        if row.state == "unconfirmed" and last.source == "predicted":
+            return True
+        is_models = history.author(row.id, aspect).kind == "model"
+        return is_models and author.kind != "model" and not is_old

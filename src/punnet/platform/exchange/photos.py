@@ -11,11 +11,9 @@ from punnet.core.errors import BadPhoto, Problem
 from punnet.core.images import converted_from
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress
-from punnet.db.batches import has_exported
 from punnet.db.imports import ImportBatch
-from punnet.db.photos import settle_scenes
+from punnet.db.photos import align_scenes, keep_photos, note_import
 from punnet.db.revisions import Reviser, head
-from punnet.db.scenes import Place, put_in_place
 from punnet.db.tables import batches, photos
 from punnet.formats.incoming import IncomingPhoto
 from punnet.platform.photos.intake import Intake, StoredPhoto
@@ -49,8 +47,6 @@ class Arrivals:
     def __post_init__(self) -> None:
         self._intake = Intake(self.space)
         self._would_add: set[str] = set()
-        with self.space.db.read() as db:
-            self._may_return = has_exported(db)
 
     def start(self, on_progress: OnProgress) -> None:
         if not self.dry_run:
@@ -92,12 +88,12 @@ class Arrivals:
                 arrived.append(Arrived(found.id, stored[at].hash, *found_as))
         new = [one.id for one in arrived if isinstance(one, Arrived) and one.new and one.id]
         if new and not self.dry_run:
-            self.batch.note_new_photos(db, new)
+            note_import(db, new, self.batch.open(db)[0])
         return arrived
 
     def _original_of(self, photo: IncomingPhoto) -> int | None:
         """The project's HEIC that an export wrote as this JPEG."""
-        if not (self._may_return and (digest := converted_from(photo.path))):
+        if not (digest := converted_from(photo.path)):
             return None
         stored = select(photos.c.id).where(photos.c.hash == digest, photos.c.file.is_not(None))
         with self.space.db.read() as db:
@@ -117,8 +113,8 @@ class Arrivals:
         if row.removed:
             return self._bring_back(db, row)
         if wanted and row.split is None and not self.dry_run:
-            put_in_place(db, {row.id: Place(row.file, row.scene, wanted)})
-            settle_scenes(db, [row.scene])
+            keep_photos(db, {row.id: (row.file, row.scene, wanted)})
+            align_scenes(db, [row.scene])
         return Arrived(row.id, row.hash, row.split or wanted)
 
     def _bring_back(self, db: Connection, photo: Row[Any]) -> Arrived | str:

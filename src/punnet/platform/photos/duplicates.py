@@ -9,8 +9,7 @@ from sqlalchemy import Connection, func, select
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, quietly
-from punnet.db.photos import KEPT, kept_photo
-from punnet.db.scenes import divide_scene
+from punnet.db.photos import KEPT, form_scene, kept_photo
 from punnet.db.sql import unindexed
 from punnet.db.tables import looks, photo_sources, photos
 from punnet.platform.photos.intake import Intake
@@ -108,7 +107,8 @@ class Duplicates:
             parts = [set(photo_ids), own - set(photo_ids)]
             if not parts[1]:
                 raise PunnetError("That is the whole group. Choose only the photos that differ.")
-            divide_scene(db, parts)
+            for part in parts:
+                form_scene(db, part)
 
 
 def _unscanned(db: Connection) -> int:

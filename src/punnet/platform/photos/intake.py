@@ -13,20 +13,26 @@ from more_itertools import chunked
 from sqlalchemy import Connection, Row, bindparam, exists, select
 
 from punnet.core.errors import BadPhoto, Problem
-from punnet.core.images import LARGE_PIXELS, Frame, content_hash, decode, encode_jpeg, read_frame
+from punnet.core.images import (
+    LARGE_PIXELS,
+    Frame,
+    content_hash,
+    decode,
+    encode_jpeg,
+    read_frame,
+    read_photo,
+)
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.video import sample_video
-from punnet.db.photos import note_photos, settle_scenes, storable
-from punnet.db.scenes import Place, SceneFinder, Traits, put_in_place
+from punnet.db.photos import align_scenes, keep_photos, note_photos, storable
+from punnet.db.scenes import SceneFinder, Traits
 from punnet.db.tables import looks, photos
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.copies.likeness import SIDE, Look, look_of
 from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.parallel import on_all_cores
-from punnet.scoring.photo import read_photo
 
-MAX_PHOTO_BYTES = 1024**3
 # The photos of older formats, which have no look.
 UNSCANNED = photos.c.file.is_not(None) & ~exists().where(looks.c.photo_id == photos.c.id)
 
@@ -112,21 +118,21 @@ class Intake:
         """
         rows = note_photos(db, [(one.hash, one.name, one.frame, one.source) for one in stored])
         added: dict[int, Traits] = {}
-        places: dict[int, Place] = {}
+        places: dict[int, tuple[str, int, Split | None]] = {}
         placed_late, first_seen = set(), []
         for one, split in zip(stored, wanted, strict=True):
             row = rows[one.hash]
             first_seen.append(row.file is None and row.id not in added)
             if first_seen[-1]:
                 added[row.id] = Traits(one.name, one.frame.captured, one.look)
-                places[row.id] = Place(one.file, row.id, split)
-            elif split and not (row.split or (row.id in places and places[row.id].split)):
+                places[row.id] = one.file, row.id, split
+            elif split and not (row.split or (row.id in places and places[row.id][2])):
                 scene = row.scene or row.id
-                places[row.id] = Place(row.file or one.file, scene, split)
+                places[row.id] = row.file or one.file, scene, split
                 placed_late.add(scene)
-        put_in_place(db, places)
+        keep_photos(db, places)
         if placed_late:
-            settle_scenes(db, placed_late)
+            align_scenes(db, placed_late)
         joined = self._finder.join(db, added)
         ids = [rows[one.hash].id for one in stored]
         placed = select(*photos.c["id", "split"]).where(photos.c.id.in_(ids))
@@ -136,9 +142,13 @@ class Intake:
             for one, own, new in zip(stored, ids, first_seen, strict=True)
         ]
 
+    def scenes_of(self, db: Connection, photo: StoredPhoto) -> set[int]:
+        """The scenes that admitting this photo would tie it to."""
+        return self._finder.scenes_of(db, Traits(photo.name, photo.frame.captured, photo.look))
+
     def shows_held_out(self, db: Connection, photo: StoredPhoto) -> bool:
         """Whether admitting this photo would tie it to a scene in val or test."""
-        scenes = self._finder.scenes_of(db, Traits(photo.name, photo.frame.captured, photo.look))
+        scenes = self.scenes_of(db, photo)
         return bool(db.scalar(select(exists().where(photos.c.scene.in_(scenes), IS_HELD_OUT))))
 
     def rescan(self, on_progress: OnProgress = quietly) -> int:
@@ -194,8 +204,6 @@ def _turn_for(path: Path) -> AbstractContextManager[Any]:
         size = path.stat().st_size
     except OSError as error:
         raise BadPhoto(error.strerror) from None
-    if size > MAX_PHOTO_BYTES:
-        raise BadPhoto("the file is over the limit of 1 GB")
     return _LARGE_FILE_TURN if size > _LARGE_BYTES else nullcontext()
 
 

@@ -60,8 +60,10 @@ export function imported(report, choosing) {
     number(report.class_counts[name]),
     Object.entries(grades).map(gradeText).join(", ") || "No grade",
   ]);
+  const authors = Object.entries(report.authors ?? {}).map(([who, given]) => [who, number(given)]);
   return [
     section(title(report), counts(report), remarks(report)),
+    authors.length > 0 && section("Whose grades", table(["Author", "New grades"], authors)),
     !choosing &&
       classes.length > 0 &&
       section("Classes", table(["Class", "Fruit", "Grade"], classes)),

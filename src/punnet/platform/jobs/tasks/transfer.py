@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
+from punnet.core.files import sweep_drafts
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.video import VIDEO_SUFFIXES
@@ -55,9 +56,16 @@ class ExportTask(BaseTask, frozen=True):
     kind: Literal["export"] = "export"
     out: Absolute
     format: str
+    spare_blind: bool = False
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         from punnet.platform.exchange.exporting import export_labels
 
-        report = export_labels(project.space, self.out, self.format, on_progress)
+        for job in project.jobs.all():
+            if isinstance(job.task, ExportTask) and job.state in ("cancelled", "killed"):
+                sweep_drafts(job.task.out.parent)
+                sweep_drafts(job.task.out)
+        report = export_labels(
+            project.space, self.out, self.format, on_progress, spare_blind=self.spare_blind
+        )
         return {"out": str(self.out), **asdict(report)}
