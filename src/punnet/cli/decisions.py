@@ -168,7 +168,8 @@ def policies(
 
 
 def _thresholds(policy: Result) -> str:
-    return " ".join(f"{key}={value}" for key, value in policy.items() if value is not None)
+    given = {key: value for key, value in policy.items() if value is not None}
+    return " ".join(f"{key}={value}".removesuffix(".0") for key, value in given.items())
 
 
 def _show_certificate(certificate: Result | None) -> None:

@@ -31,8 +31,8 @@ def test_the_report_counts_what_matching_leaves_out(tmp_path):
     assert list(safety["proxy"]["counts"].values()) == [2, 2, 1, 3]
     assert list(efficiency["calls"]["counts"].values()) == [4, 0, 1, 3]
     figures = efficiency["proxy"]["figures"]
-    assert figures["fpr"] == {"value": 0.25, "low": 0, "high": 0.5}
-    assert figures["fnr"]["high"] == pytest.approx(0.708, abs=1e-3)
+    assert figures["fpr"] == {"value": 0.25, "low": 0, "high": pytest.approx(0.939, abs=1e-3)}
+    assert figures["fnr"]["high"] == pytest.approx(1 - 0.025 ** (1 / 2))  # Two scenes have fruit.
     assert figures["recall_with_missed"]["value"] == 0.8
     assert "precision" not in big["proxy"]["figures"]
     assert (report["missed"]["count"], safety["not_fruit"]["accepted"]) == (1, 1)

@@ -58,8 +58,6 @@ PUBLISHED_POLICIES = {
     "efficiency-first": Policy(max_occlusion=1, max_overlap=1),
 }
 
-PROXY = PUBLISHED_POLICIES["efficiency-first"]
-
 
 class Gate(Section):
     """The thresholds of RGHD equations 8 to 11, and which ripeness levels may be picked.

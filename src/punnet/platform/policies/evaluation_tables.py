@@ -163,4 +163,5 @@ def _cell(value: Any) -> Cell:
 
 def _per_photo(figures: Mapping[str, Any]) -> Cell:
     figure = figures["per_photo"]
-    return f"{figure['value']:.1f}", f"{figure['low']:.1f}–{figure['high']:.1f}"
+    low, high = (f"{figure[end]:.1f}" for end in ("low", "high"))
+    return f"{figure['value']:.1f}", "" if low == high else f"{low}–{high}"

@@ -9,11 +9,10 @@ from punnet.decision.harvest.cues import Values
 from punnet.decision.harvest.gate import Flags, HarvestGate
 from punnet.decision.harvest.rates import SAFE, UNKNOWN, outcomes, rates, share
 from punnet.training.evaluation.detections import STANDARDS, Detections, Standard
-from punnet.training.evaluation.models import Figures, with_intervals
+from punnet.training.evaluation.models import with_intervals
 
 STRATA = ("low", "medium", "high")
 _OUTCOMES = ("safe_accepted", "safe_skipped", "unsafe_accepted", "unsafe_skipped")
-_TAIL = 0.025
 
 
 def evaluate_gate(found: Detections, gate: HarvestGate) -> dict[str, Any]:
@@ -36,7 +35,7 @@ def missed_fruit(found: Detections) -> dict[str, Any]:
     return {
         "count": int(missed.sum()),
         "safe": {name: int((found.labelled[name][missed] == SAFE).sum()) for name in STANDARDS},
-        "figures": _shares(found, lambda w: {"share": share(*(w @ counts).T)}),
+        "figures": with_intervals(found.photos, lambda w: {"share": share(*(w @ counts).T)}),
     }
 
 
@@ -57,7 +56,11 @@ def _against(found: Detections, accepted: Flags, standard: Standard) -> dict[str
 
     totals = dict(zip(_OUTCOMES, counts.sum(axis=0).astype(int).tolist(), strict=True))
     unjudged = int((found.fruit >= 0).sum()) - sum(totals.values())
-    return {"counts": totals, "unjudged": unjudged, "figures": _shares(found, figures)}
+    return {
+        "counts": totals,
+        "unjudged": unjudged,
+        "figures": with_intervals(found.photos, figures),
+    }
 
 
 def _not_fruit(found: Detections, gate: HarvestGate, accepted: Flags) -> dict[str, Any]:
@@ -67,7 +70,7 @@ def _not_fruit(found: Detections, gate: HarvestGate, accepted: Flags) -> dict[st
     return {
         "accepted": int((stray & accepted).sum()),
         "harvested": int((stray & harvested).sum()),
-        "figures": _shares(found, lambda w: {"share": share(*(w @ counts).T)}),
+        "figures": with_intervals(found.photos, lambda w: {"share": share(*(w @ counts).T)}),
     }
 
 
@@ -84,7 +87,6 @@ def _crowding(found: Detections, accepted: Flags) -> list[dict[str, Any]]:
             return {"accept_rate": share(taken, fruit), "per_photo": per_photo}
 
         measured = with_intervals(found.photos, figures)
-        _widen(measured["accept_rate"], len(set(found.group[own])))
         return {"stratum": STRATA[number], "photos": int(own.sum()), "figures": measured}
 
     return [stratum(number) for number in range(len(STRATA)) if (strata == number).any()]
@@ -94,19 +96,3 @@ def _by_photo(found: Detections, photo: NDArray[np.intp], *columns: NDArray[Any]
     """(P, C) sums of C columns, each as long as `photo`."""
     sums = [np.bincount(photo, column, len(found.photos)) for column in columns]
     return np.column_stack(sums).astype(np.float64)
-
-
-def _shares(found: Detections, figures: Figures) -> dict[str, dict[str, float]]:
-    measured = with_intervals(found.photos, figures)
-    for figure in measured.values():
-        _widen(figure, int(found.group.max()) + 1)
-    return measured
-
-
-def _widen(figure: dict[str, float], groups: int) -> None:
-    """No resample shows a mistake that no group made. Allow what so many groups could hide."""
-    unseen = 1 - _TAIL ** (1 / groups)
-    if figure["high"] == 0:
-        figure["high"] = unseen
-    if figure["low"] == 1:
-        figure["low"] = 1 - unseen
