@@ -211,4 +211,5 @@ def _add_plan(project: Project, boxed: range) -> None:
     """What planning the thinning of every photo leaves: two clusters each."""
     ids = np.repeat(boxed, 2)
     risks = np.random.default_rng(0).random((len(ids), 3))
+    ranking._file(project.space).parent.mkdir(parents=True, exist_ok=True)
     np.save(ranking._file(project.space), np.column_stack([ids, risks[:, 0] > 0.5, risks]))

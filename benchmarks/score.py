@@ -95,7 +95,6 @@ def _precision(folder: Path) -> Iterator[Figure]:
     """The models in use, as scoring runs them, against their float32 originals."""
     from punnet import Project
     from punnet.platform.modelling.int8 import float_original
-    from punnet.platform.modelling.scorers import gate_for
     from punnet.training.evaluation.int8_agreement import (
         MAX_AP_LOSS,
         MIN_EQUAL,
@@ -105,7 +104,7 @@ def _precision(folder: Path) -> Iterator[Figure]:
 
     with Project(folder) as project:
         models, test = project.models.current(), project.labels().split("test")
-        gate, in_use = gate_for(project.space, models, None), project.models.current_folders()
+        gate, in_use = project.space.current_gate(), project.models.current_folders()
         originals = {name: float_original(project.models, m).folder for name, m in models.items()}
     yield Figure("Models in INT8", sum(in_use[name] != originals[name] for name in models))
     found = agreement(run_pass(in_use, test, gate, False), run_pass(originals, test, gate, True))

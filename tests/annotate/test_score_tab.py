@@ -8,9 +8,11 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from punnet.annotate.access.guard import MAX_SCORED_BYTES
+from punnet.core.edits import Grade
 from tests.annotate.test_job_routes import team_of
 from tests.cli.test_users import user
 from tests.judged_project import ORDINARY, draw_photos, judged_project
+from tests.projects import save
 
 UNQUEUED = "[review]\nbudget = 0"
 
@@ -58,9 +60,11 @@ def test_pages_get_neither_held_out_scores_nor_a_file_that_was_not_scored(tmp_pa
     def ask(client, what):
         return client.get(f"/api/scores/1/{what}", params={"policy": "safety-first"})
 
-    assert [ask(c, "summary").json()["total"]["fruit"] for c in (annotator, reviewer)] == [1, 5]
+    assert [ask(c, "summary").json()["total"]["fruit"] for c in (annotator, reviewer)] == [1, 1]
     (shown,) = ask(reviewer, "photos").json()["photos"]
-    assert len(pd.read_csv(io.BytesIO(ask(reviewer, "table").content))) == 5
+    table = pd.read_csv(io.BytesIO(ask(reviewer, "table").content))
+    assert table.photo.tolist() == [shown["name"]]
+    assert table.warning.item().startswith("Held-out photos are left out")
     shutil.copy(new / "held.png", new / shown["name"])
     assert annotator.get(f"/api/scores/pictures/{shown['id']}?side=64").status_code == 404
     assert "of 1 fruit" in ask(annotator, "report").text
@@ -99,4 +103,25 @@ def test_drop_follow_browse_switch_policy_and_download(visit, tmp_path):
 
     with page.expect_download() as started:
         tab.get_by_role("link", name="Download table").click()
-    assert (pd.read_csv(started.value.path()).decision == "harvest").sum() == 53
+    table = pd.read_csv(started.value.path())
+    assert ((table.decision == "harvest").sum(), set(table.policy)) == (53, {"efficiency-first"})
+    assert started.value.suggested_filename == "scores-1-efficiency-first.csv"
+
+
+def test_a_run_opens_under_its_own_policy_with_its_unused_files_and_later_rulings(visit, tmp_path):
+    project = judged_project(tmp_path, settings="[review]\ngrade_below = 1\naudit_share = 0")
+    new = draw_photos(tmp_path / "new", [ORDINARY], 1)
+    (new / "broken.jpg").write_bytes(b"no picture")
+    clear = int(project.score(new, "efficiency-first").table.query("x1 + y1 == 0").fruit_id.item())
+    page = visit(project, "score")
+    tab = page.locator("#pn-score")
+    expect(tab).to_contain_text("2 to harvest of 4 fruit in 1 photo, under efficiency-first")
+    expect(tab).to_contain_text("broken.jpg")
+
+    page.get_by_role("tab", name="Jobs").click()
+    save(project, "Ana", Grade(fruit=clear, attribute="call", level="skip"), ruling=True)
+    page.get_by_role("tab", name="Score").click()
+    expect(tab).to_contain_text("1 to harvest of 4 fruit")
+    page.locator(".pn-score-tiles > button").click()
+    row = page.get_by_role("dialog").get_by_role("row", name="A person called it unsafe")
+    expect(row).to_contain_text("Person")

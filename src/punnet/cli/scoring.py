@@ -40,6 +40,9 @@ def score(
     watch: Annotated[
         bool, typer.Option("--watch", help="Go on scoring the photos that arrive, until Ctrl-C.")
     ] = False,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Run the models on photos they have scored before.")
+    ] = False,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the models on this Ray cluster.")
     ] = None,
@@ -67,7 +70,13 @@ def score(
             out.print(f"See the overlays in the Score tab, as run {result['run']}.")
 
     task = ScoreTask(
-        paths=tuple(paths), out=file, policy=policy, overlays=overlays, watch=watch, ray=ray
+        paths=tuple(paths),
+        out=file,
+        policy=policy,
+        overlays=overlays,
+        watch=watch,
+        ray=ray,
+        rescore=rescore,
     )
     run_job(project, task, background, as_json, show)
 
@@ -115,6 +124,8 @@ def _show_runs(result: Result) -> None:
 
 def _show_counts(result: Result) -> None:
     out.print(f"Run {result['run']} under {result['policy']}")
+    for warning in result["warnings"]:
+        out.print(warning, style="yellow")
     columns = ["photos", "fruit", "harvest", *(f"ripeness_{one}" for one in result["levels"])]
     headings = [column.removeprefix("ripeness_").capitalize() for column in columns]
     for title, key, nameless in (("Folder", "by_folder", "."), ("Date", "by_day", "no date")):

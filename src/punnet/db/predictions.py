@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Text, bindparam, func, select, type_coerce
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, Text, bindparam, func, select, type_coer
 from punnet.core.boxes import Box, match
 from punnet.core.labelled import HELD_OUT
 from punnet.db.revisions import EDGES, box_of
+from punnet.db.sql import insert_rows
 from punnet.db.tables import fruit, predictions, run_photos
 
 _LATEST_RUN = select(func.max(run_photos.c.run_id)).where(
@@ -59,6 +60,15 @@ def known_fruit_of(db: Connection, photo_ids: Collection[int]) -> dict[int, list
     return known
 
 
+def add_predictions(
+    db: Connection, run: int, photo_ids: Collection[int], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Record that `run` scored these photos. Each of the `rows` has every column, JSON as text."""
+    insert_rows(db, run_photos, "photo_id, run_id", [(one, run) for one in photo_ids])
+    columns = "id, run_id, photo_id, fruit_id, x1, y1, x2, y2, confidence, probabilities, reasons"
+    insert_rows(db, predictions, columns, rows)
+
+
 def stored_guesses(
     db: Connection, wanted: Collection[tuple[int, int]]
 ) -> dict[tuple[int, int], list[Guess]]:
@@ -85,6 +95,11 @@ def latest_predictions(db: Connection, photo: Row[Any], known: list[Row[Any]]) -
         {known[own].id: rows[found] for found, own in pairs.items()},
         [row for found, row in enumerate(rows) if found not in pairs],
     )
+
+
+def latest_guesses(db: Connection, photo_id: int) -> list[Guess]:
+    rows = db.execute(_LATEST, {"photo": photo_id})
+    return [Guess(row.id, box_of(row), row.confidence, row.probabilities) for row in rows]
 
 
 def latest_confidences(db: Connection, photo_id: int) -> list[float]:

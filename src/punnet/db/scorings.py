@@ -5,18 +5,22 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, case, func, insert, select, update
 
+from punnet.core.errors import Problem
+from punnet.db.sql import insert_rows
 from punnet.db.tables import photos, run_files, run_photos, runs, scored_files, scorings
 
 _LAST = select(func.max(run_files.c.position)).where(run_files.c.run_id == runs.c.id)
+_UNUSED = func.json_array_length(scorings.c.problems)
 _SCORINGS = (
     select(*runs.c["id", "created", "policy", "models"], *scorings.c["source", "finished"])
     .add_columns(func.coalesce(_LAST.scalar_subquery() + 1, 0).label("photos"))
+    .add_columns(_UNUSED.label("unused"))
     .join_from(scorings, runs)
     .order_by(scorings.c.run_id.desc())
 )
 _LISTED = (
     select(*run_files.c["position", "name", "photo_id", "predicted_by"])
-    .add_columns(*photos.c["hash", "width", "height", "captured", "split"])
+    .add_columns(*photos.c["width", "height", "captured"])
     .join_from(run_files, photos)
     .where(run_files.c.run_id == bindparam("run"))
     .where(run_files.c.position.in_(bindparam("positions", expanding=True)))
@@ -37,8 +41,32 @@ _RUNS_OF = (
 )
 
 
+def add_run(db: Connection, models: dict[str, int], policy: str, settings: dict[str, Any]) -> int:
+    row = {"models": models, "policy": policy, "settings": settings}
+    return db.execute(insert(runs), row).lastrowid
+
+
 def open_scoring(db: Connection, run: int, source: str) -> None:
     db.execute(insert(scorings), {"run_id": run, "source": source})
+
+
+def list_files(db: Connection, entries: Sequence[tuple[int, int, str, int, int]]) -> None:
+    """Each entry is a run, a position in it, a name, a photo and the run that predicted on that."""
+    insert_rows(db, run_files, "run_id, position, name, photo_id, predicted_by", entries)
+
+
+def note_files(db: Connection, files: Sequence[dict[str, Any]]) -> None:
+    db.execute(insert(scored_files).prefix_with("OR REPLACE"), files)
+
+
+def note_unused_inputs(db: Connection, run: int, problems: Sequence[Problem]) -> None:
+    pairs = [(one.source, one.cause) for one in problems]
+    db.execute(update(scorings).where(scorings.c.run_id == run), {"problems": pairs})
+
+
+def unused_inputs(db: Connection, run: int) -> list[Problem]:
+    pairs = db.scalar(select(scorings.c.problems).where(scorings.c.run_id == run))
+    return [Problem(*pair) for pair in pairs or ()]
 
 
 def close_scoring(db: Connection, run: int) -> None:
@@ -46,8 +74,9 @@ def close_scoring(db: Connection, run: int) -> None:
 
 
 def newest_scorings(db: Connection, limit: int | None) -> list[Row[Any]]:
-    """Those that list any photo."""
-    return list(db.execute(_SCORINGS.where(_LAST.scalar_subquery().is_not(None)).limit(limit)))
+    """Those that list any photo, or name a file that they could not use."""
+    has_content = _LAST.scalar_subquery().is_not(None) | (_UNUSED > 0)
+    return list(db.execute(_SCORINGS.where(has_content).limit(limit)))
 
 
 def scoring(db: Connection, run: int) -> Row[Any] | None:

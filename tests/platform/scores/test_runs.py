@@ -105,7 +105,9 @@ def test_a_killed_run_resumes_to_the_same_table_and_queue(tmp_path):
 
 def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monkeypatch):
     monkeypatch.setattr("punnet.platform.scores.counts.BLOCK_PHOTOS", 2)
-    project = judged_project(tmp_path, test=[ORDINARY], settings="[review]\ngrade_below = 1")
+    project = judged_project(
+        tmp_path, test=[ORDINARY], settings="[review]\ngrade_below = 1\naudit_share = 0"
+    )
     use(
         project, colour_grader(tmp_path / "ripe", "ripeness", ("unripe", "half", "ripe"), (2, 1, 0))
     )
@@ -133,7 +135,7 @@ def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monke
 
     assert (found(), found(3), found(having="harvest")) == ([0, 1, 2, 3], [3], [0, 3])
     assert (found(having="occluded", folder="<a>"), found(day="2026-07-31")) == ([0, 2], [3])
-    assert scores.summary(held_out=False).total["fruit"] == 7
+    assert scores.seen_by("Ana").summary().total["fruit"] == 7
 
     picked = result.table[result.table.photo == "b/p2000x.png"].fruit_id.iloc[0]
     save(project, "R", SetState(fruit=int(picked), value="rejected"), ruling=True)

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from pytest import approx
 
 from punnet import PunnetError
 from punnet.cli.main import main
-from punnet.core.edits import AddFruit, Grade, SetMask, SetState
+from punnet.core.edits import AddFruit, Grade, SetComplete, SetMask, SetState
+from punnet.platform.jobs.tasks import ThinTask
 from punnet.platform.thinning import Choice
+from punnet.platform.thinning.pages import photo_view, sheet_page
 from punnet.platform.upkeep.reverts import Target
 from tests.ball_project import BALLS, FIRST_NAME, ball_project
 from tests.discs import BOXES, cluster_project, ellipse_mask
@@ -149,7 +152,67 @@ def test_sam_outlines_detections_once_and_is_measured_against_peoples(tmp_path, 
     found = project.thinning.mask_quality()
     assert (found["outlined"], found["matched"], found["iou"]) == (2, 1, approx(0.97, abs=0.03))
     table = project.thin(tmp_path / FIRST_NAME).table
-    assert table.outline.tolist() == ["label", "sam"]
-    assert table.diameter.tolist() == approx([160, 160], abs=4)
+    assert table.outline.tolist() == [
+        "label",
+        "sam",
+        "label",
+    ]  # The last is one the detector missed.
+    assert table.diameter[:2].tolist() == approx([160, 160], abs=4)
     assert project.thin(tmp_path / FIRST_NAME, sam=False).table.outline[1] == "sam"
     assert (len(project.photo(1).fruit), queue(project)) == (2, [])
+
+
+def branch(folder, name="branch.png"):
+    folder.mkdir(parents=True)
+    pixels = np.random.default_rng(len(name)).integers(0, 255, (12, 16, 3), np.uint8)
+    Image.fromarray(pixels).resize((800, 600)).save(folder / name)
+    return folder
+
+
+def test_a_named_photo_is_planned_from_peoples_boxes_as_its_page_is(tmp_path):
+    project = ball_project(tmp_path, ("train",), settings="[review]\nbudget = 0")
+    use_detector(project, tmp_path, BOXES[:3], [0.9, 0.8, 0.7])
+    moved = tuple(edge + 2 for edge in BOXES[0])
+    drawn = [AddFruit(fruit=f"f{i}", photo=1, xyxy=box) for i, box in enumerate((moved, BOXES[3]))]
+    save(project, "Ana", *drawn, AddFruit(fruit="no", photo=1, xyxy=BOXES[2], state="rejected"))
+    columns = ["x1", "fruit_id", "source", "remove"]
+    table = project.thin(tmp_path / FIRST_NAME, sam=False).table
+    assert table.x1.tolist() == approx([moved[0], BOXES[1][0], BOXES[3][0]])
+    assert table.source.tolist() == ["person", "model", "person"]
+    assert table[columns].equals(project.thinning.photo(1).table[columns])
+    save(project, "Ana", SetComplete(photo=1))
+    assert project.thin(tmp_path / FIRST_NAME, sam=False).table.fruit_id.tolist() == [1, 2]
+
+
+def test_dropped_photos_are_not_held_out_and_a_held_out_one_is_named(tmp_path):
+    project = ball_project(tmp_path, ("test",), settings="[review]\nbudget = 0")
+    use_detector(project, tmp_path, BOXES, [0.9] * len(BOXES))
+    dropped = branch(tmp_path / "dropped/val").parent
+    shutil.copy(tmp_path / FIRST_NAME, dropped / "held.jpg")
+    seen = project.thinning.seen_by("Ana")
+    plan = seen.plan([dropped], sam=False, keep=True)
+    assert set(plan.table.photo) == {"val/branch.png"}
+    assert going(seen.photo(2)) == going(plan) == [1]
+    assert "held.jpg</b>: held out" in sheet_page(plan, 9)
+    assert "held out" in photo_view(seen.photo(1))["notes"][0]
+    again = seen.plan(sam=False, predicted=True)
+    assert ([one.source for one in again.problems], going(again)) == ([FIRST_NAME], [1])
+    assert len(project.thin(dropped, sam=False).table) == 2 * len(BOXES)
+
+
+def test_a_plans_downloads_say_when_it_no_longer_holds(tmp_path):
+    project = ball_project(tmp_path, ("train",), settings="[review]\ndetection_below = 1")
+    use_detector(project, tmp_path, BOXES, [0.9] * len(BOXES))
+    task = ThinTask(paths=(branch(tmp_path / "new"),), sam=False)
+    result = project.jobs.run(task)
+
+    def downloads():
+        stored = (Path(result[key]) for key in ("out", "cluster_table", "sheet", "plots"))
+        files = [task.download(project, result, one, "Ana", tmp_path) for one in stored]
+        return ["Out of date" in file.read_text(encoding="utf-8") for file in files]
+
+    save(project, "Ana", AddFruit(fruit="elsewhere", photo=1, xyxy=BOXES[0]))
+    assert (result["queued"] > 0, downloads()) == (True, [False] * 4)
+    crossed = int(project.thinning.photo(2).table.query("remove == 1").prediction.item())
+    project.thinning.choose("Ana", 2, [Choice(prediction=crossed, value=False)])
+    assert downloads() == [True] * 4

@@ -1,11 +1,12 @@
 """What scoring runs found, for the Score tab."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body, HTTPException, Query, Response
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
 from punnet.annotate.access.identity import Admin, Annotator, Reviewer
@@ -13,34 +14,58 @@ from punnet.annotate.routes.context import Served
 from punnet.annotate.routes.pictures import Side
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
-from punnet.db.predictions import likeliest
 from punnet.platform.jobs.tasks import ScoreTask
+from punnet.platform.project import Project
 from punnet.platform.scores.listing import ListedPhoto, ScoredRun
+from punnet.platform.scores.results import Scores
 from punnet.platform.scores.summary import Search, Summary
 
 router = APIRouter(prefix="/scores")
 
 _RUNS, _PHOTOS = 200, 24
-_ABOUT = ("id", "position", "name", "width", "height", "day")
+
+
+class Scoring(BaseModel):
+    policy: str
+    rescore: bool = False
+
+
+class FolderScoring(Scoring):
+    folder: str = Field(pattern=r"^[^\x00]+$")
+    watch: bool = False
+
+
+@dataclass(frozen=True)
+class ScoredPhotos:
+    """`next` is the position at which the following page starts."""
+
+    photos: list[ListedPhoto]
+    next: int | None
+
+
+async def _seen(project: Served, person: Annotator) -> Scores:
+    return project.scores.seen_by(person.name)
+
+
+Seen = Annotated[Scores, Depends(_seen)]
 
 
 @router.get("")
-def runs(project: Served, _: Annotator) -> list[ScoredRun]:
-    return project.scores.all(_RUNS)
+def runs(scores: Seen) -> list[ScoredRun]:
+    return scores.all(_RUNS)
 
 
 @router.post("/folder")
-def score_folder(
-    project: Served,
-    _: Admin,
-    folder: Annotated[str, Body(pattern=r"^[^\x00]+$")],
-    policy: Annotated[str, Body()],
-    watch: Annotated[bool, Body()] = False,
-) -> int:
-    path = Path(folder.strip())
+def score_folder(project: Served, _: Admin, asked: FolderScoring) -> int:
+    path = Path(asked.folder.strip())
     if not path.is_absolute():
         raise PunnetError("Give the folder's whole path, as the server sees it.")
-    return project.jobs.start(ScoreTask(paths=(path,), policy=policy, watch=watch)).id
+    return project.jobs.start(ScoreTask(paths=(path,), **asked.model_dump(exclude={"folder"}))).id
+
+
+@router.post("/unlabelled")
+def score_unlabelled(project: Served, _: Reviewer, asked: Scoring) -> int:
+    return project.jobs.start(ScoreTask(**asked.model_dump())).id
 
 
 @router.get("/pictures/{photo}")
@@ -53,53 +78,43 @@ def picture(project: Served, _: Annotator, photo: RowId, side: Side) -> Response
 
 
 @router.get("/{run}/summary")
-def summary(project: Served, person: Annotator, run: RowId, policy: str) -> Summary:
-    return project.scores.summary(run, policy, held_out=person.may("reviewer"))
+def summary(scores: Seen, run: RowId, policy: str) -> Summary:
+    return scores.summary(run, policy)
 
 
 @router.get("/{run}/photos")
 def photos(
-    project: Served,
-    _: Annotator,
+    scores: Seen,
     run: RowId,
     policy: str,
     having: str | None = None,
     folder: str | None = None,
     day: str | None = None,
     start: Annotated[int, Query(ge=0)] = 0,
-) -> dict[str, Any]:
-    found = project.scores.browse(run, policy, Search(having, folder, day), start, _PHOTOS + 1)
-    following = found.pop().position if len(found) > _PHOTOS else None
-    return {"photos": [_shown(photo) for photo in found], "next": following}
+) -> ScoredPhotos:
+    found = scores.browse(run, policy, Search(having, folder, day), start, _PHOTOS + 1)
+    return ScoredPhotos(found[:_PHOTOS], found[-1].position if len(found) > _PHOTOS else None)
 
 
 @router.get("/{run}/report")
-def report(project: Served, person: Annotator, run: RowId, policy: str) -> HTMLResponse:
-    attachment = {"Content-Disposition": f'attachment; filename="scores-{run}.html"'}
-    page = project.scores.report(run, policy, held_out=person.may("reviewer"))
-    return HTMLResponse(page, headers=attachment)
+def report(project: Served, scores: Seen, run: RowId, policy: str) -> FileResponse:
+    return _download(project, scores, run, policy, ".html")
 
 
 @router.get("/{run}/table")
 def table(
     project: Served,
     _: Reviewer,
+    scores: Seen,
     run: RowId,
     policy: str,
     format: Literal["csv", "xlsx", "parquet"] = "csv",
 ) -> FileResponse:
-    project.scores.get(run)
-    file = project.transfers.new_folder() / f"scores-{run}.{format}"
-    project.scores.write(file, run, policy)
-    tidy = BackgroundTask(project.transfers.discard, file.parent.name)
+    return _download(project, scores, run, policy, f".{format}")
+
+
+def _download(project: Project, scores: Scores, run: int, policy: str, ending: str) -> FileResponse:
+    folder = project.transfers.new_folder()
+    file = scores.download(folder, run, policy, ending)
+    tidy = BackgroundTask(project.transfers.discard, folder.name)
     return FileResponse(file, filename=file.name, background=tidy)
-
-
-def _shown(photo: ListedPhoto) -> dict[str, Any]:
-    fruit = [
-        {"xyxy": one.xyxy, "confidence": one.confidence, "grades": likeliest(one.probabilities)}
-        | asdict(one.verdict)
-        for one in photo.found
-    ]
-    about = {name: getattr(photo, name) for name in _ABOUT}
-    return about | {"fruit": fruit}

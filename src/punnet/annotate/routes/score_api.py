@@ -33,7 +33,7 @@ class Refusal(BaseModel):
 _TOKEN = HTTPBearer(auto_error=False, description="From `punnet user PROJECT token NAME`.")
 _PHOTO = {
     "required": True,
-    "description": f"A JPEG, HEIC, PNG, WebP, BMP or TIFF file, up to {MAX_SCORED_BYTES >> 20} MB.",
+    "description": f"JPEG, HEIC, AVIF, PNG, WebP, BMP or TIFF, up to {MAX_SCORED_BYTES >> 20} MB.",
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
 }
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -58,7 +58,10 @@ async def score(
     request: Request,
     policy: Annotated[str | None, Query(description="Default: the project's.")] = None,
 ) -> Decisions:
-    """Find and grade the fruit in one photo, and decide harvest or skip. Nothing is stored."""
+    """Find and grade the fruit in one photo, and decide harvest or skip. Nothing is stored.
+
+    If the project knows this very file, what people have said of its fruit counts.
+    """
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise HTTPException(415, "Send the file itself as the body, as `curl --data-binary` does.")
     bodies, cores = _turns()

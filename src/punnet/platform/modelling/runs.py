@@ -1,28 +1,36 @@
-"""Scoring runs: the current models' predictions, judged by the gate and stored."""
+"""Scoring runs: the current models' predictions, judged by the gate and stored.
+
+These are the models' word alone. `scores/pick_list.py` adds what people have said.
+"""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, select
 
-from punnet.core.boxes import Box, match
+from punnet.core.boxes import Box
 from punnet.core.errors import Problem
-from punnet.core.scored import ScoredPhoto, attributes_graded
-from punnet.db.predictions import Guess, known_fruit_of
-from punnet.db.revisions import box_of
-from punnet.db.sql import insert_rows, next_id
+from punnet.core.images import DECODER_VERSION
+from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.core.scored import DETECTOR, ScoredPhoto, attributes_graded
+from punnet.db.people_said import known_photos
+from punnet.db.predictions import Guess, add_predictions
+from punnet.db.scorings import add_run
+from punnet.db.sql import next_id
 from punnet.db.tables import predictions, run_photos, runs
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import HarvestGate, Verdict
+from punnet.decision.pick_list import NOT_A_FRUIT, match_known
+from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.scorers import (
     cluster_scorer,
-    gate_for,
     local_scorer,
     models_to_score_with,
+    scoring_device,
 )
 from punnet.platform.workspace import Workspace
 
@@ -30,9 +38,7 @@ if TYPE_CHECKING:
     from punnet.scoring.cluster import ClusterScorer
     from punnet.scoring.scorer import Scorer
 
-NOT_A_FRUIT = "not-a-fruit"
-
-_COLUMNS = "id, run_id, photo_id, fruit_id, x1, y1, x2, y2, confidence, probabilities, reasons"
+_BASIS = select(runs.c.id, runs.c.models, runs.c.settings["detection"], runs.c.settings["decoder"])
 _RECORDED = select(run_photos.c.photo_id).where(
     run_photos.c.run_id == bindparam("run"),
     run_photos.c.photo_id.in_(bindparam("photos", expanding=True)),
@@ -59,34 +65,27 @@ class Guessed(NamedTuple):
     guesses: list[Guess]
 
 
-class Judged(NamedTuple):
-    found: list[Prediction]
-    cues: Cues
-
-
 def guesses_of(photo: ScoredPhoto) -> list[Guess]:
     said = zip(photo.xyxy.tolist(), photo.sureness(), photo.odds(), strict=True)
     return [Guess(0, tuple(box), sure, odds) for box, sure, odds in said]
 
 
-def judge(db: Connection, gate: HarvestGate, photos: Sequence[Guessed]) -> list[Judged]:
+def judge(db: Connection, gate: HarvestGate, photos: Sequence[Guessed]) -> list[list[Prediction]]:
     """Put each photo's guesses through the gate, and match them to the fruit known now."""
     if not photos:
         return []
-    cues = [_cues(gate, photo) for photo in photos]
-    verdicts = iter(gate.verdicts(Cues.joined(cues)))
-    known = known_fruit_of(db, [photo.photo_id for photo in photos])
+    verdicts = iter(gate.verdicts(Cues.joined([_cues(gate, photo) for photo in photos])))
+    known = known_photos(db, [photo.photo_id for photo in photos])
     judged = []
-    for photo, own in zip(photos, cues, strict=True):
+    for photo in photos:
         found = [Prediction(*guess, next(verdicts), None) for guess in photo.guesses]
-        if fruit := known[photo.photo_id]:
-            pairs = match([one.xyxy for one in found], [box_of(row) for row in fruit])
-            for one, row in ((found[i], fruit[j]) for i, j in pairs.items()):
-                one.fruit_id = row.id
-                if row.state == "rejected":
-                    reasons = (NOT_A_FRUIT, *one.verdict.reasons)
-                    one.verdict = replace(one.verdict, safe=False, reasons=reasons)
-        judged.append(Judged(found, own))
+        pairs = match_known([one.xyxy for one in found], known[photo.photo_id].fruit)
+        for one, fruit in ((found[index], fruit) for index, fruit in pairs.items()):
+            one.fruit_id = fruit.id
+            if fruit.state == "rejected":
+                reasons = (NOT_A_FRUIT, *one.verdict.reasons)
+                one.verdict = replace(one.verdict, safe=False, reasons=reasons)
+        judged.append(found)
     return judged
 
 
@@ -102,27 +101,29 @@ class ScoringRun:
     ) -> None:
         self._space, self._ray, self.photos = space, ray, photos
         settings, self.models = space.settings, models_to_score_with(space)
-        self.gate = gate = gate_for(space, self.models, policy)
+        self.gate = gate = space.current_gate(policy)
         self.graded = attributes_graded({name: model.card for name, model in self.models.items()})
         self.policy = policy or settings.gate.policy
-        self.model_ids = {name: model.id for name, model in self.models.items()}
-        self._settings = settings.model_dump(mode="json", include={"gate", "detection", "review"})
-        row = {
-            "models": self.model_ids,
-            "policy": self.policy,
-            "settings": self._settings | {"thresholds": gate.policy.model_dump()},
-        }
+        self._basis = _basis(space, self.models)
+        self.model_ids, detection, decoder = self._basis
+        used = settings.model_dump(mode="json", include={"gate", "review"})
+        used |= {"detection": detection, "decoder": decoder, "thresholds": gate.policy.model_dump()}
         with space.db.write() as db:
-            self.id: int = db.execute(insert(runs), row).lastrowid
+            self.id = add_run(db, self.model_ids, self.policy, used)
 
-    def score(self, paths: Iterable[Path]) -> Iterator[ScoredPhoto | Problem]:
+    def score(
+        self, paths: Iterable[Path], on_progress: OnProgress = quietly
+    ) -> Iterator[ScoredPhoto | Problem]:
+        """The first call tells `on_progress` if a GPU is used, or has failed its self-test."""
+        if not (self._ray or "_scorer" in vars(self)):
+            device = scoring_device(self._space, self.photos)
+            if device.refused or device.name != "cpu":
+                on_progress(Progress(device.reason))
         return self._scorer.score(paths)
 
     def alike(self, db: Connection) -> list[int]:
-        """The runs with these models and detection settings, whose predictions would be ours."""
-        rows = db.execute(select(runs.c.id, runs.c.models, runs.c.settings["detection"]))
-        ours = self.model_ids, self._settings["detection"]
-        return [row.id for row in rows if row[1:] == ours]
+        """The runs whose predictions would be ours."""
+        return [row.id for row in db.execute(_BASIS) if row[1:] == self._basis]
 
     def record(self, db: Connection, photo_id: int, photo: ScoredPhoto) -> list[Prediction]:
         area = photo.frame.width * photo.frame.height
@@ -132,7 +133,7 @@ class ScoringRun:
         """Store photos' predictions. A photo's second copy in one run is judged, not stored."""
         ids = [photo.photo_id for photo in photos]
         before = set(db.scalars(_RECORDED, {"run": self.id, "photos": ids}))
-        judged = [own.found for own in judge(db, self.gate, photos)]
+        judged = judge(db, self.gate, photos)
         first: dict[int, list[Prediction]] = {}
         for photo_id, found in zip(ids, judged, strict=True):
             if photo_id not in before:
@@ -146,8 +147,7 @@ class ScoringRun:
                 rows.append(
                     (one.id, self.id, photo_id, one.fruit_id, *one.xyxy, one.confidence, *said)
                 )
-        insert_rows(db, run_photos, "photo_id, run_id", [(one, self.id) for one in first])
-        insert_rows(db, predictions, _COLUMNS, rows)
+        add_predictions(db, self.id, first, rows)
         return judged
 
     @cached_property
@@ -157,10 +157,28 @@ class ScoringRun:
         return local_scorer(self._space, self.models, self.photos)
 
 
+def is_current(space: Workspace, run: int) -> bool:
+    """Whether the models in use would predict what this run did."""
+    models = Registry(space).current()
+    with space.db.read() as db:
+        stored = db.execute(_BASIS.where(runs.c.id == run)).one()
+    return DETECTOR in models and stored[1:] == _basis(space, models)
+
+
 def photos_scored_by(db: Connection, models: dict[str, int]) -> set[int]:
-    """The photos that some run has scored with exactly these model ids."""
-    same = [row.id for row in db.execute(select(runs.c.id, runs.c.models)) if row.models == models]
+    """The photos that some run has scored with exactly these model ids, and today's decoder."""
+    rows = db.execute(_BASIS)
+    same = [run for run, used, _, decoder in rows if (used, decoder) == (models, DECODER_VERSION)]
     return set(db.scalars(select(run_photos.c.photo_id).where(run_photos.c.run_id.in_(same))))
+
+
+def _basis(
+    space: Workspace, models: Mapping[str, Model]
+) -> tuple[dict[str, int], dict[str, Any], int]:
+    """All that predictions depend on: model ids, detection settings and the decoder's version."""
+    asked = space.settings.detection
+    detection = asked.model_dump(mode="json") | models[DETECTOR].card.in_force(asked)._asdict()
+    return {name: model.id for name, model in models.items()}, detection, DECODER_VERSION
 
 
 def _cues(gate: HarvestGate, photo: Guessed) -> Cues:

@@ -7,142 +7,161 @@ policy makes of them, are cached as arrays, for a block of photos at a time.
 import hashlib
 import io
 import json
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import fields
-from functools import cached_property
-from pathlib import Path
+from dataclasses import astuple, fields
 from typing import Any
 
 import numpy as np
+from more_itertools import consume, sliced
 from numpy.typing import NDArray
-from sqlalchemy import literal_column, select
+from sqlalchemy import func, select
 
-from punnet.core.labelled import HELD_OUT
 from punnet.core.schema import HARVEST, RIPENESS, SKIP
-from punnet.db.tables import fruit, photos
+from punnet.db.changes import Changes, Cursor
+from punnet.db.levels import retired_levels
+from punnet.db.tables import photos, reverted
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.harvest.cues import Cues
-from punnet.platform.modelling.runs import NOT_A_FRUIT
+from punnet.decision.pick_list import NOT_A_FRUIT, WITHHELD, Mark, Marks, reasons_to_skip
 from punnet.platform.scores.listing import ListedPhoto, Listing
-from punnet.platform.workspace import Workspace, cache
+from punnet.platform.workspace import cache
 
-# A record per photo: position, id, folder, day and (columns,) counts.
+# A record per photo: position, id, rows, whether any has a fruit id, folder, day and counts.
 Block = NDArray[np.void]
+Arrays = list[NDArray[Any]]
 
 BLOCK_PHOTOS = 1000
-# Spelt out, or SQLite would not use the index of rejected fruit.
-_REJECTED = select(*fruit.c["photo_id", "id"]).where(fruit.c.state == literal_column("'rejected'"))
-_HELD_OUT = select(photos.c.id).where(photos.c.split.in_(HELD_OUT))
+_LAYOUT = [("position", "i8"), ("id", "i8"), ("rows", "i8"), ("known", "?"), ("day", "U10")]
+# A cached file that still holds is dated anew once this many other photos have changed.
+_CHANGES_WORTH_SAVING = 200
 
 
-class Tallies:
-    """`columns` name the counts: fruit, harvest, skip, each of `reasons`, then each of `levels`."""
+class RunCounts:
+    """`columns` name the counts: fruit, harvest, skip, each of `reasons`, then each of `levels`.
+
+    What a person rejected counts only as `not-a-fruit`.
+    """
 
     def __init__(self, listing: Listing) -> None:
-        self.listing, settings = listing, listing.gate.settings
-        self._folder = cache.COUNTS.folder(listing.space)
-        self.reasons = [*listing.gate.reasons(Cues.of_photo(settings, [], None, 1)), NOT_A_FRUIT]
+        self.listing, self._space, settings = listing, listing.space, listing.gate.settings
+        nothing = Cues.of_photo(settings, [], None, 1)
+        self.reasons = list(reasons_to_skip(listing.gate, nothing, np.zeros(0, np.uint8)))
         self.levels = settings.attributes[RIPENESS].ids if RIPENESS in settings.attributes else ()
         ripeness = [f"{RIPENESS}_{level}" for level in self.levels]
         self.columns = ["fruit", HARVEST, SKIP, *self.reasons, *ripeness]
+        changes = Changes()
+        with self._space.db.read() as db:
+            changes.advance(db)
+            # These change what people have said without a new label or revision.
+            read_as = [*retired_levels(db).items()], db.scalar(func.max(reverted.c.revert_id))
+        assert changes.cursor is not None
+        self._now = np.array(json.dumps(astuple(changes.cursor)))
+        self._changed: dict[str, set[int] | None] = {str(self._now): set()}
         levels = {name: attribute.ids for name, attribute in settings.attributes.items()}
-        self._run_key = _digest([listing.run.id, listing.run.created, levels])
-        self._gate_key = _digest(listing.gate.to_json())
+        run = listing.run.id, listing.run.created
+        self._run_key = _digest([run, levels, read_as, settings.gate.reach_only])
+        self._gate_key = _digest([listing.gate.to_json(), listing.viewer is None])
 
     def photos(self) -> Iterator[ListedPhoto]:
-        """Every photo of the run. Going through them fills the cache."""
+        """Every photo of the run that the viewer may see. Going through them fills the cache."""
+        hidden = set(self._held_out().tolist()) if self.listing.viewer else set()
         for span in self._spans(0):
-            yield from self._reading(span, [])
-            self._block(span)
+            yield from (photo for photo in self._reading(span, []) if photo.id not in hidden)
 
     def blocks(self, start: int = 0, held_out: bool = True) -> Iterator[Block]:
-        """The photos from position `start` on, the held-out ones too or not."""
-        with self.listing.space.db.read() as db:
-            hidden = np.fromiter([] if held_out else db.scalars(_HELD_OUT), np.int64)
+        """The photos from position `start` on. A viewer never gets the `held_out` ones."""
+        hidden = np.zeros(0, np.int64) if held_out and not self.listing.viewer else self._held_out()
         for span in self._spans(start):
             block = self._block(span)
             wanted = (block["position"] >= start) & ~np.isin(block["id"], hidden, kind="table")
             yield block if wanted.all() else block[wanted]
 
+    def _held_out(self) -> NDArray[np.int64]:
+        with self._space.db.read() as db:
+            return np.fromiter(db.scalars(select(photos.c.id).where(IS_HELD_OUT)), np.int64)
+
     def _spans(self, start: int) -> Iterator[range]:
-        total = self.listing.run.photos
-        for first in range(start - start % BLOCK_PHOTOS, total, BLOCK_PHOTOS):
-            yield range(first, min(first + BLOCK_PHOTOS, total))
+        positions = range(start - start % BLOCK_PHOTOS, self.listing.run.photos)
+        return (range(part[0], part[-1] + 1) for part in sliced(positions, BLOCK_PHOTOS))
 
     def _block(self, span: range) -> Block:
-        """What was cached stands until a fruit on one of its photos is rejected or brought back."""
-        file = self._file(span, self._gate_key)
-        if (kept := _load(file, 2)) and np.array_equal(kept[1], self._rejected_in(kept[0])[:, 1]):
+        kept = self._load(span, self._gate_key, 2)
+        if kept and np.array_equal(kept[1], self._withheld_in(kept[0])):
             return kept[0]
-        arrays = _load(self._file(span, "cues"), 1 + len(fields(Cues))) or []
+        arrays = self._load(span, "cues", 3 + len(fields(Cues)))
         if not arrays:
-            deque(self._reading(span, arrays), maxlen=0)
-        block, rejected = arrays[0], self._rejected_in(arrays[0])
-        block = self._counted(block, Cues(*arrays[1:]), np.isin(block["id"], rejected[:, 0]))
-        _save(self.listing.space, file, [block, rejected[:, 1]])
+            consume(self._reading(span, arrays))
+        block, fruit_ids, marks, *cues = arrays
+        withheld = self._withheld_in(block)
+        marks = marks | np.isin(fruit_ids, withheld) * np.uint8(Mark.WITHHELD)
+        block = self._counted(block, Cues(*cues), marks)
+        self._save(span, self._gate_key, [block, withheld])
         return block
 
-    def _reading(self, span: range, arrays: list[NDArray[Any]]) -> Iterator[ListedPhoto]:
-        """Yields photos from the database. Their records and cues go to `arrays` and the cache."""
-        rows, parts = [], []
-        for photo in self.listing.photos(span):
-            rows.append((photo.position, photo.id, len(photo.found), photo.day, photo.folder))
-            parts.append(photo.cues)
+    def _reading(self, span: range, arrays: Arrays) -> Iterator[ListedPhoto]:
+        """Yields photos from the database. What counting needs goes to `arrays` and the cache."""
+        rows, fruit_ids, marks, parts = [], [], [], []
+        for photo, whole in self.listing.photos(span):
+            own = [one.fruit_id or 0 for one in photo.fruit]
+            rows.append((photo.position, photo.id, len(own), any(own), photo.day, photo.folder))
+            fruit_ids += own
+            marks.append(whole.marks)
+            parts.append(whole.cues)
             yield photo
         folder, cues = f"U{max(1, *(len(row[-1]) for row in rows))}", Cues.joined(parts)
-        layout = [("position", "i8"), ("id", "i8"), ("fruit", "i8"), ("day", "U10")]
-        arrays.append(np.array(rows, [*layout, ("folder", folder)]))
+        arrays.append(np.array(rows, [*_LAYOUT, ("folder", folder)]))
+        arrays += [np.array(fruit_ids, np.int64), np.concatenate(marks)]
         arrays += [getattr(cues, field.name) for field in fields(Cues)]
-        if len(span) < BLOCK_PHOTOS:  # A run that is looked at as it grows would leave many.
-            for shorter in self._folder.glob(f"{self._run_key}-{span.start}-*"):
-                shorter.unlink(missing_ok=True)
-        _save(self.listing.space, self._file(span, "cues"), arrays)
+        self._save(span, "cues", arrays)
 
-    def _counted(self, block: Block, cues: Cues, with_rejected: NDArray[np.bool_]) -> Block:
-        ends = np.cumsum(block["fruit"])
-        starts, unreal = ends - block["fruit"], np.zeros(len(cues), bool)
-        for photo in self.listing.photos(block["position"][with_rejected].tolist()):
-            own = photo.position - block["position"][0]
-            unreal[starts[own] : ends[own]] = [
-                NOT_A_FRUIT in f.verdict.reasons for f in photo.found
-            ]
-        reasons = [*self.listing.gate.reasons(cues).values(), unreal]
-        skipped = np.any(reasons, axis=0)
-        graded, likeliest = cues.ripeness.any(axis=1) & ~unreal, cues.ripeness.argmax(axis=1)
+    def _counted(self, block: Block, cues: Cues, marks: Marks) -> Block:
+        reasons = reasons_to_skip(self.listing.gate, cues, marks)
+        real, skipped = ~reasons[NOT_A_FRUIT], np.any(list(reasons.values()), axis=0)
+        graded = cues.ripeness.any(axis=1) & ~reasons[WITHHELD]
+        likeliest = cues.ripeness.argmax(axis=1)
         ripeness = [graded & (likeliest == level) for level in range(len(self.levels))]
-        flags = np.array([np.ones(len(cues), bool), ~skipped, skipped, *reasons, *ripeness])
+        flags = np.array([real, ~skipped, real & skipped, *reasons.values(), *ripeness])
         running = np.pad(flags.cumsum(axis=1, dtype=np.int32), ((0, 0), (1, 0)))
+        ends = np.cumsum(block["rows"])
         counted = np.empty(len(block), [*block.dtype.descr, ("counts", "i4", len(self.columns))])
         counted[list(block.dtype.names or ())] = block
-        counted["counts"] = (running[:, ends] - running[:, starts]).T
+        counted["counts"] = (running[:, ends] - running[:, ends - block["rows"]]).T
         return counted
 
-    def _rejected_in(self, block: Block) -> NDArray[np.int64]:
-        return self._rejected[np.isin(self._rejected[:, 0], block["id"])]
+    def _withheld_in(self, block: Block) -> NDArray[np.int64]:
+        if not (self.listing.viewer and block["known"].any()):
+            return np.zeros(0, np.int64)
+        with self._space.db.read() as db:
+            found = self.listing.withheld(db, block["id"][block["known"]].tolist())
+        return np.array(sorted(found), np.int64)
 
-    @cached_property
-    def _rejected(self) -> NDArray[np.int64]:
-        """(N, 2) photo and fruit ids."""
-        with self.listing.space.db.read() as db:
-            return np.array(sorted(map(tuple, db.execute(_REJECTED))), np.int64).reshape(-1, 2)
+    def _save(self, span: range, kind: str, arrays: Arrays) -> None:
+        data = io.BytesIO()
+        for array in (self._now, *arrays):  # An .npz would take several times as long to read.
+            np.save(data, array)
+        cache.COUNTS.keep(self._space, f"{self._run_key}-{span.start}-{kind}", data.getvalue())
 
-    def _file(self, span: range, kind: str) -> Path:
-        return self._folder / f"{self._run_key}-{span.start}-{span.stop}-{kind}"
+    def _load(self, span: range, kind: str, count: int) -> Arrays:
+        """What was cached, unless the run has grown or a photo's labels have changed since."""
+        name = f"{self._run_key}-{span.start}-{kind}"
+        data = io.BytesIO(cache.COUNTS.read(self._space, name) or b"")
+        with suppress(ValueError, EOFError):
+            then, *arrays = (np.load(data) for _ in range(1 + count))
+            changed, ids = self._changed_since(str(then)), arrays[0]["id"]
+            if len(ids) == len(span) and changed is not None and changed.isdisjoint(ids.tolist()):
+                if len(changed) > _CHANGES_WORTH_SAVING:
+                    self._save(span, kind, arrays)
+                return arrays
+        return []
+
+    def _changed_since(self, then: str) -> set[int] | None:
+        if then not in self._changed:
+            changes = Changes("labels", "revisions", cursor=Cursor(*json.loads(then)))
+            with self._space.db.read() as db:
+                self._changed[then] = changes.photos(db)
+        return self._changed[then]
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
-
-
-def _save(space: Workspace, file: Path, arrays: list[NDArray[Any]]) -> None:
-    data = io.BytesIO()
-    for array in arrays:  # One after another, since an .npz takes several times as long to read.
-        np.save(data, array)
-    cache.COUNTS.keep(space, file.name, data.getvalue())
-
-
-def _load(file: Path, count: int) -> list[NDArray[Any]] | None:
-    with suppress(OSError, ValueError, EOFError), file.open("rb") as data:
-        return [np.load(data) for _ in range(count)]
-    return None

@@ -1,30 +1,42 @@
-"""A run's stored predictions, judged again under any policy."""
+"""A run's photos and fruit, decided afresh under any policy, as one viewer may see them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from punnet.core.errors import PunnetError
-from punnet.core.labelled import HELD_OUT
+from more_itertools import sliced
+from sqlalchemy import Connection
+
+from punnet.core.errors import Problem, PunnetError
 from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings.gate import CERTIFIED
-from punnet.db.predictions import likeliest, stored_guesses
-from punnet.db.scorings import listed_photos, newest_scorings, scoring
-from punnet.decision.harvest.cues import Cues
+from punnet.db.predictions import stored_guesses
+from punnet.db.scorings import listed_photos, newest_scorings, scoring, unused_inputs
+from punnet.db.sql import among
+from punnet.db.tables import fruit
+from punnet.db.visibility import Viewer
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.modelling.registry import Registry
-from punnet.platform.modelling.runs import Guessed, Prediction, judge
-from punnet.platform.modelling.scorers import gate_for
-from punnet.platform.views.table import identity, judged
+from punnet.platform.modelling.runs import Guessed, is_current
+from punnet.platform.scores.pick_list import DecidedFruit, PickList, pick_lists
+from punnet.platform.views.table import identity
 from punnet.platform.workspace import Workspace
 
 _READ_AT_ONCE = 100
+_UNFINISHED = "Unfinished: this run is still going or was cut short, so photos may be missing."
+_OUT_OF_DATE = (
+    "Out of date: the models, their settings or the decoder have changed since this run."
+    " Score the photos again."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class ScoredRun:
-    """One that is not `finished` is still going, or was cut short."""
+    """One that is not `finished` is still going, or was cut short.
+
+    `unused` counts the files and folders that it could not score.
+    """
 
     id: int
     created: float
@@ -33,6 +45,7 @@ class ScoredRun:
     source: str
     finished: bool
     photos: int
+    unused: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,47 +58,75 @@ class ListedPhoto:
     width: int
     height: int
     day: str
-    held_out: bool
-    found: list[Prediction]
-    cues: Cues
+    fruit: list[DecidedFruit]
 
     @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
 
-    def rows(self) -> list[dict[str, Any]]:
-        """Its part of the table."""
+    def rows(self, shared: dict[str, str]) -> list[dict[str, Any]]:
+        """Its part of the table. Every row also gets the cells in `shared`."""
         return [
             identity(self.name, one.xyxy, one.fruit_id)
-            | {"confidence": one.confidence}
-            | judged(likeliest(one.probabilities), one.verdict)
-            for one in self.found
+            | {
+                "confidence": one.confidence,
+                "overlap": one.overlap,
+                "scale": one.scale and round(one.scale, 6),
+                "decision": one.decision,
+                "reasons": ";".join(one.reasons),
+                "source": one.source,
+                **shared,
+                **one.grades,
+            }
+            for one in self.fruit
         ]
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """The photos that `run` had when this was opened, under `policy`."""
+    """The photos that `run` had when this was opened, under `policy`.
+
+    A `viewer` is somebody at a page, who may be handed blind work. Without one, nothing is hidden.
+    """
 
     space: Workspace
     run: ScoredRun
     policy: str
     gate: HarvestGate
+    viewer: Viewer | None = None
 
-    def photos(self, positions: Sequence[int]) -> Iterator[ListedPhoto]:
-        for start in range(0, len(positions), _READ_AT_ONCE):
+    def photos(self, positions: Sequence[int]) -> Iterator[tuple[ListedPhoto, PickList]]:
+        """Each as the viewer may see it, and its whole pick list."""
+        for part in sliced(positions, _READ_AT_ONCE):
             with self.space.db.read() as db:
-                rows = listed_photos(db, self.run.id, positions[start : start + _READ_AT_ONCE])
+                rows = listed_photos(db, self.run.id, part)
                 stored = stored_guesses(db, [(row.photo_id, row.predicted_by) for row in rows])
                 guessed = [
                     Guessed(r.photo_id, r.width * r.height, stored[r.photo_id, r.predicted_by])
                     for r in rows
                 ]
-                verdicts = judge(db, self.gate, guessed)
-            for row, own in zip(rows, verdicts, strict=True):
+                lists = pick_lists(db, self.gate, guessed)
+                withheld = self.withheld(db, [row.photo_id for row in rows])
+            for row, own in zip(rows, lists, strict=True):
                 about = row.position, row.photo_id, row.name, row.width, row.height
                 day = (row.captured or "").partition("T")[0]
-                yield ListedPhoto(*about, day, row.split in HELD_OUT, *own)
+                yield ListedPhoto(*about, day, own.without(withheld)), own
+
+    def withheld(self, db: Connection, photo_ids: Sequence[int]) -> set[int]:
+        """The fruit of these photos whose grades and decision could sway a blind answer."""
+        if self.viewer is None or not photo_ids:
+            return set()
+        own = among(fruit.c.photo_id, photo_ids)
+        return self.viewer.unaided(db, own) | self.viewer.withheld(db, own).keys()
+
+    def warnings(self) -> list[str]:
+        """Why the run may not be what scoring its photos now would give."""
+        found = [] if self.run.finished else [_UNFINISHED]
+        return found if is_current(self.space, self.run.id) else [*found, _OUT_OF_DATE]
+
+    def problems(self) -> list[Problem]:
+        with self.space.db.read() as db:
+            return unused_inputs(db, self.run.id)
 
 
 def stored_run(space: Workspace, run: int | None) -> ScoredRun:
@@ -99,17 +140,20 @@ def stored_run(space: Workspace, run: int | None) -> ScoredRun:
     return ScoredRun(**row._asdict())
 
 
-def open_listing(space: Workspace, run: int | None, policy: str | None) -> Listing:
+def open_listing(
+    space: Workspace, run: int | None, policy: str | None, viewer: str | None
+) -> Listing:
     """Without `policy`, under the one that the run was asked for."""
-    found, registry = stored_run(space, run), Registry(space)
+    found = stored_run(space, run)
     policy = policy or found.policy
-    models = {m.card.component: m for m in registry.all() if m.id in found.models.values()}
-    gate = gate_for(space, models, policy)
+    gate = space.current_gate(policy)
     if policy == CERTIFIED:
-        in_use = {name: model.id for name, model in registry.current().items()}
+        in_use = {name: model.id for name, model in Registry(space).current().items()}
         if any(in_use.get(name) != found.models.get(name) for name in (DETECTOR, OCCLUSION)):
             raise PunnetError(
                 f"The certificate is about other models than those of run {found.id}."
                 " Choose another policy, or score the photos again."
             )
-    return Listing(space, found, policy, gate)
+    with space.db.read() as db:
+        person = None if viewer is None else Viewer.named(db, gate.settings, viewer)
+    return Listing(space, found, policy, gate, person)

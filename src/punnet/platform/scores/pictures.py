@@ -9,10 +9,10 @@ from sqlalchemy import select
 from punnet.core.errors import BadPhoto, PunnetError
 from punnet.core.images import Pixels, decode, encode_jpeg
 from punnet.db.tables import photos, run_photos
-from punnet.platform.modelling.runs import Prediction
 from punnet.platform.photos.pictures import Pictures
 from punnet.platform.review.doubts import Sighting
-from punnet.platform.scores.sources import OVERLAY_MARK
+from punnet.platform.scores.outputs import OverlayFolder
+from punnet.platform.scores.pick_list import DecidedFruit
 from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.overlay import draw_overlay
 
@@ -26,16 +26,17 @@ class Painted(NamedTuple):
     photo: Sighting
     preview: Pixels | None
     width: int
-    found: list[Prediction]
+    found: list[DecidedFruit]
 
 
 class Painter:
     """Draws into the folder `overlays`, and with `previews` keeps a small copy of each photo."""
 
     def __init__(self, space: Workspace, overlays: Path | None, previews: bool) -> None:
-        self._space, self._overlays, self._previews = space, overlays, previews
-        if overlays is not None:
-            _claim(overlays)
+        self._space, self._previews = space, previews
+        self._overlays = overlays and OverlayFolder(overlays)
+        if self._overlays:
+            self._overlays.claim()
 
     def paint(self, painted: Painted) -> None:
         photo, preview, width, found = painted
@@ -45,13 +46,13 @@ class Painter:
                 small = encode_jpeg(pixels, _PREVIEW_QUALITY)
                 cache.PREVIEWS.keep(self._space, f"{photo.hash}.jpg", small)
             if self._overlays:
-                target = self._overlays / f"{photo.name}.jpg"
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(overlay(pixels, width, found))
+                self._overlays.add(photo.name, overlay(pixels, width, found))
 
 
-def overlay(pixels: Pixels, width: int, found: list[Prediction]) -> bytes:
-    return draw_overlay(pixels, width, [(one.xyxy, one.verdict.reasons) for one in found])
+def overlay(pixels: Pixels, width: int, found: list[DecidedFruit]) -> bytes:
+    return draw_overlay(
+        pixels, width, [(one.xyxy, one.reasons, one.source == "person") for one in found]
+    )
 
 
 def picture_of(space: Workspace, pictures: Pictures, photo_id: int, side: int) -> bytes | None:
@@ -70,10 +71,3 @@ def picture_of(space: Workspace, pictures: Pictures, photo_id: int, side: int) -
 
 def _preview(space: Workspace, content_hash: str) -> Path:
     return cache.PREVIEWS.folder(space) / f"{content_hash}.jpg"
-
-
-def _claim(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()) and not (folder / OVERLAY_MARK).exists():
-        raise PunnetError(f"{folder} holds other files. Choose an empty folder for the overlays.")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / OVERLAY_MARK).touch()

@@ -1,28 +1,35 @@
 """What scoring runs found, under any policy and with no model; and scoring without a run."""
 
+import re
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import asdict, dataclass, fields
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from threading import Event, Lock
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
+
+from sqlalchemy import select
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.files import staged_file
 from punnet.core.progress import OnProgress, quietly
 from punnet.db.scorings import newest_scorings
+from punnet.db.tables import photos
 from punnet.formats.table import check_table_path
-from punnet.platform.modelling.scorers import gate_for, local_scorer, models_to_score_with
+from punnet.platform.modelling.runs import Guessed, guesses_of
+from punnet.platform.modelling.scorers import local_scorer, models_to_score_with
 from punnet.platform.photos.pictures import Pictures
-from punnet.platform.scores.counts import Tallies
+from punnet.platform.scores.counts import RunCounts
 from punnet.platform.scores.listing import ListedPhoto, ScoredRun, open_listing, stored_run
+from punnet.platform.scores.outputs import sparing
+from punnet.platform.scores.pick_list import DecidedFruit, pick_lists
 from punnet.platform.scores.pictures import picture_of
 from punnet.platform.scores.report import render_report
 from punnet.platform.scores.scoring import ScoreReport, ScoreRequest, as_frame, write_rows
 from punnet.platform.scores.summary import Search, Summary, matching, summarise
 from punnet.platform.workspace import Workspace
-from punnet.scoring.bundle import DecidedFruit, decide_fruit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +53,13 @@ class Scores:
 
     def __init__(self, space: Workspace, pictures: Pictures) -> None:
         self._space, self._pictures, self._loading = space, pictures, Lock()
+        self._viewer: str | None = None
+
+    def seen_by(self, viewer: str) -> Self:
+        """The same for a person at a page: no held-out photo, and no hint for a blind answer."""
+        seen = copy(self)
+        seen._viewer = viewer
+        return seen
 
     def all(self, limit: int | None = None) -> list[ScoredRun]:
         """Newest first."""
@@ -65,7 +79,7 @@ class Scores:
 
     def table(self, run: int | None = None, policy: str | None = None) -> "pd.DataFrame":
         """A row per fruit, as `Project.score` gives."""
-        return as_frame(self._tallies(run, policy), quietly)
+        return as_frame(self._counts(run, policy), quietly)
 
     def counts(
         self,
@@ -83,11 +97,8 @@ class Scores:
         rows = [{by: name or None, **counts} for name, counts in groups.items()]
         return pd.DataFrame(rows, columns=[by, *summary.total])
 
-    def summary(
-        self, run: int | None = None, policy: str | None = None, held_out: bool = True
-    ) -> Summary:
-        """With `held_out`, photos of val and test count too."""
-        return summarise(self._tallies(run, policy), held_out)
+    def summary(self, run: int | None = None, policy: str | None = None) -> Summary:
+        return summarise(self._counts(run, policy))
 
     def write(
         self,
@@ -99,24 +110,29 @@ class Scores:
         """The table as .csv, .xlsx or .parquet, in constant memory, or the report as .html."""
         file = Path(out)
         if file.suffix.lower() != ".html":
-            return write_rows(self._tallies(run, policy), file, on_progress)
+            return write_rows(self._counts(run, policy), file, on_progress)
         page = self.report(run, policy)
-        with staged_file(file) as draft:
+        with sparing(self._space, file, on_progress), staged_file(file) as draft:
             draft.write_text(page, encoding="utf-8")
 
-    def report(
-        self, run: int | None = None, policy: str | None = None, held_out: bool = True
-    ) -> str:
+    def download(self, folder: Path, run: int, policy: str | None, ending: str) -> Path:
+        """`write` into `folder`, under a name that gives the run and the policy."""
+        named = re.sub(r"\W+", "-", policy or self.get(run).policy)
+        file = folder / f"scores-{run}-{named}{ending}"
+        self.write(file, run, policy)
+        return file
+
+    def report(self, run: int | None = None, policy: str | None = None) -> str:
         """One HTML page with counts and example overlays."""
-        return render_report(self._tallies(run, policy), self.picture, held_out)
+        return render_report(self._counts(run, policy), self.picture)
 
     def browse(
         self, run: int, policy: str | None, search: Search, start: int, limit: int
     ) -> list[ListedPhoto]:
         """Matching photos from position `start` on. Held-out photos are never among them."""
-        tallies = self._tallies(run, policy)
-        positions = list(islice(matching(tallies, search, start), limit))
-        return list(tallies.listing.photos(positions))
+        counts = self._counts(run, policy)
+        positions = list(islice(matching(counts, search, start), limit))
+        return [photo for photo, _ in counts.listing.photos(positions)]
 
     def picture(self, photo_id: int, side: int) -> bytes | None:
         """A JPEG of a scored photo, or None if its file has gone or changed."""
@@ -133,16 +149,17 @@ class Scores:
         """Score what is and what arrives in these folders, into the table `out`, until `stop`."""
         sources = [Path(p) for p in ([paths] if isinstance(paths, str | PathLike) else paths)]
         check_table_path(Path(out))
-        scoring = ScoreRequest(self._space, policy, on_progress=on_progress)
-        return scoring.watching(sources, Path(out), stop)
+        request = ScoreRequest(self._space, policy, on_progress=on_progress)
+        return request.watching(sources, Path(out), stop)
 
     def decide(self, photo: bytes, policy: str | None = None) -> Decisions:
         """Score a file's bytes with the models in use, and store nothing. Safe for threads.
 
-        Without `policy`, the project's default decides.
+        Without `policy`, the project's default decides. If the project knows this very file, what
+        people have said of its fruit counts.
         """
         models = models_to_score_with(self._space)
-        gate = gate_for(self._space, models, policy)
+        gate = self._space.current_gate(policy)
         with self._loading:  # or a burst of first requests would each load the models
             scorer = local_scorer(self._space, models)
         scored = scorer.score_one(Path("photo"), photo)
@@ -150,7 +167,11 @@ class Scores:
             raise BadPhoto(f"The photo can't be read: {scored.cause}.")
         ids, frame = {name: model.id for name, model in models.items()}, scored.frame
         name = policy or gate.settings.gate.policy
-        return Decisions(name, ids, frame.width, frame.height, decide_fruit(scored, gate))
+        with self._space.db.read() as db:
+            known = db.scalar(select(photos.c.id).where(photos.c.hash == scored.hash))
+            guessed = Guessed(known or 0, frame.width * frame.height, guesses_of(scored))
+            (decided,) = pick_lists(db, gate, [guessed])
+        return Decisions(name, ids, frame.width, frame.height, decided.fruit)
 
-    def _tallies(self, run: int | None, policy: str | None) -> Tallies:
-        return Tallies(open_listing(self._space, run, policy))
+    def _counts(self, run: int | None, policy: str | None) -> RunCounts:
+        return RunCounts(open_listing(self._space, run, policy, self._viewer))

@@ -1,26 +1,28 @@
 """Scores photos from outside the project, from the files to the table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
+
+from more_itertools import chunked
 
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.schema import HARVEST
 from punnet.formats.table import table_writer
 from punnet.platform.modelling.runs import ScoringRun
-from punnet.platform.scores.counts import BLOCK_PHOTOS, Tallies
+from punnet.platform.scores.counts import BLOCK_PHOTOS, RunCounts
 from punnet.platform.scores.listing import Listing, stored_run
+from punnet.platform.scores.outputs import OverlayFolder, overlays_beside, sparing
 from punnet.platform.scores.pictures import Painter
-from punnet.platform.scores.sources import check_sources, in_words, name_photos
+from punnet.platform.scores.sources import Inputs, check_sources, find_inputs, in_words
 from punnet.platform.scores.stream import PhotoStream
 from punnet.platform.scores.summary import summarise
 from punnet.platform.scores.watching import watch
-from punnet.platform.views.table import as_table, column_types, judged_columns
+from punnet.platform.views.table import WARNING, as_table, column_types, judged_columns
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -53,7 +55,10 @@ class ScoreResult(ScoreReport):
 
 @dataclass(frozen=True)
 class ScoreRequest:
-    """How to score. With `previews`, small copies stand in for originals that will be deleted."""
+    """How to score. With `previews`, small copies stand in for originals that will be deleted.
+
+    With `rescore`, the models also run on the photos that they have scored before.
+    """
 
     space: Workspace
     policy: str | None = None
@@ -61,38 +66,40 @@ class ScoreRequest:
     ray: str | None = None
     previews: bool = False
     on_progress: OnProgress = quietly
+    rescore: bool = False
 
-    def once(self, names: Mapping[Path, str], source: str) -> PhotoStream:
-        batch = self._begin(source)
-        batch.add(names, self.on_progress)
-        if not batch.photos:
-            first = batch.problems[0]
+    def once(self, inputs: Inputs, source: str) -> PhotoStream:
+        stream = self._begin(source)
+        stream.add(inputs.names, self.on_progress)
+        if not stream.photos:
+            first = stream.problems[0]
             raise PunnetError(f"No photo could be read. {first.source}: {first.cause}.")
-        batch.close()
-        return batch
+        stream.pass_over(inputs.problems)
+        stream.close()
+        return stream
 
     def watching(self, sources: Sequence[Path], out: Path, stop: Event) -> ScoreReport:
         check_sources(sources)
         begin, publish = partial(self._begin, in_words(sources)), partial(self.write, out=out)
-        batch = watch(sources, self.space.folder, begin, publish, stop, self.on_progress)
-        batch.close()
-        return self.write(batch, out)
+        stream = watch(self.space, sources, begin, publish, stop, self.on_progress)
+        stream.close()
+        return self.write(stream, out)
 
-    def write(self, batch: PhotoStream, out: Path) -> ScoreReport:
+    def write(self, stream: PhotoStream, out: Path) -> ScoreReport:
         """The table comes from the database last, once queued fruit have their ids."""
-        tallies = self.tallies(batch)
-        write_rows(tallies, out, self.on_progress)
-        return report_of(batch, tallies)
+        counts = self.counts(stream)
+        write_rows(counts, out, self.on_progress, keep_overlays=self.overlays is not None)
+        return _report(stream, counts)
 
-    def tallies(self, batch: PhotoStream) -> Tallies:
-        run = batch.run
-        return Tallies(Listing(self.space, stored_run(self.space, run.id), run.policy, run.gate))
+    def counts(self, stream: PhotoStream) -> RunCounts:
+        run = stream.run
+        return RunCounts(Listing(self.space, stored_run(self.space, run.id), run.policy, run.gate))
 
     def _begin(self, source: str) -> PhotoStream:
         run, painter = ScoringRun(self.space, self.policy, ray=self.ray), None
         if self.overlays or self.previews:
             painter = Painter(self.space, self.overlays, self.previews)
-        return PhotoStream(self.space, run, source, painter)
+        return PhotoStream(self.space, run, source, painter, self.rescore)
 
 
 def score_photos(
@@ -102,43 +109,56 @@ def score_photos(
     overlays: Path | None,
     on_progress: OnProgress,
     ray: str | None = None,
+    rescore: bool = False,
 ) -> ScoreResult:
-    scoring = ScoreRequest(space, policy, overlays, ray, on_progress=on_progress)
-    batch = scoring.once(name_photos(sources, space.folder), in_words(sources))
-    tallies = scoring.tallies(batch)
-    table = as_frame(tallies, on_progress)
-    return ScoreResult(**vars(report_of(batch, tallies)), table=table)
+    request = ScoreRequest(space, policy, overlays, ray, on_progress=on_progress, rescore=rescore)
+    stream = request.once(find_inputs(sources, space.folder), in_words(sources))
+    counts = request.counts(stream)
+    table = as_frame(counts, on_progress)
+    return ScoreResult(**vars(_report(stream, counts)), table=table)
 
 
-def report_of(batch: PhotoStream, tallies: Tallies) -> ScoreReport:
-    run, total = batch.run, summarise(tallies, held_out=True).total
-    counts = batch.photos, batch.skipped, total["fruit"], total[HARVEST], batch.queued
-    return ScoreReport(run.id, run.policy, run.model_ids, *counts, batch.problems)
+def write_rows(
+    counts: RunCounts, out: Path, on_progress: OnProgress, keep_overlays: bool = False
+) -> None:
+    """The overlays of a table that this replaces go with it, unless they are to be kept."""
+    (columns, rows), replacing = _table(counts, on_progress), out.exists()
+    with sparing(counts.listing.space, out, on_progress):
+        with table_writer(out, column_types(columns)) as write:
+            write(rows)
+        if replacing and not keep_overlays:
+            OverlayFolder(overlays_beside(out)).clear()
 
 
-def write_rows(tallies: Tallies, out: Path, on_progress: OnProgress) -> None:
-    with table_writer(out, column_types(_columns(tallies))) as write:
-        write(_rows(tallies, on_progress))
-
-
-def as_frame(tallies: Tallies, on_progress: OnProgress) -> "pd.DataFrame":
+def as_frame(counts: RunCounts, on_progress: OnProgress) -> "pd.DataFrame":
     """Built in parts, since a row takes several times the memory as a dict."""
     import pandas as pd
 
-    rows = _rows(tallies, on_progress)
-    frames: list[pd.DataFrame] = []
-    while (part := list(islice(rows, _ROWS_PER_FRAME))) or not frames:
-        frames.append(as_table(part, _columns(tallies)))
-    return pd.concat(frames, ignore_index=True)
+    columns, rows = _table(counts, on_progress)
+    frames = [as_table(part, columns) for part in chunked(rows, _ROWS_PER_FRAME)]
+    return pd.concat(frames or [as_table([], columns)], ignore_index=True)
 
 
-def _columns(tallies: Tallies) -> list[str]:
-    return ["confidence", *judged_columns(tallies.listing.gate.settings)]
+def _report(stream: PhotoStream, counts: RunCounts) -> ScoreReport:
+    run, total = stream.run, summarise(counts).total
+    found = stream.photos, stream.skipped, total["fruit"], total[HARVEST], stream.queued
+    return ScoreReport(run.id, run.policy, run.model_ids, *found, stream.problems)
 
 
-def _rows(tallies: Tallies, on_progress: OnProgress) -> Iterator[dict[str, Any]]:
-    total = tallies.listing.run.photos
-    for done, photo in enumerate(tallies.photos(), 1):
-        yield from photo.rows()
-        if total > BLOCK_PHOTOS:
-            on_progress(Progress("Making the table", done, total))
+def _table(
+    counts: RunCounts, on_progress: OnProgress
+) -> tuple[list[str], Iterator[dict[str, Any]]]:
+    """Its columns and rows. It has a `warning` column only if there is something to warn of."""
+    listing = counts.listing
+    shared = {"policy": listing.policy}
+    # Only a viewer's table leaves anything out, and counting that takes a pass of its own.
+    if warnings := summarise(counts).warnings if listing.viewer else listing.warnings():
+        shared[WARNING] = " ".join(warnings)
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for photo in counts.photos():
+            yield from photo.rows(shared)
+            if listing.run.photos > BLOCK_PHOTOS:
+                on_progress(Progress("Making the table", photo.position + 1, listing.run.photos))
+
+    return ["confidence", *judged_columns(listing.gate.settings, "source", *shared)], rows()

@@ -1,24 +1,49 @@
-"""Finds the photos to score, and names them for the table."""
+"""Finds the photos to score and names them for the table, and says what it has to leave out."""
 
-from collections import Counter
-from collections.abc import Sequence
+import os
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from punnet.core.errors import PunnetError
-from punnet.core.images import find_photos
+from punnet.core.errors import Problem, PunnetError
+from punnet.core.images import PHOTO_SUFFIXES, is_litter
+from punnet.core.video import VIDEO_SUFFIXES
 from punnet.db.photos import storable
 
 # Marks a folder of overlays, so that scoring the folder above it doesn't score them too.
 OVERLAY_MARK = ".punnet-overlays"
 _SOURCES_NAMED = 3
+_CAUSES = dict.fromkeys(
+    VIDEO_SUFFIXES, "a video; import it, and score its frames as the unlabelled photos"
+) | dict.fromkeys(
+    (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"), "an archive; unpack it and name the folder"
+)
+_UNKNOWN_KIND = "not a kind of photo that is read; if it is a picture, save it as JPEG"
+# Labels, tables and notes lie beside photos as a matter of course, and hold no picture.
+_NO_PICTURE = frozenset(
+    (
+        *(".txt", ".json", ".xml", ".yaml", ".yml", ".toml", ".csv", ".tsv", ".xlsx", ".parquet"),
+        *(".html", ".md", ".log", ".ini", ".xmp", ".aae", ".lock", ".db", ".db-wal", ".db-shm"),
+    )
+)
 
 
-def name_photos(sources: Sequence[Path], project: Path) -> dict[Path, str]:
-    """Each photo's path relative to its source, or its whole path where two would share that."""
+class Inputs(NamedTuple):
+    """`names` has each photo's path relative to its source, or its whole path if two share that."""
+
+    names: dict[Path, str]
+    problems: list[Problem]
+
+
+def find_inputs(sources: Sequence[Path], project: Path) -> Inputs:
+    """Refuses sources that hold no photo."""
     check_sources(sources)
-    if names := photos_now_in(sources, project):
-        return names
-    raise PunnetError(f"Found no photos in {', '.join(map(str, sources))}.")
+    found = inputs_now_in(sources, project)
+    if not found.names:
+        causes = "".join(f" {p.source}: {p.cause}." for p in found.problems[:_SOURCES_NAMED])
+        raise PunnetError(f"Found no photos in {', '.join(map(str, sources))}.{causes}")
+    return found
 
 
 def check_sources(sources: Sequence[Path]) -> None:
@@ -27,28 +52,27 @@ def check_sources(sources: Sequence[Path]) -> None:
             raise PunnetError(f"{source} does not exist. Check the path.")
 
 
-def photos_now_in(sources: Sequence[Path], project: Path) -> dict[Path, str]:
-    """`name_photos`, for sources that may be empty or gone."""
+def inputs_now_in(sources: Sequence[Path], project: Path) -> Inputs:
+    """`find_inputs`, for sources that may be empty or gone."""
     names: dict[Path, str] = {}
-    for source in (source.resolve() for source in sources):
-        if source.is_file():
-            names.setdefault(source, source.name)
-            continue
-        found, depth = find_photos(source), len(source.parts)
-        folders = {path.parent for path in found}
-        above = {one for folder in folders for one in (folder, *folder.parents)}
-        ours = {one for one in above if one.is_relative_to(source) and _holds_overlays(one)}
-        if project.is_relative_to(source):
-            ours |= {project / "photos", project / "cache", project / "jobs"}
-        wanted = {one for one in folders if ours.isdisjoint((one, *one.parents))}
-        for path in found:
-            if path.parent in wanted:
-                names.setdefault(path, "/".join(path.parts[depth:]))
+    problems = []
+    for source in (Path(os.path.realpath(source)) for source in sources):
+        found, depth = [], len(source.parts)
+        if os.path.isfile(source):  # noqa: PTH113 (Path's own checks raise where access is denied)
+            # A file that is named is tried, whatever it ends in.
+            found = [(source, _CAUSES.get(source.suffix.lower()))]
+        for path, cause in found or sorted(_walk(source, project), key=lambda one: one[0].parts):
+            name = "/".join(path.parts[depth:]) or source.name
+            if cause:
+                problems.append(Problem(storable(name), cause))
+            else:
+                names.setdefault(path, name)
     uses = Counter(names.values())
-    return {
+    unique = {
         path: storable(name if uses[name] == 1 else path.relative_to(path.anchor).as_posix())
         for path, name in names.items()
     }
+    return Inputs(unique, problems)
 
 
 def in_words(sources: Sequence[Path]) -> str:
@@ -58,5 +82,37 @@ def in_words(sources: Sequence[Path]) -> str:
     return storable(f"{names} and {more:,} more" if more > 0 else names)
 
 
-def _holds_overlays(folder: Path) -> bool:
-    return (folder / OVERLAY_MARK).exists()
+def _walk(source: Path, project: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each photo with None, and whatever else may hold pictures with why it can't be used."""
+    ours = {project / name for name in ("photos", "cache", "jobs", "models")} - {source}
+    waiting, entered = deque([source]), set[Path]()
+    while waiting:
+        folder = waiting.popleft()
+        real = Path(os.path.realpath(folder))
+        if real in entered or real in source.parents:
+            yield folder, "a link to a folder that is read already, or that holds this one"
+            continue
+        entered.add(real)
+        try:
+            entries = list(os.scandir(folder))
+        except FileNotFoundError:
+            yield folder, "the folder has been moved, renamed or deleted"
+            continue
+        except OSError as error:
+            yield folder, f"the folder can't be read: {error.strerror}"
+            continue
+        if real in ours or any(entry.name == OVERLAY_MARK for entry in entries):
+            continue
+        for entry in (entry for entry in entries if not is_litter(entry.name)):
+            path = folder / entry.name
+            ending = path.suffix.lower()
+            if entry.is_dir(follow_symlinks=False):
+                waiting.appendleft(path)
+            elif entry.is_symlink() and os.path.isdir(path):  # noqa: PTH112
+                waiting.append(path)  # Last, so that a folder goes by its own name if it can.
+            elif ending in PHOTO_SUFFIXES:
+                yield path, None
+            elif entry.is_symlink() and not os.path.exists(path):  # noqa: PTH110
+                yield path, "a link that leads nowhere; is its disk connected?"
+            elif ending not in _NO_PICTURE:
+                yield path, _CAUSES.get(ending, _UNKNOWN_KIND)

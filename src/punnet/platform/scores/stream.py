@@ -1,28 +1,35 @@
 """Streams files through a run and into the database, a short transaction at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, insert
+from more_itertools import consume, sliced
+from sqlalchemy import Connection
 
 from punnet.core.errors import Problem
 from punnet.core.images import Frame, Pixels
 from punnet.core.memory import keep_freed_memory
 from punnet.core.progress import OnProgress, Progress
+from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.photos import note_photos, storable
 from punnet.db.predictions import Guess, stored_guesses
-from punnet.db.scorings import close_scoring, open_scoring
-from punnet.db.sql import insert_rows
-from punnet.db.tables import run_files, scored_files
+from punnet.db.scorings import (
+    close_scoring,
+    list_files,
+    note_files,
+    note_unused_inputs,
+    open_scoring,
+)
 from punnet.platform.modelling.runs import Guessed, ScoringRun, guesses_of, judge
 from punnet.platform.review.doubts import DoubtQueuer, Sighting
 from punnet.platform.review.familiarity import thumbnail_of
 from punnet.platform.scores.already_scored import File, recognise
+from punnet.platform.scores.pick_list import pick_lists
 from punnet.platform.scores.pictures import Painted, Painter
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import in_turns, transaction
@@ -30,7 +37,11 @@ from punnet.scoring.parallel import on_all_cores
 
 _LOOKED_UP_AT_ONCE = 256
 _PHOTO_BUFFER = 32 << 20
-_NOTE_FILE = insert(scored_files).prefix_with("OR REPLACE")
+_UNGRADED = "no model grades it yet, so it is unknown; run `punnet train`"
+_NO_RIPENESS = (
+    "no model grades it yet, so fruit that nobody has graded is skipped; grade some and train, or"
+    " if ripeness doesn't count, run `punnet policies PROJECT --reach-only`"
+)
 
 
 @dataclass(slots=True)
@@ -45,6 +56,9 @@ class _Photo:
     thumbnail: Pixels | None = None
     preview: Pixels | None = None
 
+    def guessed(self, photo_id: int) -> Guessed:
+        return Guessed(photo_id, self.frame.width * self.frame.height, self.guesses)
+
 
 class PhotoStream:
     """A run that people can find again under `source`.
@@ -54,15 +68,17 @@ class PhotoStream:
     """
 
     def __init__(
-        self, space: Workspace, run: ScoringRun, source: str, painter: Painter | None
+        self, space: Workspace, run: ScoringRun, source: str, painter: Painter | None, rescore: bool
     ) -> None:
         keep_freed_memory(_PHOTO_BUFFER)
-        self._space, self.run, self._painter = space, run, painter
-        self._weighed: set[int] = set()
-        self.photos = self.skipped = self.queued = 0
-        self.unreadable: dict[str, Problem] = {}
+        self._space, self.run, self._painter, self._rescore = space, run, painter, rescore
+        self.photos = self.skipped = self.queued = self._reached = 0
+        self.listed: dict[int, File] = {}  # each photo's first file, by the photo's id
+        self.unusable: dict[str, Problem] = {}  # the files that were tried in vain, by name
+        self.unused: list[Problem] = []  # those, and what was passed over
+        decides = None if space.settings.gate.reach_only else RIPENESS
         self._notes = [
-            Problem(name, "no model grades it yet, so it is unknown; run `punnet train`")
+            Problem(name, _NO_RIPENESS if name == decides else _UNGRADED)
             for name in space.settings.attributes
             if name not in run.graded
         ]
@@ -71,22 +87,31 @@ class PhotoStream:
 
     @property
     def problems(self) -> list[Problem]:
-        return [*self.unreadable.values(), *self._notes]
+        return [*(self.unused or self.unusable.values()), *self._notes]
 
     def add(
         self, names: Mapping[Path, str], on_progress: OnProgress, stop: Event | None = None
-    ) -> None:
-        """Score and list these files, or those before `stop` is set, and queue their doubts."""
+    ) -> int:
+        """Score and list files and queue their doubts. Returns how many came before `stop`."""
         files, queuer = self._recognise(names, on_progress), DoubtQueuer(self._space)
-        photos = self._photos(files, queuer, on_progress, stop)
+        photos, self._reached = self._photos(files, queuer, on_progress, stop), 0
         for turn in in_turns(photos, lambda photo: len(photo.guesses)):
             with transaction(self._space, dry_run=False) as db:
-                listed = self._store(db, turn, queuer)
+                seen = self._store(db, turn, queuer)
             if self._painter:
-                list(on_all_cores(self._painter.paint, listed))
+                self._paint(self._painter, turn, seen)
         queuer.finish(self.run.models[DETECTOR].id)
         self.queued += queuer.queued
         self._notes += queuer.problems
+        return self._reached
+
+    def pass_over(self, problems: Sequence[Problem]) -> None:
+        """Record with the run what it has not used: the unusable files, and these."""
+        unused = list((self.unusable | {one.source: one for one in problems}).values())
+        if unused != self.unused:
+            self.unused = unused
+            with self._space.db.write() as db:
+                note_unused_inputs(db, self.run.id, unused)
 
     def close(self) -> None:
         with self._space.db.write() as db:
@@ -96,10 +121,10 @@ class PhotoStream:
         self, names: Mapping[Path, str], on_progress: OnProgress
     ) -> list[File | Problem]:
         with self._space.db.read() as db:
-            runs = self.run.alike(db)
+            runs = [] if self._rescore else self.run.alike(db)
         named, files = list(names.items()), []
-        for start in range(0, len(named), _LOOKED_UP_AT_ONCE):
-            files += recognise(self._space, named[start : start + _LOOKED_UP_AT_ONCE], runs)
+        for part in sliced(named, _LOOKED_UP_AT_ONCE):
+            files += recognise(self._space, part, runs)
             if len(named) > _LOOKED_UP_AT_ONCE:
                 on_progress(Progress("Looking for photos scored before", len(files), len(named)))
         return files
@@ -109,7 +134,7 @@ class PhotoStream:
     ) -> Iterator[_Photo]:
         new = [file.path for file in files if isinstance(file, File) and not file.earlier]
         self.run.photos = len(new)
-        results = self.run.score(new) if new else iter(())
+        results = self.run.score(new, tell) if new else iter(())
         for done, (file, stored) in enumerate(self._with_stored(files), 1):
             if stop and stop.is_set():
                 return
@@ -117,15 +142,25 @@ class PhotoStream:
             if isinstance(file, Problem):
                 photo = file
             elif known := file.earlier:
-                photo = _Photo(file, known.hash, known.frame, known.appearance, stored)
+                moved = self._moved(known.photo_id, file)
+                photo = moved or _Photo(file, known.hash, known.frame, known.appearance, stored)
             else:
                 photo = _newly_scored(file, next(results), queuer)
+            self._reached = done
             tell(Progress("Scoring", done, len(files)))
             if isinstance(photo, Problem):
-                self.unreadable[photo.source] = photo
+                self.unusable[photo.source] = photo
             else:
-                self.unreadable.pop(photo.file.name, None)
+                self.unusable.pop(photo.file.name, None)
                 yield photo
+
+    def _moved(self, photo_id: int, file: File) -> Problem | None:
+        """A photo that is renamed during a watch must not be picked and counted twice."""
+        if (first := self.listed.get(photo_id)) and not first.path.exists():
+            return Problem(
+                file.name, f"moved here after it was scored; the table has it as {first.name}"
+            )
+        return None
 
     def _with_stored(
         self, files: list[File | Problem]
@@ -140,33 +175,42 @@ class PhotoStream:
             for file, key in zip(turn, keys, strict=True):
                 yield file, stored[key] if key else []
 
-    def _store(self, db: Connection, turn: list[_Photo], queuer: DoubtQueuer) -> list[Painted]:
+    def _store(self, db: Connection, turn: list[_Photo], queuer: DoubtQueuer) -> list[Sighting]:
         rows = note_photos(db, [(p.hash, p.file.name, p.frame, p.file.path) for p in turn])
         ids = [rows[photo.hash].id for photo in turn]
         by = [self._predicted_by(photo) for photo in turn]
         fresh: list[Guessed] = []
         old: list[Guessed] = []
         for photo, photo_id, run in zip(turn, ids, by, strict=True):
-            area = photo.frame.width * photo.frame.height
-            (old if run else fresh).append(Guessed(photo_id, area, photo.guesses))
+            (old if run else fresh).append(photo.guessed(photo_id))
         recorded = iter(self.run.record_all(db, fresh))
         rejudged = iter(judge(db, self.run.gate, old))
-        listed = []
-        entries: list[tuple[Any, ...]] = []
+        sightings = []
+        entries: list[tuple[int, int, str, int, int]] = []
         for photo, photo_id, run in zip(turn, ids, by, strict=True):
-            found = next(rejudged).found if run else next(recorded)
+            found = next(rejudged) if run else next(recorded)
             seen = _sighting(photo, photo_id)
-            if photo_id not in self._weighed:
-                self._weighed.add(photo_id)
+            if photo_id not in self.listed:
+                self.listed[photo_id] = photo.file
                 queuer.weigh(db, seen, found)
-            listed.append(Painted(seen, photo.preview, photo.frame.width, found))
+            sightings.append(seen)
             place = self.run.id, self.photos + len(entries)
             entries.append((*place, seen.name, photo_id, run or self.run.id))
-        insert_rows(db, run_files, "run_id, position, name, photo_id, predicted_by", entries)
-        db.execute(_NOTE_FILE, [_file_row(*pair) for pair in zip(turn, ids, strict=True)])
+        list_files(db, entries)
+        note_files(db, [_file_row(*pair) for pair in zip(turn, ids, strict=True)])
         self.photos += len(turn)
         self.skipped += sum(photo.file.earlier is not None for photo in turn)
-        return listed
+        return sightings
+
+    def _paint(self, painter: Painter, turn: list[_Photo], seen: list[Sighting]) -> None:
+        guessed = [photo.guessed(one.photo_id) for photo, one in zip(turn, seen, strict=True)]
+        with self._space.db.read() as db:
+            lists = pick_lists(db, self.run.gate, guessed)
+        painted = [
+            Painted(one, photo.preview, photo.frame.width, own.fruit)
+            for one, photo, own in zip(seen, turn, lists, strict=True)
+        ]
+        consume(on_all_cores(painter.paint, painted))
 
     @staticmethod
     def _predicted_by(photo: _Photo) -> int | None:

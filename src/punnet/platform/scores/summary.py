@@ -6,14 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from punnet.platform.scores.counts import Block, Tallies
+from punnet.core.errors import Problem
+from punnet.decision.pick_list import WITHHELD
+from punnet.platform.scores.counts import Block, RunCounts
 
 Counts = dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Each of the counts has `photos` and the columns of `Tallies`. `left_out` are held out."""
+    """Each of the counts has `photos` and the columns of `RunCounts`. `left_out` are held out.
+
+    `warnings` say what keeps it from being whole and current, and `problems` what was not scored.
+    """
 
     total: Counts
     by_folder: dict[str, Counts]
@@ -21,6 +26,8 @@ class Summary:
     reasons: list[str]
     levels: tuple[str, ...]
     left_out: int
+    warnings: list[str]
+    problems: list[Problem]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +39,10 @@ class Search:
     day: str | None = None
 
 
-def summarise(tallies: Tallies, held_out: bool) -> Summary:
-    columns = ["photos", *tallies.columns]
+def summarise(counted: RunCounts) -> Summary:
+    columns = ["photos", *counted.columns]
     sums: dict[str, dict[str, NDArray[np.int64]]] = {"folder": {}, "day": {}}
-    for block in tallies.blocks(held_out=held_out):
+    for block in counted.blocks():
         for key, own in sums.items():
             for name, counts in _sums(block, key):
                 own[name] = own.get(name, 0) + counts
@@ -45,18 +52,26 @@ def summarise(tallies: Tallies, held_out: bool) -> Summary:
 
     total = named(sum(sums["day"].values(), np.zeros(len(columns), np.int64)))
     folders, days = ({name: named(own[name]) for name in sorted(own)} for own in sums.values())
-    left_out = tallies.listing.run.photos - total["photos"]
-    return Summary(total, folders, days, tallies.reasons, tallies.levels, left_out)
+    listing = counted.listing
+    left_out, warnings = listing.run.photos - total["photos"], listing.warnings()
+    if left_out:
+        warnings.append(
+            f"Held-out photos are left out, to keep their labels unaided: {left_out:,}."
+        )
+    if total[WITHHELD]:
+        warnings.append(f"Fruit that is skipped until it is judged blind: {total[WITHHELD]:,}.")
+    about = counted.reasons, counted.levels, left_out, warnings, listing.problems()
+    return Summary(total, folders, days, *about)
 
 
-def matching(tallies: Tallies, search: Search, start: int = 0) -> Iterator[int]:
+def matching(counted: RunCounts, search: Search, start: int = 0) -> Iterator[int]:
     """The positions, from `start` on, of the photos that match and are not held out."""
-    if search.having is not None and search.having not in tallies.columns:
+    if search.having is not None and search.having not in counted.columns:
         return  # a reason that this policy never gives
-    for block in tallies.blocks(start, held_out=False):
+    for block in counted.blocks(start, held_out=False):
         wanted = np.ones(len(block), bool)
         if search.having is not None:
-            wanted &= block["counts"][:, tallies.columns.index(search.having)] > 0
+            wanted &= block["counts"][:, counted.columns.index(search.having)] > 0
         for key, value in (("folder", search.folder), ("day", search.day)):
             if value is not None:
                 wanted &= block[key] == value

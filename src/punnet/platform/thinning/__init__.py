@@ -1,9 +1,12 @@
 """Thinning plans, and what people chose to do otherwise."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+from typing_extensions import TypedDict
 
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, quietly
@@ -19,11 +22,36 @@ if TYPE_CHECKING:
 __all__ = ["Choice", "ThinningPlans"]
 
 
+class PlannedPhoto(TypedDict):
+    """`remove` counts the fruit that its last plan removes, and is None if it has had no plan."""
+
+    id: int
+    name: str
+    remove: int | None
+
+
+class PlannedPhotos(TypedDict):
+    """One page of `total` photos, which are `ranked` once all have been planned together."""
+
+    total: int
+    ranked: bool
+    photos: list[PlannedPhoto]
+
+
 class ThinningPlans:
     """Plans are worked out afresh from fruit, choices and `rules`, by default the project's."""
 
     def __init__(self, space: Workspace, masks: Masks) -> None:
         self._space, self._masks = space, masks
+        self._viewer: str | None = None
+
+    def seen_by(self, viewer: str) -> Self:
+        """The same for a person at a page: no model's view of a held-out photo, and no hint for a
+        blind answer.
+        """
+        seen = copy(self)
+        seen._viewer = viewer
+        return seen
 
     def plan(
         self,
@@ -32,31 +60,37 @@ class ThinningPlans:
         sam: bool = True,
         predicted: bool = False,
         on_progress: OnProgress = quietly,
+        keep: bool = False,
     ) -> "ThinResult":
         """Plan new photos or, with no `paths`, the project's own.
 
         With `predicted`, stored predictions stand in where a photo is not complete. Without `sam`
-        no new masks are made, and a fruit that has none is an ellipse.
+        no new masks are made, and a fruit that has none is an ellipse. With `keep`, the new photos
+        join the project.
         """
         from punnet.platform.thinning.planning import plan_photos
         from punnet.platform.thinning.sources import NewPhotos, OwnPhotos
 
-        source = NewPhotos(self._space, paths) if paths else OwnPhotos(self._space, predicted)
+        source: NewPhotos | OwnPhotos
+        if paths:
+            source = NewPhotos(self._space, paths, self._viewer)
+            if keep:
+                source.keep()
+        else:
+            source = OwnPhotos(self._space, predicted, self._viewer)
         return plan_photos(self._space, self._masks, source, self._or_own(rules), sam, on_progress)
 
     def photos(
         self, rules: Thinning | None = None, text: str = "", offset: int = 0, limit: int = 100
-    ) -> dict[str, Any]:
+    ) -> PlannedPhotos:
         """A page of the photos that can be planned, the most urgent when last planned first."""
         return self._urgent.page(self._or_own(rules), text, slice(offset, offset + limit))
 
-    def photo(
-        self, photo_id: int, rules: Thinning | None = None, viewer: str | None = None
-    ) -> "ThinResult":
+    def photo(self, photo_id: int, rules: Thinning | None = None) -> "ThinResult":
         """One photo's plan, ranked among the rest as last planned. It runs no model."""
         from punnet.platform.thinning.planning import plan_one
 
-        return plan_one(self._space, self._masks, photo_id, self._or_own(rules), viewer)
+        return plan_one(self._space, self._masks, photo_id, self._or_own(rules), self._viewer)
 
     def outline(self, photo_id: int) -> None:
         """Have SAM outline those of a photo's fruit that have no mask."""

@@ -1,14 +1,10 @@
-"""What people chose for a fruit in a thinning plan. Choices are appended; the newest counts."""
+"""What people chose for a fruit in a thinning plan."""
 
-from collections import defaultdict
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, StrictBool, model_validator
-from sqlalchemy import Connection, func, insert, select
 
 from punnet.core.edits import RowId
-from punnet.db.batches import REVERTED
-from punnet.db.tables import authors, batches, fruit, thinning_choices
 
 
 class Choice(BaseModel, frozen=True, extra="forbid"):
@@ -32,33 +28,3 @@ class Choice(BaseModel, frozen=True, extra="forbid"):
         if not (fits or self.value is None):
             raise ValueError("remove takes true or false, and cluster a short name")
         return self
-
-
-class Chosen(NamedTuple):
-    value: Any
-    author: str
-
-
-def standing_choices(db: Connection, photo_id: int) -> dict[int, dict[str, Chosen]]:
-    """By fruit id and aspect."""
-    query = (
-        select(*thinning_choices.c["fruit_id", "aspect", "value"], authors.c.name)
-        .join_from(fruit, thinning_choices)
-        .join(batches)
-        .join(authors)
-        .where(fruit.c.photo_id == photo_id, thinning_choices.c.batch_id.not_in(REVERTED))
-        .order_by(thinning_choices.c.id)
-    )
-    newest = {(row.fruit_id, row.aspect): Chosen(row.value, row.name) for row in db.execute(query)}
-    standing: dict[int, dict[str, Chosen]] = defaultdict(dict)
-    for (fruit_id, aspect), chosen in newest.items():
-        if chosen.value is not None:
-            standing[fruit_id][aspect] = chosen
-    return standing
-
-
-def append_choice(db: Connection, batch: int, fruit_id: int, choice: Choice) -> None:
-    chain = (thinning_choices.c.fruit_id == fruit_id) & (thinning_choices.c.aspect == choice.aspect)
-    parent = db.scalar(select(func.max(thinning_choices.c.id)).where(chain))
-    row = {"batch_id": batch, "fruit_id": fruit_id, "parent_id": parent}
-    db.execute(insert(thinning_choices), row | {"aspect": choice.aspect, "value": choice.value})

@@ -1,43 +1,40 @@
 """What a plan starts from: a photo's fruit, with their grades, masks and people's choices."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from punnet.core.boxes import Box
 from punnet.core.images import Frame
+from punnet.core.labelled import HELD_OUT
 from punnet.core.masks import Bitmap
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.settings import Settings
 from punnet.core.settings.thinning import Thinning
-from punnet.db.batches import find_author
 from punnet.db.datasets import MASK
+from punnet.db.people_said import known_photos
 from punnet.db.photos import kept_photo
-from punnet.db.predictions import known_fruit, latest_predictions, likeliest
-from punnet.db.revisions import box_of
+from punnet.db.predictions import Guess, latest_guesses, likeliest
 from punnet.db.tables import fruit, grades, revisions
-from punnet.db.visibility import withheld
+from punnet.db.thinning_choices import Chosen, standing_choices
+from punnet.db.visibility import Viewer
+from punnet.decision.pick_list import KnownFruit, match_known
 from punnet.decision.thinning.density import Layout
 from punnet.decision.thinning.outlines import Outline
 from punnet.decision.thinning.plan import Fruitlet
 from punnet.platform.photos.masks import Masks, Source
-from punnet.platform.thinning.choices import Chosen, standing_choices
 from punnet.platform.workspace import Workspace
 
 _GRADES_USED = (RIPENESS, OCCLUSION)
 # A box this near the photo's edge, as a share of its own size, is cut by it.
 _AT_EDGE = 0.03
-
-
-class Guess(NamedTuple):
-    """A prediction."""
-
-    id: int
-    confidence: float
-    probabilities: dict[str, dict[str, float]]
+_MASKS = select(*revisions.c["fruit_id", "value", "source"]).join_from(
+    fruit, revisions, revisions.c.id == fruit.c.mask_revision
+)
 
 
 @dataclass(slots=True)
@@ -45,12 +42,14 @@ class Candidate:
     """`rivals` has the other levels that an uncertain grade may well be.
 
     `outline` is where the mask came from: "label", "sam-accepted", "sam", or "ellipse" for none.
+    It is `by_person` where a person's box or grade is used.
     """
 
     xyxy: Box
     fruit_id: int | None = None
     guess: Guess | None = None
     confirmed: bool = False
+    by_person: bool = False
     grades: dict[str, str] = field(default_factory=dict)
     rivals: dict[str, list[str]] = field(default_factory=dict)
     mask: Bitmap | None = None
@@ -63,13 +62,17 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class PlanInput:
-    """A photo to plan. It is `stored` when its boxes are the project's, not a new run's."""
+    """A photo to plan. It is `stored` when the project has a copy of it.
+
+    It is `held_back` when the models' boxes are left out because it is held out.
+    """
 
     photo_id: int
     name: str
     source: Source
     candidates: list[Candidate]
     stored: bool
+    held_back: bool
 
     def fruitlet(self, index: int, settings: Settings, **regraded: str) -> Fruitlet:
         one, frame = self.candidates[index], self.source.frame
@@ -89,95 +92,85 @@ class PlanInput:
 def own_photo(
     space: Workspace, photo_id: int, predicted: bool, viewer: str | None = None
 ) -> PlanInput:
-    """Its confirmed fruit and, with `predicted`, the rest of what was found in an unfinished one.
-
-    Grades that wait for the `viewer`'s blind second opinion are left out.
-    """
+    """One of the project's photos, with `predicted` also from what the latest run found in it."""
     with space.db.read() as db:
-        photo, known = kept_photo(db, photo_id), known_fruit(db, photo_id)
-        if predicted and not photo.complete:
-            matched, unmatched = latest_predictions(db, photo, known)
-            found = [_known(row, matched.get(row.id)) for row in known if row.state != "rejected"]
-            found += [Candidate(box_of(row), guess=_guess(row)) for row in unmatched]
-        else:
-            found = [_known(row, None) for row in known if row.state == "confirmed"]
-        hidden = {}
-        if viewer is not None:
-            own = fruit.c.photo_id == photo_id
-            hidden = withheld(db, space.settings.team, find_author(db, viewer), own)
-        describe(db, space.settings, photo_id, found, hidden)
-    source = Source(space.store.path(photo.file), photo.hash, Frame(photo.width, photo.height))
-    return PlanInput(photo_id, photo.name, source, found, stored=True)
+        row = kept_photo(db, photo_id)
+        source = Source(space.store.path(row.file), row.hash, Frame(row.width, row.height))
+        guesses = latest_guesses(db, photo_id) if predicted else None
+        # Even the owner gets the models' view of a held-out photo only by naming its file.
+        hidden = predicted and row.split in HELD_OUT
+        return plan_input(db, space.settings, row, row.name, source, guesses, viewer, hidden)
 
 
-def describe(
+def plan_input(
     db: Connection,
     settings: Settings,
-    photo_id: int,
-    found: Sequence[Candidate],
-    hidden: dict[int, list[str]],
-) -> None:
-    """Fill in what is known of each fruit. A label comes before a prediction."""
-    used = {
-        name: settings.attributes[name].ids for name in _GRADES_USED if name in settings.attributes
-    }
+    row: Row[Any],
+    name: str,
+    source: Source,
+    guesses: Sequence[Guess] | None,
+    viewer: str | None,
+    hide_guesses: bool = False,
+) -> PlanInput:
+    """A photo's confirmed fruit and, unless it is complete, the others that `guesses` add.
+
+    A `viewer` gets no model's view of a held-out photo, and no hint for a blind answer.
+    """
+    hide_guesses |= viewer is not None and row.split in HELD_OUT
+    known = {one.id: one for one in known_photos(db, [row.id])[row.id].fruit}
+    choices = standing_choices(db, row.id) if known else {}
+    if guesses is None or row.complete or hide_guesses:
+        found = [_known(one, None) for one in known.values() if one.state == "confirmed"]
+    else:
+        found = _with_guesses(list(known.values()), guesses, choices)
+    own, withheld = fruit.c.photo_id == row.id, {}
+    if known and viewer is not None:
+        person = Viewer.named(db, settings, viewer)
+        unaided, withheld = person.unaided(db, own), person.withheld(db, own)
+        for one in (one for one in found if one.fruit_id in unaided):
+            one.guess = None
+    answers = _answers(db, own, known) if known else {}
+    masks = {mask.fruit_id: mask for mask in db.execute(_MASKS.where(own))} if known else {}
     for one in found:
-        odds = one.guess.probabilities if one.guess else {}
-        for name, level in likeliest(odds).items():
-            if level in used.get(name, ()):
-                one.grades[name] = level
-                if odds[name][level] < settings.review.grade_below:
-                    one.rivals[name] = [other for other in used[name] if other != level]
-    by_id = {one.fruit_id: one for one in found if one.fruit_id is not None}
-    if not by_id:
-        return
-    own = fruit.c.photo_id == photo_id
-    for row in db.execute(select(grades).join(fruit).where(own, grades.c.attribute.in_(used))):
-        if row.fruit_id not in by_id or row.attribute in hidden.get(row.fruit_id, ()):
-            continue
-        one = by_id[row.fruit_id]
-        if row.level in used[row.attribute]:
-            one.grades[row.attribute] = row.level
-            one.rivals.pop(row.attribute, None)
-        elif row.disputed:
-            one.grades.pop(row.attribute, None)
-            one.rivals[row.attribute] = list(used[row.attribute])
-    outlined = select(*revisions.c["fruit_id", "value", "source"]).join_from(
-        fruit, revisions, revisions.c.id == fruit.c.mask_revision
-    )
-    for row in db.execute(outlined.where(own)):
-        if row.fruit_id in by_id and (mask := MASK.validate_python(row.value).bitmap()):
-            by_id[row.fruit_id].mask = mask
-            by_id[row.fruit_id].outline = "sam-accepted" if row.source == "accepted" else "label"
-    for fruit_id, choices in standing_choices(db, photo_id).items():
-        if fruit_id in by_id:
-            by_id[fruit_id].choices = choices
+        key = one.fruit_id or 0
+        said = {k: v for k, v in answers.get(key, {}).items() if k not in withheld.get(key, ())}
+        _grade(one, settings, said)
+        one.choices = choices.get(key, {})
+        if key in masks and (mask := MASK.validate_python(masks[key].value).bitmap()):
+            one.mask = mask
+            one.outline = "sam-accepted" if masks[key].source == "accepted" else "label"
+    stored = row.file is not None and not row.removed
+    return PlanInput(row.id, name, source, found, stored, hide_guesses and not row.complete)
 
 
-def add_sam_masks(masks: Masks, subject: PlanInput, run: bool) -> None:
+def add_sam_masks(masks: Masks, photo: PlanInput, run: bool) -> None:
     """Give the fruit without a mask the one that SAM made of its box, or makes if it may `run`."""
-    bare = [one for one in subject.candidates if one.mask is None]
-    labelled = [one for one in bare if subject.stored and one.confirmed]
-    others = [one for one in bare if not (subject.stored and one.confirmed)]
-    made = masks.of_boxes(subject.source, [one.xyxy for one in others], run)
+    bare = [one for one in photo.candidates if one.mask is None]
+    labelled = [one for one in bare if photo.stored and one.confirmed]
+    others = [one for one in bare if not (photo.stored and one.confirmed)]
+    made = masks.of_boxes(photo.source, [one.xyxy for one in others], run)
     if labelled:
         if run:
-            masks.suggest(subject.photo_id)
-        waiting = masks.suggested(subject.photo_id)
+            masks.suggest(photo.photo_id)
+        waiting = masks.suggested(photo.photo_id)
         made += [Bitmap(**m) if (m := waiting.get(one.fruit_id or 0)) else None for one in labelled]
     for one, mask in zip([*others, *labelled], made, strict=True):
         if mask is not None:
             one.mask, one.outline = mask, "sam"
 
 
-def drop_doubles(subject: PlanInput, rules: Thinning) -> None:
+def drop_doubles(photo: PlanInput, rules: Thinning) -> None:
     """Keep the surest of the detections that outline one fruit, or the plan would part the twins.
 
     A fruit that a person has confirmed or chosen for always stays.
     """
-    found = subject.candidates
+    found = photo.candidates
     sureness = [
-        math.inf if one.confirmed or one.choices else one.guess.confidence if one.guess else 0
+        math.inf
+        if one.confirmed or one.by_person or one.choices
+        else one.guess.confidence
+        if one.guess
+        else 0
         for one in found
     ]
     if min(sureness, default=math.inf) == math.inf:
@@ -188,10 +181,51 @@ def drop_doubles(subject: PlanInput, rules: Thinning) -> None:
     found[:] = [one for i, one in enumerate(found) if i not in doubles or sureness[i] == math.inf]
 
 
-def _known(row: Row[Any], predicted: Row[Any] | None) -> Candidate:
-    guess = None if predicted is None else _guess(predicted)
-    return Candidate(box_of(row), row.id, guess, row.state == "confirmed")
+def _with_guesses(
+    known: Sequence[KnownFruit], guesses: Sequence[Guess], chosen: Container[int]
+) -> list[Candidate]:
+    """A box that only an earlier model saw is left out, unless somebody has chosen for it."""
+    pairs = match_known([guess.xyxy for guess in guesses], known)
+    found = [
+        _known(pairs[index], guess) if index in pairs else Candidate(guess.xyxy, guess=guess)
+        for index, guess in enumerate(guesses)
+        if index not in pairs or pairs[index].state != "rejected"
+    ]
+    detected = {one.id for one in pairs.values()}
+    missed = (one for one in known if one.id not in detected and one.state != "rejected")
+    return found + [
+        _known(one, None)
+        for one in missed
+        if one.state == "confirmed" or one.by_person or one.id in chosen
+    ]
 
 
-def _guess(row: Row[Any]) -> Guess:
-    return Guess(row.id, row.confidence, row.probabilities)
+def _known(known: KnownFruit, guess: Guess | None) -> Candidate:
+    confirmed = known.state == "confirmed"
+    xyxy = guess.xyxy if guess and not (confirmed or known.by_person) else known.xyxy
+    return Candidate(xyxy, known.id, guess, confirmed, known.by_person)
+
+
+def _answers(
+    db: Connection, own: ColumnElement[bool], known: Mapping[int, KnownFruit]
+) -> dict[int, dict[str, str | None]]:
+    """By fruit id, the labelled levels, None in a dispute. People's outrank model-labelled ones."""
+    labelled: dict[int, dict[str, str | None]] = defaultdict(dict)
+    for row in db.execute(select(grades).join(fruit).where(own)):
+        if row.level or row.disputed:
+            labelled[row.fruit_id][row.attribute] = row.level
+    return {key: labelled[key] | one.answers for key, one in known.items()}
+
+
+def _grade(one: Candidate, settings: Settings, said: Mapping[str, str | None]) -> None:
+    """A label comes before a prediction."""
+    odds = one.guess.probabilities if one.guess else {}
+    predicted = likeliest(odds)
+    for name in filter(settings.attributes.__contains__, _GRADES_USED):
+        levels, level = settings.attributes[name].ids, said.get(name, predicted.get(name))
+        if level is not None and level in levels:
+            one.grades[name] = level
+            if name not in said and odds[name][level] < settings.review.grade_below:
+                one.rivals[name] = [other for other in levels if other != level]
+        elif name in said:
+            one.rivals[name] = list(levels)

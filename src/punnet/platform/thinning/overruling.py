@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, select
 
 from punnet.core.boxes import match
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import HELD_OUT
 from punnet.core.review_reasons import AGAINST_GATE, THINNING
 from punnet.core.settings.thinning import Thinning
 from punnet.db.batches import author_id, clean_name, open_batch
-from punnet.db.photos import leave_pool
+from punnet.db.doubts import add_doubt, drop_doubt
+from punnet.db.photos import pick_for_training
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of
-from punnet.db.tables import batches, doubts
+from punnet.db.tables import batches
+from punnet.db.thinning_choices import Chosen, append_choice
 from punnet.platform.photos.masks import Masks
-from punnet.platform.thinning.choices import Choice, Chosen, append_choice
+from punnet.platform.thinning.choices import Choice
 from punnet.platform.thinning.inputs import (
     Candidate,
     PlanInput,
@@ -23,10 +24,9 @@ from punnet.platform.thinning.inputs import (
     drop_doubles,
     own_photo,
 )
-from punnet.platform.thinning.planning import plan_subject
+from punnet.platform.thinning.planning import plan_photo
 from punnet.platform.workspace import Workspace
 
-_OVERRULED = {"subject": THINNING, "reason": AGAINST_GATE}
 # After people who contradict each other or the gate, and before any model's doubt.
 _WEIGHT = 2.5
 
@@ -40,43 +40,42 @@ def overrule(
     rules: Thinning,
     key: str,
 ) -> None:
-    subject = own_photo(space, photo_id, predicted=True, viewer=author)
-    add_sam_masks(masks, subject, run=False)
-    drop_doubles(subject, rules)
-    indices = _indices(subject, choices)
+    photo = own_photo(space, photo_id, predicted=True, viewer=author)
+    add_sam_masks(masks, photo, run=False)
+    drop_doubles(photo, rules)
+    indices = _indices(photo, choices)
     for index, choice in zip(indices, choices, strict=True):
-        subject.candidates[index].choices[choice.aspect] = Chosen(choice.value, clean_name(author))
-    objections = _objections(subject, plan_subject(subject, space.settings, rules).unaided())
+        photo.candidates[index].choices[choice.aspect] = Chosen(choice.value, clean_name(author))
+    objections = _objections(photo, plan_photo(photo, space.settings, rules).unaided())
     with space.db.write() as db:
         if not choices or db.scalar(select(batches.c.id).where(batches.c.key == key)):
             return
         batch = open_batch(db, "thinning", author_id(db, author), key)
-        held_out = leave_pool(db, photo_id, None) in HELD_OUT
-        if held_out and any(one.outline == "sam" for one in subject.candidates):
-            objections = {}  # A held-out photo is queued for no reason that depends on a model.
+        in_train = pick_for_training(db, photo_id, space.settings.splits)
+        if not in_train and any(one.outline == "sam" or one.guess for one in photo.candidates):
+            objections = {}  # A photo for val or test is queued for no reason that a model gave.
         for index, choice in zip(indices, choices, strict=True):
-            fruit_id = _fruit_id(db, batch, photo_id, subject.candidates[index])
-            append_choice(db, batch, fruit_id, choice)
-            doubt = _OVERRULED | {"fruit_id": fruit_id}
-            db.execute(delete(doubts).filter_by(**doubt))
+            fruit_id = _fruit_id(db, batch, photo_id, photo.candidates[index])
+            append_choice(db, batch, fruit_id, choice.aspect, choice.value)
+            drop_doubt(db, fruit_id, THINNING, AGAINST_GATE)
             if index in objections:
                 evidence = {"text": objections[index], "batch": batch}
-                db.execute(insert(doubts), doubt | {"weight": _WEIGHT, "evidence": evidence})
+                add_doubt(db, fruit_id, THINNING, AGAINST_GATE, _WEIGHT, evidence)
 
 
-def _indices(subject: PlanInput, choices: Sequence[Choice]) -> list[int]:
-    by_fruit = {one.fruit_id: i for i, one in enumerate(subject.candidates)}
-    by_guess = {one.guess.id: i for i, one in enumerate(subject.candidates) if one.guess}
+def _indices(photo: PlanInput, choices: Sequence[Choice]) -> list[int]:
+    by_fruit = {one.fruit_id: i for i, one in enumerate(photo.candidates)}
+    by_guess = {one.guess.id: i for i, one in enumerate(photo.candidates) if one.guess}
     try:
         return [by_fruit[c.fruit] if c.fruit else by_guess[c.prediction or 0] for c in choices]
     except KeyError:
-        raise PunnetError(f"That fruit is not in {subject.name}. Open its plan again.") from None
+        raise PunnetError(f"That fruit is not in {photo.name}. Open its plan again.") from None
 
 
-def _objections(subject: PlanInput, planned: list[int]) -> dict[int, str]:
+def _objections(photo: PlanInput, planned: list[int]) -> dict[int, str]:
     """How each fruit's choices differ from the plan. A regrouping hangs on its first fruit."""
     found, groups = {}, {None}
-    for index, one in enumerate(subject.candidates):
+    for index, one in enumerate(photo.candidates):
         if (group := one.chosen("cluster")) not in groups:
             groups.add(group)
             found[index] = f"{one.choices['cluster'].author} split or merged this fruit's cluster."

@@ -30,7 +30,8 @@ def photo_view(result: ThinResult) -> Record:
     (source,) = result.sources.values()
     drawn = _drawn(result.table, result.clusters, source.frame)
     marks = render_page("thinning-marks.html", "", "", photo=drawn)
-    return drawn | {"marks": marks, "notes": result.notes(), "among": result.ranked_among}
+    notes = [f"This photo is {one.cause}." for one in result.problems] + result.notes()
+    return drawn | {"marks": marks, "notes": notes, "among": result.ranked_among}
 
 
 def sheet_page(result: ThinResult, most: int, on_progress: OnProgress = quietly) -> str:
@@ -52,6 +53,7 @@ def sheet_page(result: ThinResult, most: int, on_progress: OnProgress = quietly)
         "Thinning plan",
         _subtitle(result),
         photos=list(pages()),
+        problems=result.problems,
         left_off=max(0, len(wanted) - most),
         notes=result.notes(),
     )

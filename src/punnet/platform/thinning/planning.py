@@ -14,11 +14,13 @@ from punnet.platform.thinning import ranking
 from punnet.platform.thinning.inputs import PlanInput, add_sam_masks, drop_doubles, own_photo
 from punnet.platform.thinning.result import ThinResult
 from punnet.platform.thinning.sources import NewPhotos, OwnPhotos
+from punnet.platform.thinning.staleness import basis_of, follow_changes
 from punnet.platform.thinning.tables import Tables
 from punnet.platform.workspace import Workspace
 
 # Each trial plans a cluster again, so the doubts of a huge cluster are taken to matter untried.
 _MOST_TRIED = 20
+_HELD_BACK = "held out to test the models, so only the fruit that has been labelled is planned"
 
 
 def plan_photos(
@@ -29,28 +31,34 @@ def plan_photos(
     sam: bool,
     on_progress: OnProgress,
 ) -> ThinResult:
-    tables, problems = Tables(rules), []
-    for done, subject in enumerate(source, 1):
-        if isinstance(subject, Problem):
-            problems.append(subject)
+    tables, problems, changes = Tables(rules), [], follow_changes()
+    with space.db.read() as db:
+        changes.advance(db)
+    for done, photo in enumerate(source, 1):
+        if isinstance(photo, Problem):
+            problems.append(photo)
             continue
+        if photo.held_back:
+            problems.append(Problem(photo.name, _HELD_BACK))
         try:
-            add_sam_masks(masks, subject, run=sam and len(subject.candidates) > 1)
+            add_sam_masks(masks, photo, run=sam and len(photo.candidates) > 1)
         except BadPhoto as error:
-            problems.append(Problem(subject.name, f"its fruit are taken for ellipses: {error}"))
+            problems.append(Problem(photo.name, f"its fruit are taken for ellipses: {error}"))
         except PunnetError as error:
             sam = False
             problems.append(Problem("SAM", f"boxes are taken for ellipses. {error}"))
             on_progress(Progress("SAM can't be used, so boxes are taken for ellipses."))
-            add_sam_masks(masks, subject, run=False)
-        drop_doubles(subject, rules)
-        plan = plan_subject(subject, space.settings, rules)
-        doubted = uncertain(subject, plan, space.settings)
+            add_sam_masks(masks, photo, run=False)
+        drop_doubles(photo, rules)
+        plan = plan_photo(photo, space.settings, rules)
+        doubted = uncertain(photo, plan, space.settings)
         if doubted and isinstance(source, NewPhotos):
-            source.doubt(subject, list(doubted))
-        tables.add(subject, plan, doubted)
+            source.doubt(photo, list(doubted))
+        tables.add(photo, plan, doubted)
         on_progress(Progress("Planning", done, len(source)))
-    result = replace(tables.result(), problems=problems)
+    result = replace(tables.result(), problems=problems, unboxed=source.unboxed)
+    with space.db.read() as db:
+        begun, changed = changes.cursor, changes.photos(db)
     if isinstance(source, NewPhotos):
         queued, table = source.finish(), result.table
         table["fruit_id"] = table["fruit_id"].fillna(
@@ -59,28 +67,32 @@ def plan_photos(
         problems += source.queuer.problems
         result = replace(result, run=source.run.id, queued=source.queuer.queued)
     ranking.remember(space, result)
-    return result
+    with space.db.read() as db:
+        changes.advance(db)  # past the fruit that this plan has just queued
+    undisturbed = changed is not None and changed.isdisjoint(result.sources)
+    return replace(result, basis=basis_of(space, changes.cursor if undisturbed else begun))
 
 
 def plan_one(
     space: Workspace, masks: Masks, photo_id: int, rules: Thinning, viewer: str | None
 ) -> ThinResult:
-    subject = own_photo(space, photo_id, predicted=True, viewer=viewer)
-    add_sam_masks(masks, subject, run=False)
-    drop_doubles(subject, rules)
-    plan, tables = plan_subject(subject, space.settings, rules), Tables(rules)
-    tables.add(subject, plan, uncertain(subject, plan, space.settings))
-    return tables.result(among=ranking.risks_elsewhere(space, photo_id))
+    photo = own_photo(space, photo_id, predicted=True, viewer=viewer)
+    add_sam_masks(masks, photo, run=False)
+    drop_doubles(photo, rules)
+    plan, tables = plan_photo(photo, space.settings, rules), Tables(rules)
+    tables.add(photo, plan, uncertain(photo, plan, space.settings))
+    result = tables.result(among=ranking.risks_elsewhere(space, photo_id))
+    return replace(result, problems=[Problem(photo.name, _HELD_BACK)] if photo.held_back else [])
 
 
-def plan_subject(subject: PlanInput, settings: Settings, rules: Thinning) -> PhotoPlan:
-    return PhotoPlan([subject.fruitlet(i, settings) for i in range(len(subject.candidates))], rules)
+def plan_photo(photo: PlanInput, settings: Settings, rules: Thinning) -> PhotoPlan:
+    return PhotoPlan([photo.fruitlet(i, settings) for i in range(len(photo.candidates))], rules)
 
 
-def uncertain(subject: PlanInput, plan: PhotoPlan, settings: Settings) -> dict[int, list[str]]:
+def uncertain(photo: PlanInput, plan: PhotoPlan, settings: Settings) -> dict[int, list[str]]:
     """By fruit index, the unsure grades and faint detections that decide which fruit go."""
     found = {
-        index: list(_decisive(subject, plan, cluster, index, settings))
+        index: list(_decisive(photo, plan, cluster, index, settings))
         for cluster in plan.clusters
         if cluster.removed.any()
         for index in cluster.members
@@ -89,11 +101,11 @@ def uncertain(subject: PlanInput, plan: PhotoPlan, settings: Settings) -> dict[i
 
 
 def _decisive(
-    subject: PlanInput, plan: PhotoPlan, cluster: ClusterPlan, index: int, settings: Settings
+    photo: PlanInput, plan: PhotoPlan, cluster: ClusterPlan, index: int, settings: Settings
 ) -> Iterator[str]:
-    one, untried = subject.candidates[index], len(cluster.members) > _MOST_TRIED
+    one, untried = photo.candidates[index], len(cluster.members) > _MOST_TRIED
     for name, levels in one.rivals.items():
-        regraded = (subject.fruitlet(index, settings, **{name: level}) for level in levels)
+        regraded = (photo.fruitlet(index, settings, **{name: level}) for level in levels)
         if untried or any(plan.rests_on(cluster, index, other) for other in regraded):
             yield name
     faint = one.guess and one.guess.confidence < settings.review.detection_below

@@ -2,7 +2,6 @@
 
 import threading
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sqlalchemy import select
@@ -13,23 +12,25 @@ from punnet.db.changes import Changes
 from punnet.db.photos import KEPT
 from punnet.db.sql import among
 from punnet.db.tables import photos
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.thinning.outlines import Floats
 from punnet.decision.thinning.priorities import cluster_scores, robust_bounds
+from punnet.platform.thinning import PlannedPhoto, PlannedPhotos
 from punnet.platform.thinning.result import RISKS, ThinResult
 from punnet.platform.thinning.sources import PLANNABLE
-from punnet.platform.workspace import Workspace
+from punnet.platform.workspace import Workspace, cache
 
 _COLUMNS = ["photo_id", "removed", *RISKS]
 
 
 def remember(space: Workspace, result: ThinResult) -> None:
-    """Replace the clusters of the photos just planned. Labels outrank a run on a complete photo."""
-    query = select(photos.c.id, photos.c.complete).where(KEPT)
+    """Replace the clusters of the photos just planned, but not by a run's on a held-out photo."""
+    query = select(photos.c.id, (IS_HELD_OUT & ~photos.c.complete).label("hidden")).where(KEPT)
     with space.db.read() as db:
-        complete = {row.id: row.complete for row in db.execute(query)}
-    fresh = [i for i in result.sources if i in complete and not (result.run and complete[i])]
+        hidden = {row.id: row.hidden for row in db.execute(query)}
+    fresh = [i for i in result.sources if i in hidden and not (result.run and hidden[i])]
     old, new = _read(space), result.clusters[_COLUMNS].to_numpy(float)
-    old = old[np.isin(old[:, 0], list(complete.keys() - fresh))]
+    old = old[np.isin(old[:, 0], list(hidden.keys() - fresh))]
     with staged_file(_file(space)) as file:
         np.save(file, np.concatenate([old, new[np.isin(new[:, 0], fresh)]]))
 
@@ -50,7 +51,7 @@ class UrgentPhotos:
         self._basis: object = None
         self._places = self._totals = np.zeros(0, int)
 
-    def page(self, rules: Thinning, text: str, page: slice) -> dict[str, Any]:
+    def page(self, rules: Thinning, text: str, page: slice) -> PlannedPhotos:
         """Photos with fruit to remove come first, each by its most urgent such cluster."""
         with self._turn:
             names, wanted = self._plannable(), text.casefold()
@@ -59,7 +60,7 @@ class UrgentPhotos:
             ids = np.sort(np.fromiter(found, int))
             rows = ids.clip(max=len(self._places) - 1)
             shown = self._places[rows].argsort(kind="stable")[page]
-            listed = [
+            listed: list[PlannedPhoto] = [
                 {"id": one, "name": names[one], "remove": None if total < 0 else total}
                 for one, total in zip(
                     ids[shown].tolist(), self._totals[rows[shown]].tolist(), strict=True
@@ -106,4 +107,4 @@ def _read(space: Workspace) -> Floats:
 
 
 def _file(space: Workspace) -> Path:
-    return space.cache / "thinning.npy"
+    return cache.THINNING.folder(space) / "clusters.npy"

@@ -23,7 +23,8 @@ class ThinResult:
     """`table` has a row per fruit, and `clusters` one per cluster, the most urgent first.
 
     `control` has the phenotypes of the `thinnable` clusters after as many removals at random,
-    several draws each. `bounds` is the (2, 3) range that each risk was normalised to.
+    several draws each. `bounds` is the (2, 3) range that each risk was normalised to. `unboxed`
+    photos had nothing to plan for. `basis` tells later whether the plan still holds.
     """
 
     table: pd.DataFrame
@@ -37,6 +38,8 @@ class ThinResult:
     run: int | None = None
     queued: int = 0
     problems: list[Problem] = field(default_factory=list)
+    unboxed: int = 0
+    basis: dict[str, Any] | None = None
 
     @property
     def thinnable(self) -> pd.DataFrame:
@@ -87,6 +90,8 @@ class ThinResult:
                 notes.append(f"The {term} term {how}: {lack}.")
         if count := int((self.clusters["exact"] == 0).sum()):
             notes.append(f"Clusters too large to try every choice of fruit in: {count:,}.")
+        if self.unboxed:
+            notes.append(f"Photos left out because they have no boxes yet: {self.unboxed:,}.")
         return notes
 
     def _medians(self, measure: str) -> dict[str, float | None]:

@@ -3,21 +3,26 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sqlalchemy import select
+from more_itertools import chunked
+from sqlalchemy import func, select
 
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.scored import DETECTOR, ScoredPhoto
-from punnet.db.photos import KEPT, note_photo
-from punnet.db.predictions import known_fruit
-from punnet.db.tables import doubts, fruit, photos, predictions
+from punnet.db.doubts import queued_predictions
+from punnet.db.photos import KEPT, note_photos
+from punnet.db.predictions import Guess
+from punnet.db.tables import fruit, photos, predictions
 from punnet.platform.modelling.runs import Prediction, ScoringRun
+from punnet.platform.photos.intake import Intake, StoredPhoto
 from punnet.platform.photos.masks import Source
 from punnet.platform.review.doubts import DoubtQueuer
-from punnet.platform.scores.sources import name_photos
-from punnet.platform.thinning.inputs import Candidate, Guess, PlanInput, describe, own_photo
+from punnet.platform.scores.sources import find_inputs
+from punnet.platform.thinning.inputs import PlanInput, own_photo, plan_input
 from punnet.platform.workspace import Workspace
+from punnet.platform.workspace.short_writes import transaction
 
 _WHY_QUEUED = "Which fruit a thinning plan removes depends on this one."
+_KEPT_AT_ONCE = 16
 _OWN_FRUIT = select(fruit.c.id).where(fruit.c.photo_id == photos.c.id).correlate(photos)
 _LABELLED = _OWN_FRUIT.where(fruit.c.state == "confirmed").exists()
 _SCORED = select(predictions.c.id).where(predictions.c.photo_id == photos.c.id).exists()
@@ -25,33 +30,42 @@ PLANNABLE = KEPT & (_LABELLED | (~photos.c.complete & _SCORED))
 
 
 class OwnPhotos:
-    """Nothing of these is queued: their disputes and doubts are in the review queue already."""
+    """Nothing of these is queued: their disputes and doubts are in the review queue already.
 
-    def __init__(self, space: Workspace, predicted: bool) -> None:
-        self._space, self._predicted = space, predicted
-        query = select(photos.c.id).where(PLANNABLE if predicted else KEPT & _LABELLED)
+    `unboxed` counts the unfinished photos that have no fruit to plan for.
+    """
+
+    def __init__(self, space: Workspace, predicted: bool, viewer: str | None) -> None:
+        self._space, self._predicted, self._viewer = space, predicted, viewer
+        wanted = PLANNABLE if predicted else KEPT & _LABELLED
+        others = select(func.count()).where(KEPT, ~photos.c.complete, ~wanted)
         with space.db.read() as db:
-            self._ids = list(db.scalars(query.order_by(photos.c.id)))
+            self._ids = list(db.scalars(select(photos.c.id).where(wanted).order_by(photos.c.id)))
+            self.unboxed = db.execute(others).scalar_one()
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def __iter__(self) -> Iterator[PlanInput | Problem]:
-        return (own_photo(self._space, photo_id, self._predicted) for photo_id in self._ids)
+        return (own_photo(self._space, one, self._predicted, self._viewer) for one in self._ids)
 
 
 class NewPhotos:
     """Scores files in a run of their own, which the plan can be traced to."""
 
-    def __init__(self, space: Workspace, sources: Sequence[Path]) -> None:
-        self._space, self._names = space, name_photos(sources, space.folder)
+    unboxed = 0
+
+    def __init__(self, space: Workspace, sources: Sequence[Path], viewer: str | None) -> None:
+        self._space, self._viewer = space, viewer
+        self._names, self._passed_over = find_inputs(sources, space.folder)
         self.run, self.queuer = ScoringRun(space), DoubtQueuer(space, _WHY_QUEUED)
         self._latest: tuple[ScoredPhoto, list[Prediction]] | None = None
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._names) + len(self._passed_over)
 
     def __iter__(self) -> Iterator[PlanInput | Problem]:
+        yield from self._passed_over
         failed = []
         for name, photo in zip(self._names.values(), self.run.score(self._names), strict=True):
             if isinstance(photo, Problem):
@@ -59,43 +73,41 @@ class NewPhotos:
                 yield failed[-1]
             else:
                 yield self._record(name, photo)
-        if len(failed) == len(self):
+        if len(failed) == len(self._names):
             raise PunnetError(f"No photo could be read. {failed[0].source}: {failed[0].cause}.")
 
-    def doubt(self, subject: PlanInput, indices: Sequence[int]) -> None:
+    def keep(self) -> None:
+        """Copy the photos into the project's pool, whatever their folders are called.
+
+        A file that can't be read is named when it is scored.
+        """
+        intake = Intake(self._space)
+        for part in chunked(self._names.items(), _KEPT_AT_ONCE):
+            stored = [one for one in intake.store(part) if isinstance(one, StoredPhoto)]
+            with transaction(self._space, dry_run=False) as db:
+                intake.admit(db, stored, [None] * len(stored))
+
+    def doubt(self, photo: PlanInput, indices: Sequence[int]) -> None:
         """Put these fruit of the latest photo forward for review."""
         assert self._latest is not None
-        photo, found = self._latest
-        boxes = {subject.candidates[index].xyxy for index in indices}
-        doubted = [one for one in found if one.xyxy in boxes]
+        scored, found = self._latest
+        ids = {guess.id for index in indices if (guess := photo.candidates[index].guess)}
+        doubted = [one for one in found if one.id in ids]
         with self._space.db.write() as db:
-            self.queuer.consider(db, subject.photo_id, photo, subject.name, doubted)
+            self.queuer.consider(db, photo.photo_id, scored, photo.name, doubted)
 
     def finish(self) -> dict[int, int]:
         """Queue what made the review budget. Returns each queued prediction's fruit id."""
         self.queuer.finish(self.run.models[DETECTOR].id)
-        queued = select(*doubts.c["prediction_id", "fruit_id"]).join(predictions)
         with self._space.db.read() as db:
-            rows = db.execute(queued.where(predictions.c.run_id == self.run.id))
-            return {row.prediction_id: row.fruit_id for row in rows}
+            return queued_predictions(db, self.run.id)
 
-    def _record(self, name: str, photo: ScoredPhoto) -> PlanInput:
+    def _record(self, name: str, scored: ScoredPhoto) -> PlanInput:
         with self._space.db.write() as db:
-            photo_id = note_photo(db, photo.hash, name, photo.frame, photo.path)
-            found = self.run.record(db, photo_id, photo)
+            row = note_photos(db, [(scored.hash, name, scored.frame, scored.path)])[scored.hash]
+            found = self.run.record(db, row.id, scored)
+        self._latest = scored, found
+        guesses = [Guess(one.id, one.xyxy, one.confidence, one.probabilities) for one in found]
+        source = Source(scored.path, scored.hash, scored.frame)
         with self._space.db.read() as db:
-            states = {row.id: row.state for row in known_fruit(db, photo_id)}
-            found = [one for one in found if states.get(one.fruit_id) != "rejected"]
-            candidates = [
-                Candidate(
-                    one.xyxy,
-                    one.fruit_id,
-                    Guess(one.id, one.confidence, one.probabilities),
-                    confirmed=states.get(one.fruit_id) == "confirmed",
-                )
-                for one in found
-            ]
-            describe(db, self._space.settings, photo_id, candidates, {})
-        self._latest = photo, found
-        source = Source(photo.path, photo.hash, photo.frame)
-        return PlanInput(photo_id, name, source, candidates, stored=False)
+            return plan_input(db, self._space.settings, row, name, source, guesses, self._viewer)

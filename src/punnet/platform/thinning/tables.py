@@ -23,6 +23,7 @@ _FRUIT = (
     *("letter", "global_rank", "cluster_score", "fruit_score", "terms", "outline"),
     *("choice", "group", "chosen_by", "uncertain", RIPENESS, "confidence"),
     *("x", "y", "diameter", "spacing", "tightness", *SHAPE_COLUMNS, "prediction", "photo_id"),
+    "source",
 )
 _CLUSTERS = (
     *("photo", "cluster", *_RANKS, "fruit", "removed", "cap", "crowded", "meets_targets", "exact"),
@@ -66,11 +67,11 @@ class Tables:
         self._sources: dict[int, Source] = {}
         self._photos = 0
 
-    def add(self, subject: PlanInput, plan: PhotoPlan, uncertain: dict[int, list[str]]) -> None:
+    def add(self, photo: PlanInput, plan: PhotoPlan, uncertain: dict[int, list[str]]) -> None:
         self._photos += 1
-        self._sources[subject.photo_id] = subject.source
-        rows = [_fruit_row(subject, plan, i, uncertain.get(i, [])) for i in range(len(plan.fruit))]
-        lots = np.random.default_rng(int(subject.source.key[:8], 16))
+        self._sources[photo.photo_id] = photo.source
+        rows = [_fruit_row(photo, plan, i, uncertain.get(i, [])) for i in range(len(plan.fruit))]
+        random = np.random.default_rng(int(photo.source.key[:8], 16))
         for number, cluster in enumerate(plan.clusters, 1):
             terms = ";".join(np.compress(~np.isnan(cluster.risks), TERMS))
             shared = {"cluster": number, "terms": terms}
@@ -79,10 +80,10 @@ class Tables:
             own |= {"tightness": cluster.tightness}
             for place, index in enumerate(cluster.members):
                 rows[index] |= shared | {name: values[place] for name, values in own.items()}
-            photo = {"photo": subject.name, "photo_id": subject.photo_id}
-            self._clusters.add([photo | shared | _cluster_row(cluster)])
+            of_photo = {"photo": photo.name, "photo_id": photo.photo_id}
+            self._clusters.add([of_photo | shared | _cluster_row(cluster)])
             if cluster.cap and not cluster.before.meets:
-                draws = (plan.at_random(cluster, lots)._asdict() for _ in range(_RANDOM_DRAWS))
+                draws = (plan.at_random(cluster, random)._asdict() for _ in range(_RANDOM_DRAWS))
                 self._control.add(d | {"contact_before": cluster.before.contact} for d in draws)
         self._fruit.add(rows)
 
@@ -112,12 +113,10 @@ class Tables:
         )
 
 
-def _fruit_row(
-    subject: PlanInput, plan: PhotoPlan, index: int, doubts: list[str]
-) -> dict[str, Any]:
-    one, outline = subject.candidates[index], plan.outlines[index]
+def _fruit_row(photo: PlanInput, plan: PhotoPlan, index: int, doubts: list[str]) -> dict[str, Any]:
+    one, outline = photo.candidates[index], plan.outlines[index]
     authors = dict.fromkeys(chosen.author for chosen in one.choices.values())
-    return identity(subject.name, one.xyxy, one.fruit_id) | {
+    return identity(photo.name, one.xyxy, one.fruit_id) | {
         "remove": int(bool(one.chosen("remove"))),
         "outline": one.outline,
         "choice": {True: "remove", False: "keep"}.get(one.chosen("remove")),
@@ -131,7 +130,8 @@ def _fruit_row(
         "diameter": outline.diameter,
         **dict(zip(SHAPE_COLUMNS, plan.shapes[index], strict=True)),
         "prediction": (one.guess and one.guess.id) or None,
-        "photo_id": subject.photo_id,
+        "photo_id": photo.photo_id,
+        "source": "person" if one.by_person or one.choices else "model",
     }
 
 

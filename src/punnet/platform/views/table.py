@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
+# The column in which a file says that it is unfinished or out of date.
+WARNING = "warning"
 _WHOLE = ("fruit_id", "overlap", "cluster", "cluster_rank", "fruit_rank", "remove")
 _NUMBERS = dict.fromkeys(("x1", "y1", "x2", "y2", "confidence", "scale"), float)
 
@@ -31,9 +33,9 @@ def judged(grades: Mapping[str, str], verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def judged_columns(settings: Settings) -> list[str]:
+def judged_columns(settings: Settings, *further: str) -> list[str]:
     """Attributes that users add come last, so that the standard columns keep their places."""
-    standard = [OCCLUSION, RIPENESS, "overlap", "scale", "decision", "reasons"]
+    standard = [OCCLUSION, RIPENESS, "overlap", "scale", "decision", "reasons", *further]
     return standard + [name for name in settings.attributes if name not in standard]
 
 

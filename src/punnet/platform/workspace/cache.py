@@ -4,29 +4,38 @@ The whole cache may be deleted at any time, so whatever is kept here can be made
 """
 
 import os
+import shutil
 from collections import Counter
 from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from punnet.core.errors import PunnetError
 from punnet.core.files import scratch_folder, staged_file
+from punnet.core.images import DECODER_VERSION
 from punnet.platform.workspace.folder import Workspace
 
 _GB = 2**30
+_DECODED = f"decoder-{DECODER_VERSION}"
 # Bytes that this process may still add to a folder before it measures the folder again.
 _allowance: Counter[Path] = Counter()
 
 
 class Area(NamedTuple):
-    """One folder of the cache. Without `max_bytes`, its user replaces or deletes its own files."""
+    """One folder of the cache. Without `max_bytes`, its user replaces or deletes its own files.
+
+    What is made `from_pixels` lasts only as long as the decoder that gave them.
+    """
 
     name: str
     max_bytes: int | None = None
+    from_pixels: bool = False
 
     def folder(self, space: Workspace) -> Path:
         """It may not exist yet."""
-        return space.cache / self.name
+        _drop_outdated(space.cache)
+        return (space.cache / _DECODED if self.from_pixels else space.cache) / self.name
 
     def read(self, space: Workspace, name: str) -> bytes | None:
         with suppress(OSError):
@@ -46,24 +55,41 @@ class Area(NamedTuple):
 
 
 COMPILED = Area("compiled")  # models, compiled for this processor
-TRAINING = Area("training")  # checkpoints of unfinished trainings
-ABLATIONS = Area("ablations")
-SAMPLES = Area("samples")  # tiles and frozen features, which `training/` lays out and bounds
-HELD_OUT = Area("held-out")  # the models' predictions on val and test
-FEATURES = Area("features", 4 * _GB)  # what live suggestions learn from
-APPEARANCES = Area("appearances")  # what the training photos look like
 CONFLICTS = Area("review")  # where people's calls and the gate differ
 LOOKS = Area("looks")  # the index that finds copies of a photo
-MASKS = Area("masks", _GB)  # outlines of boxes that are not labels
-PREVIEWS = Area("previews", _GB)  # small copies of scored photos
 COUNTS = Area("counts", _GB // 2)  # fruit counts for each photo of a run
-THINNING = Area("thinning")  # the measurements that rank photos for thinning
+WRITTEN = Area("written", 2**20)  # hashes of the tables written, to tell when a user changed one
 TRANSFERS = Area("transfers")  # uploads and downloads, kept for some days
+
+TRAINING = Area("training", from_pixels=True)  # checkpoints of unfinished trainings
+ABLATIONS = Area("ablations", from_pixels=True)
+SAMPLES = Area("samples", from_pixels=True)  # tiles and frozen features, laid out by `training/`
+HELD_OUT = Area("held-out", from_pixels=True)  # the models' predictions on val and test
+FEATURES = Area("features", 4 * _GB, from_pixels=True)  # what live suggestions learn from
+APPEARANCES = Area("appearances", from_pixels=True)  # what the training photos look like
+MASKS = Area("masks", _GB, from_pixels=True)  # outlines of boxes that are not labels
+PREVIEWS = Area("previews", _GB, from_pixels=True)  # small copies of scored photos
+THINNING = Area("thinning", from_pixels=True)  # the measurements that rank photos for thinning
+
+# Where projects kept such things before the decoder had a version.
+_UNVERSIONED = (
+    *("training", "ablations", "tiles", "*-views", "held-out", "features", "masks"),
+    *("previews", "tallies"),
+)
 
 
 def scratch(space: Workspace) -> AbstractContextManager[Path]:
     """A folder to work in. It is deleted afterwards, or by the next caller after a kill."""
     return scratch_folder(space.cache)
+
+
+@cache
+def _drop_outdated(root: Path) -> None:
+    """Once in a process, delete what other versions of the decoder have left."""
+    for pattern in ("decoder-*", *_UNVERSIONED):
+        for folder in root.glob(pattern):
+            if folder.name != _DECODED:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _trim(folder: Path, max_bytes: int) -> None:

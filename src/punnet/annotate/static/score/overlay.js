@@ -23,7 +23,7 @@ export function overlay({ id, width, height, fruit }, side, having, caption = ()
   const picture = h("img", {
     alt: "",
     loading: "lazy",
-    src: `/api/scores/pictures/${id}?side=${side}&v=${session.project}`,
+    src: `/api/scores/pictures/${id}?side=${side}&v=${session.pictures}`,
     onerror: () => picture.replaceWith(h("em", {}, "The file was moved or changed")),
   });
   const frame = h("span", { class: "pn-score-frame", style: `--shape: ${width / height}` });

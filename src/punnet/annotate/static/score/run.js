@@ -20,6 +20,22 @@ function offer(select, any, pairs) {
   select.value = pairs.some(([value]) => CHOSEN + value === chosen) ? chosen : "";
 }
 
+function notes(warnings, problems) {
+  const named = ({ source, cause }) => h("p", {}, h("b", {}, source), ` ${cause}`);
+  const title = `Not scored: ${number(problems.length)}`;
+  return [
+    warnings.map((text) => h("p", {}, text)),
+    problems.length > 0 &&
+      h(
+        "details",
+        {},
+        h("summary", { class: "pn-trouble" }, title),
+        problems.slice(0, MOST_GROUPS).map(named),
+        problems.length > MOST_GROUPS && h("p", {}, "The report names the rest."),
+      ),
+  ];
+}
+
 export class RunView {
   #filters = {
     having: choice("Decision or reason", []),
@@ -28,6 +44,7 @@ export class RunView {
   };
   #title = h("h2");
   #totals = h("span", { class: "pn-faint" });
+  #notes = h("div", { class: "pn-score-notes" });
   #wall = new Wall();
   #counts = h("div", { class: "pn-stack pn-score-counts" });
   #trouble = h("div");
@@ -36,6 +53,7 @@ export class RunView {
   #mode = "Photos";
   #policy;
   #run;
+  #outdated = false;
 
   constructor(policy) {
     this.#policy = policy;
@@ -52,7 +70,7 @@ export class RunView {
       h(
         "div",
         { class: "pn-row" },
-        h("div", { class: "pn-grow" }, this.#title, this.#totals),
+        h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes),
         Object.values(this.#links),
       ),
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
@@ -62,6 +80,11 @@ export class RunView {
     this.#switchTo(this.#mode);
   }
 
+  /** People may have ruled on its fruit in another tab, so the next `show` asks again. */
+  outdate() {
+    this.#outdated = true;
+  }
+
   async show(run) {
     const before = this.#run;
     this.#run = run;
@@ -69,16 +92,23 @@ export class RunView {
     if (before?.id !== run.id) {
       for (const select of Object.values(this.#filters)) select.value = "";
       fill(this.#totals, count(run.photos, "photo"));
+      redraw(this.#notes, null, () => []);
+      // The menu may not have listed the saved policies yet.
+      if (![...this.#policy.options].some(({ value }) => value === run.policy)) {
+        this.#policy.append(h("option", { value: run.policy }, `Policy: ${run.policy}`));
+      }
+      this.#policy.value = run.policy;
       await this.reload();
-    } else if (this.#trouble.hasChildNodes()) {
+    } else if (this.#outdated || this.#trouble.hasChildNodes()) {
       await this.reload();
-    } else if (before.photos !== run.photos) {
+    } else if (JSON.stringify(before) !== JSON.stringify(run)) {
       await this.#guarded(Promise.all([this.#wall.grew(), this.#sum()]));
     }
   }
 
   async reload() {
     if (!this.#run) return;
+    this.#outdated = false;
     const query = new URLSearchParams({ policy: this.#policy.value });
     for (const [name, one] of Object.entries(this.#links)) {
       if (one) one.href = `/api/scores/${this.#run.id}/${name}?${query}`;
@@ -99,13 +129,13 @@ export class RunView {
     const [{ id }, policy] = [this.#run, this.#policy.value];
     const summary = await get(`scores/${id}/summary`, { policy });
     if (id !== this.#run.id || policy !== this.#policy.value) return;
-    const { total, left_out: hidden } = summary;
+    const { total, warnings, problems } = summary;
     fill(
       this.#totals,
       h("b", {}, `${number(total.harvest)} to harvest`),
       ` of ${number(total.fruit)} fruit in ${count(total.photos, "photo")}, under ${policy}.`,
-      hidden > 0 && ` ${count(hidden, "held-out photo")} left out.`,
     );
+    redraw(this.#notes, [id, warnings, problems], () => notes(warnings, problems));
     const { having, folder, day } = this.#filters;
     const counted = (key, text) => [key, `${text} (${number(total[key] ?? 0)})`];
     const chosen = having.value.slice(CHOSEN.length);

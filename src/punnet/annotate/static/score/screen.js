@@ -6,13 +6,14 @@ import { redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
 import { count, when } from "../parts/words.js";
 import { policyMenu } from "../policy/menu.js";
-import { Following } from "./following.js";
+import { JobLine } from "../shared/follow-job.js";
 import { RunView } from "./run.js";
-import { startingPanel } from "./starting.js";
+import { ending, startingPanel } from "./starting.js";
 
 export function create(root) {
   const policy = policyMenu();
-  const [following, view] = [new Following(), new RunView(policy)];
+  const following = new JobLine("score", { describe: ending });
+  const view = new RunView(policy);
   const list = h("nav", { class: "pn-panel pn-list", "aria-label": "Runs" });
   const main = h("div", { class: "pn-score-main" });
   let chosen = null; // until a run is clicked, the newest is shown
@@ -32,7 +33,7 @@ export function create(root) {
   }
 
   const poller = new Poller(async (stale) => {
-    const busy = await following.refresh();
+    const busy = await following.refresh(stale);
     const runs = await get("scores");
     if (stale()) return busy;
     const run = runs.find(({ id }) => id === chosen) ?? runs[0];
@@ -57,6 +58,7 @@ export function create(root) {
     keys: () => [],
     shown(request) {
       chosen = request?.run ?? chosen;
+      view.outdate();
       poller.start();
     },
     hidden: () => poller.stop(),

@@ -5,12 +5,16 @@ import { fill, h } from "../dom.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
 import { action, field, openDialog, section } from "../parts/pieces.js";
 import { upload } from "../parts/upload.js";
+import { count, number } from "../parts/words.js";
 import { goTo } from "../shell.js";
 
 const NO_DETECTOR = "There is no detector yet. Complete a few photos and train one.";
 
 /** `policy` is the menu to read, and `started` gets each new job's id. */
 export function startingPanel(root, policy, started) {
+  const again = h("input", { type: "checkbox" });
+  const settings = () => ({ policy: policy.value, rescore: again.checked });
+
   // Better said before a long upload than after it.
   async function ready() {
     const { detector } = (await get("gallery/status")).models;
@@ -27,14 +31,14 @@ export function startingPanel(root, policy, started) {
   async function scoreFiles(files) {
     if (!(await ready())) return;
     const sheet = openDialog("Score photos");
-    const job = await upload(sheet, files, "score", { policy: policy.value });
+    const job = await upload(sheet, files, "score", settings());
     if (!job) return;
     sheet.dialog.close();
     started(job);
   }
 
   async function scoreOwn() {
-    if (await ready()) started(await post("jobs/score", { policy: policy.value }));
+    if (await ready()) started(await post("scores/unlabelled", settings()));
   }
 
   async function askForFolder() {
@@ -45,7 +49,7 @@ export function startingPanel(root, policy, started) {
     const trouble = h("p", { class: "pn-trouble", role: "alert" });
     async function onsubmit(event) {
       event.preventDefault();
-      const asked = { folder: path.value, policy: policy.value, watch: watch.checked };
+      const asked = { ...settings(), folder: path.value, watch: watch.checked };
       try {
         started(await post("scores/folder", asked));
         dialog.close();
@@ -72,5 +76,26 @@ export function startingPanel(root, policy, started) {
     h("div", { class: "pn-row" }, pickButtons(scoreFiles, "primary")),
     may("admin") && action("A folder on the server…", askForFolder),
     action("The unlabelled photos", scoreOwn),
+    h("label", { class: "pn-row" }, again, "Redo photos scored before"),
+  );
+}
+
+/** How a scoring job ended. */
+export function ending({ state, result, error }) {
+  if (state !== "done") {
+    const why = error ?? "Stopped. What was scored is kept, and will be skipped the next time.";
+    return h("p", { class: error ? "pn-trouble" : "pn-faint" }, why);
+  }
+  const { photos, skipped, queued, problems, problem_count: total } = result;
+  const before = skipped ? `, ${number(skipped)} scored before` : "";
+  const listed = problems.map(({ source, cause }) => h("p", {}, h("b", {}, source), ` ${cause}`));
+  const review = () => goTo("review");
+  return h(
+    "div",
+    {},
+    h("p", {}, `✓ ${count(photos, "photo")}${before}.`),
+    queued > 0 && may("reviewer") && action(`Review ${count(queued, "doubt")}`, review),
+    total > 0 &&
+      h("details", {}, h("summary", { class: "pn-trouble" }, count(total, "problem")), listed),
   );
 }

@@ -7,17 +7,19 @@ import { overlay } from "./overlay.js";
 import { reasonName } from "./words.js";
 
 const SIDE = 1400;
+const SOURCES = { model: "Model", person: "Person" };
 
 function fruitTable(fruit) {
   if (!fruit.length) return h("p", { class: "pn-faint" }, "No fruit was found.");
-  const graded = Object.keys(fruit[0].grades);
-  const rows = fruit.map(({ reasons, confidence, grades }, index) => [
+  const graded = [...new Set(fruit.flatMap(({ grades }) => Object.keys(grades)))];
+  const rows = fruit.map(({ reasons, confidence, grades, source }, index) => [
     index + 1,
     reasons.length ? `Skip: ${reasons.map(reasonName).join(", ")}` : h("b", {}, "✓ Harvest"),
-    ...graded.map((name) => levelName(name, grades[name])),
-    `${Math.round(100 * confidence)}%`,
+    ...graded.map((name) => (name in grades ? levelName(name, grades[name]) : "")),
+    confidence === null ? "" : `${Math.round(100 * confidence)}%`,
+    SOURCES[source] ?? "",
   ]);
-  return table(["", "Decision", ...graded.map(titleOf), "Confidence"], rows);
+  return table(["", "Decision", ...graded.map(titleOf), "Confidence", "Source"], rows);
 }
 
 /** `photoAt(index)` resolves to a photo of the wall, or to nothing past its ends. */

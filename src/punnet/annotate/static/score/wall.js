@@ -59,12 +59,13 @@ export class Wall {
       return view.photos[at];
     };
     const harvest = photo.fruit.filter((one) => decisionOf(one) === "harvest").length;
+    const real = photo.fruit.filter(({ reasons }) => !reasons.includes("not-a-fruit")).length;
     return h(
       "button",
       { title: photo.name, onclick: () => openViewer(photoAt, index, view.asked.having) },
       overlay(photo, SIDE, view.asked.having),
       h("span", {}, photo.name.split("/").at(-1)),
-      h("span", { class: "pn-faint" }, `${harvest} of ${photo.fruit.length} to harvest`),
+      h("span", { class: "pn-faint" }, `${harvest} of ${real} to harvest`),
     );
   }
 }

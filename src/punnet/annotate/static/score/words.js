@@ -8,6 +8,9 @@ const REASONS = {
   "not-ripe": "Not ripe",
   "occlusion-unknown": "Occlusion unknown",
   "ripeness-unknown": "Ripeness unknown",
+  "called-skip": "A person called it unsafe",
+  disputed: "People disagree",
+  withheld: "Waits for a blind answer",
   "not-a-fruit": "Not a fruit",
 };
 

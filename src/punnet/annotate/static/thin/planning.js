@@ -2,42 +2,24 @@
 
 import { get, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { JobView } from "../jobs/view.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
 import { action, openDialog, section } from "../parts/pieces.js";
-import { Poller } from "../parts/poller.js";
 import { upload } from "../parts/upload.js";
+import { followInDialog } from "../shared/follow-job.js";
 
-function follow({ dialog, body }, id, finished) {
-  const view = new JobView(() => poller.start(), { brief: true });
-  const poller = new Poller(async (stale) => {
-    const job = await get(`jobs/${id}`);
-    if (stale()) return false;
-    view.show(job);
-    if (job.state === "done") {
-      poller.stop();
-      finished();
-    }
-    return job.state === "running";
-  });
-  fill(body, view.element);
-  dialog.addEventListener("close", () => poller.stop());
-  poller.start();
-}
-
-/** `finished` is called when the job is done, if the dialog is still open. */
+/** `finished` is called when the job ends. */
 export async function openPlanning(rules, finished) {
   const [{ models }, jobs] = await Promise.all([get("gallery/status"), get("jobs")]);
   const last = jobs.find(({ kind }) => kind === "thin");
   const sheet = openDialog("Plan and export");
-  if (last?.state === "running") return follow(sheet, last.id, finished);
+  if (last?.state === "running") return followInDialog(sheet, last.id, finished);
   const sam = h("input", { type: "checkbox", checked: true });
   const asked = () => ({ sam: sam.checked, rules: rules.changes });
-  const planOwn = async () => follow(sheet, await post("thin/plan", asked()), finished);
+  const planOwn = async () => followInDialog(sheet, await post("thin/plan", asked()), finished);
 
   async function planFiles(files) {
     const id = await upload(sheet, files, "thin", asked());
-    if (id) follow(sheet, id, finished);
+    if (id) followInDialog(sheet, id, finished);
   }
 
   const newPhotos = section(
@@ -58,7 +40,7 @@ export async function openPlanning(rules, finished) {
       "div",
       { class: "pn-row" },
       action("Plan all of this project's photos", planOwn, "primary"),
-      last && action("Show the last plan", () => follow(sheet, last.id, finished)),
+      last && action("Show the last plan", () => followInDialog(sheet, last.id, finished)),
     ),
     newPhotos,
   );

@@ -181,8 +181,8 @@ export function create(root) {
     await post(`thin/photos/${photo}/outline`);
     replan();
   });
-  const planning = () =>
-    may("reviewer") && action("Plan and export…", () => openPlanning(rules, enter), "primary");
+  const planAll = () => openPlanning(rules, () => enter());
+  const planning = () => may("reviewer") && action("Plan and export…", planAll, "primary");
   const layout = h(
     "div",
     { class: "thin-layout", hidden: true },

@@ -1,7 +1,7 @@
 """What every kind of job has."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel
 
@@ -22,3 +22,13 @@ class BaseTask(BaseModel, frozen=True):
     def prepared(self, project: "Project") -> Self:
         """Refuse what can't work, and pin down what must not change if the job is resumed."""
         return self
+
+    def warning(self, project: "Project", result: dict[str, Any]) -> str | None:
+        """Why the files that this job made are out of date, if they are."""
+        return None
+
+    def download(
+        self, project: "Project", result: dict[str, Any], stored: Path, viewer: str, folder: Path
+    ) -> Path:
+        """What to hand `viewer` for a `stored` file. One that is made for them goes in `folder`."""
+        return stored

@@ -13,8 +13,9 @@ from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress
 from punnet.formats.table import check_table_path
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
+from punnet.platform.scores.outputs import overlays_beside
 from punnet.platform.scores.scoring import ScoreRequest
-from punnet.platform.scores.sources import check_sources, in_words, name_photos
+from punnet.platform.scores.sources import Inputs, check_sources, find_inputs, in_words
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
@@ -37,9 +38,10 @@ class ScoreTask(BaseTask, frozen=True):
     overlays: bool | None = False
     watch: bool = False
     ray: str | None = None
+    rescore: bool = False
 
     def prepared(self, project: "Project") -> Self:
-        project.space.check_policy(self.policy)
+        project.space.current_gate(self.policy)
         check_sources(self.paths)
         if self.watch and not (self.paths and all(path.is_dir() for path in self.paths)):
             raise PunnetError("Only folders can be watched. Name the folder that photos arrive in.")
@@ -47,36 +49,44 @@ class ScoreTask(BaseTask, frozen=True):
             check_table_path(self.out)
         return self
 
-    def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
+    def run(
+        self, project: "Project", on_progress: OnProgress, stop: Event | None = None
+    ) -> dict[str, Any]:
+        """Setting `stop` ends a watch, as Ctrl-C does."""
         out = self.out or project.folder / "scores" / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.csv"
-        names, source = ({}, "") if self.watch else self._photos(project)
-        few = self.overlays is None and 0 < len(names) <= MOST_OVERLAYS_UNASKED
-        overlays = out.with_name(f"{out.stem}-overlays") if self.overlays or few else None
+        inputs, source = (Inputs({}, []), "") if self.watch else self._inputs(project)
+        few = self.overlays is None and 0 < len(inputs.names) <= MOST_OVERLAYS_UNASKED
+        overlays = overlays_beside(out) if self.overlays or few else None
         previews = self.upload is not None
-        scoring = ScoreRequest(
-            project.space, self.policy, overlays, self.ray, previews, on_progress
+        request = ScoreRequest(
+            project.space, self.policy, overlays, self.ray, previews, on_progress, self.rescore
         )
         if self.watch:
-            with _stopped_by_signals() as stop:
-                report = scoring.watching(self.paths, out, stop)
+            with _set_by_signals(stop := stop or Event()):
+                report = request.watching(self.paths, out, stop)
         else:
-            report = scoring.write(scoring.once(names, source), out)
+            report = request.write(request.once(inputs, source), out)
         return asdict(report) | {"out": str(out), "overlays": overlays and str(overlays)}
 
-    def _photos(self, project: "Project") -> tuple[dict[Path, str], str]:
+    def download(
+        self, project: "Project", result: dict[str, Any], stored: Path, viewer: str, folder: Path
+    ) -> Path:
+        """The table is made afresh, since people may have ruled on its fruit."""
+        return project.scores.seen_by(viewer).download(folder, result["run"], None, stored.suffix)
+
+    def _inputs(self, project: "Project") -> tuple[Inputs, str]:
         if self.paths:
-            names = name_photos(self.paths, project.folder)
-            tops = dict.fromkeys(Path(name.partition("/")[0]) for name in names.values())
-            return names, in_words(list(tops) if self.upload else self.paths)
+            inputs = find_inputs(self.paths, project.folder)
+            tops = dict.fromkeys(Path(name.partition("/")[0]) for name in inputs.names.values())
+            return inputs, in_words(list(tops) if self.upload else self.paths)
         if own := project.gallery.unlabelled():
-            return own, "the unlabelled photos"
+            return Inputs(own, []), "the unlabelled photos"
         raise PunnetError("Every photo is complete or held out. Add photos to score.")
 
 
 @contextmanager
-def _stopped_by_signals() -> Iterator[Event]:
+def _set_by_signals(stop: Event) -> Iterator[None]:
     """The first Ctrl-C or termination sets the event, and a second one acts as usual."""
-    stop = Event()
     numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
     usual = {number: signal.getsignal(number) for number in numbers}
 
@@ -91,6 +101,6 @@ def _stopped_by_signals() -> Iterator[Event]:
     for number in numbers:
         signal.signal(number, ask)
     try:
-        yield stop
+        yield
     finally:
         restore()
