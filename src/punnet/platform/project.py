@@ -197,14 +197,18 @@ class Project:
         overlays: AnyPath | None = None,
         on_progress: OnProgress = quietly,
         ray: str | None = None,
+        rescore: bool = False,
     ) -> scoring.ScoreResult:
         """Run the models and the gate on photos and folders, and queue the uncertain fruit.
 
-        What these models have scored before is only judged again. `ray` is a cluster's address.
+        What these models have scored before is only judged again, unless you `rescore` it.
+        `ray` is a cluster's address.
         """
         sources = _paths(paths)
         pictures = None if overlays is None else Path(overlays)
-        return scoring.score_photos(self.space, sources, policy, pictures, on_progress, ray)
+        return scoring.score_photos(
+            self.space, sources, policy, pictures, on_progress, ray, rescore
+        )
 
     def decide(self, policy: str | None = None) -> "pd.DataFrame":
         """Apply the gate to the stored labels, with no model."""
