@@ -1,5 +1,6 @@
 """Commands about the harvest gate and how well it does."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -29,10 +30,12 @@ def decide(
 ) -> None:
     """Decide harvest or skip from the stored labels, with no model."""
     from punnet.formats.table import write_table
+    from punnet.platform.scores.outputs import sparing
 
     opened = open_project(project)
     table = opened.decide(policy)
-    write_table(table, file)
+    with progress_bars() as on_progress, sparing(opened.space, file, on_progress):
+        write_table(table, file)
     harvest = int((table["decision"] == "harvest").sum())
     said = f"{len(table):,} fruit, {harvest:,} to harvest. Table: {file}"
     result = {"fruit": len(table), "harvest": harvest, "out": str(file)}
@@ -54,13 +57,15 @@ def evaluate(
 ) -> None:
     """Measure the models and policies on a split's labels, and write a report."""
     from punnet.platform.policies.evaluation import check_report_path
+    from punnet.platform.scores.outputs import sparing
 
     opened = open_project(project)
     if file:
         check_report_path(file)
     with progress_bars() as on_progress:
         report = opened.evaluate(split, policy or (), on_progress)
-    written = {"out": str(opened.reports.write_html(report, file))}
+        with sparing(opened.space, file, on_progress) if file else nullcontext():
+            written = {"out": str(opened.reports.write_html(report, file))}
 
     def show(_: Result) -> None:
         for table in report["tables"]:

@@ -49,6 +49,15 @@ def test_the_report_counts_what_matching_leaves_out(tmp_path):
     assert "No photo in val is marked complete" in punnet("evaluate", project.folder, "--split=val")
 
 
+@pytest.mark.parametrize(("command", "suffix"), [("decide", "csv"), ("evaluate", "html")])
+def test_a_file_that_somebody_has_changed_is_kept(tmp_path, command, suffix):
+    project, out = judged_project(tmp_path, test=[ORDINARY]), tmp_path / f"out.{suffix}"
+    out.write_text("my notes")
+    for _ in range(2):
+        punnet(command, project.folder, "--out", out)
+    assert [kept.read_text() for kept in tmp_path.glob("out-kept-*")] == ["my notes"]
+
+
 def test_a_report_says_in_its_file_when_it_is_out_of_date(tmp_path):
     project = judged_project(tmp_path, test=[ORDINARY])
     retrained = colour_grader(tmp_path / "other", "occlusion", ("0", "1", "2"), (0, 2, 1))

@@ -140,6 +140,21 @@ def test_an_import_takes_its_photos_along_and_can_be_made_again(project, tmp_pat
     assert held(project)[2:] == [(False, [((0, 0, 5, 5), {"occlusion": "0"})])]
 
 
+def test_an_import_by_several_authors_is_listed_and_reverted_as_one(project, tmp_path):
+    other = blank(tmp_path / "other", 2)
+    draw(other, "Ana", "a", A)
+    draw(other, "Ben", "b", B, photo=2)
+    other.export(tmp_path / "coco", "coco")
+    project.import_(tmp_path / "coco")
+    imported, _ = project.reverts.batches()
+    assert {one.name for one in project.reverts.authors()} == {"Ana", "Ben"}
+    revert(project, author="Ana")
+    assert not project.reverts.batches()[1].reverted
+    revert(project, batch=imported.id)
+    assert (project.status().fruit, project.reverts.authors()) == (0, [])
+    assert project.reverts.batches()[2].reverted
+
+
 def interrupt(project, target):
     def stop(_):
         raise KeyboardInterrupt
