@@ -1,6 +1,7 @@
 """`punnet serve` as a process."""
 
 import json
+import mimetypes
 import os
 import signal
 import socket
@@ -10,7 +11,9 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 
+from punnet.annotate.app import create_app
 from punnet.annotate.server import browser_url, serve_project
 from punnet.core.errors import PunnetError
 from tests.annotate.driving import serving
@@ -76,3 +79,11 @@ def test_a_session_survives_a_restart_and_a_proxy_and_ctrl_c_is_quiet(tmp_path):
             assert process.communicate(timeout=30) == ("", "")
     assert process.returncode == 0
     assert [path for path in temporary.rglob("*") if path.is_file()] == []
+
+
+def test_scripts_are_served_as_such_whatever_the_system_calls_them(tmp_path):
+    for suffix in (".js", ".css"):
+        mimetypes.add_type("text/plain", suffix)  # as some programs leave the Windows registry
+    client = TestClient(create_app(scene_project(tmp_path, photos=0)), "http://localhost")
+    kinds = [client.get(f"/punnet/login.{end}").headers["content-type"] for end in ("js", "css")]
+    assert [kind.split(";")[0] for kind in kinds] == ["text/javascript", "text/css"]

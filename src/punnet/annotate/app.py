@@ -1,5 +1,6 @@
 """The web app: our routes and static files, with the Gradio page mounted beside them."""
 
+import mimetypes
 from pathlib import Path
 
 import gradio as gr
@@ -53,6 +54,9 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
     app.include_router(Login(project, authenticator).router)
     app.add_exception_handler(PunnetError, _explain)
     app.include_router(api_routes())
+    # Windows takes these from its registry, where they are often wrong, and then no script runs.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/punnet", StaticFiles(directory=STATIC))
     gr.mount_gradio_app(
         app,

@@ -16,7 +16,9 @@ commands = typer.Typer()
 @commands.command()
 def jobs(
     project: ProjectFolder,
-    cancel: Annotated[int | None, typer.Option(metavar="ID", help="Stop this job.")] = None,
+    cancel: Annotated[
+        int | None, typer.Option(metavar="ID", help="Stop this job. A watch keeps its result.")
+    ] = None,
     resume: Annotated[int | None, typer.Option(metavar="ID", help="Carry on with it.")] = None,
     log: Annotated[int | None, typer.Option(metavar="ID", help="Show its log.")] = None,
     as_json: AsJson = False,

@@ -9,18 +9,42 @@ from benchmarks.durability_import import write_source
 from punnet import Project
 from punnet.core.edits import Grade
 from punnet.core.errors import PunnetError
+from punnet.core.files import DRAFT
 from punnet.db.tables import jobs
-from punnet.platform.jobs.tasks import ExportTask, ImportTask, ScoreTask, TrainTask
+from punnet.platform.jobs import runner
+from punnet.platform.jobs.processes import spawn
+from punnet.platform.jobs.tasks import (
+    BackupTask,
+    CheckTask,
+    ExportTask,
+    ImportTask,
+    ScoreTask,
+    TrainTask,
+)
 from punnet.platform.modelling.retraining import Cycle
 from tests.platform.jobs.waiting import ended, stall, until
 from tests.projects import save, scene_project, write_scenes
 
+SLEEPING = [sys.executable, "-c", "import time; time.sleep(300)"]
 DYING_IMPORT = """
 import os, sys
 from punnet import Project
 from punnet.platform.jobs.tasks import ImportTask
 die = lambda progress: progress.stage == "Importing" and os._exit(9)
 Project(sys.argv[1]).jobs.run(ImportTask(source=sys.argv[2]), die)
+"""
+# Runs the task that it is given, and hangs at the first report or flush that finds a draft on disk.
+HANGING = """
+import os, sys, time
+from pathlib import Path
+from punnet import Project
+from punnet.platform.jobs.tasks import TASK
+def hang(_):
+    if any(Path(sys.argv[1]).parent.rglob(".partial-*/*")):
+        os.write(1, b"hanging\\n")
+        time.sleep(300)
+os.fsync = hang
+Project(sys.argv[1]).jobs.run(TASK.validate_json(sys.argv[2]), hang)
 """
 
 
@@ -78,6 +102,58 @@ def test_cancel_ends_the_process_and_keeps_what_was_committed(midway):
         project.jobs.cancel(1)
     with pytest.raises(PunnetError, match="not running"):
         project.jobs.execute(1, print)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "ending"), [("export", "cancelled"), ("import", "killed"), ("backup", "killed")]
+)
+def test_a_stopped_job_leaves_no_temporary_copies(tmp_path, kind, ending):
+    project = scene_project(tmp_path, 2)
+    write_scenes(tmp_path / "new", range(5, 8), width=160, height=128)
+    task = {
+        "export": ExportTask(out=tmp_path / "elsewhere" / "out", format="coco"),
+        "import": ImportTask(source=tmp_path / "new"),
+        "backup": BackupTask(out=tmp_path / "elsewhere" / "copy.zip"),
+    }[kind]
+    command = [sys.executable, "-c", HANGING, project.folder, task.model_dump_json()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "hanging\n"
+            project.jobs.run(CheckTask())
+            assert list(tmp_path.rglob(f"{DRAFT}*")), "a living job keeps its drafts"
+            if ending == "cancelled":
+                project.jobs.cancel(1)
+            else:
+                process.kill()
+                process.wait()
+                project.jobs.run(CheckTask())
+        finally:
+            process.kill()
+    assert (project.jobs.get(1).state, list(tmp_path.rglob(f"{DRAFT}*"))) == (ending, [])
+
+
+def test_a_stopped_watch_is_done_and_keeps_its_result(trained_project, tmp_path):
+    project, inbox = trained_project, tmp_path / "inbox"
+    write_scenes(inbox, [40])
+    job = project.jobs.start(ScoreTask(paths=[inbox], watch=True, out=tmp_path / "scores.csv"))
+    try:
+        until((tmp_path / "scores.csv").exists)
+    finally:
+        project.jobs.cancel(job.id)
+    job = ended(project, job.id)
+    assert (job.state, job.result["photos"]) == ("done", 1)
+
+
+@pytest.mark.slow
+def test_a_watch_that_does_not_answer_is_ended_by_a_second_cancel(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner, "_SECONDS_TO_STOP", 0)
+    monkeypatch.setattr(runner, "spawn", lambda _, log: spawn(SLEEPING, log))
+    project = scene_project(tmp_path, 0)
+    project.jobs.start(ScoreTask(paths=[tmp_path], watch=True))
+    assert [project.jobs.cancel(1).state for _ in range(2)] == ["running", "cancelled"]
+    project.jobs.resume(1)
+    assert [project.jobs.cancel(1).state for _ in range(2)] == ["running", "cancelled"]
 
 
 def test_a_later_process_with_the_same_pid_is_not_taken_for_the_job(tmp_path):

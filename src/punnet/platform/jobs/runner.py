@@ -1,9 +1,8 @@
 """Starts, lists, cancels and resumes a project's jobs."""
 
 import re
-import subprocess
 import sys
-import threading
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,19 +13,31 @@ import psutil
 from sqlalchemy import Connection, Row, select
 
 from punnet.core.errors import PunnetError, UnmappedClasses
+from punnet.core.files import sweep_drafts
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.database import StoreUnavailable
-from punnet.db.jobs import JobState, Owner, add_job, end_job, hand_over, restart_job
+from punnet.db.jobs import JobState, add_job, end_job, hand_over, restart_job
 from punnet.db.photos import storable
 from punnet.db.tables import jobs
+from punnet.platform.jobs.processes import (
+    living,
+    owner_of,
+    spawn,
+    stop_requests,
+    terminate,
+    wait_for,
+)
 from punnet.platform.jobs.progress import Journal, Report
-from punnet.platform.jobs.tasks import TASK, Task
+from punnet.platform.jobs.tasks import TASK, ScoreTask, Task
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
 
 # Stored with a result: where the project was when the paths in it were written.
 _HOME = "project_folder"
+# A file of this name in its folder asks a watch to finish.
+_STOP = "stop"
+_SECONDS_TO_STOP = 15
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,11 @@ class Job:
     result: dict[str, Any] | None
     error: str | None
     folder: Path
+
+    @property
+    def is_watch(self) -> bool:
+        """A watch has no end of its own, so stopping it finishes it."""
+        return isinstance(self.task, ScoreTask) and self.task.watch
 
     def report(self) -> Report:
         return Journal(self.folder).read()
@@ -78,14 +94,20 @@ class Jobs:
         return self._job(self._row(job_id))
 
     def cancel(self, job_id: int) -> Job:
-        row = self._row(job_id)
+        """End a job at once. A watch is first asked to finish, and then is done, with its result.
+
+        A watch that takes long over that is returned still running. Cancelling again ends it.
+        """
+        job, row = self.get(job_id), self._row(job_id)
+        if job.state == "running" and job.is_watch and not (job.folder / _STOP).exists():
+            (job.folder / _STOP).touch()
+            wait_for(lambda: self.get(job_id).state != "running", _SECONDS_TO_STOP)
+            return self.get(job_id)
         process = _process(row)
         if process is None or not self._end(job_id, row.pid, "cancelled"):
             raise PunnetError(f"Job {job_id} is not running.")
-        with suppress(psutil.NoSuchProcess):
-            for member in [process, *process.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    member.terminate()
+        terminate(process)
+        self._sweep()
         return self.get(job_id)
 
     def resume(self, job_id: int, amended: Task | None = None) -> Job:
@@ -95,6 +117,7 @@ class Jobs:
             if not restart_job(db, job_id, (amended or job.task).model_dump(mode="json")):
                 raise PunnetError(f"Job {job_id} is {job.state}, so there is nothing to resume.")
             Journal(job.folder).clear()
+            (job.folder / _STOP).unlink(missing_ok=True)
             self._spawn(db, job_id)
         return self.get(job_id)
 
@@ -102,7 +125,7 @@ class Jobs:
         """Do a recorded job's work here, and record how it ended."""
         me, transfers = psutil.Process(), self._project.transfers
         with self._db.write() as db:  # Also waits for the transaction that started this process.
-            if not hand_over(db, job_id, _owner(me)):
+            if not hand_over(db, job_id, owner_of(me)):
                 raise PunnetError(f"Job {job_id} is not running.")
         job = self.get(job_id)
         journal = Journal(job.folder)
@@ -112,10 +135,11 @@ class Jobs:
             on_progress(progress)
 
         try:
+            self._sweep()
             if job.task.upload:
                 transfers.unzip(job.task.upload)
             with _failed_writes_explained():
-                result = job.task.run(self._project, tell)
+                result = self._work(job, tell)
         except KeyboardInterrupt:
             self._end(job_id, me.pid, "cancelled")
             raise
@@ -130,22 +154,37 @@ class Jobs:
             transfers.discard(job.task.upload)
         return result
 
+    def _work(self, job: Job, on_progress: OnProgress) -> dict[str, Any]:
+        if not isinstance(job.task, ScoreTask):
+            return job.task.run(self._project, on_progress)
+        with stop_requests(job.folder / _STOP) as stop:
+            return job.task.run(self._project, on_progress, stop)
+
+    def _sweep(self) -> None:
+        """Delete the half-written files of jobs that were cancelled or killed."""
+        project = self._project
+        roots = (project.folder, project.space.cache, project.transfers.root)
+        folders = {Path(tempfile.gettempdir()), project.folder}
+        folders.update(folder for root in roots for folder in root.glob("*/"))
+        for job in self.all():
+            if job.state in ("cancelled", "killed") and (out := getattr(job.task, "out", None)):
+                folders.update((out, out.parent))
+        for folder in folders:
+            with suppress(OSError):  # It may be on a disk that has since been taken away.
+                sweep_drafts(folder)
+
     def _record(self, db: Connection, task: Task) -> int:
-        job_id = add_job(db, task.model_dump(mode="json"), _owner(psutil.Process()))
+        job_id = add_job(db, task.model_dump(mode="json"), owner_of(psutil.Process()))
         self._folder(job_id).mkdir(parents=True, exist_ok=True)
+        # A database that was restored here may hand out an id a second time.
+        (self._folder(job_id) / _STOP).unlink(missing_ok=True)
         return job_id
 
     def _spawn(self, db: Connection, job_id: int) -> None:
         """Runs in the transaction that marks the job running, so no cancel can hit the starter."""
         command = [sys.executable, "-Pm", __package__, str(self._project.folder), str(job_id)]
         self._folder(job_id).mkdir(parents=True, exist_ok=True)
-        # Its own group keeps Ctrl-C from it. A new session would make Linux ignore its niceness.
-        with (self._folder(job_id) / "log.txt").open("ab") as log:
-            child = psutil.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0
-            )
-        hand_over(db, job_id, _owner(child))
-        threading.Thread(target=child.wait, daemon=True).start()
+        hand_over(db, job_id, owner_of(spawn(command, self._folder(job_id) / "log.txt")))
 
     def _end(self, job_id: int, pid: int, state: JobState, **outcome: Any) -> bool:
         with self._db.write() as db:
@@ -195,15 +234,5 @@ def _relocated(result: dict[str, Any], folder: Path) -> dict[str, Any]:
     }
 
 
-def _owner(process: psutil.Process) -> Owner:
-    return {"pid": process.pid, "process_started": process.create_time()}
-
-
 def _process(row: Row[Any]) -> psutil.Process | None:
-    """The job's process, if it still lives."""
-    with suppress(psutil.Error):
-        process = psutil.Process(row.pid)
-        same = abs(process.create_time() - row.process_started) < 2
-        if same and process.status() != psutil.STATUS_ZOMBIE:
-            return process
-    return None
+    return living(row.pid, row.process_started)
