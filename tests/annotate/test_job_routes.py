@@ -58,7 +58,7 @@ def test_an_annotator_adds_photos_but_no_labels(team, tmp_path):
     sent = upload(reviewer, {"set.zip": packed.getvalue()})
     ended(project, reviewer.post(f"{sent}/import", json={}).json())
     assert project.status().fruit == labelled.status().fruit
-    assert project.history.of_photo(1, "Ana").events[0].author == "unknown"
+    assert project.history.of_photo(1, "Ana").events[0].author == "generator"
 
 
 def test_a_preview_waits_for_one_confirmation_and_reaches_no_other_file(tmp_path):
@@ -92,9 +92,9 @@ def test_own_weights_are_one_pt_file(team):
 
 def test_no_path_on_the_server_is_told_or_reached(tmp_path):
     project = scene_project(tmp_path, 1)
-    annotator, reviewer, _ = team_of(project)
+    annotator, reviewer, admin = team_of(project)
     project.jobs.run(ExportTask(out=tmp_path / "private", format="coco"))
-    assert reviewer.get("/api/jobs/1/downloads/export").status_code == 400
+    assert admin.get("/api/jobs/1/downloads/export").status_code == 400
     sent = upload(reviewer, {"notes.jpg": b"not a photo"})
     ended(project, reviewer.post(f"{sent}/import", json={"source": str(tmp_path)}).json())
     told = [reviewer.get(f"/api/jobs{path}").json() for path in ("", "/1", "/2")]
@@ -102,6 +102,18 @@ def test_no_path_on_the_server_is_told_or_reached(tmp_path):
     assert str(tmp_path) not in json.dumps(told)
     assert told[2]["log"]
     assert annotator.get("/api/jobs/2").json()["log"] == ""
+
+
+def test_only_admins_get_an_export_that_may_hold_blind_answers(tmp_path):
+    clients = team_of(project := scene_project(tmp_path, 1))
+    for spare_blind, statuses in ((True, [403, 200, 200]), (False, [403, 400, 200])):
+        out = project.transfers.new_folder()
+        project.jobs.run(ExportTask(out=out, format="csv", spare_blind=spare_blind))
+        path, before = f"/api/jobs/{project.jobs.all()[0].id}", set(out.parent.iterdir())
+        assert [one.get(f"{path}/downloads/export").status_code for one in clients] == statuses
+        offered = [bool(one.get(path).json()["downloads"]) for one in clients]
+        assert offered == [status == 200 for status in statuses]
+        assert set(out.parent.iterdir()) == before
 
 
 def test_worst_examples_are_for_reviewers(trained_project):

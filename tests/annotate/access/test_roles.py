@@ -19,7 +19,7 @@ ROUTES = {
         thin/settings thin/photos thin/photos/1 thin/photos/1/sheet thin/photos/1/outline
         thin/photos/1/choices""",
     "reviewer": """
-        editor/masks review/take review/count uploads/1/score jobs/score jobs/1/cancel
+        editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
         jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
         jobs/1/confirm jobs/1/discard gallery/remove gallery/restore upkeep upkeep/check
         duplicates duplicates/separate duplicates/rescan team review/suspects
@@ -28,7 +28,8 @@ ROUTES = {
         policies/lab/suggest policies/certificate policies/certificate/withdraw-queued
         score scores/1/table thin/plan uploads/1/thin""",
     "admin": """
-        uploads/1/adopt scores/folder upkeep/backup upkeep/backups/1 upkeep/levels upkeep/revert""",
+        uploads/1/adopt scores/folder upkeep/backup upkeep/backups/1 upkeep/levels upkeep/revert
+        upkeep/reach-only""",
 }
 # Letting these through would start a job, or load SAM. Their screens' tests do that.
 COSTLY = """

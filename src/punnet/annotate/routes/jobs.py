@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel
+from starlette.background import BackgroundTask
 
-from punnet.annotate.access.identity import Annotator, Reviewer, need
+from punnet.annotate.access.identity import Annotator, Person, Reviewer, need
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
@@ -17,7 +19,7 @@ from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.outputs import outputs_of, zipped
 from punnet.platform.jobs.progress import Report
 from punnet.platform.jobs.runner import Job
-from punnet.platform.jobs.tasks import ImportTask, ScoreTask
+from punnet.platform.jobs.tasks import ExportTask, ImportTask
 from punnet.platform.modelling.retraining import Cycle
 from punnet.platform.project import Project
 
@@ -57,6 +59,7 @@ class JobDetail(JobRow):
     error: str | None
     log: str
     downloads: list[str]
+    warning: str | None
 
 
 @router.get("")
@@ -71,20 +74,17 @@ def listed(project: Served, _: Annotator) -> list[JobRow]:
     return rows
 
 
-@router.post("/score")
-def score_own(project: Served, _: Reviewer, policy: Annotated[str, Body(embed=True)]) -> int:
-    return project.jobs.start(ScoreTask(policy=policy)).id
-
-
 @router.get("/{job_id}")
 def detail(project: Served, person: Annotator, job_id: RowId) -> JobDetail:
-    job, reviewer = project.jobs.get(job_id), person.may("reviewer")
+    job = project.jobs.get(job_id)
+    done = job.state == "done"
     told = {
         "progress": asdict(job.report()),
         "result": job.result and _result(job, job.result),
         "error": job.error,
-        "log": job.log()[-_LOG_CHARACTERS:] if reviewer else "",
-        "downloads": list(outputs_of(project, job)) if reviewer else [],
+        "log": job.log()[-_LOG_CHARACTERS:] if person.may("reviewer") else "",
+        "downloads": list(_downloads(project, job, person)),
+        "warning": job.task.warning(project, job.result) if done and job.result else None,
     }
     return JobDetail(**_heading(job), **_pathless(project, told))
 
@@ -130,15 +130,30 @@ def discard(project: Served, _: Reviewer, job_id: RowId) -> None:
 
 
 @router.get("/{job_id}/downloads/{name}")
-def download(project: Served, _: Reviewer, job_id: RowId, name: str) -> Response:
-    path = outputs_of(project, project.jobs.get(job_id)).get(name)
-    if path is None:
+def download(project: Served, person: Reviewer, job_id: RowId, name: str) -> Response:
+    job = project.jobs.get(job_id)
+    stored = _downloads(project, job, person).get(name)
+    if stored is None or job.result is None:
         raise PunnetError(f"Job {job_id} has no such download. Run it again.")
+    folder = project.transfers.new_folder()
+    tidy = BackgroundTask(project.transfers.discard, folder.name)
+    try:
+        path = job.task.download(project, job.result, stored, person.name, folder)
+    except BaseException:
+        project.transfers.discard(folder.name)
+        raise
     stem = f"punnet-job-{job_id}-{name}"
     if path.is_file():
-        return FileResponse(path, filename=stem + path.suffix)
+        filename = path.name if path.parent == folder else stem + path.suffix
+        return FileResponse(path, filename=filename, background=tidy)
     attachment = {"Content-Disposition": f'attachment; filename="{stem}.zip"'}
-    return StreamingResponse(zipped(path), media_type="application/zip", headers=attachment)
+    return StreamingResponse(zipped(path), 200, attachment, "application/zip", tidy)
+
+
+def _downloads(project: Project, job: Job, person: Person) -> dict[str, Path]:
+    """An export that holds grades which wait for a blind answer is for admins only."""
+    whole = isinstance(job.task, ExportTask) and not job.task.spare_blind
+    return outputs_of(project, job) if person.may("admin" if whole else "reviewer") else {}
 
 
 def _heading(job: Job) -> dict[str, Any]:

@@ -38,9 +38,10 @@ def _train_form(project: Project) -> None:
 
 def _export_form(project: Project) -> None:
     def export(format: str, request: gr.Request) -> None:
-        acting(request, "reviewer")
+        spare_blind = not acting(request, "reviewer").may("admin")
         with explaining():
-            project.jobs.start(ExportTask(out=project.transfers.new_folder(), format=format))
+            out = project.transfers.new_folder()
+            project.jobs.start(ExportTask(out=out, format=format, spare_blind=spare_blind))
 
     with gr.Column(elem_classes="pn-form", min_width=0):
         gr.Markdown("### Export photos and labels")

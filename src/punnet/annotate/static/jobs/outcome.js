@@ -42,12 +42,18 @@ function trained({ models }) {
   return section("New models", table(null, models.map(row)));
 }
 
-function exported({ photos, fruit, grades, outlines, left_behind: left }) {
+function exported({ photos, fruit, grades, outlines, left_behind: left, lost_photos: lost }) {
   const kinds = Object.entries(left).map(([kind, total]) => `${kind}: ${number(total)}`);
   return section(
     `Exported ${count(photos, "photo")} and ${number(fruit)} fruit`,
     h("p", {}, `With ${count(grades, "grade")} and ${count(outlines, "outline")}.`),
     kinds.length > 0 && h("p", {}, `Not exported: ${kinds.join(", ")}.`),
+    lost > 0 &&
+      h(
+        "p",
+        { class: "pn-trouble" },
+        `${count(lost, "photo is", "photos are")} not in the export: the file is missing or damaged.`,
+      ),
   );
 }
 

@@ -99,7 +99,7 @@ export class JobView {
     const parts = this.#parts;
     redraw(parts.heading, [id, state, job.asking], () => this.#heading(job));
     redraw(parts.progress, [state, report], () => state === "running" && progress(job));
-    const ending = [id, state, job.asking, result, error, downloads];
+    const ending = [id, state, job.asking, result, error, downloads, job.warning];
     redraw(parts.outcome, ending, () => this.#outcome(job));
     redraw(parts.curves, report.curves, () => curves(report.curves));
     redraw(
@@ -125,6 +125,7 @@ export class JobView {
     const facts = [stateOf(job), askedFor(job), when(job.created), took].filter(Boolean);
     const verb =
       job.state === "running" ? "Cancel" : job.state !== "done" && !job.asking && "Resume";
+    const label = verb === "Cancel" && job.watch ? "Stop watching" : verb;
     return [
       h(
         "div",
@@ -132,7 +133,7 @@ export class JobView {
         h("h2", {}, `Job ${job.id}: ${kindOf(job)}`),
         h("span", { class: "pn-faint" }, facts.join(" · ")),
       ),
-      may("reviewer") && verb && action(verb, () => this.#ask(job, verb.toLowerCase())),
+      may("reviewer") && verb && action(label, () => this.#ask(job, verb.toLowerCase())),
     ];
   }
 
@@ -153,6 +154,7 @@ export class JobView {
     const choices = job.asking && may("reviewer") && classChoices(job.result, proceed, cancel);
     return [
       trouble(job),
+      job.warning && h("p", { class: "pn-trouble" }, job.warning),
       job.downloads.length > 0 && h("div", { class: "pn-row" }, job.downloads.map(link)),
       done ? outcome(job, choices) : choices,
     ].filter(Boolean);

@@ -49,6 +49,7 @@ function originForm(files, begin) {
       "You will see what is in them before anything is imported.",
     ),
     field("Who made the labels?", author),
+    h("p", { class: "pn-faint" }, "Give the same name again to correct an earlier import."),
     h("label", { class: "pn-row" }, byModel, "A model made them, not a person"),
     field("Split", split),
     h(
