@@ -9,7 +9,6 @@ import numpy as np
 from punnet.core.boxes import Box
 from punnet.core.crops import crop_fruit
 from punnet.core.images import Pixels
-from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.scoring.runtime import GRAPH_FILE, read_card, usable_cores
@@ -95,7 +94,7 @@ def _plain_loop(
     cards = {name: read_card(own) for name, own in folders.items()}
     detector, thresholds = _yolo(weights), cards[DETECTOR].in_force(settings.detection)
     graders = {name: load_grader(folders[name]) for name in sorted(folders.keys() - {DETECTOR})}
-    gate = HarvestGate(settings, settings.gate.named(None), RIPENESS in graders)
+    gate = HarvestGate(settings, settings.gate.named(None))
 
     def grade(name: str, bgr: Pixels, boxes: list[Box]) -> list[str]:
         crops = [crop_fruit(bgr, box, cards[name].input_size) for box in boxes]

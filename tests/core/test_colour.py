@@ -15,7 +15,9 @@ from punnet.core.images import decode, portable
 from punnet.core.video import sample_video
 from punnet.decision.copies.likeness import is_copy, look_of
 from punnet.platform.demo.greenhouse import generate_scene
+from punnet.scoring.photo import OpenPhoto
 from tests import colours
+from tests.projects import scene_project
 from tests.colours import in_adobe, in_hlg, in_p3, in_pq, picture
 from tests.core.test_images import NOISE, saved, turned
 
@@ -189,3 +191,13 @@ def test_a_video_keeps_its_colours(tmp_path, encode, primaries, transfer, matrix
         container.mux([*stream.encode(frame), *stream.encode()])
     [(_, pixels)] = sample_video(tmp_path / "a.mov")
     assert error(pixels) <= 3
+
+
+def test_the_pages_show_the_colours_that_the_models_see(tmp_path):
+    project = scene_project(tmp_path, 0)
+    picture(in_p3(SWATCHES)).save(tmp_path / "a.png", icc_profile=colours.DISPLAY_P3)
+    project.import_(tmp_path / "a.png")
+    shown = Image.open(io.BytesIO(project.pictures.region(1, 160)))
+    assert "icc_profile" not in shown.info  # so a browser takes it for sRGB
+    assert error(np.asarray(shown)) <= 4
+    assert error(OpenPhoto(tmp_path / "a.png").pixels()) <= 2

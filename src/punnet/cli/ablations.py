@@ -31,13 +31,16 @@ def ablate(
 ) -> None:
     """Train each of a paper's variants on your labels, and tabulate them."""
     from punnet.formats.table import check_table_path, write_table
+    from punnet.platform.scores.outputs import sparing
 
     if file is not None:
         check_table_path(file)
     with progress_bars() as on_progress:
-        table = open_project(project).ablate(study, minutes, seed, split, on_progress).round(3)
-    if file is not None:
-        write_table(table, file)
+        opened = open_project(project)
+        table = opened.ablate(study, minutes, seed, split, on_progress).round(3)
+        if file is not None:
+            with sparing(opened.space, file, on_progress):
+                write_table(table, file)
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     headings = [name.replace("_", " ") for name in table.columns]
     answer(

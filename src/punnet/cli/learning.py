@@ -14,6 +14,7 @@ from punnet.cli.console import (
     answer,
     open_project,
     out,
+    progress_bars,
     run_job,
     show_table,
 )
@@ -58,11 +59,13 @@ def explain(
     from punnet.core.errors import PunnetError
     from punnet.core.files import staged_file
     from punnet.core.images import encode_jpeg
+    from punnet.platform.scores.outputs import sparing
 
     if file.suffix.lower() not in (".jpg", ".jpeg") or file.resolve() == photo.resolve():
         raise PunnetError("--out must name a .jpg file other than the photo.")
-    result = asdict(open_project(project).explain(photo, fruit, model))
-    with staged_file(file) as draft:
+    opened = open_project(project)
+    result = asdict(opened.explain(photo, fruit, model))
+    with progress_bars() as say, sparing(opened.space, file, say), staged_file(file) as draft:
         draft.write_bytes(encode_jpeg(result.pop("picture")))
     said = f"{result['ripeness'] or 'fruit'} with {result['confidence']:.0%} confidence"
     line = f"Fruit {fruit} of {result['found']}: {said}. Wrote {file}."

@@ -62,4 +62,5 @@ def _check_in_use(project: "Project", made: list[Model]) -> None:
     """Work that leaves the project without any of the models asked for has failed."""
     if not {model.card.component for model in made} & project.models.current().keys():
         reasons = (f"Model {model.id} ({model.card.component}): {model.why}" for model in made)
-        raise PunnetError(f"No model was put in use. {' '.join(reasons)}")
+        override = "The Models tab or `punnet models --use` can put one in use all the same."
+        raise PunnetError(f"No model was put in use. {' '.join(reasons)} {override}")
