@@ -42,7 +42,8 @@ class IncomingPhoto:
 
     `fruit` is None when the source has no labels for it, and empty when it says none is there.
     `complete` is False when the photo may hold fruit that `fruit` lacks. `known_id` is set when the
-    photo is not in the source but is that photo of the project.
+    photo is not in the source but is that photo of the project. A `second_opinion` is a further
+    annotator's view of a photo that `label_file` covers already.
     """
 
     path: Path
@@ -52,6 +53,7 @@ class IncomingPhoto:
     split: Split | None = None
     known_id: int | None = None
     label_file: str = ""
+    second_opinion: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +61,7 @@ class Incoming:
     """Everything in one source. Whatever could not be read is named in `problems`.
 
     `left_out` counts the labelled objects among that. `videos` are files yet to be sampled.
-    `digest` is of the label files that were used, and `rival_digests` of each rival file.
+    `digest` is of the label files that were used, and `rival_digests` of each rival's.
     """
 
     format: str

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -99,8 +100,9 @@ class _File:
             return ()
         if len(done) > 1:
             kept = "ground truth" if done[-1].ground_truth else "latest"
+            fate = "are left out" if done[-1].ground_truth else "only dispute grades that differ"
             cause = f"{photo} has {len(done)} annotations; the {kept} is read"
-            source.report(name, f"{cause}, and {others} regions of the rest are left out", others)
+            source.report(name, f"{cause}, and {others} regions of the rest {fate}", others)
         source.tally(
             name, "predictions are not labels and are left out", len(task.predictions or ())
         )
@@ -117,7 +119,12 @@ class _File:
         # A photo that was only classified says nothing of where its fruit are.
         complete = not marks and bool(regions or not answers)
         drawing = Drawing(name, photo, size, complete, self.split, "region")
-        return read_drawing(source, drawing, list(enumerate(regions, 1)), _shape)
+        read = list(read_drawing(source, drawing, list(enumerate(regions, 1)), _shape))
+        for other in () if done[-1].ground_truth else done[:-1]:
+            rows = list(enumerate(_regions(other)[0], 1))
+            found = read_drawing(source, drawing, rows, _shape)
+            read += [replace(one, second_opinion=True) for one in found]
+        return read
 
     def _photo(self, task: _Task) -> str:
         texts = [value for value in task.data.values() if isinstance(value, str)]

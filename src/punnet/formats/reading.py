@@ -1,7 +1,7 @@
 """Reads a photo, a label file or a folder, finding the formats by itself."""
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.images import PHOTO_SUFFIXES, read_frame
 from punnet.core.video import VIDEO_SUFFIXES
 from punnet.formats.files.photo_index import loosely
-from punnet.formats.files.source import Source, digest_of
+from punnet.formats.files.source import Source, digest_of, suffix
 from punnet.formats.incoming import Incoming, IncomingPhoto, KnownPhoto
 from punnet.formats.registry import read_labels
 from punnet.formats.unread import set_aside_mask_pictures, why_unread
@@ -47,15 +47,33 @@ def read_source(
         _add_the_rest(source, versions)
     if not (versions or videos) and (source.chosen or not source.problems):
         raise _nothing_in(path, source)
-    photos = [_fullest(source, versions.pop(name)) for name in sorted(versions)]
+    rivals = _Rivals(source, versions)
+    photos = [_fullest(source, versions.pop(name), rivals) for name in sorted(versions)]
     format = "+".join(sorted(formats)) or PHOTOS_ONLY
-    digest = digest_of(
-        {source.root / photo.label_file for photo in photos if photo.fruit is not None}
-    )
-    rivals = {name for photo in photos for one in photo.fruit or () for name, _ in one.rivals}
-    rival_digests = {name: digest_of([source.root / name]) for name in rivals}
-    problems = source.all_problems()
-    return Incoming(format, photos, problems, source.left_out, videos, digest, rival_digests)
+    used = {source.root / photo.label_file for photo in photos if photo.fruit is not None}
+    problems, digests = source.all_problems(), (digest_of(used), rivals.digests())
+    return Incoming(format, photos, problems, source.left_out, videos, *digests)
+
+
+class _Rivals:
+    """The label sets that contradict others in a source. Each will be an author."""
+
+    def __init__(self, source: Source, versions: dict[str, list[IncomingPhoto]]) -> None:
+        self._root = source.root
+        self._photos = Counter(one.label_file for own in versions.values() for one in own)
+        self._files: dict[str, set[Path]] = defaultdict(set)
+
+    def name_of(self, rival: IncomingPhoto) -> str:
+        """Its label file, or their folder where each photo has a file of its own."""
+        name = rival.label_file
+        if self._photos[name] == 1:
+            name = posixpath.join(posixpath.dirname(name), f"*{suffix(name)}")
+        self._files[name].add(self._root / rival.label_file)
+        return name
+
+    def digests(self) -> dict[str, str]:
+        """Reversed, so that a file which contradicts itself is not its own rival's author."""
+        return {name: digest_of(files)[::-1] for name, files in self._files.items()}
 
 
 def _one_photo(path: Path) -> Incoming:
@@ -102,7 +120,7 @@ def _add_the_rest(source: Source, versions: dict[str, list[IncomingPhoto]]) -> N
             source.report(name, cause)
 
 
-def _fullest(source: Source, versions: list[IncomingPhoto]) -> IncomingPhoto:
+def _fullest(source: Source, versions: list[IncomingPhoto], rivals: _Rivals) -> IncomingPhoto:
     """Of the label files that cover one photo, the one that says most about it gives its fruit.
 
     What the others make of those fruit comes along, so that no grade wins unseen.
@@ -118,8 +136,8 @@ def _fullest(source: Source, versions: list[IncomingPhoto]) -> IncomingPhoto:
             rival, one = other.fruit[theirs], fruit[at]
             differs |= replace(rival, rivals=one.rivals) != one
             if (rival.class_name, rival.attributes) != (one.class_name, one.attributes):
-                fruit[at] = replace(one, rivals=(*one.rivals, (other.label_file, rival)))
-        if lost or differs:
+                fruit[at] = replace(one, rivals=(*one.rivals, (rivals.name_of(other), rival)))
+        if (lost or differs) and not other.second_opinion:
             cause = (
                 f"{best.label_file} and {other.label_file} label it differently. The first gives"
                 " the boxes; if the second is another person's work, import it by itself too"
@@ -132,10 +150,10 @@ def _fullest(source: Source, versions: list[IncomingPhoto]) -> IncomingPhoto:
     return replace(best, split=split, fruit=best.fruit if best.complete else best.fruit or None)
 
 
-def _richness(photo: IncomingPhoto) -> tuple[int, int, bool]:
+def _richness(photo: IncomingPhoto) -> tuple[bool, int, int, bool]:
     fruit = photo.fruit or ()
     details = sum(len(each.attributes) + (each.mask is not None) for each in fruit)
-    return len(fruit), details, photo.complete
+    return not photo.second_opinion, len(fruit), details, photo.complete
 
 
 def _nothing_in(path: Path, source: Source) -> PunnetError:

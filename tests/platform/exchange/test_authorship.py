@@ -297,3 +297,41 @@ def test_a_table_with_a_models_scores_is_no_persons(project, tmp_path):
     (tmp_path / "found.csv").write_text("fruit_id,occlusion,score\n1,2,0.93")
     with pytest.raises(PunnetError, match="model's predictions"):
         project.import_(tmp_path / "found.csv", author="Ana")
+
+
+def test_a_models_fruit_stay_out_of_a_photo_that_a_person_completed(project, tmp_path):
+    project.import_(graded(tmp_path / "a", 0), author="Ana")
+    report = project.import_(graded(tmp_path / "b", 0, 1), model_labelled=True)
+    assert (report.new_fruit, report.left_out, occlusions(project)) == (0, 1, ["0"])
+
+
+def test_a_fruit_deleted_from_an_export_stays_and_is_named(mixed, tmp_path):
+    mixed.export(tmp_path / "out", "coco")
+    edit(tmp_path / "out/train.json", list.pop)
+    report = mixed.import_(tmp_path / "out", author="Cy")
+    assert report.problems[0].cause.startswith("1 fruit of the project are not in these labels")
+    assert mixed.status().fruit == 3
+
+
+@pytest.mark.parametrize(("ruled", "level"), [(False, None), (True, "2")])
+def test_label_studios_annotators_dispute_unless_one_is_right(project, tmp_path, ruled, level):
+    def annotation(occlusion, **more):
+        box = {"x": 5, "y": 5, "width": 10, "height": 10, "rectanglelabels": ["red"]}
+        grade = {"id": "a", "from_name": "occlusion", "value": {"choices": [occlusion]}}
+        return {"result": [{"id": "a", "type": "rectanglelabels", "value": box}, grade], **more}
+
+    (name,) = write_scenes(tmp_path / "in", [0], width=160, height=128)
+    both = [annotation("0"), annotation("2", ground_truth=ruled)]
+    tasks = [{"data": {"image": name}, "annotations": both}]
+    (tmp_path / "in/tasks.json").write_text(json.dumps(tasks))
+    project.import_(tmp_path / "in")
+    assert occlusions(project) == [level]
+
+
+def test_what_an_older_project_imported_without_a_name_is_known_again(project, tmp_path):
+    with pytest.MonkeyPatch.context() as older:
+        older.setattr("punnet.db.imports.ImportBatch.identify", lambda *_: None)
+        project.import_(graded(tmp_path / "in", 0, 1))
+    assert credits(project)[1, "occlusion"] == ["unknown: unknown"]
+    moved = shutil.copytree(tmp_path / "in", tmp_path / "elsewhere/in")
+    assert [project.import_(source).batch for source in (tmp_path / "in", moved)] == [None, None]

@@ -133,6 +133,8 @@ class DatasetImport:
         if first is not photo:
             labels = "the same labels" if first.fruit == photo.fruit else "other labels"
             cause = f"it is the same photo as {first.name} with {labels}, which were left out"
+            if first.fruit != photo.fruit:
+                cause += "; if they are another person's, import them by themselves"
             report.problems.append(Problem(photo.name, cause))
             report.left_out += boxes
         return first is photo

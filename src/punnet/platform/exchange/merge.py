@@ -20,10 +20,8 @@ from punnet.platform.exchange.report import ImportReport
 
 _STAYS = "{} boxes or outlines differ from somebody else's in the project, which stay"
 _GONE = "{} fruit were deleted or marked as not a fruit in the project, and stay so"
-_UNLISTED = (
-    "{} fruit that this author imported before are not in these labels. They stay until deleted"
-    " in the editor"
-)
+_UNLISTED = "{} fruit of the project are not in these labels. They stay until deleted in the editor"
+_OUTRANKED = "{} fruit are left out: a model found them, and a person has marked the photo complete"
 
 
 class Merge:
@@ -54,10 +52,16 @@ class Merge:
         if new and new + present > MAX_FRUIT_PER_PHOTO:
             self._report.left_out += len(incoming)
             return [f"its labels would take it over the limit of {MAX_FRUIT_PER_PHOTO:,} fruit"]
-        self._report.new_fruit += new
+        marks = history.past.get((None, "complete"))
+        closed = marks and marks[-1].value and history.author(None, "complete").kind != "model"
         causes: Counter[str] = Counter()
         for index, one in enumerate(incoming):
+            if index not in ids and closed and one.box_by.kind == "model":
+                causes[_OUTRANKED] += 1
+                self._report.left_out += 1
+                continue
             if index not in ids:
+                self._report.new_fruit += 1
                 self._fruit.append((photo_id, one, self._grades.add(None, one.answers, at_home)))
                 continue
             row = history.fruit[ids[index]]
@@ -71,14 +75,13 @@ class Merge:
                 self._revisions.append((one.box_by, photo_id, row.id, "state", "confirmed"))
         credit = next((stamp.complete_by for stamp in stamps if stamp.complete_by), None)
         marker = Author.of_credit(credit) if credit else self._batch.author
-        if complete and (None, "complete") not in history.past:
+        if complete and not marks:
             self._complete[marker].append(photo_id)
         elif complete and not (history.chain(None, "complete") or (at_home and credit)):
             self._revisions.append((marker, photo_id, None, "complete", True))
-        own = self._batch.earlier_versions | {self._grades.id_of(self._batch.author)}
-        for absent in history.fruit.keys() - ids.values():
-            last = history.chain(absent, "state")[-1:]
-            causes[_UNLISTED] += any(r.source == "import" and r.author_id in own for r in last)
+        if complete or stamps:
+            absent = history.fruit.keys() - ids.values()
+            causes[_UNLISTED] = sum(history.fruit[one].state == "confirmed" for one in absent)
         return [cause.format(count) for cause, count in causes.items() if count]
 
     def write(self) -> None:
@@ -105,45 +108,54 @@ class Merge:
             return True
         past = history.past.get((row.id, "box"), []) if at_home else history.chain(row.id, "box")
         is_old = any(same_box(one.xyxy, revision.value) for revision in past)
-        if not (is_old and one.box_carried) and self._may_revise(history, row, "box", one, is_old):
-            self._revisions.append((one.box_by, row.photo_id, row.id, "box", list(one.xyxy)))
+        if is_old and one.box_carried:
             return True
-        return is_old
+        saw_it = one.stamp is not None and same_box(one.stamp.xyxy, box_of(row))
+        if not self._may_revise(history, row, "box", one.box_by, saw_it, is_old):
+            return is_old
+        self._revisions.append((one.box_by, row.photo_id, row.id, "box", list(one.xyxy)))
+        return True
 
     def _change_mask(self, history: PhotoHistory, row: Row[Any], one: Offer, at_home: bool) -> bool:
         """False if the outline differs from somebody else's, which stays."""
         if one.mask is None:
             return True
-        value, chain = one.mask.model_dump(mode="json"), history.chain(row.id, "mask")
-        past = [r.value for r in (history.past.get((row.id, "mask"), []) if at_home else chain)]
-        is_old, stamp = value in past, one.stamp if one.mask_carried else None
-        if chain and chain[-1].value == value:
+        past = history.past.get((row.id, "mask"), []) if at_home else history.chain(row.id, "mask")
+        value, values = one.mask.model_dump(mode="json"), [revision.value for revision in past]
+        if values[-1:] == [value]:
             return True
-        if stamp and any(stamp.has_outline(MASK.validate_python(old)) for old in past if old):
+        exported = [
+            bool(one.stamp and old and one.stamp.has_outline(MASK.validate_python(old)))
+            for old in values
+        ]
+        if one.mask_carried and any(exported):
             return True
-        if self._may_revise(history, row, "mask", one, is_old):
-            self._revisions.append((one.mask_by, row.photo_id, row.id, "mask", value))
-            return True
-        return is_old
+        is_old, saw_it = value in values, any(exported[-1:])
+        if not self._may_revise(history, row, "mask", one.mask_by, saw_it, is_old):
+            return is_old
+        self._revisions.append((one.mask_by, row.photo_id, row.id, "mask", value))
+        return True
 
     def _may_revise(
-        self, history: PhotoHistory, row: Row[Any], aspect: str, one: Offer, is_old: bool
+        self,
+        history: PhotoHistory,
+        row: Row[Any],
+        aspect: str,
+        author: Author,
+        saw_it: bool,
+        is_old: bool,
     ) -> bool:
-        """An author may correct their own shape, and anybody but a model may correct a model's."""
+        """An author may correct their own shape, and anybody but a model may correct a model's.
+
+        They `saw_it` if they edited an export of the current shape. Theirs `is_old` if the fruit
+        has had it before.
+        """
         if not (chain := history.chain(row.id, aspect)):
             return True
-        last, author = chain[-1], one.box_by if aspect == "box" else one.mask_by
-        if last.author_id == self._grades.id_of(author):
-            # A shape drawn in the project is newer than any file, unless the file was made from it.
-            saw_it = one.stamp is not None and (
-                same_box(one.stamp.xyxy, last.value) and not one.box_carried
-                if aspect == "box"
-                else bool(last.value)
-                and not one.mask_carried
-                and one.stamp.has_outline(MASK.validate_python(last.value))
-            )
-            return last.source == "import" or saw_it
-        if row.state == "unconfirmed" and last.source == "predicted":
+        if chain[-1].author_id == self._grades.id_of(author):
+            # What they drew in the project is newer than any file that was not made from it.
+            return chain[-1].source == "import" or saw_it
+        if row.state == "unconfirmed" and chain[-1].source == "predicted":
             return True
         is_models = history.author(row.id, aspect).kind == "model"
         return is_models and author.kind != "model" and not is_old
