@@ -32,7 +32,7 @@ def test_own_weights_choosing_rolling_back_and_snapshots(visit, trained_project,
     tab.locator("#pn-models input").set_input_files(tmp_path / "<b>best.pt")
     page.locator("#tab-jobs").get_by_role("button", name="Detector 4").click(timeout=120_000)
     expect(tab).to_contain_text("<b>best.pt (SHA-256")
-    expect(tab).to_contain_text("Held back: it has not learnt enough")
+    expect(tab).to_contain_text("Held back · it has not learnt enough")
     expect(tab).to_contain_text(f"Model {trained.id} stays in use")
     tab.get_by_role("button", name="Use this model").click()
     expect(tab).to_contain_text("Chosen by hand")

@@ -17,9 +17,9 @@ from punnet.decision.copies.likeness import is_copy, look_of
 from punnet.platform.demo.greenhouse import generate_scene
 from punnet.scoring.photo import OpenPhoto
 from tests import colours
-from tests.projects import scene_project
 from tests.colours import in_adobe, in_hlg, in_p3, in_pq, picture
 from tests.core.test_images import NOISE, saved, turned
+from tests.projects import scene_project
 
 # Ripe, half ripe, unripe, shade and sky.
 FRUIT = np.array([(200, 40, 30), (215, 130, 45), (110, 160, 60), (30, 35, 30), (140, 170, 210)])

@@ -147,8 +147,8 @@ def _checked(components: Sequence[str] | None, dataset: Dataset, minutes: float)
 
 def _finishing_seconds(dataset: Dataset) -> float:
     """A generous guess at the time to export, tune and evaluate one model on two cores."""
-    held_out = [photo for photo in dataset.photos if photo.split in HELD_OUT]
-    return 6.5 + sum(0.08 + 0.008 * photo.width * photo.height / 1e6 for photo in held_out)
+    seen = dataset.split("val") * 2 + dataset.split("test")  # val is for tuning and promotion too
+    return 6.5 + sum(0.08 + 0.008 * photo.width * photo.height / 1e6 for photo in seen)
 
 
 def _make(plan: "Plan", run: "TrainingRun", dataset: Dataset, settings: Settings) -> None:

@@ -10,6 +10,7 @@ from PIL import Image
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.scored import write_card
+from punnet.core.settings import Detection
 from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import read_card
 from punnet.training.evaluation.models import evaluate_model
@@ -248,3 +249,9 @@ def test_a_detector_that_gives_worse_ripeness_than_the_grader_is_held_back(row, 
     held = judged(all_ripe, plain, val, grader=grader)
     assert held.outcome == "refused"
     assert "ripeness macro-F1 went from 1.000 to 0.133" in held.why
+
+
+def test_a_strict_confidence_of_the_users_is_not_held_against_a_model(row, tmp_path):
+    sound = fixed_detector(tmp_path / "sound", [[0, 0, 32, 32, 0.8]], 256)
+    strict = SETTINGS.model_copy(update={"detection": Detection(confidence=0.95)})
+    assert compare(sound, None, Evidence([row("r", "0")]), strict).outcome == "provisional"

@@ -52,6 +52,11 @@ class Matches:
             labelled=np.array([overlap.shape[1] for overlap in overlaps]),
         )
 
+    def f1(self, confidence: float) -> float:
+        """Of the detections that are at least so sure, at IoU 0.5."""
+        hits = self.fruit[0, self.confidence >= confidence] >= 0
+        return float(2 * hits.sum() / (len(hits) + self.labelled.sum()))
+
     def average_precision(self, weights: Values) -> Values:
         """(B, 10) COCO's 101-point AP at each IoU threshold."""
         copies = weights[:, self.photo]

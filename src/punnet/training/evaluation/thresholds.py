@@ -28,7 +28,7 @@ def choose_thresholds(
     scorer = Scorer({DETECTOR: folder}, everything)
     found = [(scored.xyxy, scored.confidence) for scored in scored_by(scorer, val)]
     truth = [[fruit.xyxy for fruit in photo.fruit] for photo in val]
-    f1 = {}
+    f1: dict[tuple[float, float], float] = {}
     for nms_iou in _NMS_IOUS:
         boxes, sureness = [], []
         for xyxy, sure in found:
@@ -36,9 +36,7 @@ def choose_thresholds(
             boxes.append(xyxy[kept])
             sureness.append(sure[kept])
         matches = Matches.of(boxes, sureness, truth)
-        for confidence in _CONFIDENCES:
-            hits = matches.fruit[0, matches.confidence >= confidence] >= 0
-            f1[confidence, nms_iou] = 2 * hits.sum() / (len(hits) + matches.labelled.sum())
+        f1 |= {(confidence, nms_iou): matches.f1(confidence) for confidence in _CONFIDENCES}
     good = [choice for choice, own in f1.items() if own >= max(f1.values()) - _TIE]
     defaults = np.array([DEFAULT_CONFIDENCE, DEFAULT_NMS_IOU])
     return min(good, key=lambda choice: abs(defaults - choice).sum())

@@ -60,7 +60,8 @@ class DetectorTrial:
     ) -> None:
         self.photos = photos
         self.fruit = sum(len(photo.fruit) for photo in photos)
-        self._threshold = read_card(folder).in_force(settings.detection).confidence
+        card = read_card(folder)
+        self._threshold = card.in_force(settings.detection).confidence
         floor = {"confidence": min(_LOWEST_CONFIDENCE, self._threshold)}
         scorer = Scorer({DETECTOR: folder}, settings.detection.model_copy(update=floor))
         self._found, confidence, own_ripeness, boxes = [], [], [], []
@@ -85,7 +86,8 @@ class DetectorTrial:
             found = found_at >= self._threshold
             counts.append((found.sum(), len(found), (found & severe).sum(), severe.sum()))
         self._counts = np.column_stack([counts, boxes])
-        self.skill: float | None = 2 * self._counts[:, 0].sum() / (self.fruit + sum(boxes))
+        # A confidence that the user has set very high or low is no fault of the model's.
+        self.skill: float | None = max(map(matches.f1, (card.confidence, self._threshold)))
         self._ripeness = None
         if RIPENESS in settings.attributes and (own_ripeness or grader):
             self._ripeness = self._confuse_ripeness(own_ripeness, grader, settings)

@@ -23,8 +23,8 @@ function plain(value) {
 function thresholds({ confidence, nms_iou: iou, overridden }) {
   const source = (name) => (overridden.includes(name) ? " (set in punnet.toml)" : "");
   return [
-    ["Least confidence", `${confidence}${source("confidence")}`],
-    ["One fruit above", `IoU ${iou}${source("nms_iou")}`],
+    ["Confidence", `from ${confidence}${source("confidence")}`],
+    ["Suppression", `above IoU ${iou}${source("nms_iou")}`],
   ];
 }
 
@@ -67,7 +67,7 @@ export function details(model, models, choose) {
         "div",
         { class: "pn-grow" },
         h("h2", {}, `${titleOf(model.component)}, model ${model.id}`),
-        h("span", {}, h("b", {}, standingOf(model)), ` · ${model.why}`),
+        h("span", {}, h("b", {}, standingOf(model)), ` · ${model.why.replace(/^Held back: /, "")}`),
       ),
       may("reviewer") && button,
     ),
