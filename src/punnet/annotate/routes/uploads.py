@@ -1,9 +1,8 @@
 """Takes files from the pages, one request each, and starts the job that reads them."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
@@ -11,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from punnet.annotate.access.guard import MAX_FILE_BYTES
 from punnet.annotate.access.identity import Admin, Annotator, Reviewer
 from punnet.annotate.routes.context import Served
+from punnet.annotate.routes.score import Scoring
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.db.batches import clean_name
@@ -83,12 +83,10 @@ def import_(project: Served, person: Annotator, token: Token, origin: Origin) ->
 
 
 @router.post("/{token}/score")
-def score(
-    project: Served, person: Reviewer, token: Token, policy: Annotated[str, Body(embed=True)]
-) -> int:
-    project.space.check_policy(policy)
+def score(project: Served, person: Reviewer, token: Token, asked: Scoring) -> int:
+    project.space.current_gate(asked.policy)
     folder = project.transfers.finish(token, person.name)
-    return project.jobs.start(ScoreTask(paths=(folder,), upload=token, policy=policy)).id
+    return project.jobs.start(ScoreTask(paths=(folder,), upload=token, **asked.model_dump())).id
 
 
 @router.post("/{token}/adopt")
