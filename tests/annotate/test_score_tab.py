@@ -64,7 +64,7 @@ def test_pages_get_neither_held_out_scores_nor_a_file_that_was_not_scored(tmp_pa
     (shown,) = ask(reviewer, "photos").json()["photos"]
     table = pd.read_csv(io.BytesIO(ask(reviewer, "table").content))
     assert table.photo.tolist() == [shown["name"]]
-    assert table.warning.item().startswith("Held-out photos are left out")
+    assert table.warning.item().startswith("Held-out photos, left out")
     shutil.copy(new / "held.png", new / shown["name"])
     assert annotator.get(f"/api/scores/pictures/{shown['id']}?side=64").status_code == 404
     assert "of 1 fruit" in ask(annotator, "report").text

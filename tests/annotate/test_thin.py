@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from punnet import Choice
 from tests.discs import cluster_project
 
 
@@ -51,3 +52,13 @@ def test_a_plan_follows_its_controls_and_a_persons_choices(visit, tmp_path):
     with page.expect_download(timeout=60_000) as download:
         page.get_by_role("link", name="Download the table").click(timeout=60_000)
     assert download.value.path().read_text(encoding="utf-8").count("Annotator A") == 6
+
+    project.thinning.choose("Ben", 2, [Choice(fruit=9, value=False)])
+    page.keyboard.press("Escape")
+    screen.get_by_role("button", name="Plan and export").click()
+    page.get_by_role("button", name="Show the last plan").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Out of date")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the printable sheet").click()
+    sheet = download.value.path().read_text(encoding="utf-8")
+    assert sheet.count("Out of date") == 1 + sheet.count('<section class="photo">') > 1

@@ -13,7 +13,10 @@ _Weight = Annotated[float, Field(ge=0, le=100)]
 
 
 class Weights(Section):
-    """The terms of a priority (Eqs. 14 and 18). Only their ratios matter."""
+    """The terms of a priority (Eqs. 14 and 18). Only their ratios matter.
+
+    Ripeness levels are spread from 0 to 1, and their deviation is the population's.
+    """
 
     crowding: _Weight = 0.5
     ripeness: _Weight = 0.3
@@ -21,9 +24,11 @@ class Weights(Section):
 
 
 class Clustering(Section):
-    """Dynamic EPS (Eq. 2) and re-clustering. `reference` is in median fruit diameters."""
+    """Dynamic EPS (Eq. 2) and re-clustering."""
 
+    # Half the median distance between fruit is clamped to this many median diameters.
     reference: tuple[_Positive, _Positive] = (1.75, 2.25)
+    # The multiples of that reference that are tried as EPS.
     grid: tuple[_Positive, ...] = Field(
         default=(0.8, 0.9, 1.0, 1.1, 1.2), min_length=1, max_length=20
     )
@@ -31,14 +36,16 @@ class Clustering(Section):
     density_weight: _Weight = 1.0
     count_weight: _Weight = 0.02
     eps_penalty: _Weight = 0.1
+    # Times the share of lone fruit. Without it, Eq. 2 rewards leaving fruit out.
     noise_penalty: _Weight = 2.0
+    # Past either of these two, a cluster is clustered again at `split_eps` times the EPS.
     max_aspect: _Positive = 2.5
     max_fruit: int = Field(default=12, ge=2)
     split_eps: Share = 0.5
 
 
 class ShapeIndex(Section):
-    """SMI_B's α, β, γ, λ and δ (Eq. 6), and the smoothing as a share of the outline's length."""
+    """SMI_B's α, β, γ, λ and δ (Eq. 6), and Eq. 10's Gaussian as a share of the outline."""
 
     circularity: _Weight = 1.0
     compactness: _Weight = 1.0
@@ -58,8 +65,10 @@ class Thinning(Section):
     max_removed: int = Field(default=5, ge=0, le=50)
     same_fruit: float = Field(default=0.7, gt=0, le=1)
     contacts: Literal["fruit", "pairs"] = "fruit"
-    neighbours: int = Field(default=3, ge=1, le=50)
+    neighbours: int = Field(default=3, ge=1, le=50)  # k of the tightness T, Eq. 15
+    # The range that terms are normalised to. A constant term gives 0.5.
     percentiles: tuple[_Weight, _Weight] = (5, 95)
+    # These two bound 1 / L_min in Eq. 11.
     spacing_floor: Share = 0.1
     epsilon: float = Field(default=1e-6, gt=0, le=1)
     cluster_weights: Weights = Weights()

@@ -1,8 +1,8 @@
 """Dynamic-EPS clustering with re-clustering (cherry paper, §5.1.1).
 
-Departures: the median pairwise distance measures the scene rather than the spacing of neighbours,
+Departures: the median pairwise distance measures the photo rather than the spacing of neighbours,
 so it is clamped to a range of fruit diameters; and Eq. 2 rewards dropping fruit as noise, so noise
-is penalised.
+is penalised. Where re-clustering parts a cluster, leftover fruit join the nearest part.
 """
 
 from collections import defaultdict

@@ -79,7 +79,7 @@ class PhotoPlan:
         self.clusters = [self._plan(members) for members in gather(labels.items())]
 
     def at_random(self, cluster: ClusterPlan, rng: np.random.Generator) -> Phenotype:
-        """The control: the cluster after as many removals as planned, drawn by lot."""
+        """The control: the cluster after as many removals as planned, drawn at random."""
         neighbours = self._neighbours(cluster.members)
         return self._phenotype(cluster.members, neighbours, rng.permutation(cluster.removed))
 

@@ -56,10 +56,12 @@ def summarise(counted: RunCounts) -> Summary:
     left_out, warnings = listing.run.photos - total["photos"], listing.warnings()
     if left_out:
         warnings.append(
-            f"Held-out photos are left out, to keep their labels unaided: {left_out:,}."
+            f"Held-out photos, left out so that no model sways their labels: {left_out:,}."
         )
     if total[WITHHELD]:
-        warnings.append(f"Fruit that is skipped until it is judged blind: {total[WITHHELD]:,}.")
+        warnings.append(
+            f"Fruit withheld, and so skipped, until it is judged blind: {total[WITHHELD]:,}."
+        )
     about = counted.reasons, counted.levels, left_out, warnings, listing.problems()
     return Summary(total, folders, days, *about)
 

@@ -97,7 +97,7 @@ def uncertain(photo: PlanInput, plan: PhotoPlan, settings: Settings) -> dict[int
         if cluster.removed.any()
         for index in cluster.members
     }
-    return {index: subjects for index, subjects in found.items() if subjects}
+    return {index: doubts for index, doubts in found.items() if doubts}
 
 
 def _decisive(

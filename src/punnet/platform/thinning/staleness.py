@@ -1,6 +1,7 @@
 """Tells whether a plan's files still hold, and marks the copies of those that don't."""
 
 import csv
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,9 @@ OUT_OF_DATE = (
     "Out of date: labels, choices or models have changed since this plan was made."
     " Plan again before you remove any fruit."
 )
-# Fixed, so that it is printed on every page.
-_BANNER = f'<p class="note" style="position: fixed; top: 0; color: #b00"><b>{OUT_OF_DATE}</b></p>'
+_BANNER = f'<p class="note" style="color: #b00"><b>{OUT_OF_DATE}</b></p>'
+# The top of the page, and of each photo, since a sheet's pages are handed out one by one.
+_BANNER_PLACES = re.compile('(?<=<main>)|(?<=<section class="photo">)')
 
 
 def follow_changes(cursor: Cursor | None = None) -> Changes:
@@ -63,7 +65,7 @@ def marked_copy(stored: Path, folder: Path) -> Path:
         draft.open("w", encoding="utf-8", newline="") as new,
     ):
         if stored.suffix == ".html":
-            new.writelines(line.replace("<main>", f"<main>{_BANNER}") for line in old)
+            new.writelines(_BANNER_PLACES.sub(_BANNER, line) for line in old)
         else:
             rows = enumerate(csv.reader(old))
             csv.writer(new).writerows([*row, OUT_OF_DATE if at else WARNING] for at, row in rows)

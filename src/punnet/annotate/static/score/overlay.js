@@ -7,7 +7,7 @@ import { decisionOf } from "./words.js";
 const percent = (part, whole) => `${((100 * part) / whole).toFixed(2)}%`;
 
 const answers = (fruit, having) =>
-  !having || having === decisionOf(fruit) || fruit.reasons.includes(having);
+  !having || having === fruit.decision || fruit.reasons.includes(having);
 
 /** Fruit that is not `having` that decision or reason is drawn faintly. */
 export function overlay({ id, width, height, fruit }, side, having, caption = () => null) {

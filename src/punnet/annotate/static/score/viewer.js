@@ -9,12 +9,17 @@ import { reasonName } from "./words.js";
 const SIDE = 1400;
 const SOURCES = { model: "Model", person: "Person" };
 
+function decision(reasons) {
+  if (reasons.includes("withheld")) return reasonName("withheld");
+  return reasons.length ? `Skip: ${reasons.map(reasonName).join(", ")}` : h("b", {}, "✓ Harvest");
+}
+
 function fruitTable(fruit) {
   if (!fruit.length) return h("p", { class: "pn-faint" }, "No fruit was found.");
   const graded = [...new Set(fruit.flatMap(({ grades }) => Object.keys(grades)))];
   const rows = fruit.map(({ reasons, confidence, grades, source }, index) => [
     index + 1,
-    reasons.length ? `Skip: ${reasons.map(reasonName).join(", ")}` : h("b", {}, "✓ Harvest"),
+    decision(reasons),
     ...graded.map((name) => (name in grades ? levelName(name, grades[name]) : "")),
     confidence === null ? "" : `${Math.round(100 * confidence)}%`,
     SOURCES[source] ?? "",

@@ -16,7 +16,9 @@ const REASONS = {
 
 export const reasonName = (reason) => REASONS[reason] ?? reason;
 
-export const decisionOf = ({ reasons }) => (reasons.length ? "skip" : "harvest");
+// A withheld fruit is not drawn as skipped, which would itself be a hint.
+export const decisionOf = ({ decision, reasons }) =>
+  reasons.includes("withheld") ? "withheld" : decision;
 
 export const folderName = (folder) => folder || "(top folder)";
 
