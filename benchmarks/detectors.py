@@ -22,7 +22,7 @@ from punnet.core.labelled import Dataset
 from punnet.core.memory import keep_freed_memory
 from punnet.core.progress import quietly
 from punnet.core.schema import RIPENESS
-from punnet.core.scored import DETECTOR
+from punnet.core.scored import DETECTOR, write_card
 from punnet.core.settings.deim import DeimRecipe
 from punnet.core.settings.training import Recipe
 from punnet.models.backbones import from_pixels
@@ -35,7 +35,7 @@ from punnet.training.detectors.deim.ablation import FULL, PLAIN, ladder, measure
 from punnet.training.detectors.plan import plan_detector
 from punnet.training.graders.plan import plan_grader
 from punnet.training.loop.fit import TrainingRun
-from punnet.training.loop.plan import Plan, write_card
+from punnet.training.loop.plan import Plan
 
 RIVALS = {
     "deim": ladder(Recipe())[PLAIN],

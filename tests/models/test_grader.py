@@ -1,13 +1,15 @@
+from functools import partial
+
 import numpy as np
 import openvino as ov
 import pytest
 import torch
 
 from punnet.core.errors import PunnetError
-from punnet.core.scored import ModelCard
+from punnet.core.scored import ModelCard, write_card
+from punnet.models import export
 from punnet.models.backbones import Backbone
 from punnet.models.grader import Grader, load_grader, save_grader
-from punnet.training.loop.plan import write_card
 
 
 @pytest.mark.parametrize("name", ["shufflenet_v2_x1_0", "resnet18", "mobilenetv3_small_100"])
@@ -29,6 +31,13 @@ def test_trained_loaded_and_exported_graders_agree(name, tmp_path):
     np.testing.assert_allclose(expected.sum(axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(exported(crops.numpy())[0], expected, atol=1e-3)
     np.testing.assert_allclose(load_grader(tmp_path)(crops).detach(), expected, atol=1e-6)
+
+
+def test_a_graph_that_answers_differently_is_refused(tmp_path, monkeypatch):
+    right, other = (torch.nn.Linear(4, 2) for _ in range(2))
+    monkeypatch.setattr(export, "to_graph", partial(lambda to, _, x: to(other, x), export.to_graph))
+    with pytest.raises(PunnetError, match="answers differently"):
+        export.export_openvino(right, torch.ones(2, 4), (-1, 4), tmp_path)
 
 
 def test_a_transformer_is_refused_as_a_backbone():

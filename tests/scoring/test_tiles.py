@@ -4,14 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from punnet.core.schema import RIPENESS
-from punnet.core.scored import attributes_graded
+from punnet.core.scored import attributes_graded, write_card
 from punnet.core.settings import Detection
 from punnet.scoring.detection import Detector
 from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import read_card
 from punnet.scoring.scorer import Scorer
 from punnet.scoring.tiles import OVERLAP, tiles_of
-from punnet.training.loop.plan import write_card
 from tests.exact_models import colour_grader, fixed_detector
 from tests.scoring.test_scorer import RED, painted
 

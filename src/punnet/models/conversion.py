@@ -15,7 +15,7 @@ from punnet.core.files import staged_folder
 from punnet.models.weights import cache_lock, fetch, user_cache
 from punnet.scoring.engine import digest
 
-_GRAPHS_VERSION = 2  # Raise it when a converter's graphs change.
+_GRAPHS_VERSION = 3  # Raise it when a converter's graphs change.
 _LIBRARIES = ("openvino", "torch", "transformers")
 _DIGESTS = "digests.json"
 _REFUSED = 3

@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import numpy as np
 import torch
 import torch.fx.config
 from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 
-from punnet.scoring.engine import openvino
+from punnet.core.errors import PunnetError
+from punnet.scoring.engine import Network, openvino
 from punnet.scoring.runtime import GRAPH_FILE
 
 WEIGHTS_FILE = "weights.pt"
+
+_TOLERANCE = 0.02
 
 
 class Input(NamedTuple):
@@ -54,6 +58,31 @@ def save_graph(graph: Any, file: Path, *, half: bool = False) -> None:
         ov.save_model(graph, file, compress_to_fp16=half)
 
 
+def export_checked(module: nn.Module, file: Path, *inputs: Input, half: bool = False) -> Any:
+    """Write the graph and make sure that it answers as torch does. Gives torch's answer.
+
+    OpenVINO's converter has rewritten a graph wrongly without a word, as it does single-head
+    attention, and users choose backbones and library versions that no test has seen.
+    """
+    save_graph(to_graph(module, *inputs), file, half=half)
+    with torch.no_grad():
+        answer = module(*(one.example for one in inputs))
+    found = Network(file, threads=0, exact=True).run(*(one.example.numpy() for one in inputs))
+    for given, right in zip(found, answer if isinstance(answer, tuple) else [answer], strict=True):
+        if np.linalg.norm(given - right.numpy()) > _TOLERANCE * right.norm().item():
+            raise PunnetError(
+                f"OpenVINO's form of this {type(module).__name__} answers differently from torch's,"
+                " so it is not used. Install the tested versions in constraints.txt, or choose"
+                " another network in punnet.toml."
+            )
+    return answer
+
+
 def export_openvino(module: nn.Module, example: Tensor, shape: Sequence[int], folder: Path) -> None:
-    """Write a model folder's graph, for one `Input`."""
-    save_graph(to_graph(module, Input(example, shape)), folder / GRAPH_FILE)
+    """Write and check a model folder's graph, for one `Input`."""
+    export_checked(module, folder / GRAPH_FILE, Input(example, shape))
+
+
+def noise(*shape: int) -> Tensor:
+    """Example pixels. Plain ones would hide a fault that mixes up their places."""
+    return torch.randint(256, shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))

@@ -9,7 +9,7 @@ from punnet.core.scored import ModelCard
 from punnet.core.settings.training import Attention
 from punnet.models.attention import attention_module
 from punnet.models.backbones import Backbone, from_pixels
-from punnet.models.export import WEIGHTS_FILE, export_openvino
+from punnet.models.export import WEIGHTS_FILE, export_openvino, noise
 from punnet.scoring.runtime import read_card
 
 
@@ -51,9 +51,7 @@ class Grader(nn.Module):
 
 def save_grader(grader: Grader, size: int, folder: Path) -> None:
     """Write the weights and the exported model for crops of `size` pixels."""
-    export_openvino(
-        grader, torch.zeros(2, size, size, 3, dtype=torch.uint8), (-1, size, size, 3), folder
-    )
+    export_openvino(grader, noise(2, size, size, 3), (-1, size, size, 3), folder)
     torch.save(grader.state_dict(), folder / WEIGHTS_FILE)
 
 

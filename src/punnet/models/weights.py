@@ -70,10 +70,14 @@ def is_download(source: str) -> bool:
     return bool(named) and not Path(source).exists()
 
 
+def own_copies() -> Path:
+    """Where weights are kept that come from a web address or from another machine."""
+    return user_cache() / "weights"
+
+
 def own_copy(source: str) -> Path:
-    """Where the user's cache keeps a web address's file, or a hub's folder that was carried in."""
     hashed = f"{hashlib.sha256(source.encode()).hexdigest()[:12]}.pt"
-    return user_cache() / "weights" / (hashed if _is_address(source) else source.replace("/", "--"))
+    return own_copies() / (hashed if _is_address(source) else source.replace("/", "--"))
 
 
 def hub_files(source: str) -> Sequence[str]:
@@ -132,7 +136,8 @@ def _download_with_retries(source: str) -> Path:
         except (*no_answer, OfflineModeIsEnabled) as error:
             cause = _unreachable[host] = f"{host} can't be reached: {_first_line(error)}"
         except Exception as error:  # The hub, its storage client and httpx share no error type.
-            status = getattr(getattr(error, "response", None), "status_code", 0)
+            answers = [getattr(one, "response", None) for one in (error, error.__cause__)]
+            status = max(getattr(answer, "status_code", 0) for answer in answers)
             cause = f"{host} answered with error {status}" if status else _first_line(error)
             if 400 <= status < 500 and status not in _TRY_AGAIN:
                 break

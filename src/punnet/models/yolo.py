@@ -22,7 +22,7 @@ from ultralytics.utils.torch_utils import initialize_weights
 from punnet.core.boxes import Boxes
 from punnet.core.errors import PunnetError
 from punnet.models.backbones import Backbone, from_pixels
-from punnet.models.export import WEIGHTS_FILE, export_openvino
+from punnet.models.export import WEIGHTS_FILE, export_openvino, noise
 
 YOLO11N = "yolo11n"
 STATE_FILE = "state.pt"
@@ -168,7 +168,7 @@ def save_yolo(network: Yolo, size: int, folder: Path) -> None:
 
     Training goes on from the bare tensors, since reading those runs no code.
     """
-    example = torch.zeros(1, 96, 128, 3, dtype=torch.uint8)
+    example = noise(1, 96, 128, 3)
     export_openvino(DeployedYolo(network), example, (1, -1, -1, 3), folder)
     checkpoint = {"model": network.eval(), "train_args": {"task": "detect", "imgsz": size}}
     torch.save(checkpoint, folder / WEIGHTS_FILE)

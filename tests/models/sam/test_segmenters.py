@@ -118,10 +118,11 @@ def test_the_gpu_code_and_the_converted_model_agree(sam, large_photo):
     pixels = decode(large_photo, 1000)
     xy = np.float32([(800, 900), BALL[:2], BALL[2:]]) / np.float32([4000, 3000])
     prompt = Prompt(xy, np.int64([FRUIT, TOP_LEFT, BOTTOM_RIGHT]))
-    eager, converted = (
-        model.predict(model.embed(pixels), prompt)
-        for model in (TorchSam2(fetch(Sam().model), "cpu"), sam)
-    )
+    on_torch = TorchSam2(fetch(Sam().model), "cpu")
+    right, given = on_torch.embed(pixels), sam.embed(pixels)
+    for own, wanted in zip(given, right, strict=True):  # Plain balls would forgive poor features.
+        assert np.linalg.norm(own - wanted.numpy()) < 0.1 * wanted.norm()
+    eager, converted = on_torch.predict(right, prompt), sam.predict(given, prompt)
     assert eager.quality == pytest.approx(converted.quality, abs=0.03)
     one, other = eager.logits > 0, converted.logits > 0
     assert (one & other).sum() / (one | other).sum() > 0.98

@@ -1,6 +1,7 @@
 """What every detector owes the loop. Two steps on generated scenes: nothing here is accuracy."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from textwrap import dedent
 from time import monotonic
@@ -16,6 +17,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.images import content_hash, decode, encode_jpeg
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import quietly
+from punnet.core.scored import write_card
 from punnet.core.settings.training import Recipe
 from punnet.models.deim.dfine import random_dfine
 from punnet.models.detectors import load_detector
@@ -35,7 +37,6 @@ from punnet.training.detectors.plan import plan_detector
 from punnet.training.detectors.quick import train as quick_detector
 from punnet.training.loop import fit
 from punnet.training.loop.fit import TrainingRun
-from punnet.training.loop.plan import write_card
 from tests.projects import scene_project
 
 SETTINGS = preset_settings("tomato")
@@ -178,7 +179,9 @@ def test_deim_resumes_by_flag_then_scores_and_explains(tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "REPORT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         project.train("detector", on_progress=stop_after_a_step, detector=DEIM)
-    [model] = punnet("train", "--only", "detector", "--detector", DEIM)["models"]
+    with suppress(PunnetError):  # Two steps are no better than chance, so it is held back.
+        punnet("train", "--only", "detector", "--detector", DEIM)
+    [model] = punnet("models", "--use", 1)["models"]
     assert shares == [0, 0.5]
     assert (model["architecture"], model["current"], model["levels"]) == (DEIM, True, [])
     assert model["starting_weights"] == str(tmp_path / "dfine")

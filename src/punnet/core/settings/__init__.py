@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, create_model, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import CALL, CALL_ATTRIBUTE, Attribute, Section, Share
@@ -88,10 +88,6 @@ class Settings(Section):
                 )
         self.gate.check_levels(self.attributes)
         return self
-
-    @property
-    def scoring(self) -> Section:
-        return create_model("Scoring", __base__=Section, device=(str, self.device))()
 
     @property
     def questions(self) -> dict[str, Attribute]:

@@ -10,7 +10,8 @@ from punnet.core.settings.deim import DeimParts
 from punnet.models.backbones import from_pixels
 from punnet.models.deim.dfine import random_dfine
 from punnet.models.deim.network import DeimCmfNet, fruit_or_not
-from punnet.models.export import WEIGHTS_FILE, export_openvino
+from punnet.models.export import WEIGHTS_FILE, Input, save_graph, to_graph
+from punnet.scoring.runtime import GRAPH_FILE
 
 
 class DeployedDeim(nn.Module):
@@ -33,7 +34,8 @@ class DeployedDeim(nn.Module):
 def save_deim(network: DeimCmfNet, size: int, folder: Path) -> None:
     """Write the fused, exported model, and the unfused weights that training can go on from."""
     example = torch.zeros(1, size, size, 3, dtype=torch.uint8)
-    export_openvino(DeployedDeim(network), example, example.shape, folder)
+    # Not checked against torch: rounding alone changes which queries are picked.
+    save_graph(to_graph(DeployedDeim(network), Input(example, example.shape)), folder / GRAPH_FILE)
     saved = {
         "parts": network.parts.model_dump(),
         "classes": network.model.config.num_labels,

@@ -30,10 +30,8 @@ def backbone_graph() -> Path:
 
 
 def convert(weights: Path, folder: Path) -> None:
-    import torch
-
-    from punnet.models.export import export_openvino
+    from punnet.models.export import export_openvino, noise
     from punnet.models.features.dino import Dino
 
-    example = torch.zeros(2, 2 * PATCH, 3 * PATCH, 3, dtype=torch.uint8)
+    example = noise(2, 2 * PATCH, 3 * PATCH, 3)
     export_openvino(Dino(weights, LAYERS, PATCH), example, (-1, -1, -1, 3), folder)

@@ -102,13 +102,13 @@ class FruitDescriber:
         return features
 
     def describe_photo(self, photo: LabelledPhoto) -> Features:
-        """(PHOTO_WIDTH,) for the scene as a whole, whatever its labels. Raises BadPhoto."""
+        """(PHOTO_WIDTH,) for the photo as a whole, whatever its labels. Raises BadPhoto."""
         thumbnail = resize(decode(photo.path, _THUMBNAIL), _THUMBNAIL, _THUMBNAIL)
-        scene = np.zeros(LAYER_WIDTH)
+        whole = np.zeros(LAYER_WIDTH)
         if self._backbone:
-            scene = self._backbone(thumbnail[None])[0, ..., LAYER_WIDTH:].mean(axis=(0, 1))
+            whole = self._backbone(thumbnail[None])[0, ..., LAYER_WIDTH:].mean(axis=(0, 1))
         colour = measured.colour(thumbnail.reshape(-1, 3))
-        return np.concatenate([scene * _LAYOUT["centre"][1], colour / 4], dtype=np.float32)
+        return np.concatenate([whole * _LAYOUT["centre"][1], colour / 4], dtype=np.float32)
 
     def _fill_network_blocks(self, rows: Features, crops: Pixels) -> None:
         if self._backbone:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import HELD_OUT
 from punnet.core.progress import OnProgress, Progress
-from punnet.core.scored import DETECTOR
+from punnet.core.scored import DETECTOR, write_card
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.scorers import models_to_score_with
 from punnet.platform.workspace import Workspace, cache
@@ -75,9 +74,8 @@ def float_original(registry: Registry, model: Model) -> Model:
 
 
 def _put_in_use(space: Workspace, original: Model, copy: Path, why: str) -> Model:
-    from punnet.platform.modelling.held_out import labelled_photos
-    from punnet.training.evaluation.models import evaluate_model
-    from punnet.training.loop.plan import write_card
+    from punnet.platform.modelling.held_out import labelled_splits
+    from punnet.training.evaluation.card import fill_card
 
     registry = Registry(space)
     if registry.current()[original.card.component].id != original.id:
@@ -87,9 +85,6 @@ def _put_in_use(space: Workspace, original: Model, copy: Path, why: str) -> Mode
     card = original.card.model_copy(deep=True)
     card.recipe[INT8_OF] = original.id
     card.notes += (f"An INT8 copy of model {original.id}.",)
-    card.metrics = {
-        split: evaluate_model(copy, labelled_photos(space, split), space.settings)
-        for split in HELD_OUT
-    }
     write_card(card, copy)
+    fill_card(copy, labelled_splits(space), space.settings, choose=False)
     return registry.add(copy, original.snapshot, original.id, "promoted", why)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from punnet.core.errors import PunnetError
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Detection
-from punnet.decision.harvest.gate import HarvestGate
 from punnet.models.device import Device, choose_device, may_use_gpu
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.workspace import Workspace, cache
@@ -26,10 +25,6 @@ def models_to_score_with(space: Workspace) -> dict[str, Model]:
     if DETECTOR not in models:
         raise PunnetError("There is no detector yet. Label some photos and run `punnet train`.")
     return models
-
-
-def gate_for(space: Workspace, models: Mapping[str, Model], policy: str | None) -> HarvestGate:
-    return space.current_gate(policy)
 
 
 def local_scorer(space: Workspace, models: Mapping[str, Model], photos: int = 0) -> "Scorer":

@@ -7,10 +7,9 @@ import torch
 
 from punnet.core.errors import PunnetError
 from punnet.core.images import content_hash
-from punnet.core.scored import DETECTOR, ModelCard
+from punnet.core.scored import DETECTOR, ModelCard, write_card
 from punnet.core.settings import Settings
 from punnet.models.yolo import STATE_FILE, YOLO11N, read_yolo, save_yolo, yolo11n_from
-from punnet.training.loop.plan import write_card
 
 
 def adopt_yolo_weights(file: Path, folder: Path, settings: Settings) -> None:

@@ -75,19 +75,19 @@ def train_yolo(
     """Train the network in place on complete `photos`. Gives the recipe followed, and notes."""
     network = start.network
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
-    scenes = WorkingSet(photos, lambda photo: [load_scene(photo, size)], random)
+    pictures = WorkingSet(photos, lambda photo: [load_scene(photo, size)], random)
     side = window_side(photos, size)
     network.train().to(device, memory_format=torch.channels_last)
     criterion = YoloLoss(network)
 
     def next_loss(done: float) -> Tensor:
-        scenes.refresh()
+        pictures.refresh()
         pieces = [2 if done < PLAIN_FROM and random.random() < 0.7 else 1 for _ in range(BATCH)]
-        batch = [mosaic(scenes, side, random, count) for count in pieces]
-        pixels = torch.from_numpy(np.stack([scene.pixels for scene in batch])).to(device)
+        batch = [mosaic(pictures, side, random, count) for count in pieces]
+        pixels = torch.from_numpy(np.stack([picture.pixels for picture in batch])).to(device)
         with mixed_precision(device):
             raw = network(from_pixels(pixels))
-        return criterion(raw, [scene.xyxy / side for scene in batch])
+        return criterion(raw, [picture.xyxy / side for picture in batch])
 
     rates: dict[nn.Module, float] = {}
     for part in network.modules():
@@ -103,4 +103,4 @@ def train_yolo(
         {**rates, network: PRETRAINED_RATE if start.pretrained and start.detects else RATE}
     )
     steps = fit(network, optimiser, next_loss, run, steps_for(len(photos), PASSES, BATCH))
-    return {"steps": steps, "batch": BATCH, "window": side, "photos": len(photos)}, scenes.notes
+    return {"steps": steps, "batch": BATCH, "window": side, "photos": len(photos)}, pictures.notes

@@ -39,6 +39,9 @@ class Optimiser:
             self.descents["muon"] = torch.optim.Muon(
                 groups, momentum=0.9, ns_steps=3, adjust_lr_fn="match_rms_adamw"
             )
+        for descent in self.descents.values():
+            # This check opens any CUDA card, which fails a run on the CPU if the card is unusable.
+            vars(descent)["_accelerator_graph_capture_health_check"] = lambda: None
 
     def step(self, loss: Tensor, share_of_peak: float) -> None:
         for parameter in self._rates:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from punnet.core.scored import CARD_FILE, ModelCard
+from punnet.core.scored import ModelCard
 from punnet.models.backbones import Backbone
 from punnet.models.weights import WeightsUnavailable
 from punnet.training.loop.fit import TrainingRun
@@ -21,10 +20,6 @@ class Plan:
     architecture: str
     train: Callable[[TrainingRun], ModelCard]
     notes: tuple[str, ...] = ()
-
-
-def write_card(card: ModelCard, folder: Path) -> None:
-    (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
 
 
 def was_pretrained(card: ModelCard) -> bool:

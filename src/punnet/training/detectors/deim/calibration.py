@@ -44,11 +44,11 @@ def calibrate_deim(
 
 
 @torch.no_grad()
-def _outcomes(network: DeimCmfNet, scene: Picture) -> tuple[Tensor, Tensor]:
+def _outcomes(network: DeimCmfNet, picture: Picture) -> tuple[Tensor, Tensor]:
     """The (N, K) logits of the boxes that scoring would keep, and their fruit's class, or -1."""
-    [logits], [boxes] = network(from_pixels(torch.from_numpy(scene.pixels[None])))
-    xyxy, sure = corners(boxes) * len(scene.pixels), logits.logsumexp(1)
-    kept = nms(xyxy, sure, _NMS_IOU)[: max(_BOXES_PER_PHOTO, 2 * len(scene.xyxy))]
-    matches = Matches.of([xyxy[kept].numpy()], [sure[kept].numpy()], [scene.xyxy])
-    true = np.append(scene.classes, -1)[matches.fruit[0]]
+    [logits], [boxes] = network(from_pixels(torch.from_numpy(picture.pixels[None])))
+    xyxy, sure = corners(boxes) * len(picture.pixels), logits.logsumexp(1)
+    kept = nms(xyxy, sure, _NMS_IOU)[: max(_BOXES_PER_PHOTO, 2 * len(picture.xyxy))]
+    matches = Matches.of([xyxy[kept].numpy()], [sure[kept].numpy()], [picture.xyxy])
+    true = np.append(picture.classes, -1)[matches.fruit[0]]
     return logits[kept[matches.index]], torch.from_numpy(true)

@@ -20,7 +20,7 @@ _MIXUP = 0.5
 
 
 def draw_batch(
-    scenes: WorkingSet[Picture],
+    pictures: WorkingSet[Picture],
     recipe: DeimRecipe,
     side: int,
     done: float,
@@ -29,28 +29,28 @@ def draw_batch(
     """A step's square pictures, for when `done` of the schedule has passed."""
     count = recipe.batch
     if not (recipe.dense_o2o and _AUGMENTED[0] <= done < _AUGMENTED[1]):
-        return [padded(_perhaps_mirrored(scenes.draw(), random), side) for _ in range(count)]
+        return [padded(_perhaps_mirrored(pictures.draw(), random), side) for _ in range(count)]
     dense = done < _DENSE_UNTIL
     pieces = [2 if dense and random.random() < _MOSAIC else 1 for _ in range(count)]
-    batch = [mosaic(scenes, side, random, across, keep_hue=True) for across in pieces]
+    batch = [mosaic(pictures, side, random, across, keep_hue=True) for across in pieces]
     if recipe.mixup and dense and random.random() < _MIXUP:
         share = random.uniform(0.45, 0.55)
         return [_blend(batch[index], batch[index - 1], share) for index in range(count)]
     return batch
 
 
-def padded(scene: Picture, side: int) -> Picture:
+def padded(picture: Picture, side: int) -> Picture:
     """The whole photo in a square, as scoring shows it."""
     square = np.full((side, side, 3), PAD_GREY, np.uint8)
-    square[: len(scene.pixels), : scene.pixels.shape[1]] = scene.pixels
-    return Picture(square, scene.xyxy, scene.classes)
+    square[: len(picture.pixels), : picture.pixels.shape[1]] = picture.pixels
+    return Picture(square, picture.xyxy, picture.classes)
 
 
-def _perhaps_mirrored(scene: Picture, random: np.random.Generator) -> Picture:
+def _perhaps_mirrored(picture: Picture, random: np.random.Generator) -> Picture:
     if random.random() < 0.5:
-        return scene
-    xyxy = scene.xyxy[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (scene.pixels.shape[1], 0) * 2
-    return Picture(scene.pixels[:, ::-1], xyxy, scene.classes)
+        return picture
+    xyxy = picture.xyxy[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (picture.pixels.shape[1], 0) * 2
+    return Picture(picture.pixels[:, ::-1], xyxy, picture.classes)
 
 
 def _blend(one: Picture, other: Picture, share: float) -> Picture:

@@ -37,7 +37,7 @@ def train_deim(
 ) -> tuple[dict[str, Any], list[str]]:
     """Train `network` in place on complete `photos`. Gives the recipe followed, and notes."""
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
-    scenes = WorkingSet(photos, lambda photo: [load_scene(photo, size, levels)], random)
+    pictures = WorkingSet(photos, lambda photo: [load_scene(photo, size, levels)], random)
     dense = DenseHead(max(len(levels), 1))
     learners = (
         nn.ModuleList([network, dense]).train().to(device).to(memory_format=torch.channels_last)
@@ -45,13 +45,13 @@ def train_deim(
     network.model.config.num_denoising = recipe.denoising
 
     def next_loss(done: float) -> Tensor:
-        scenes.refresh()
-        batch = draw_batch(scenes, recipe, size, done, random)
-        pixels = torch.from_numpy(np.stack([scene.pixels for scene in batch])).to(device)
+        pictures.refresh()
+        batch = draw_batch(pictures, recipe, size, done, random)
+        pixels = torch.from_numpy(np.stack([picture.pixels for picture in batch])).to(device)
         targets = as_targets(batch, device)
         with mixed_precision(device):
             maps = network.encode(from_pixels(pixels))
-        queries = max(recipe.queries, *(2 * len(scene.xyxy) for scene in batch))
+        queries = max(recipe.queries, *(2 * len(picture.xyxy) for picture in batch))
         loss = deim_loss(network, network.decode(maps, queries, targets), targets)
         return loss + dense(maps[0], targets) if recipe.dense_head else loss
 
@@ -62,13 +62,13 @@ def train_deim(
     most = steps_for(len(photos), recipe.passes, recipe.batch)
     steps = fit(learners, Optimiser(rates, method), next_loss, run, most)
     followed = recipe.model_dump(exclude={"weights", "size"}) | {"optimiser": method, "rate": rate}
-    return followed | {"steps": steps, "photos": len(photos)}, scenes.notes
+    return followed | {"steps": steps, "photos": len(photos)}, pictures.notes
 
 
 def as_targets(batch: Sequence[Picture], device: torch.device) -> Targets:
     targets = []
-    for scene in batch:
-        xyxy = torch.tensor(scene.xyxy / len(scene.pixels), dtype=torch.float32, device=device)
-        classes = torch.tensor(scene.classes, dtype=torch.long, device=device)
+    for picture in batch:
+        xyxy = torch.tensor(picture.xyxy / len(picture.pixels), dtype=torch.float32, device=device)
+        classes = torch.tensor(picture.classes, dtype=torch.long, device=device)
         targets.append({"boxes": box_convert(xyxy, "xyxy", "cxcywh"), "class_labels": classes})
     return targets

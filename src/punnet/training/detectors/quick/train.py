@@ -14,14 +14,13 @@ from punnet.core.files import scratch_folder
 from punnet.core.images import content_hash
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.progress import OnProgress, quietly
-from punnet.core.scored import DETECTOR, QUICK_DETECTOR, ModelCard
+from punnet.core.scored import DETECTOR, QUICK_DETECTOR, ModelCard, write_card
 from punnet.models.features.backbone import PATCH, WEIGHTS, FrozenBackbone
 from punnet.models.quick_head import QuickHead, save_quick_detector
 from punnet.training.detectors.quick.loss import batch_loss
 from punnet.training.detectors.quick.views import MAX_SIDE, View, ViewCache
 from punnet.training.loop.fit import TrainingRun, fit
 from punnet.training.loop.optimiser import Optimiser
-from punnet.training.loop.plan import write_card
 
 # Multiples of both the patch and the scorer's stride. Few sizes keep the cache in use.
 _SIZES = (448, 672, MAX_SIDE)
