@@ -57,7 +57,7 @@ def _trial(project: Project, seed: int) -> dict[str, float]:
         graded = [one.id for one in train if one.id and name in one.grades]
         flips[name] = set(chance.sample(graded, round(FLIPPED * len(graded))))
         with project.space.db.read() as db:
-            views = fruit_views(db, sorted(flips[name]))
+            views = fruit_views(db, sorted(flips[name]), None)
         for view in views:
             own = view.grades[name]
             level = chance.choice([level for level in attribute.ids if level != own.level])

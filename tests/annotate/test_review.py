@@ -121,7 +121,7 @@ def test_audits_boxes_plans_and_photos_each_take_one_key(tmp_path, visit):
         (1, "s", "4 open"),
         (2, "d", "Which box fits"),
         (3, "k", "<b>Bo</b> kept it."),
-        (-1, "k", "Odd."),
+        ("", "k", "Odd."),
     ):
         expect(screen).to_contain_text(shown)
         press_on(page, fruit, key, "review")

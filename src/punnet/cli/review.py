@@ -15,6 +15,7 @@ from punnet.cli.console import (
     answer,
     open_project,
     out,
+    progress_bars,
     run_job,
     show_table,
 )
@@ -28,16 +29,18 @@ def review(
     file: TableFile,
     exceptions: Annotated[
         bool,
-        typer.Option("--exceptions", help="Instead, the fruit where the rule was found wrong."),
+        typer.Option("--exceptions", help="List instead the fruit where the rule was found wrong."),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the open review queue, most pressing first."""
     from punnet.formats.table import write_table
+    from punnet.platform.scores.outputs import sparing
 
-    queue = open_project(project).review
-    table = queue.exceptions() if exceptions else queue.table()
-    write_table(table, file)
+    opened = open_project(project)
+    table = opened.review.exceptions() if exceptions else opened.review.table()
+    with progress_bars() as on_progress, sparing(opened.space, file, on_progress):
+        write_table(table, file)
     if exceptions:
         result: Result = {"exceptions": len(table)}
         said = f"The rule was found wrong for {len(table):,} fruit."

@@ -25,7 +25,11 @@ class _Strict(BaseModel, frozen=True, extra="forbid"):
 
 
 class Grade(_Strict, frozen=True):
-    """An answer for one attribute. It supersedes the label entries listed in `seen`."""
+    """An answer for one attribute. It supersedes the label entries listed in `seen`.
+
+    Only a ruling ends a dispute. The exception is an answer that `amends` a slip: the author has
+    just answered blind and has seen nothing since, so their earlier answer is undone.
+    """
 
     kind: Literal["grade"] = "grade"
     fruit: FruitRef
@@ -33,6 +37,7 @@ class Grade(_Strict, frozen=True):
     level: str
     suggested: Key | None = None
     seen: tuple[RowId, ...] = ()
+    amends: bool = False
 
 
 class AddFruit(_Strict, frozen=True):
@@ -135,7 +140,10 @@ class Conflict:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What became of an edit. Any status is final: sending it again gives nothing new."""
+    """What became of an edit. Any status is final: sending it again gives nothing new.
+
+    A saved edit has a `message` if it does not count as its author would expect.
+    """
 
     key: str
     status: Literal["saved", "conflict", "refused"]

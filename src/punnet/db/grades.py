@@ -11,6 +11,8 @@ from punnet.db.levels import retired_levels
 from punnet.db.tables import answer_tallies, batches, grades, labels
 from punnet.decision.consensus import Consensus, Entry, derive
 
+# The `source` of an answer to a question that was already in dispute.
+AFTERTHOUGHT = "afterthought"
 # These two are 0 and false, not null, where an outer join found no row of `grades`.
 ANSWER_COUNT = func.coalesce(func.json_array_length(grades.c.authors), 0)
 IS_ANSWERED = func.coalesce(func.json_array_length(grades.c.standing), 0) > 0
@@ -50,7 +52,8 @@ def has_answers(db: Connection, attribute: str) -> bool:
 def entry_of(row: Row[Any], retired: Mapping[tuple[str, str], str | None]) -> Entry:
     """A row of `labels` with its batch's `author_id`. `retired` comes from `retired_levels`."""
     level = retired.get((row.attribute, row.level), row.level)
-    return Entry(row.id, row.author_id, level, row.source == "ruling", row.seen, row.undoes)
+    ruling, afterthought = row.source == "ruling", row.source == AFTERTHOUGHT
+    return Entry(row.id, row.author_id, level, ruling, row.seen, row.undoes, afterthought)
 
 
 def consensus_of(

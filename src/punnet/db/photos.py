@@ -10,12 +10,11 @@ from sqlalchemy import (
     Connection,
     Row,
     bindparam,
-    false,
+    exists,
     func,
     insert,
     literal_column,
     select,
-    tuple_,
     update,
 )
 
@@ -24,7 +23,7 @@ from punnet.core.images import Frame
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.settings import Splits
 from punnet.db.sql import among, unindexed
-from punnet.db.tables import looks, photo_sources, photos
+from punnet.db.tables import looks, photo_sources, photos, run_photos
 from punnet.db.tallies import POOL, photo_counts
 
 # The photos that are in the project, rather than only scored.
@@ -112,17 +111,16 @@ def storable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def leave_pool(db: Connection, photo_id: int, shares: Splits | None) -> Split:
-    """The photo's split. A scene still in the pool gets one first.
+def leave_pool(db: Connection, photo_id: int, shares: Splits) -> Split:
+    """The photo's split. One in the pool goes to val or test if it is reserved, else to train.
 
-    With `shares` that is a random draw; without, a model picked it and it goes to train.
+    So the choice of which photos to open and label has no bearing on which are held out.
     """
     photo = kept_photo(db, photo_id)
-    if photo.split is None and shares:
-        draw_splits(db, [photo_id], shares)
-    elif photo.split is None:
-        place_scene(db, photo_id, "train", "picked")
-    split: Split = photo.split or kept_photo(db, photo_id).split
+    split: Split | None = photo.split
+    if split is None:
+        split = reserved_scenes(db, shares).get(photo.scene, "train")
+        place_scene(db, photo_id, split, "random" if split in HELD_OUT else "picked")
     return split
 
 
@@ -164,17 +162,21 @@ def align_scenes(db: Connection, scenes: Collection[int]) -> None:
             db.execute(_MARK_LEAKED, {"own": scene})
 
 
-settle_scenes = align_scenes
-
-
 def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> None:
-    """`leave_pool` by random draw, for many photos."""
-    waiting = select(photos.c.scene, photos.c.hash).where(photos.c.id.in_(photo_ids), _IN_POOL)
+    """Give the pool photos among these, whose labels are being imported, a split at random.
+
+    Those that were scored are what a model has left in the pool, so only the reserve is held out.
+    """
+    scored = exists().where(run_photos.c.photo_id == photos.c.id).label("scored")
+    query = select(photos.c.scene, photos.c.hash, scored).order_by(photos.c.id)
+    waiting = db.execute(query.where(photos.c.id.in_(photo_ids), _IN_POOL)).all()
+    reserved = reserved_scenes(db, shares) if any(row.scored for row in waiting) else {}
     trains = db.scalar(select(photos.c.id).where(photos.c.split == "train").limit(1)) is not None
     drawn: dict[int, Split] = {}
-    for scene, content_hash in db.execute(waiting.order_by(photos.c.id)).all():
-        # Nothing can be learnt while all there is, is held out.
-        drawn.setdefault(scene, _drawn_split(content_hash, shares) if trains or drawn else "train")
+    for row in waiting:
+        split = reserved.get(row.scene, "train") if row.scored else _drawn_split(row.hash, shares)
+        # Nothing could be learnt if the only photo were held out.
+        drawn.setdefault(row.scene, split if trains or drawn else "train")
     if drawn:
         rows = [{"own": scene, "split": s, "split_reason": "random"} for scene, s in drawn.items()]
         db.execute(_PLACE_SCENE, rows)
@@ -213,14 +215,8 @@ def reserved_scenes(db: Connection, shares: Splits) -> dict[int, Split]:
 
 
 def pickable(db: Connection, shares: Splits) -> ColumnElement[bool]:
-    """Leaves out the pool photos that the coming draws will take.
-
-    If a model could pick those first, val and test would be what it had passed over.
-    """
-    owed = sum(places_owed(db, shares, with_pool=True).values())
-    pool = select(DRAW, photos.c.id).where(KEPT, photos.c.split.is_(None))
-    first_free = db.execute(pool.order_by(DRAW, photos.c.id).offset(owed).limit(1)).first()
-    return ~_IN_POOL | (tuple_(DRAW, photos.c.id) >= tuple(first_free) if first_free else false())
+    """A row of `photos` that is not reserved for val or test."""
+    return ~among(photos.c.scene, reserved_scenes(db, shares))
 
 
 def _drawn_split(content_hash: str, shares: Splits) -> Split:

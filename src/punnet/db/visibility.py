@@ -9,17 +9,21 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
 from punnet.core.labelled import HELD_OUT
 from punnet.core.review_reasons import AUDIT
+from punnet.core.schema import CALL
 from punnet.core.settings import Settings, Team
 from punnet.db.batches import find_author
-from punnet.db.grades import ANSWER_COUNT, answered_by
+from punnet.db.grades import ANSWER_COUNT, answered_by, has_answers
 from punnet.db.tables import doubts, fruit, grades, photos
 
 # A photo of val or test. False, and not null, for one that waits in the pool.
 IS_HELD_OUT = func.coalesce(photos.c.split, "").in_(HELD_OUT)
+
+# A row of `fruit` that has been neither rejected nor deleted.
+IN_PLAY = fruit.c.state.in_(("confirmed", "unconfirmed"))
 
 _given = grades.alias("given")
 _audit_answered = exists().where(
@@ -30,7 +34,9 @@ _audit_answered = exists().where(
 # A row of `doubts` that is an audit which nobody has answered.
 IS_OPEN_AUDIT = (doubts.c.reason == AUDIT) & ~_audit_answered.correlate(doubts)
 # A row of `fruit` that has one.
-IS_AUDITED = exists().where(doubts.c.fruit_id == fruit.c.id, IS_OPEN_AUDIT).correlate(fruit)
+IS_AUDITED = IN_PLAY & fruit.c.id.in_(
+    select(doubts.c.fruit_id).where(IS_OPEN_AUDIT).correlate(None)
+)
 
 
 def graded_twice(team: Team) -> ColumnElement[bool]:
@@ -39,8 +45,11 @@ def graded_twice(team: Team) -> ColumnElement[bool]:
 
 
 def short_of_second_opinion(team: Team) -> ColumnElement[bool]:
-    """A row of `grades`, joined to its fruit, that holds a first opinion and no second."""
-    return graded_twice(team) & (ANSWER_COUNT == 1)
+    """A row of `grades`, joined to its fruit, that needs two answers and has fewer.
+
+    False, and not null, where an outer join found no row.
+    """
+    return graded_twice(team) & grades.c.authors.is_not(None) & (ANSWER_COUNT < 2)
 
 
 def awaits_blind_answer(team: Team) -> ColumnElement[bool]:
@@ -68,19 +77,23 @@ class Viewer:
         """By fruit id, the questions whose answers are hidden. `among` selects rows of `fruit`."""
         query = select(*grades.c["fruit_id", "attribute"]).join_from(grades, fruit)
         questions = defaultdict(list)
-        for fruit_id, name in db.execute(query.where(among, ANSWER_COUNT > 0, self.may_not_see)):
+        for fruit_id, name in db.execute(query.where(among, self.may_not_see)):
             questions[fruit_id].append(name)
         return questions
 
     def blind_questions(self, db: Connection, among: ColumnElement[bool]) -> dict[int, set[str]]:
-        """By fruit id, the audits and second opinions that this person can answer now."""
-        audits = select(*doubts.c["fruit_id", "subject"]).join(fruit).where(IS_OPEN_AUDIT)
-        seconds = select(*grades.c["fruit_id", "attribute"]).join_from(grades, fruit)
-        seconds = seconds.where(short_of_second_opinion(self.settings.team))
+        """By fruit id, what this person must answer before they are shown any evidence.
+
+        A question that nobody in the project answers is not forced on them.
+        """
+        audits = select(*doubts.c["fruit_id", "subject"]).join(fruit).where(IS_OPEN_AUDIT, IN_PLAY)
         questions = defaultdict(set)
-        for query in audits, seconds.where(~answered_by(self.author)):
-            for fruit_id, name in db.execute(query.where(among)):
-                questions[fruit_id].add(name)
+        for fruit_id, name in db.execute(audits.where(among)):
+            questions[fruit_id].add(name)
+        for name in self.settings.questions:
+            if self.settings.team.second_opinions and has_answers(db, name):
+                for fruit_id in db.scalars(select(fruit.c.id).where(among, self._owes(name))):
+                    questions[fruit_id].add(name)
         return questions
 
     def unaided(self, db: Connection, among: ColumnElement[bool]) -> set[int]:
@@ -88,20 +101,15 @@ class Viewer:
 
         They are held out or audited, or are graded twice and this person may yet be asked.
         """
-        team, attributes = self.settings.team, list(self.settings.attributes)
-        own = select(func.count()).where(grades.c.fruit_id == fruit.c.id).correlate(fruit)
-        done = own.where(
-            grades.c.attribute.in_(attributes), (ANSWER_COUNT > 1) | answered_by(self.author)
-        )
-        first_opinions = own.where(ANSWER_COUNT == 1, ~answered_by(self.author))
-        may_be_asked = (done.scalar_subquery() < len(attributes)) | (
-            first_opinions.scalar_subquery() > 0
-        )
-        blind = IS_HELD_OUT | IS_AUDITED | (graded_twice(team) & may_be_asked)
+        blind = or_(IS_HELD_OUT, IS_AUDITED, *map(self._owes, self.settings.questions))
         return set(db.scalars(select(fruit.c.id).join(photos).where(among, blind)))
 
-
-def withheld(
-    db: Connection, team: Team, viewer: int | None, among: ColumnElement[bool]
-) -> dict[int, list[str]]:
-    return Viewer(Settings.model_construct(team=team), viewer or 0).withheld(db, among)
+    def _owes(self, question: str) -> ColumnElement[bool]:
+        """A row of `fruit` that is graded twice, and can still take this person's answer."""
+        own = exists().where(grades.c.fruit_id == fruit.c.id, grades.c.attribute == question)
+        own = own.correlate(fruit)
+        if question == CALL:  # Most fruit never get a call, so it is due only after a first one.
+            due = own.where(ANSWER_COUNT == 1, ~answered_by(self.author))
+            return graded_twice(self.settings.team) & IN_PLAY & due
+        done = own.where((ANSWER_COUNT > 1) | answered_by(self.author))
+        return graded_twice(self.settings.team) & IN_PLAY & ~done

@@ -1,7 +1,7 @@
 """The current value of one attribute of one fruit, derived from its label entries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from punnet.core.schema import CANT_TELL
 
@@ -11,6 +11,7 @@ class Entry:
     """An answer, made in sight of the entries in `seen`, or the undoing of an earlier entry.
 
     An answer with no `level` gave one that was since retired. It still supersedes what it saw.
+    An `afterthought` was given once its author could know of a dispute, and does not end it.
     """
 
     id: int
@@ -19,6 +20,7 @@ class Entry:
     ruling: bool = False
     seen: Sequence[int] = ()
     undoes: int | None = None
+    afterthought: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,16 @@ class Consensus:
 def derive(entries: Sequence[Entry]) -> Consensus:
     """Combine entries, given oldest first."""
     answers = not_undone(entries)
+    combined = _combine(answers)
+    if any(entry.afterthought for entry in answers):
+        without = _combine([entry for entry in answers if not entry.afterthought])
+        if without.disputed:
+            standing = tuple(sorted({*without.standing, *combined.standing}))
+            return replace(without, standing=standing, authors=combined.authors)
+    return combined
+
+
+def _combine(answers: Sequence[Entry]) -> Consensus:
     latest = {entry.author: entry for entry in answers}
     settled = {seen for entry in answers if entry.ruling for seen in entry.seen}
     corrected = {seen for entry in answers if entry.level != CANT_TELL for seen in entry.seen}

@@ -42,11 +42,11 @@ def test_a_second_opinion_is_blind_and_from_one_other_person(tmp_path):
 def test_photos_leave_the_pool_in_the_set_shares(tmp_path):
     project = scene_project(tmp_path, 21, boxed=False, split=None)
     (held,) = project.work.take_photos("B", 1)
-    assert project.work.open_photo("A", held.photo)[1] == "B"
+    assert project.worksheets.open("A", held.photo).holder == "B"
     while tasks := project.work.take_photos("A", 1):
         assert tasks[0].photo != held.photo
         save(project, "A", SetComplete(photo=tasks[0].photo))
-    assert project.status().splits == {"train": 16, "val": 3, "test": 2}
+    assert project.status().splits == {"train": 15, "val": 3, "test": 3}
 
 
 def test_which_photos_are_held_out_does_not_depend_on_what_a_model_picks(tmp_path):

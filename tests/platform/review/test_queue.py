@@ -1,11 +1,10 @@
 import shutil
 
 import pytest
-from sqlalchemy import insert
 
 from punnet import Project
 from punnet.core.edits import AddFruit, Edit, Grade, SetBox, SetState, Settle, Undo
-from punnet.db.tables import doubts
+from punnet.db.doubts import add_doubt
 from tests.projects import save, scene_project
 
 
@@ -70,24 +69,12 @@ def test_a_ruling_on_a_call_holds_until_the_gate_changes_its_mind(project):
     assert queue(project) == [(1, "manual-vs-gate")]
 
 
-def test_decide_asks_for_ripeness_only_once_the_project_has_some(project):
-    def decisions(policy=None):
-        return project.decide(policy)[["decision", "reasons"]].values.tolist()
-
-    say(project, "A", "occlusion", "1")
-    assert decisions() == [["skip", "occluded"], ["skip", "occlusion-unknown"]]
-    assert decisions("efficiency-first")[0] == ["harvest", ""]
-    say(project, "A", "ripeness", "ripe", fruit=2)
-    assert decisions("efficiency-first")[0] == ["skip", "ripeness-unknown"]
-
-
 def doubt(project, subject, reason, evidence=None):
-    row = {"fruit_id": 1, "subject": subject, "reason": reason, "weight": 1, "evidence": evidence}
     with project.space.db.write() as db:
-        db.execute(insert(doubts).prefix_with("OR REPLACE"), row)
+        add_doubt(db, 1, subject, reason, 1, evidence)
 
 
-def test_clashes_follow_neighbours_settings_and_a_database_put_back(project, tmp_path):
+def test_conflicts_follow_neighbours_settings_and_a_database_put_back(project, tmp_path):
     say(project, "A", "occlusion", "0")
     project.close()
     shutil.copy(project.folder / "punnet.db", tmp_path / "earlier.db")

@@ -29,14 +29,16 @@ def test_a_flipped_grade_is_queued_with_its_aids_unless_held_out(trained_project
     assert held_out.id not in dict(causes(project))
 
     aids = project.review.aids
-    while not (alike := aids.lookalikes(flipped.id, "ripeness")).complete:
+    while not (alike := aids.lookalikes("R", flipped.id, "ripeness")).complete:
         pass
     assert alike.fruit[0].level == "unripe"
-    assert sum(aids.probabilities(flipped.id)["ripeness"].values()) == pytest.approx(1, abs=0.02)
-    heat = np.array(Image.open(io.BytesIO(aids.heat_map(flipped.id, "ripeness"))))
+    assert sum(aids.probabilities("R", flipped.id)["ripeness"].values()) == pytest.approx(
+        1, abs=0.02
+    )
+    heat = np.array(Image.open(io.BytesIO(aids.heat_map("R", flipped.id, "ripeness"))))
     assert heat.shape == (224, 224, 3)
     with pytest.raises(PunnetError, match="held out"):
-        aids.heat_map(held_out.id, "ripeness")
+        aids.heat_map("R", held_out.id, "ripeness")
 
     seen = [
         answer.id

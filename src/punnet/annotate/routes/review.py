@@ -14,11 +14,11 @@ from punnet.platform.review.items import ReviewItem
 
 router = APIRouter(prefix="/review")
 
-ItemId = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+ItemId = RowId | Annotated[str, Field(pattern=r"^photo:[0-9]{1,18}$")]
 
 
 class AskingForItems(BaseModel):
-    """How many more to lease, and which to go on holding. A whole photo's id is negative."""
+    """How many more to lease, and which to go on holding."""
 
     count: int = Field(ge=0, le=256)
     keep: list[ItemId] = Field(default=[], max_length=10_000)
@@ -44,15 +44,17 @@ def find_suspects(project: Served, _: Reviewer) -> int:
 
 
 @router.get("/fruit/{fruit}/probabilities")
-def probabilities(fruit: RowId, project: Served, _: Reviewer) -> Probabilities:
-    return Probabilities(project.review.aids.probabilities(fruit))
+def probabilities(fruit: RowId, project: Served, person: Reviewer) -> Probabilities:
+    return Probabilities(project.review.aids.probabilities(person.name, fruit))
 
 
 @router.get("/fruit/{fruit}/heat")
-def heat_map(fruit: RowId, attribute: str, project: Served, _: Reviewer) -> Response:
-    return Response(project.review.aids.heat_map(fruit, attribute), media_type="image/jpeg")
+def heat_map(fruit: RowId, attribute: str, project: Served, person: Reviewer) -> Response:
+    return Response(
+        project.review.aids.heat_map(person.name, fruit, attribute), media_type="image/jpeg"
+    )
 
 
 @router.get("/fruit/{fruit}/lookalikes")
-def lookalikes(fruit: RowId, attribute: str, project: Served, _: Reviewer) -> Lookalikes:
-    return project.review.aids.lookalikes(fruit, attribute)
+def lookalikes(fruit: RowId, attribute: str, project: Served, person: Reviewer) -> Lookalikes:
+    return project.review.aids.lookalikes(person.name, fruit, attribute)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, case, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import CALL
+from punnet.core.settings import Team
 from punnet.db import leases
 from punnet.db.batches import author_id
 from punnet.db.grades import ANSWER_COUNT, answered_by
@@ -24,19 +25,14 @@ from punnet.db.sql import unindexed
 from punnet.db.tables import fruit, grades, photos
 from punnet.db.tables import leases as lease_table
 from punnet.db.tallies import answer_counts, first_fruit, follow_share, fruit_count, open_blocks
-from punnet.db.visibility import graded_twice
+from punnet.db.visibility import Viewer, graded_twice
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.suggestions import LiveSuggestions
-from punnet.platform.views.fruit import (
-    FruitView,
-    PhotoView,
-    fruit_views,
-    hide_first_opinions,
-    photo_view,
-)
+from punnet.platform.views.fruit import FruitView, fruit_views
 from punnet.platform.workspace import Workspace
 
 PHOTO_TASK = "photo"
+_HELD_OUT = "Drawn at random and held out to test models"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +56,10 @@ class Assignments:
 
     def __init__(self, space: Workspace, live: LiveSuggestions) -> None:
         self._space, self._live = space, live
-        self._team = space.settings.team
+
+    @property
+    def _team(self) -> Team:
+        return self._space.settings.team
 
     def take_fruit(
         self, author: str, attribute: str, count: int, keep: Sequence[int] = ()
@@ -80,21 +79,21 @@ class Assignments:
             free = free.where(fruit.c.id.not_in(keep))
             ids = self._choose_fruit(db, free, attribute, who, list(advice.picks), count)
             leases.hold(db, task, [*kept, *ids], who, self._team.lease_minutes)
-            twice = select(fruit.c.id).where(graded_twice(self._team))
-            blind = set(db.scalars(twice.where(fruit.c.id.in_(ids))))
-            views = fruit_views(db, ids)
-            hide_first_opinions(db, self._team, who, views)
+            sampled = select(fruit.c.id).where(graded_twice(self._team))
+            twice = set(db.scalars(sampled.where(fruit.c.id.in_(ids))))
+            views = fruit_views(db, ids, Viewer(self._space.settings, who))
         tasks = []
         for view in views:
             # Calls are what the gate is measured against, so nothing it goes by may colour them.
-            if view.held_out or view.id in blind or attribute == CALL:
+            if view.unaided or attribute == CALL:
                 view.grades.clear()
-                why = "Graded twice, blind" if view.id in blind else "Called blind"
+                why = "Called blind" if attribute == CALL else "Audited, blind"
+                why = "Graded twice, blind" if view.id in twice else why
                 why = "Held out to test models" if view.held_out else why
                 tasks.append(FruitTask(view, None, why, True))
             else:
                 why = advice.picks.get(view.id, "Next in order")
-                tasks.append(FruitTask(view, advice.suggestions.get(view.id), why, False))
+                tasks.append(FruitTask(view, self._live.suggestion(view, attribute), why, False))
         return tasks
 
     def fruit_left(self) -> dict[str, int]:
@@ -120,8 +119,8 @@ class Assignments:
             leases.hold(db, PHOTO_TASK, held, who, self._team.lease_minutes)
         return tasks
 
-    def open_photo(self, author: str, photo_id: int) -> tuple[PhotoView, str | None]:
-        """A photo to edit, and who else holds it, if anyone. If nobody does, the author does.
+    def open_photo(self, author: str, photo_id: int) -> None:
+        """Lease a photo to edit, unless somebody else holds it.
 
         A pool photo gets its split first, since that decides whether it may show suggestions.
         """
@@ -132,8 +131,6 @@ class Assignments:
             own = [item for item in leases.held(db, PHOTO_TASK, who) if item not in others]
             if photo_id not in others and photo_id not in own:
                 leases.hold(db, PHOTO_TASK, [photo_id, *own[:4]], who, self._team.lease_minutes)
-        with self._space.db.read() as db:
-            return photo_view(db, photo_id), others.get(photo_id)
 
     def _unanswered(self, attribute: str, task: str, author: int) -> Select[int]:
         question = (grades.c.fruit_id == fruit.c.id) & (grades.c.attribute == attribute)
@@ -188,10 +185,13 @@ class Assignments:
         for split, owed in places_owed(db, shares, with_pool=False).items():
             if owed:
                 place_scene(db, drawn, split, "random")
-                return PhotoTask(drawn, "Drawn at random and held out to test models")
+                return PhotoTask(drawn, _HELD_OUT)
         picks, allowed = self._live.photo_picks, pickable(db, shares)
         still_free = set(db.scalars(free.where(allowed, photos.c.id.in_(list(picks)))))
         picked = next((photo_id for photo_id in picks if photo_id in still_free), None)
-        chosen = picked or db.scalar(pool.where(allowed).order_by(SHUFFLED).limit(1)) or drawn
-        leave_pool(db, chosen, None)
+        chosen = picked or db.scalar(pool.where(allowed).order_by(SHUFFLED).limit(1))
+        if chosen is None:
+            leave_pool(db, drawn, shares)
+            return PhotoTask(drawn, _HELD_OUT)
+        place_scene(db, chosen, "train", "picked")
         return PhotoTask(chosen, picks[picked] if picked else "Drawn at random")

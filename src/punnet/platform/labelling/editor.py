@@ -6,18 +6,16 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from punnet.core.labelled import HELD_OUT
 from punnet.db import leases
 from punnet.db.batches import find_author
-from punnet.db.photos import KEPT, kept_photo
-from punnet.db.predictions import known_fruit, latest_predictions, likeliest
-from punnet.db.tables import fruit, photos
+from punnet.db.photos import KEPT
+from punnet.db.tables import photos
 from punnet.db.tallies import photo_counts
-from punnet.db.visibility import graded_twice
+from punnet.db.visibility import Viewer
 from punnet.platform.labelling.assignments import PHOTO_TASK, Assignments, PhotoTask
 from punnet.platform.live.suggestions import LiveSuggestions
 from punnet.platform.photos.masks import Masks
-from punnet.platform.views.fruit import PhotoView, hide_first_opinions, photo_view
+from punnet.platform.views.fruit import FruitView, PhotoView, photo_view
 from punnet.platform.workspace import Workspace
 
 _RISING = select(photos.c.id).where(KEPT).order_by(photos.c.id).limit(1)
@@ -76,36 +74,23 @@ class Worksheets:
         return self.read(author, photo_id)
 
     def read(self, author: str, photo_id: int) -> Worksheet:
-        """Changes nothing. A photo in the pool may yet be held out, so it shows no suggestion."""
+        """Changes nothing."""
         with self._space.db.read() as db:
-            who = find_author(db, author) or 0
-            view = photo_view(db, photo_id)
-            hide_first_opinions(db, self._space.settings.team, who, view.fruit)
-            suggested: dict[int, dict[str, str]] = {}
-            if view.split is None or view.split in HELD_OUT:
-                view.suggestions.clear()
-                view.fruit[:] = [one for one in view.fruit if one.state != "unconfirmed"]
-            else:
-                suggested = self._suggested_grades(db, view)
-            holder = leases.holders(db, PHOTO_TASK, who).get(photo_id)
+            viewer = Viewer.named(db, self._space.settings, author)
+            view = photo_view(db, photo_id, viewer)
+            holder = leases.holders(db, PHOTO_TASK, viewer.author).get(photo_id)
             neighbours = _neighbours(db, photo_id)
+        suggested = {one.id: own for one in view.fruit if (own := self._suggested(view, one))}
         return Worksheet(view, suggested, self._masks.suggested(photo_id), holder, *neighbours)
 
-    def _suggested_grades(self, db: Connection, view: PhotoView) -> dict[int, dict[str, str]]:
+    def _suggested(self, photo: PhotoView, fruit: FruitView) -> dict[str, str]:
         """The live models' levels, which are the newer, over those of the latest scoring run."""
-        predicted = latest_predictions(db, kept_photo(db, view.id), known_fruit(db, view.id))
         live = {
-            name: self._live.advice(name).suggestions for name in self._space.settings.attributes
+            name: suggestion.level
+            for name in self._space.settings.attributes
+            if (suggestion := self._live.suggestion(fruit, name))
         }
-        twice = select(fruit.c.id).where(graded_twice(self._space.settings.team))
-        blind = set(db.scalars(twice.where(fruit.c.photo_id == view.id)))
-        suggested = {}
-        for fruit_id in {one.id for one in view.fruit} - blind:
-            scored = predicted.by_fruit.get(fruit_id)
-            suggested[fruit_id] = (likeliest(scored.probabilities) if scored else {}) | {
-                name: advice[fruit_id].level for name, advice in live.items() if fruit_id in advice
-            }
-        return suggested
+        return photo.predicted_grades.get(fruit.id, {}) | live
 
 
 def _neighbours(db: Connection, photo_id: int) -> tuple[int, int]:

@@ -27,12 +27,15 @@ from punnet.core.schema import CANT_TELL
 from punnet.core.settings import Settings
 from punnet.db.batches import author_id, open_batch
 from punnet.db.database import StoreUnavailable
+from punnet.db.grades import AFTERTHOUGHT
 from punnet.db.labels import NewLabel, append_labels
+from punnet.db.levels import retired_levels
 from punnet.db.photos import kept_photo, leave_pool
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of, head
 from punnet.db.settlements import settle, take_back_settlements
 from punnet.db.tables import batches, fruit, grades, labels, predictions, revisions
+from punnet.platform.labelling.objections import needs_ruling, record_objection, settle_objections
 from punnet.platform.workspace import Workspace
 
 # Two people who accept one suggestion leave boxes at least this alike.
@@ -41,6 +44,7 @@ _SAME_BOX_IOU = 0.9
 _BEFORE_THE_FIRST = {"state": "deleted", "mask": None, "complete": False}
 
 _BATCH = select(batches).where(batches.c.key == bindparam("key"))
+_GRADE = select(grades).filter_by(fruit_id=bindparam("fruit"), attribute=bindparam("attribute"))
 _FRUIT_BY_ID = select(fruit).where(fruit.c.id == bindparam("ref"))
 _FRUIT_BY_KEY = select(fruit).where(fruit.c.key == bindparam("ref"))
 
@@ -64,7 +68,7 @@ def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcom
         return Outcome(edit.key, "saved")
     try:
         with db.begin_nested():
-            _Editor(db, settings, author, edit).apply()
+            message = _Editor(db, settings, author, edit).apply()
     except _Conflicting as error:
         theirs = error.conflict
         message = f"{theirs.author} changed this {theirs.aspect} first, so yours was not saved."
@@ -73,7 +77,7 @@ def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcom
         raise
     except PunnetError as error:
         return Outcome(edit.key, "refused", str(error))
-    return Outcome(edit.key, "saved")
+    return Outcome(edit.key, "saved", message)
 
 
 class _Editor:
@@ -82,8 +86,10 @@ class _Editor:
         kind = "ruling" if edit.ruling else "edit"
         self.batch = open_batch(db, kind, author, edit.key, edit.note, edit.finding)
         self.labels: list[NewLabel] = []
+        self.message = ""
 
-    def apply(self) -> None:
+    def apply(self) -> str:
+        """Returns what the author should be told, if anything."""
         settles = any(isinstance(change, Settle) for change in self.edit.changes)
         if (settles or self.edit.finding) and not self.edit.ruling:
             raise PunnetError("Only a ruling can have a finding or settle a review question.")
@@ -102,18 +108,41 @@ class _Editor:
                 case Undo():
                     self._undo(change)
         append_labels(self.db, self.batch, self.labels)
+        return self.message
 
     def _grade(self, change: Grade) -> None:
         attribute = self.settings.questions.get(change.attribute)
         if attribute is None or change.level not in (*attribute.ids, CANT_TELL):
-            raise PunnetError(f"'{change.level}' is not a level of '{change.attribute}'.")
+            # It may have been given offline, before the level was retired.
+            retired = retired_levels(self.db)
+            if attribute is None or (change.attribute, change.level) not in retired:
+                raise PunnetError(f"'{change.level}' is not a level of '{change.attribute}'.")
+            heir = retired[change.attribute, change.level]
+            fate = f"counts as '{heir}'" if heir else "has to be given again"
+            self.message = f"The level '{change.level}' was retired, so that answer {fate}."
         row = self._fruit(change.fruit)
         if row.state == "unconfirmed" and change.level != CANT_TELL:
             self._reviser(row.photo_id, accepted=True).revise(row.id, "state", "confirmed")
         source = self._source(accepted=change.level == change.suggested)
+        if not self.edit.ruling and self._comes_after_dispute(row.id, change):
+            source = AFTERTHOUGHT
+            self.message = "The answers on that fruit differ. Yours is kept for the reviewer."
         self.labels.append(
             NewLabel(row.id, change.attribute, change.level, source, change.suggested, change.seen)
         )
+
+    def _comes_after_dispute(self, fruit_id: int, change: Grade) -> bool:
+        """False for a blind answer. One that amends a slip undoes the slip here."""
+        now = self.db.execute(_GRADE, {"fruit": fruit_id, "attribute": change.attribute}).first()
+        if now is None or len(now.authors) < 2:
+            return False
+        if change.amends and not change.seen:
+            own = select(labels).join(batches).where(batches.c.author_id == self.author)
+            entries = self.db.execute(own.where(labels.c.id.in_(now.standing))).all()
+            if len(entries) == 1 and entries[0].source == "typed" and not entries[0].seen:
+                self._undo_label(entries[0])
+                return False
+        return bool(now.disputed and (change.seen or self.author in now.authors))
 
     def _add(self, change: AddFruit) -> None:
         photo = kept_photo(self.db, change.photo)
@@ -125,7 +154,7 @@ class _Editor:
         if self.db.execute(select(func.count()).where(present)).scalar_one() >= MAX_FRUIT_PER_PHOTO:
             raise PunnetError(f"A photo can hold {MAX_FRUIT_PER_PHOTO:,} fruit at most.")
         if change.prediction is not None:
-            if photo.split in HELD_OUT:
+            if leave_pool(self.db, photo.id, self.settings.splits) in HELD_OUT:
                 raise PunnetError("This photo is held out to test models. Draw its boxes yourself.")
             self._check_suggestion(change.prediction, photo.id, xyxy)
         reviser = self._reviser(photo.id, change.prediction is not None)
@@ -147,6 +176,12 @@ class _Editor:
         if isinstance(change, SetState):
             if change.parent is not None:
                 self._expect(photo.id, row.id, "box", change.parent)
+            if self.edit.ruling:
+                settle_objections(self.db, self.batch, row)
+            elif needs_ruling(self.db, row, change.value, self.author):
+                record_objection(self.db, self.batch, row, change.value, self.author)
+                self.message = "That fruit is ruled on or in dispute, so a reviewer will decide."
+                return
         else:
             if row.state in ("deleted", "rejected"):
                 self._expect(photo.id, row.id, "state", self.edit.key)
@@ -178,17 +213,19 @@ class _Editor:
                 "That edit is not one of yours that was saved, so it can't be undone."
             )
         for entry in self.db.execute(select(labels).where(labels.c.batch_id == batch.id)):
-            self.labels.append(
-                NewLabel(entry.fruit_id, entry.attribute, None, "undo", undoes=entry.id)
-            )
+            self._undo_label(entry)
         take_back_settlements(self.db, self.batch, batch.id)
         made = select(revisions).where(revisions.c.batch_id == batch.id)
         for revision in self.db.execute(made.order_by(revisions.c.id.desc())).all():
             self._take_back(revision)
 
+    def _undo_label(self, entry: Row[Any]) -> None:
+        self.labels.append(NewLabel(entry.fruit_id, entry.attribute, None, "undo", undoes=entry.id))
+
     def _take_back(self, revision: Row[Any]) -> None:
         newest = head(self.db, revision.photo_id, revision.fruit_id, revision.aspect)
-        if newest is not None and newest.value != revision.value:
+        upheld = newest is not None and newest.source == "ruling" and revision.source != "ruling"
+        if newest is not None and (upheld or newest.value != revision.value):
             raise _Conflicting(newest)
         if revision.parent_id is not None:
             parent = select(revisions.c.value).where(revisions.c.id == revision.parent_id)
@@ -221,8 +258,7 @@ class _Editor:
         return row
 
     def _reviser(self, photo_id: int, accepted: bool = False) -> Reviser:
-        # A photo labelled from a model's suggestions can no longer be held out.
-        leave_pool(self.db, photo_id, None if accepted else self.settings.splits)
+        leave_pool(self.db, photo_id, self.settings.splits)
         return Reviser(self.db, self.batch, photo_id, self._source(accepted))
 
     def _source(self, accepted: bool) -> str:

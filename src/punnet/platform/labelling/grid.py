@@ -10,18 +10,17 @@ from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.core.schema import CANT_TELL, Attribute
-from punnet.db.batches import find_author
 from punnet.db.grades import ANSWER_COUNT, IS_ANSWERED, answered_by
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import answer_tallies, authors, fruit, fruit_tallies, grades, photos
 from punnet.db.tallies import BLOCK, DISPUTED, answered_blocks, first_fruit, follow_share, in_block
-from punnet.db.visibility import Viewer, short_of_second_opinion
+from punnet.db.visibility import IS_AUDITED, Viewer, awaits_blind_answer, short_of_second_opinion
 from punnet.platform.labelling.assignments import FruitTask
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.suggestions import LiveSuggestions
-from punnet.platform.views.fruit import FruitView, fruit_views, hide_first_opinions
+from punnet.platform.views.fruit import FruitView, fruit_views
 from punnet.platform.workspace import Workspace
 
 PAGE = 48
@@ -83,7 +82,6 @@ class Author:
 class CropSearch:
     def __init__(self, space: Workspace, live: LiveSuggestions) -> None:
         self._space, self._live = space, live
-        self._team = space.settings.team
 
     def arrange(self, tasks: Sequence[FruitTask]) -> list[Crop]:
         """Leased fruit as crops, with those that look alike next to each other."""
@@ -92,14 +90,15 @@ class CropSearch:
     def find(self, viewer: str, wanted: CropFilter, after: int = 0) -> CropPage:
         """The next page of answered fruit. It starts past an id, which corrections can't shift."""
         self._question(wanted.attribute)
-        follow_share(self._space.db, self._team.second_opinions)
+        follow_share(self._space.db, self._space.settings.team.second_opinions)
         suggestions = self._live.advice(wanted.attribute).suggestions
         with self._space.db.read() as db:
-            who = find_author(db, viewer)
-            query = _matching(wanted).where(~Viewer(self._space.settings, who or 0).may_not_see)
+            who = Viewer.named(db, self._space.settings, viewer)
+            query = _matching(wanted).where(~who.may_not_see)
             if wanted.confidence_below is not None or wanted.model_disagrees:
                 rows = db.execute(query.where(among(fruit.c.id, suggestions)))
-                ids = [r.id for r in rows if _as_judged(wanted, _answer(r), suggestions[r.id])]
+                ids = {r.id for r in rows if _as_judged(wanted, _answer(r), suggestions[r.id])}
+                ids -= who.unaided(db, among(fruit.c.id, ids))
                 page, before, total = _page_among(ids, after)
             elif wanted.author is None and not wanted.photo and wanted.answer != REJECTED:
                 page, before, total = _page_by_tally(db, query, wanted, who, after)
@@ -108,9 +107,8 @@ class CropSearch:
             answers = {
                 row.id: _answer(row) for row in db.execute(query.where(fruit.c.id.in_(page)))
             }
-            views = fruit_views(db, page)
-            hide_first_opinions(db, self._team, who, views)
-        crops = [Crop(view, answers[view.id], suggestions.get(view.id)) for view in views]
+            views = fruit_views(db, page, who)
+        crops = [Crop(v, answers[v.id], self._live.suggestion(v, wanted.attribute)) for v in views]
         return CropPage(self._by_likeness(crops), before, total)
 
     def examples(self, attribute: str) -> dict[str, list[Example]]:
@@ -122,7 +120,7 @@ class CropSearch:
         with self._space.db.read() as db:
             for level in self._question(attribute).ids:
                 wanted = CropFilter(attribute, level, split="train")
-                shown = _matching(wanted).where(~short_of_second_opinion(self._team))
+                shown = _matching(wanted).where(~awaits_blind_answer(self._space.settings.team))
                 blocks = answered_blocks(attribute, *_tallied(wanted))
                 ids = first_fruit(db, _ids(shown), blocks, _EXAMPLES_AMONG)
                 rows = db.execute(best.where(among(fruit.c.id, ids)))
@@ -187,9 +185,9 @@ def _ids(query: _Matches) -> Select[int]:
 
 
 def _page_by_tally(
-    db: Connection, query: _Matches, wanted: CropFilter, viewer: int | None, after: int
+    db: Connection, query: _Matches, wanted: CropFilter, viewer: Viewer, after: int
 ) -> _Page:
-    shown = fruit_tallies.c.sole_author.in_((0, viewer or 0))
+    shown = fruit_tallies.c.sole_author.in_((0, viewer.author))
     blocks, start = answered_blocks(wanted.attribute, shown, *_tallied(wanted)), after // BLOCK
     sizes = db.execute(blocks).all()
     passed = query.with_only_columns(func.count()).where(in_block(start), fruit.c.id <= after)
@@ -197,7 +195,11 @@ def _page_by_tally(
     # Keep SQLite to one block, or it reads on from `after` to the end.
     ahead = _ids(query).where(unindexed(fruit.c.id) > after)
     page = first_fruit(db, ahead, blocks.where(fruit_tallies.c.block >= start), PAGE)
-    return page, before, sum(size for _, size in sizes)
+    # The tallies know of second opinions, but not of audits.
+    audited = IS_AUDITED & viewer.may_not_see & ~short_of_second_opinion(viewer.settings.team)
+    hidden = db.scalars(_ids(_matching(wanted)).where(audited)).all()
+    before -= sum(one // BLOCK < start for one in hidden)
+    return page, before, sum(size for _, size in sizes) - len(hidden)
 
 
 def _page_by_search(db: Connection, query: _Matches, after: int) -> _Page:
@@ -207,7 +209,7 @@ def _page_by_search(db: Connection, query: _Matches, after: int) -> _Page:
     return list(db.scalars(ahead.limit(min(PAGE, total - before)))), before, total
 
 
-def _page_among(ids: list[int], after: int) -> _Page:
+def _page_among(ids: set[int], after: int) -> _Page:
     ahead = sorted(one for one in ids if one > after)
     return ahead[:PAGE], len(ids) - len(ahead), len(ids)
 

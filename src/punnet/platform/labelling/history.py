@@ -1,17 +1,16 @@
 """Everything that was ever said of a photo and its fruit."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from punnet.core.boxes import Box
 from punnet.core.errors import PunnetError
-from punnet.db.batches import find_author
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, labels, photos, predictions, revisions
-from punnet.db.visibility import withheld
+from punnet.db.visibility import Viewer
 from punnet.platform.workspace import Workspace
 
 _WHO_AND_WHEN = (*batches.c["author_id", "created", "kind", "note"], authors.c.name)
@@ -37,7 +36,7 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class FruitHistory:
-    """`withheld` names the attributes whose answers wait for the viewer's blind opinion."""
+    """`withheld` names the attributes whose answers are hidden until a blind one is in."""
 
     id: int
     xyxy: Box
@@ -58,30 +57,35 @@ class History:
         self._space = space
 
     def of_photo(self, photo_id: int, viewer: str) -> PhotoHistory:
-        """Oldest first, deleted fruit included, without what would spoil a second opinion.
-
-        That holds for every role, since anyone may be asked for the second opinion.
-        """
+        """Oldest first, deleted fruit included, without what the viewer may not see."""
         events: dict[int | None, list[Event]] = defaultdict(list)
         with self._space.db.read() as db:
             stored = (photos.c.id == photo_id) & photos.c.file.is_not(None)
-            name, who = db.scalar(select(photos.c.name).where(stored)), find_author(db, viewer)
-            if name is None:
+            photo = db.execute(select(photos).where(stored)).first()
+            if photo is None:
                 raise PunnetError(f"There is no photo {photo_id} in this project.")
-            blind = withheld(db, self._space.settings.team, who, fruit.c.photo_id == photo_id)
+            who, own = Viewer.named(db, self._space.settings, viewer), fruit.c.photo_id == photo_id
+            blind, unaided = who.withheld(db, own), who.unaided(db, own)
             for row in _revisions(db, photo_id):
                 value = row.value is not None if row.aspect == "mask" else row.value
                 offered = box_of(row) if row.aspect == "box" and row.x1 is not None else None
-                events[row.fruit_id].append(_event(row, row.aspect, value, offered))
+                event = _event(row, row.aspect, value, offered)
+                if blind[row.fruit_id] and row.author_id != who.author:
+                    event = replace(event, note="")  # It may tell the answer that came with it.
+                events[row.fruit_id].append(event)
             for row in _entries(db, photo_id):
-                if row.author_id == who or row.attribute not in blind[row.fruit_id]:
-                    event = _event(row, row.attribute, row.level, row.suggested)
-                    events[row.fruit_id].append(event)
-            own = db.execute(select(fruit).where(fruit.c.photo_id == photo_id).order_by("id")).all()
+                if row.author_id == who.author or row.attribute not in blind[row.fruit_id]:
+                    suggested = None if row.fruit_id in unaided else row.suggested
+                    events[row.fruit_id].append(_event(row, row.attribute, row.level, suggested))
+            if photo.split != "train":  # Unconfirmed fruit are a model's boxes.
+                own &= fruit.c.state != "unconfirmed"
+            rows = db.execute(select(fruit).where(own).order_by(fruit.c.id)).all()
         for chain in events.values():
             chain.sort(key=lambda event: event.time)
-        histories = [FruitHistory(r.id, box_of(r), r.state, events[r.id], blind[r.id]) for r in own]
-        return PhotoHistory(name, events[None], histories)
+        histories = [
+            FruitHistory(r.id, box_of(r), r.state, events[r.id], blind[r.id]) for r in rows
+        ]
+        return PhotoHistory(photo.name, events[None], histories)
 
 
 def _revisions(db: Connection, photo_id: int) -> list[Row[Any]]:

@@ -39,7 +39,7 @@ class Described:
 class FruitFeatures:
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self.describer = FruitDescriber(space.cache)
+        self.describer = FruitDescriber()
         self.notice = self.describer.notice
         self.fruit: dict[int, Described] = {}
         self.whole_photos: dict[int, Features | None] = {}

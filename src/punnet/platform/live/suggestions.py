@@ -12,8 +12,9 @@ from cachetools import FIFOCache
 from numpy.typing import NDArray
 
 from punnet.decision.selection import order_by_likeness, strategy_named
-from punnet.platform.live.advice import Advice, News
+from punnet.platform.live.advice import Advice, News, Suggestion
 from punnet.platform.live.worker import ask_learner, start_worker
+from punnet.platform.views.fruit import FruitView
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class LiveSuggestions:
     def advice(self, attribute: str) -> Advice:
         """Never holds a held-out fruit, nor anything for harvest calls, which are made blind."""
         return self._advice.get(attribute, Advice())
+
+    def suggestion(self, fruit: FruitView, attribute: str) -> Suggestion | None:
+        """What may be shown to the person whose view of the fruit this is."""
+        return None if fruit.unaided else self.advice(attribute).suggestions.get(fruit.id)
 
     def by_likeness(self, fruit_ids: Sequence[int]) -> list[int]:
         """The same ids, with fruit that look alike next to each other."""

@@ -21,7 +21,7 @@ from punnet.db.datasets import as_dataset, current_labels
 from punnet.db.photos import KEPT, SHUFFLED, kept_photo
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import doubts, fruit, grades, photos
-from punnet.db.visibility import short_of_second_opinion
+from punnet.db.visibility import Viewer, awaits_blind_answer
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.views.fruit import FruitView, fruit_views
 from punnet.platform.workspace import Workspace, cache
@@ -53,7 +53,7 @@ class Lookalikes:
 
 
 class ReviewAids:
-    """Each loads a network on first use, and none is given for a held-out fruit."""
+    """Each loads a network on first use, and none is given for a fruit that is judged blind."""
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
@@ -61,9 +61,9 @@ class ReviewAids:
         self._features: FruitFeatures | None = None
         self._tried: set[int] = set()
 
-    def probabilities(self, fruit_id: int) -> dict[str, dict[str, float]]:
+    def probabilities(self, viewer: str, fruit_id: int) -> dict[str, dict[str, float]]:
         """What the graders in use say now, for a fruit that no scoring run has seen."""
-        view, folders = self._view(fruit_id), Registry(self._space).current_folders()
+        view, folders = self._view(viewer, fruit_id), Registry(self._space).current_folders()
         graders = tuple((name, folder) for name, folder in folders.items() if name != DETECTOR)
         if not graders:
             return {}
@@ -75,11 +75,11 @@ class ReviewAids:
             for name, said in scorer.grade(self._file(view), [view.xyxy]).items()
         }
 
-    def heat_map(self, fruit_id: int, attribute: str) -> bytes:
+    def heat_map(self, viewer: str, fruit_id: int, attribute: str) -> bytes:
         """A JPEG of the grader's crop, with Grad-CAM for its likeliest level."""
         from punnet.scoring.photo import OpenPhoto
 
-        view, model = self._view(fruit_id), Registry(self._space).current().get(attribute)
+        view, model = self._view(viewer, fruit_id), Registry(self._space).current().get(attribute)
         if model is None or attribute not in self._space.settings.attributes:
             raise PunnetError(f"No model grades {attribute} yet. Run `punnet train`.")
         photo, boxes = OpenPhoto(self._file(view)), np.array([view.xyxy])
@@ -89,11 +89,11 @@ class ReviewAids:
 
             return encode_jpeg(highlighted(shown, grad_cam(model.folder, seen)))
 
-    def lookalikes(self, fruit_id: int, attribute: str) -> Lookalikes:
+    def lookalikes(self, viewer: str, fruit_id: int, attribute: str) -> Lookalikes:
         """Fruit of other training photos that look like this one and have an undoubted answer."""
         from punnet.platform.live.features import FruitFeatures
 
-        view, undoubted = self._view(fruit_id), self._undoubted(attribute)
+        view, undoubted = self._view(viewer, fruit_id), self._undoubted(attribute)
         with self._space.db.read() as db:
             has_some = undoubted.where(fruit.c.photo_id == photos.c.id).exists()
             some = select(photos.c.id).where(KEPT, photos.c.split == "train", has_some)
@@ -138,19 +138,22 @@ class ReviewAids:
             .join(grades)
             .where(unindexed(grades.c.attribute) == attribute, unindexed(grades.c.level) != "")
             .where(fruit.c.state == "confirmed", ~suspected.exists())
-            .where(~short_of_second_opinion(self._space.settings.team))
+            .where(~awaits_blind_answer(self._space.settings.team))
         )
 
     def _file(self, view: FruitView) -> Path:
         with self._space.db.read() as db:
             return self._space.store.path(kept_photo(db, view.photo).file)
 
-    def _view(self, fruit_id: int) -> FruitView:
+    def _view(self, viewer: str, fruit_id: int) -> FruitView:
         with self._space.db.read() as db:
-            views = fruit_views(db, [fruit_id])
+            who = Viewer.named(db, self._space.settings, viewer)
+            views = fruit_views(db, [fruit_id], who)
             if not views:
                 raise PunnetError(f"There is no fruit {fruit_id} in this project.")
             kept_photo(db, views[0].photo)
+            if who.blind_questions(db, fruit.c.id == fruit_id):
+                raise PunnetError("This fruit is judged blind. Give your own answer first.")
         if views[0].held_out:
             raise PunnetError("This photo is held out to test models, so they give no help on it.")
         return views[0]

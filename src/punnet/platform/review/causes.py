@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,34 +34,43 @@ from punnet.core.review_reasons import (
 )
 from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR
-from punnet.core.settings import Settings
 from punnet.db.batches import is_reverted
 from punnet.db.grades import IS_ANSWERED, standing_ruling
 from punnet.db.photos import KEPT
 from punnet.db.revisions import EDGES
-from punnet.db.settlements import is_settled
+from punnet.db.settlements import IS_LATEST, is_settled
 from punnet.db.sql import among, unindexed
-from punnet.db.tables import doubts, fruit, grades, labels, photo_doubts, photos
-from punnet.db.visibility import IS_HELD_OUT
+from punnet.db.tables import doubts, fruit, grades, labels, photo_doubts, photos, settlements
+from punnet.db.visibility import IN_PLAY, IS_HELD_OUT
 from punnet.platform.review.call_conflicts import Conflicts
 
-_IN_PLAY = ("confirmed", "unconfirmed")
 # Above any doubt's weight. The gate accepting what a person would not is the costliest mistake.
 _UNSAFE_ACCEPTANCE, _CONTRADICTION = 4.0, 3.0
 _SAME_EDGES = 0.01
 _COUNT = bindparam("count", type_=Integer)
+_PHOTO_PREFIX = "photo:"
 
 Causes = Select[*tuple[Any, ...]]
+# A fruit's id, or a text such as "photo:12" for a whole photo.
+ItemId = int | str
+
+
+def photo_item(photo_id: int) -> str:
+    return f"{_PHOTO_PREFIX}{photo_id}"
+
+
+def photo_of(item: str) -> int:
+    return int(item.removeprefix(_PHOTO_PREFIX))
 
 
 @dataclass(frozen=True, slots=True)
 class Cause:
-    """Why an item is queued. `item` is a fruit's id, or minus a photo's for a whole photo.
+    """Why an item is queued.
 
     A `Settle` of the `subject` passes `basis` on, and holds for as long as that is the evidence.
     """
 
-    item: int
+    item: ItemId
     reason: str
     subject: str
     weight: float
@@ -71,45 +81,49 @@ class Cause:
 class OpenCauses:
     """Building these queries takes longer than running them, so keep one."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, questions: Collection[str]) -> None:
         contradicted = [
             _against_gate("accepted", _UNSAFE_ACCEPTANCE),
             _against_gate("refused", _CONTRADICTION),
-            _disputes(settings),
+            _objections(),
+            _disputes(questions),
         ]
-        doubted = [open_doubts(settings), unfamiliar_photos()]
+        doubted = [open_doubts(questions), unfamiliar_photos()]
         self._all = [*contradicted, *doubted]
         self._count = select(func.count()).select_from(union(*map(_items, self._all)).subquery())
         self._first = [_items(query).distinct().limit(_COUNT) for query in contradicted]
         self._heaviest = [_heaviest(query) for query in doubted]
-        by_fruit = [*contradicted[:2], _disputes(settings, indexed=False), *doubted]
+        by_fruit = [*contradicted[:-1], _disputes(questions, indexed=False), *doubted]
         self._of = [q.where(among(q.selected_columns.item, bindparam("items"))) for q in by_fruit]
 
     def count(self, db: Connection, conflicts: Conflicts) -> int:
         return db.execute(self._count, _given(conflicts)).scalar_one()
 
-    def first(self, db: Connection, conflicts: Conflicts, count: int) -> list[int]:
+    def first(self, db: Connection, conflicts: Conflicts, count: int) -> list[ItemId]:
         """The `count` most pressing items, found without reading the others."""
-        items: list[int] = []
+        items: list[ItemId] = []
         given = _given(conflicts) | {"count": count}
         for query in self._first:
             if len(set(items)) < count:
                 items += db.scalars(query, given)
         if len(set(items)) < count:
             rows = [row for query in self._heaviest for row in db.execute(query, given)]
-            items += [item for item, _ in sorted(rows, key=lambda row: (-row[1], row[0]))]
+            items += [item for item, _ in sorted(rows, key=lambda row: _urgency(*row))]
         return list(dict.fromkeys(items))[:count]
 
-    def of(self, db: Connection, conflicts: Conflicts, items: list[int]) -> dict[int, list[Cause]]:
-        own = Conflicts(*(list(set(items).intersection(side)) for side in conflicts))
+    def of(
+        self, db: Connection, conflicts: Conflicts, items: list[ItemId]
+    ) -> dict[ItemId, list[Cause]]:
+        wanted = set(items)
+        own = Conflicts(*([one for one in side if one in wanted] for side in conflicts))
         return _by_item(db, self._of, _given(own) | {"items": json.dumps(items)})
 
-    def all(self, db: Connection, conflicts: Conflicts) -> dict[int, list[Cause]]:
+    def all(self, db: Connection, conflicts: Conflicts) -> dict[ItemId, list[Cause]]:
         """By item, the most pressing first."""
         return _by_item(db, self._all, _given(conflicts))
 
 
-def open_doubts(settings: Settings) -> Causes:
+def open_doubts(questions: Collection[str]) -> Causes:
     subject, evidence = doubts.c.subject, doubts.c.evidence
     question = (grades.c.fruit_id == doubts.c.fruit_id) & (grades.c.attribute == subject)
     basis = func.coalesce(evidence["basis"].as_string(), evidence["text"].as_string(), "")
@@ -133,39 +147,51 @@ def open_doubts(settings: Settings) -> Causes:
         .join_from(doubts, fruit)
         .join(photos)
         .outerjoin(grades, question)
-        .where(KEPT, fruit.c.state.in_(_IN_PLAY), ~IS_HELD_OUT | needs_no_model, still_open)
-        .where(subject.in_([*settings.questions, DETECTOR, BOX, THINNING]))
+        .where(KEPT, IN_PLAY, ~IS_HELD_OUT | needs_no_model, still_open)
+        .where(subject.in_([*questions, DETECTOR, BOX, THINNING]))
     )
 
 
 def unfamiliar_photos() -> Causes:
     own = photo_doubts.c
+    item = literal(_PHOTO_PREFIX).concat(own.photo_id)
     return (
-        _causes(-own.photo_id, literal(UNFAMILIAR), literal(PHOTO), own.weight, own.evidence)
+        _causes(item, literal(UNFAMILIAR), literal(PHOTO), own.weight, own.evidence)
         # Start from the few doubts, and not from every photo.
         .join_from(photo_doubts, photos, photos.c.id == unindexed(own.photo_id))
         .where(KEPT, ~IS_HELD_OUT, ~photos.c.complete, ~is_settled(photos.c.id, None, PHOTO, ""))
     )
 
 
-def _disputes(settings: Settings, *, indexed: bool = True) -> Causes:
+def _disputes(questions: Collection[str], *, indexed: bool = True) -> Causes:
     """`indexed` starts from the index of disputes, which is slower for a few known fruit."""
     disputed = (
         grades.c.disputed if indexed else unindexed(type_coerce(grades.c.disputed, Integer)) == 1
     )
-    asked = unindexed(grades.c.attribute).in_(list(settings.questions))
+    asked = unindexed(grades.c.attribute).in_(list(questions))
     return (
         _causes(grades.c.fruit_id, literal(DISAGREE), grades.c.attribute, literal(_CONTRADICTION))
         .join_from(grades, fruit)
         .join(photos)
-        .where(disputed, asked, KEPT, fruit.c.state.in_(_IN_PLAY))
+        .where(disputed, asked, KEPT, IN_PLAY)
+    )
+
+
+def _objections() -> Causes:
+    """Where somebody disagrees with a ruling, or with others, on whether this is a fruit."""
+    own = settlements.c
+    text = type_coerce(func.json_object("text", own.basis), JSON)
+    return (
+        _causes(own.fruit_id, literal(DISAGREE), own.subject, literal(_CONTRADICTION), text)
+        .join_from(settlements, photos, photos.c.id == unindexed(own.photo_id))
+        .where(own.subject == DETECTOR, ~own.settled, IS_LATEST, KEPT)
     )
 
 
 def _against_gate(side: str, weight: float) -> Causes:
     query = _causes(fruit.c.id, literal(AGAINST_GATE), literal(CALL), literal(weight))
     own = among(fruit.c.id, bindparam(side))
-    return query.join_from(fruit, photos).where(own, KEPT, fruit.c.state.in_(_IN_PLAY))
+    return query.join_from(fruit, photos).where(own, KEPT, IN_PLAY)
 
 
 def _causes(
@@ -186,15 +212,19 @@ def _heaviest(query: Causes) -> Causes:
     return heaviest.order_by(weight.desc(), item).limit(_COUNT)
 
 
+def _urgency(item: ItemId, weight: float) -> tuple[float, bool, ItemId]:
+    return -weight, isinstance(item, str), item
+
+
 def _given(conflicts: Conflicts) -> dict[str, Any]:
     return {side: json.dumps(ids) for side, ids in conflicts._asdict().items()}
 
 
 def _by_item(
     db: Connection, queries: list[Causes], given: dict[str, Any]
-) -> dict[int, list[Cause]]:
+) -> dict[ItemId, list[Cause]]:
     causes = [Cause(*row) for query in queries for row in db.execute(query, given)]
     by_item = defaultdict(list)
-    for cause in sorted(causes, key=lambda cause: (-cause.weight, cause.item)):
+    for cause in sorted(causes, key=lambda cause: _urgency(cause.item, cause.weight)):
         by_item[cause.item].append(cause)
     return dict(by_item)

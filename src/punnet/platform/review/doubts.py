@@ -2,6 +2,7 @@
 
 import heapq
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,24 +19,26 @@ from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.batches import author_id, open_batch
 from punnet.db.doubts import add_doubt, add_photo_doubt, drop_photo_doubt, keep_only_unsure
-from punnet.db.photos import leave_pool
+from punnet.db.photos import place_scene, reserved_scenes
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of
 from punnet.db.settlements import is_settled
 from punnet.db.tables import fruit, grades, photo_doubts, photos, predictions
+from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.copies.likeness import look_of
 from punnet.decision.doubt import audit_draw, doubts_about, within_budget
 from punnet.decision.familiarity import Values
 from punnet.platform.modelling.runs import Prediction
 from punnet.platform.photos.intake import Intake
-from punnet.platform.review.backlog import backlog, make_room
+from punnet.platform.review.backlog import Weights, backlog, make_room
+from punnet.platform.review.causes import ItemId, photo_item
 from punnet.platform.review.familiarity import Familiarity, thumbnail_of
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import transaction
 
 _ADMITTED_AT_ONCE = 12
 _PHOTO = select(
-    *photos.c["split", "removed", "complete"],
+    *photos.c["split", "scene", "removed", "complete"],
     is_settled(photos.c.id, None, PHOTO, "").label("dismissed"),
     photos.c.id.in_(select(photo_doubts.c.photo_id)).label("doubted"),
 ).where(photos.c.id == bindparam("photo"))
@@ -75,6 +78,8 @@ class _Doubted:
 class DoubtQueuer:
     """Call `consider` for each scored photo, then `finish`.
 
+    A queued photo goes to train, so none is queued that is held out or reserved for val or test.
+
     A caller that passes only some predictions says `why` they matter, in a sentence for the
     reviewer. Only their uncertainty is then queued, since an audit of them would be no fair sample.
     """
@@ -86,6 +91,8 @@ class DoubtQueuer:
         self._familiarity = Familiarity(space) if self._limits.budget and not why else None
         self._heaviest: dict[str, list[tuple[float, int, _Doubted, Sighting]]] = defaultdict(list)
         self._considered = 0
+        with space.db.read() as db:
+            self._reserved = reserved_scenes(db, space.settings.splits)
         self.problems: list[Problem] = []
         self.queued = 0
 
@@ -103,7 +110,7 @@ class DoubtQueuer:
         """Weigh a photo and its predictions, and drop the older doubts that no longer hold."""
         photo_id = photo.photo_id
         row = db.execute(_PHOTO, {"photo": photo_id}).one()
-        if row.removed or row.split in HELD_OUT:
+        if row.removed or row.split in HELD_OUT or row.scene in self._reserved:
             return
         doubted = self._about_fruit(db, photo_id, photo, found)
         if self._familiarity and not (row.complete or row.dismissed):
@@ -140,12 +147,18 @@ class DoubtQueuer:
                 copied.append((source, copy))
         for turn in chunked(copied, _ADMITTED_AT_ONCE):
             with transaction(self._space, dry_run=False) as db:
-                turn = [(one, copy) for one, copy in turn if not intake.shows_held_out(db, copy)]
-                admitted = intake.admit(db, [copy for _, copy in turn], [None] * len(turn))
+                # Asked before new photos arrive, as a model picked those and they can't be in it.
+                reserved = reserved_scenes(db, self._space.settings.splits)
+                free = [
+                    (source, copy)
+                    for source, copy in turn
+                    if _may_train(db, intake.scenes_of(db, copy), source.photo_id, reserved)
+                ]
+                admitted = intake.admit(db, [copy for _, copy in free], [None] * len(free))
                 author = author_id(db, f"model {detector}", "model")
-                for (source, _), photo in zip(turn, admitted, strict=True):
-                    unchanged = photo.id == source.photo_id and not photo.removed
-                    if unchanged and leave_pool(db, photo.id, None) not in HELD_OUT:
+                for (source, _), photo in zip(free, admitted, strict=True):
+                    if photo.id == source.photo_id and not photo.removed:
+                        place_scene(db, photo.id, "train", "picked")
                         self._queue(db, author, photo.id, by_photo[source])
 
     def _about_fruit(
@@ -171,9 +184,9 @@ class DoubtQueuer:
                 doubted.append(_Doubted(AUDIT, {CALL: drawn[place]}, one))
         return doubted
 
-    def _chosen(self, waiting: dict[str, dict[int, float]]) -> dict[Sighting, list[_Doubted]]:
+    def _chosen(self, waiting: Weights) -> dict[Sighting, list[_Doubted]]:
         """What outweighs enough of the items that earlier runs left `waiting`, by photo."""
-        weights: dict[str, dict[Any, float]] = {r: dict(own) for r, own in waiting.items()}
+        weights: Weights = {r: dict(own) for r, own in waiting.items()}
         entries = [entry for heap in self._heaviest.values() for entry in heap]
         keyed = [(_item(one, source), one, source) for *_, one, source in entries]
         for item, one, _ in keyed:
@@ -210,10 +223,18 @@ class DoubtQueuer:
         self.queued += len(items)
 
 
-def _item(doubted: _Doubted, source: Sighting) -> int | str:
+def _may_train(db: Connection, scenes: set[int], photo_id: int, reserved: Collection[int]) -> bool:
+    """Whether this photo, and the `scenes` that it would join, are free to go to train."""
+    tied = select(photos.c.scene, IS_HELD_OUT).where(
+        photos.c.scene.in_(scenes) | (photos.c.id == photo_id)
+    )
+    return not any(held_out or scene in reserved for scene, held_out in db.execute(tied.distinct()))
+
+
+def _item(doubted: _Doubted, source: Sighting) -> ItemId:
     """Its id in the queue, or a stand-in while it has none."""
     if doubted.prediction is None:
-        return -source.photo_id
+        return photo_item(source.photo_id)
     return doubted.prediction.fruit_id or f"prediction {doubted.prediction.id}"
 
 

@@ -1,10 +1,10 @@
 """A queued fruit or photo with the evidence that a reviewer may see."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, select
 
 from punnet.core.boxes import Box, iou
 from punnet.core.review_reasons import AUDIT
@@ -15,7 +15,7 @@ from punnet.db.tables import authors, batches, fruit, grades, labels
 from punnet.db.visibility import Viewer
 from punnet.decision.harvest.gate import Condition, HarvestGate, Verdict
 from punnet.platform.review.call_conflicts import PhotoCues, gate_call, photo_cues
-from punnet.platform.review.causes import Cause
+from punnet.platform.review.causes import Cause, ItemId, photo_of
 from punnet.platform.views.fruit import FruitView, fruit_views
 
 
@@ -29,11 +29,23 @@ class Answer:
     author: str
     author_kind: str
     source: str
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class WholePhoto:
+    """Takes a fruit's place in an item about a photo. `xyxy` is its frame."""
+
+    photo: int
+    photo_name: str
+    width: int
+    height: int
+    xyxy: Box
 
 
 @dataclass(frozen=True, slots=True)
 class ReviewItem:
-    """A queued fruit with its evidence. For a whole photo, `fruit` spans it and has a negative id.
+    """A queued fruit or photo with its evidence.
 
     While any question is listed in `blind`, the item holds no evidence: each is answered as a plain
     opinion, and the item then comes back if it has other causes.
@@ -43,7 +55,8 @@ class ReviewItem:
     touch it, and `iou` is its highest overlap with one.
     """
 
-    fruit: FruitView
+    id: ItemId
+    fruit: FruitView | WholePhoto
     causes: list[Cause]
     blind: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
@@ -56,45 +69,51 @@ class ReviewItem:
     others: list[Box] = field(default_factory=list)
 
 
-def item_views(db: Connection, items: Sequence[int]) -> list[FruitView]:
-    views = {view.id: view for view in fruit_views(db, [item for item in items if item > 0])}
-    return [views[item] if item > 0 else _whole_photo(db, -item) for item in items]
+def item_views(
+    db: Connection, items: Sequence[ItemId], viewer: Viewer | None
+) -> dict[ItemId, FruitView | WholePhoto]:
+    views = {view.id: view for view in fruit_views(db, _fruit_among(items), viewer)}
+    return {i: _whole_photo(db, photo_of(i)) if isinstance(i, str) else views[i] for i in items}
 
 
 def review_items(
-    db: Connection, gate: HarvestGate, viewer: int, causes: dict[int, list[Cause]]
+    db: Connection, gate: HarvestGate, viewer: Viewer, causes: dict[ItemId, list[Cause]]
 ) -> list[ReviewItem]:
-    views = item_views(db, list(causes))
-    photo_ids = {view.photo for view in views if view.id > 0}
+    views, fruit_ids = item_views(db, list(causes), viewer), _fruit_among(causes)
+    photo_ids = {views[one].photo for one in fruit_ids}
     judged = {one.photo.id: one for one in photo_cues(db, gate.settings, photo_ids)}
-    asked = Viewer(gate.settings, viewer).blind_questions(db, fruit.c.id.in_(list(causes)))
-    answers = _answers(db, list(causes))
+    asked, answers = viewer.blind_questions(db, fruit.c.id.in_(fruit_ids)), _answers(db, fruit_ids)
     items = []
-    for view in views:
-        audits = [cause for cause in causes[view.id] if cause.reason == AUDIT]
-        if blind := [name for name in gate.settings.questions if name in asked[view.id]]:
-            items.append(ReviewItem(replace(view, grades={}), audits, blind))
-        elif view.id < 0:
+    for key, view in views.items():
+        if isinstance(view, WholePhoto):
             found = latest_predictions(db, kept_photo(db, view.photo), []).unmatched
-            items.append(ReviewItem(view, causes[view.id], others=[box_of(row) for row in found]))
-        else:
-            item = ReviewItem(view, causes[view.id], answers=answers[view.id])
-            items.append(_with_gate(item, gate, judged[view.photo]))
+            items.append(ReviewItem(key, view, causes[key], others=[box_of(row) for row in found]))
+        elif blind := [name for name in gate.settings.questions if name in asked[view.id]]:
+            audits = [cause for cause in causes[key] if cause.reason == AUDIT]
+            items.append(ReviewItem(key, replace(view, grades={}), audits, blind))
+        elif view.id in judged[view.photo].fruit_ids:
+            item = ReviewItem(key, view, causes[key], answers=answers[view.id])
+            items.append(_with_gate(item, view, gate, judged[view.photo]))
+        else:  # It was ruled not a fruit, and somebody objects.
+            items.append(ReviewItem(key, view, causes[key]))
     return items
 
 
-def _whole_photo(db: Connection, photo_id: int) -> FruitView:
+def _fruit_among(items: Iterable[ItemId]) -> list[int]:
+    return [item for item in items if isinstance(item, int)]
+
+
+def _whole_photo(db: Connection, photo_id: int) -> WholePhoto:
     photo = kept_photo(db, photo_id)
-    frame = (0, 0, photo.width, photo.height)
-    place = (photo.id, photo.name, photo.width, photo.height)
-    return FruitView(-photo.id, None, *place, False, frame, "unconfirmed", {}, "", None, None)
+    size = photo.width, photo.height
+    return WholePhoto(photo.id, photo.name, *size, (0, 0, *size))
 
 
 def _answers(db: Connection, ids: list[int]) -> dict[int, list[Answer]]:
     standing = db.scalars(select(grades.c.standing).where(grades.c.fruit_id.in_(ids)))
     query = (
         select(*labels.c["fruit_id", "id", "attribute", "level"], *authors.c["name", "kind"])
-        .add_columns(labels.c.source)
+        .add_columns(labels.c.source, case((labels.c.source != "import", batches.c.note), else_=""))
         .join_from(labels, batches)
         .join(authors)
         .where(labels.c.id.in_([entry for entries in standing for entry in entries]))
@@ -105,11 +124,13 @@ def _answers(db: Connection, ids: list[int]) -> dict[int, list[Answer]]:
     return answers
 
 
-def _with_gate(item: ReviewItem, gate: HarvestGate, photo: PhotoCues) -> ReviewItem:
-    row = photo.fruit_ids.index(item.fruit.id)
-    cues, prediction = photo.cues[[row]], photo.predicted.get(item.fruit.id)
+def _with_gate(
+    item: ReviewItem, view: FruitView, gate: HarvestGate, photo: PhotoCues
+) -> ReviewItem:
+    row = photo.fruit_ids.index(view.id)
+    cues, prediction = photo.cues[[row]], photo.predicted.get(view.id)
     (verdict,) = gate.verdicts(cues)
-    touching = iou(item.fruit.xyxy, photo.boxes)[0] > 0
+    touching = iou(view.xyxy, photo.boxes)[0] > 0
     return replace(
         item,
         confidence=prediction.confidence if prediction else None,

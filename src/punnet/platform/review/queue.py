@@ -1,7 +1,7 @@
 """The review queue: one list of fruit and photos, whatever the reasons."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from more_itertools import chunked
@@ -15,9 +15,10 @@ from punnet.db.grades import standing_ruling
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
+from punnet.db.visibility import Viewer
 from punnet.platform.review.aids import ReviewAids
 from punnet.platform.review.call_conflicts import CallConflicts
-from punnet.platform.review.causes import OpenCauses
+from punnet.platform.review.causes import ItemId, OpenCauses, photo_item, photo_of
 from punnet.platform.review.items import ReviewItem, item_views, review_items
 from punnet.platform.views.table import as_table, identity
 from punnet.platform.workspace import Workspace
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
     from punnet.platform.review.suspects import SuspectReport
 
-_TASK = "review"
+_FRUIT_TASK, _PHOTO_TASK = "review", "review-photo"
 _ROWS_AT_ONCE = 5_000
 
 
@@ -51,29 +52,33 @@ class ReviewQueue:
         with self._space.db.read() as db:
             queue = self._causes.all(db, conflicts)
             rows = [
-                identity(view.photo_name, view.xyxy, view.id if view.id > 0 else None)
-                | {"reason": ";".join(dict.fromkeys(cause.reason for cause in queue[view.id]))}
-                | {"subject": ";".join(cause.subject for cause in queue[view.id])}
+                identity(view.photo_name, view.xyxy, item if isinstance(item, int) else None)
+                | {"reason": ";".join(dict.fromkeys(cause.reason for cause in queue[item]))}
+                | {"subject": ";".join(cause.subject for cause in queue[item])}
                 for items in chunked(queue, _ROWS_AT_ONCE)
-                for view in item_views(db, items)
+                for item, view in item_views(db, items, None).items()
             ]
         return as_table(rows, ["reason", "subject"])
 
-    def take(self, author: str, count: int, keep: Sequence[int] = ()) -> list[ReviewItem]:
+    def take(self, author: str, count: int, keep: Sequence[ItemId] = ()) -> list[ReviewItem]:
         """Lease the `count` most pressing items, besides those in `keep`."""
         conflicts = self._conflicts.current()
         with self._space.db.write() as db:
             who = author_id(db, author)
-            others = leases.holders(db, _TASK, who).keys()
+            others: set[ItemId] = {*leases.holders(db, _FRUIT_TASK, who)}
+            others.update(map(photo_item, leases.holders(db, _PHOTO_TASK, who)))
             taken = others | set(keep)
             first = self._causes.first(db, conflicts, count + len(taken)) if count else []
             ids = [item for item in first if item not in taken][:count]
-            held = [*(taken - others), *ids]
-            leases.hold(db, _TASK, held, who, self._space.settings.team.lease_minutes)
+            held, minutes = [*(taken - others), *ids], self._space.settings.team.lease_minutes
+            photo_ids = [photo_of(item) for item in held if isinstance(item, str)]
+            leases.hold(db, _FRUIT_TASK, [i for i in held if isinstance(i, int)], who, minutes)
+            leases.hold(db, _PHOTO_TASK, photo_ids, who, minutes)
         with self._space.db.read() as db:
             still_open = self._causes.of(db, conflicts, ids)
             in_order = {item: still_open[item] for item in ids if item in still_open}
-            return review_items(db, self._space.gate(db), who, in_order)
+            gate = self._space.gate(db)
+            return review_items(db, gate, Viewer(gate.settings, who), in_order)
 
     def find_suspects(self, on_progress: OnProgress = quietly) -> "SuspectReport":
         """Queue the grades and boxes that models most doubt, in place of the last search's."""
@@ -107,6 +112,9 @@ class ReviewQueue:
             ]
         return as_table(rows, ["call", "gate", "reviewer", "note"])
 
-    @cached_property
+    @property
     def _causes(self) -> OpenCauses:
-        return OpenCauses(self._space.settings)
+        return _open_causes(tuple(self._space.settings.questions))
+
+
+_open_causes = lru_cache(maxsize=4)(OpenCauses)

@@ -79,7 +79,7 @@ class _Said(NamedTuple):
 
 
 class _Compared(NamedTuple):
-    """Each author's last word on one question about one fruit, and the last ruling's level."""
+    """Each author's first answer to one question about one fruit, and the last ruling's level."""
 
     question: str
     said: tuple[_Said, ...]
@@ -163,15 +163,17 @@ def _compared(
     for (photo_id, _, name), own in found:
         rows = {row.id: row for row in own}
         said: dict[int, _Said] = {}
-        ruled = None
+        ruled, answerers = None, set()
         for entry in not_undone([entry_of(row, retired) for row in rows.values()]):
             row, level = rows[entry.id], entry.level or ""
+            answerers.add(entry.author)
             if entry.ruling:
                 ruled = level if level in questions[name].ids else None
-            # A change of mind in sight of other people's answers doesn't rewrite what came first.
-            elif (alone := _alone(row, rows)) or row.author_id not in said:
-                suggested = retired.get((name, row.suggested), row.suggested)
-                said[row.author_id] = _Said(row.author_id, level, suggested, alone)
+                continue
+            suggested = retired.get((name, row.suggested), row.suggested)
+            # A change of mind counts only while no other answer or suggestion can have swayed it.
+            if entry.author not in said or (len(answerers) == 1 and not suggested):
+                said[entry.author] = _Said(entry.author, level, suggested, _alone(row, rows))
         valid = tuple(s for s in said.values() if s.level in questions[name].ids)
         yield photo_id, _Compared(name, valid, ruled)
 

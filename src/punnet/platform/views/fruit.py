@@ -1,21 +1,24 @@
-"""Fruit and photos as the pages show them, with what an edit of them must quote."""
+"""Fruit and photos as one person may see them, with what an edit of them must quote.
+
+Every view takes its viewer. None stands for the project's owner, who reads it from Python.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from punnet.core.boxes import Box
 from punnet.core.edits import FruitState
 from punnet.core.labelled import HELD_OUT, Split
-from punnet.core.settings import Team
 from punnet.db.photos import kept_photo
 from punnet.db.predictions import known_fruit, latest_predictions, likeliest
 from punnet.db.revisions import box_of
+from punnet.db.sql import among
 from punnet.db.tables import batches, fruit, grades, photos, revisions
-from punnet.db.visibility import withheld
+from punnet.db.visibility import Viewer
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,11 @@ class GradeView:
 
 @dataclass(frozen=True, slots=True)
 class FruitView:
-    """`box_parent` and `mask_parent` are the `parent` of the next revision of each."""
+    """`box_parent` and `mask_parent` are the `parent` of the next revision of each.
+
+    `grades` leaves out the answers that the viewer may not see. Nothing that a model says may be
+    shown with an `unaided` fruit.
+    """
 
     id: int
     key: str | None
@@ -41,6 +48,7 @@ class FruitView:
     width: int
     height: int
     held_out: bool
+    unaided: bool
     xyxy: Box
     state: FruitState
     grades: dict[str, GradeView]
@@ -68,34 +76,52 @@ class PhotoView:
     complete: bool
     fruit: list[FruitView]
     suggestions: list[SuggestedBox]
+    predicted_grades: dict[int, dict[str, str]]
 
 
-def fruit_views(db: Connection, ids: Sequence[int]) -> list[FruitView]:
+def fruit_views(
+    db: Connection, ids: Sequence[int], viewer: Viewer | None = None
+) -> list[FruitView]:
     """Those of these fruit that exist, in the order given, without their masks."""
-    among = fruit.c.id.in_(bindparam("ids", list(ids), expanding=True))
-    found = {view.id: view for view in _views(db, among, masks=False)}
+    found = {view.id: view for view in _views(db, among(fruit.c.id, ids), viewer, masks=False)}
     return [found[fruit_id] for fruit_id in ids if fruit_id in found]
 
 
-def photo_view(db: Connection, photo_id: int) -> PhotoView:
-    """A photo with every fruit that is not deleted, and the predictions that match none."""
+def photo_view(db: Connection, photo_id: int, viewer: Viewer | None = None) -> PhotoView:
+    """A photo with every fruit that is not deleted, and the latest predictions.
+
+    Those that match no fruit are `suggestions`. A viewer gets no model's box or grade outside
+    train, since a photo in the pool may yet be held out.
+    """
     photo = kept_photo(db, photo_id)
-    own = _views(db, (fruit.c.photo_id == photo_id) & (fruit.c.state != "deleted"), masks=True)
-    unmatched = latest_predictions(db, photo, known_fruit(db, photo_id)).unmatched
+    aided = viewer is None or photo.split == "train"
+    hidden_states = ("deleted",) if aided else ("deleted", "unconfirmed")
+    shown = (fruit.c.photo_id == photo_id) & fruit.c.state.not_in(hidden_states)
+    own = _views(db, shown, viewer, masks=True)
+    by_fruit, unmatched = (
+        latest_predictions(db, photo, known_fruit(db, photo_id)) if aided else ({}, [])
+    )
     suggestions = [
         SuggestedBox(row.id, box_of(row), row.confidence, likeliest(row.probabilities))
         for row in ([] if photo.complete else unmatched)
     ]
+    predicted = {
+        one.id: likeliest(by_fruit[one.id].probabilities)
+        for one in own
+        if one.id in by_fruit and not one.unaided
+    }
     place = (photo.id, photo.name, photo.hash, photo.width, photo.height)
-    return PhotoView(*place, photo.split, photo.complete, own, suggestions)
+    return PhotoView(*place, photo.split, photo.complete, own, suggestions, predicted)
 
 
-def _views(db: Connection, where: ColumnElement[bool], masks: bool) -> list[FruitView]:
+def _views(
+    db: Connection, where: ColumnElement[bool], viewer: Viewer | None, masks: bool
+) -> list[FruitView]:
+    answers = select(grades).join(fruit).where(where)
+    unaided = viewer.unaided(db, where) if viewer else ()
     graded: dict[int, dict[str, GradeView]] = defaultdict(dict)
-    for row in db.execute(select(grades).join(fruit).where(where)):
-        if row.standing:
-            # The sides of a dispute aren't shown, so an answer given here settles nothing.
-            seen = () if row.disputed else tuple(row.standing)
+    for row in db.execute(answers.where(~viewer.may_not_see) if viewer else answers):
+        if seen := tuple(row.standing):
             graded[row.fruit_id][row.attribute] = GradeView(row.level, row.disputed, seen)
     # SQLite takes the other columns from the row that holds the maximum.
     newest = (
@@ -122,6 +148,7 @@ def _views(db: Connection, where: ColumnElement[bool], masks: bool) -> list[Frui
             width=row.width,
             height=row.height,
             held_out=row.split in HELD_OUT,
+            unaided=row.split in HELD_OUT or row.id in unaided,
             xyxy=box_of(row),
             state=row.state,
             grades=graded[row.id],
@@ -131,12 +158,3 @@ def _views(db: Connection, where: ColumnElement[bool], masks: bool) -> list[Frui
         )
         for row in db.execute(query.where(where).order_by(fruit.c.id))
     ]
-
-
-def hide_first_opinions(
-    db: Connection, team: Team, viewer: int | None, views: Sequence[FruitView]
-) -> None:
-    hidden = withheld(db, team, viewer, fruit.c.id.in_([view.id for view in views]))
-    for view in views:
-        for attribute in hidden[view.id]:
-            view.grades.pop(attribute, None)

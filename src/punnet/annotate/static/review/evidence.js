@@ -6,7 +6,12 @@ import { h } from "../dom.js";
 import { levelName, levelsOf, swatch, titleOf } from "../levels.js";
 import { modelLevel, subjectOf, suspicionsOf } from "./steps.js";
 
-const SOURCES = { accepted: "accepted a suggestion", import: "imported", ruling: "ruling" };
+const SOURCES = {
+  accepted: "accepted a suggestion",
+  afterthought: "after the dispute",
+  import: "imported",
+  ruling: "ruling",
+};
 
 export const section = (title, ...content) => h("section", {}, h("h3", {}, title), content);
 export const faint = (text) => h("span", { class: "pn-faint" }, text);
@@ -22,8 +27,8 @@ function answers(item) {
   const rows = known
     .sort((a, b) => asked(b) - asked(a) || a.attribute.localeCompare(b.attribute))
     .map((answer) => {
-      const { attribute, level, author, author_kind: kind, source } = answer;
-      const notes = [kind === "model" && "a model", SOURCES[source]].filter(Boolean).join(", ");
+      const { attribute, level, author, author_kind: kind, source, note } = answer;
+      const notes = [kind === "model" && "a model", SOURCES[source], note].filter(Boolean).join(", ");
       const who = [kind === "unknown" ? "Unknown author" : author, notes && faint(` (${notes})`)];
       const cells = [titleOf(attribute), levelName(attribute, level), who];
       return row(cells, { class: asked(answer) && "asked" });

@@ -104,7 +104,7 @@ class ReviewScreen {
     const { fruit } = item;
     const note = this.#note.value.trim();
     // A blind answer is one more opinion. As a ruling it would outrank answers that it never saw.
-    const extra = isBlind(item) ? { note } : { ruling: true, finding, note };
+    const extra = isBlind(item) && then !== "close" ? { note } : { ruling: true, finding, note };
     if (then === "plan") return goTo("thin", { photo: fruit.photo, fruit: fruit.id });
     if (then === "edit") {
       if (changes) outbox.save(changes, extra);

@@ -52,7 +52,7 @@ export const marksOf = (item) => [
 /** Why a question is asked with nothing to go by but the photo. */
 export function explainBlind(item) {
   const why = !causesOf(item, subjectOf(item)).length
-    ? "This fruit is graded twice, and needs your own answer before you see the first."
+    ? "This fruit is graded twice, and needs your own answer before you see any other."
     : item.fruit.held_out
       ? "An audit: drawn at random from the held-out photos, for a certificate."
       : "An audit: drawn at random from the scored fruit, to check the gate.";
