@@ -10,6 +10,7 @@ from punnet.cli import (
     ablations,
     data,
     decisions,
+    doctor,
     duplicates,
     jobs,
     learning,
@@ -20,13 +21,14 @@ from punnet.cli import (
     thinning,
     upkeep,
     users,
+    weights,
 )
 from punnet.cli.console import err
 from punnet.core.errors import PunnetError
 
 _GROUPS = (
     *(serving, data, duplicates, learning, models, ablations, scoring, decisions, thinning, review),
-    *(jobs, users, upkeep),
+    *(jobs, users, upkeep, weights, doctor),
 )
 
 app = typer.Typer(
