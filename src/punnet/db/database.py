@@ -16,7 +16,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.files import staged_file
 from punnet.db.disks import network_disk
 
-FORMAT = "0007"
+FORMAT = "0005"
 BACKUPS = "backups"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 

@@ -1,4 +1,4 @@
-"""Records which reverts have not reached every photo yet."""
+"""Records unfinished reverts, the batches of one import, and the inputs that a run left out."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -33,3 +33,6 @@ def upgrade() -> None:
         sa.Column("batch_id", sa.Integer(), sa.ForeignKey("batches.id"), primary_key=True),
     )
     op.execute(f"INSERT INTO unfinished_reverts {_HALF_DONE_REVERTS}")
+    op.add_column("batches", sa.Column("part_of", sa.Integer()))
+    op.execute("CREATE INDEX ix_batches_part ON batches (part_of) WHERE part_of IS NOT NULL")
+    op.add_column("scorings", sa.Column("problems", sa.JSON(), nullable=False, server_default="[]"))
