@@ -73,7 +73,7 @@ class Visitor:
         self._change = {"kind": "grade", "fruit": fruit, "attribute": "occlusion", "level": "1"}
         if self._saves % 3 == 0:
             with self._project.space.db.read() as db:
-                (view,) = fruit_views(db, [fruit])
+                (view,) = fruit_views(db, [fruit], None)
             box = [edge + 0.01 for edge in view.xyxy]
             self._change = {"kind": "box", "fruit": fruit, "value": box, "parent": view.box_parent}
 

@@ -95,7 +95,7 @@ export class Server {
     const file = { id, name: `${id}.jpg`, hash: "", width: 800, height: 600 };
     const labels = { complete: false, fruit: [], suggestions: [], ...this.photos[id] };
     return {
-      photo: { ...file, split: "train", ...labels },
+      photo: { ...file, split: "train", predicted_grades: {}, ...labels },
       suggested_grades: {},
       suggested_masks: {},
       holder: null,
@@ -115,5 +115,5 @@ export class Server {
 export function fruit(id, xyxy, parent = "import") {
   const place = { photo: 1, photo_name: "1.jpg", width: 800, height: 600, held_out: false };
   const labels = { grades: {}, mask: null, mask_parent: null, box_parent: parent };
-  return { id, key: null, xyxy, state: "confirmed", ...place, ...labels };
+  return { id, key: null, xyxy, state: "confirmed", unaided: false, ...place, ...labels };
 }

@@ -18,7 +18,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from punnet import AddFruit, Grade, Project, SetComplete, SetState, Target
+from punnet import AddFruit, Grade, SetComplete, SetState, Target
 from tests.exact_models import CELL, colour_grader
 from tests.judged_project import CELLS, draw_photos, judged_project, use
 from tests.projects import save

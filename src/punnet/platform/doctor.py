@@ -39,7 +39,7 @@ def examine(project: Path | None = None, on_progress: OnProgress = quietly) -> l
     """With a `project`, its settings and its disk are the ones examined."""
     if project and not (project / SETTINGS_FILE).is_file():
         raise PunnetError(f"{project} is not a Punnet project. Name one, or leave it out.")
-    settings = project and read_settings(project / SETTINGS_FILE)
+    settings = read_settings(project / SETTINGS_FILE) if project else None
     checks: dict[str, Callable[[], tuple[State, str]]] = {
         "versions": _versions,
         "computer": _computer,
@@ -48,7 +48,7 @@ def examine(project: Path | None = None, on_progress: OnProgress = quietly) -> l
         "weights": lambda: _weights(settings),
         "self-test": _export_and_score,
     }
-    findings = []
+    findings: list[Finding] = []
     for topic, check in checks.items():
         on_progress(Progress("Examining", len(findings), len(checks)))
         try:
@@ -110,4 +110,5 @@ def _export_and_score() -> tuple[State, str]:
     from punnet.models.self_check import export_and_score
 
     export_and_score()
-    return "ok", f"A tiny model was exported and scored a photo in {time.monotonic() - began:.0f} s."
+    seconds = time.monotonic() - began
+    return "ok", f"A tiny model was exported and scored a photo in {seconds:.0f} s."

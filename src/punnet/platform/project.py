@@ -133,7 +133,7 @@ class Project:
 
     def photo(self, photo_id: int) -> PhotoView:
         with self.space.db.read() as db:
-            return photo_view(db, photo_id)
+            return photo_view(db, photo_id, None)
 
     def save(self, author: str, edits: Sequence[Edit]) -> list[Outcome]:
         """Commit a person's edits in order. Safe to call again with the same edits."""

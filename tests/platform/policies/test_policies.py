@@ -21,7 +21,7 @@ def queued(project):
 
 def rule(project, fruit_id, level, gate="harvest"):
     with project.space.db.read() as db:
-        seen = fruit_views(db, [fruit_id])[0].grades["call"].seen
+        seen = fruit_views(db, [fruit_id], None)[0].grades["call"].seen
     ruling = Grade(fruit=fruit_id, attribute="call", level=level, suggested=gate, seen=seen)
     save(project, "Rita", ruling, ruling=True, finding="rule" if level != gate else None)
 

@@ -80,14 +80,14 @@ class PhotoView:
 
 
 def fruit_views(
-    db: Connection, ids: Sequence[int], viewer: Viewer | None = None
+    db: Connection, ids: Sequence[int], viewer: Viewer | None
 ) -> list[FruitView]:
     """Those of these fruit that exist, in the order given, without their masks."""
     found = {view.id: view for view in _views(db, among(fruit.c.id, ids), viewer, masks=False)}
     return [found[fruit_id] for fruit_id in ids if fruit_id in found]
 
 
-def photo_view(db: Connection, photo_id: int, viewer: Viewer | None = None) -> PhotoView:
+def photo_view(db: Connection, photo_id: int, viewer: Viewer | None) -> PhotoView:
     """A photo with every fruit that is not deleted, and the latest predictions.
 
     Those that match no fruit are `suggestions`. A viewer gets no model's box or grade outside
