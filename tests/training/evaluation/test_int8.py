@@ -7,7 +7,7 @@ from PIL import Image
 
 from punnet import PunnetError
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
-from punnet.core.scored import ModelCard
+from punnet.core.scored import ModelCard, write_card
 from punnet.core.settings.gate import Policy
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.models.export import export_openvino
@@ -16,7 +16,6 @@ from punnet.scoring.runtime import read_card
 from punnet.training import int8 as copying
 from punnet.training.evaluation import int8_agreement as precision
 from punnet.training.evaluation.int8_agreement import PrecisionCheck, agreement, run_pass
-from punnet.training.loop.plan import write_card
 from tests.exact_models import cell_detector, colour_grader, fixed_detector
 from tests.projects import box_photo, scene_project, write_scenes
 from tests.training.evaluation.test_evaluation import LEVELS, SETTINGS
