@@ -5,20 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from punnet.formats import (
-    coco,
-    cvat,
-    labelme,
-    labelstudio,
-    labelstudio_tasks,
-    table_dataset,
-    voc,
-    yolo,
-)
+from punnet.formats import yolo
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
+from punnet.formats.sheets import dataset as table_dataset
+from punnet.formats.tools import coco, cvat, labelme, labelstudio, labelstudio_tasks, voc
 
 Reader = Callable[[Source], Iterable[IncomingPhoto]]
 

@@ -22,9 +22,9 @@ from punnet.db.tables import fruit
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.classes import map_attributes
 from punnet.formats.files.source import Source, suffix
+from punnet.formats.sheets.dataset import LAYOUT_COLUMNS
 from punnet.formats.sheets.rows import Table, TableRow, is_table, read_table
 from punnet.formats.stamps import read_stamp
-from punnet.formats.table_dataset import LAYOUT_COLUMNS
 from punnet.platform.exchange.grade_merge import GradeMerge
 from punnet.platform.exchange.offers import answers, exported_grades
 from punnet.platform.exchange.report import ImportReport

@@ -1,0 +1,1 @@
+"""The label files of each outside tool."""
