@@ -79,9 +79,7 @@ class PhotoView:
     predicted_grades: dict[int, dict[str, str]]
 
 
-def fruit_views(
-    db: Connection, ids: Sequence[int], viewer: Viewer | None
-) -> list[FruitView]:
+def fruit_views(db: Connection, ids: Sequence[int], viewer: Viewer | None) -> list[FruitView]:
     """Those of these fruit that exist, in the order given, without their masks."""
     found = {view.id: view for view in _views(db, among(fruit.c.id, ids), viewer, masks=False)}
     return [found[fruit_id] for fruit_id in ids if fruit_id in found]
