@@ -14,6 +14,11 @@ HELD_OUT: tuple[Split, ...] = ("val", "test")
 MAX_FRUIT_PER_PHOTO = 5_000
 
 
+def whole_picture(width: int, height: int) -> Box:
+    """The box of a crop's one fruit."""
+    return (0.0, 0.0, float(width), float(height))
+
+
 @dataclass(frozen=True, slots=True)
 class LabelledFruit:
     """One fruit. `grades` maps an attribute to a level id and omits what is not known.
@@ -34,6 +39,8 @@ class LabelledPhoto:
 
     Only when it is `complete` does the absence of a box mean that no fruit is there. Photos that
     share a `group` show one scene. A `leaked` one shares its scene with another split.
+
+    A `crop` is a picture of one fruit, cut from a photo that we lack. It is never complete.
     """
 
     path: Path
@@ -46,6 +53,7 @@ class LabelledPhoto:
     group: str = ""
     hash: str = ""
     leaked: bool = False
+    crop: bool = False
 
 
 @dataclass(frozen=True, slots=True)

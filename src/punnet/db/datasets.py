@@ -79,7 +79,8 @@ def as_dataset(
             for fruit_id, xyxy, levels, mask in photo.fruit
         )
         place = (store.path(row.file), row.name, row.width, row.height)
-        return LabelledPhoto(*place, own, photo.complete, photo.split, str(photo.scene), row.hash)
+        marks = (photo.complete, photo.split, str(photo.scene), row.hash)
+        return LabelledPhoto(*place, own, *marks, crop=row.crop)
 
     return Dataset(dict(attributes), tuple(map(whole, labelled)))
 

@@ -23,11 +23,13 @@ from punnet.core.images import Frame
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.settings import Splits
 from punnet.db.sql import among, unindexed
-from punnet.db.tables import looks, photo_sources, photos, run_photos
+from punnet.db.tables import fruit, looks, photo_sources, photos, run_photos
 from punnet.db.tallies import POOL, photo_counts
 
 # The photos that are in the project, rather than only scored.
 KEPT = photos.c.file.is_not(None) & ~photos.c.removed
+# The photos in which there may be fruit yet to box.
+UNFINISHED = ~photos.c.complete & ~photos.c.crop
 # Two random but repeatable orders of photos, each from its own part of the content hash so that
 # they are independent. SQLite uses their indexes only if the numbers are in the statement's text.
 SHUFFLED = func.substr(photos.c.hash, literal_column("-8"))  # for samples
@@ -91,6 +93,20 @@ def keep_photos(db: Connection, placed: Mapping[int, tuple[str, int, Split | Non
     ]
     if rows:
         db.execute(_UPDATE, rows)
+
+
+def mark_crops(db: Connection, wanted: Mapping[int, bool]) -> set[int]:
+    """Say by id whether each photo is a crop, and return those that then are.
+
+    One that has fruit or is complete stays what it is, since its labels were made for that.
+    """
+    labelled = exists().where(fruit.c.photo_id == photos.c.id, fruit.c.state != "deleted")
+    found = db.execute(select(*photos.c["id", "crop"]).where(among(photos.c.id, wanted))).all()
+    crops = {row.id for row in found if row.crop}
+    if others := [row.id for row in found if row.crop != wanted[row.id]]:
+        free = update(photos).where(among(photos.c.id, others), ~photos.c.complete, ~labelled)
+        crops ^= set(db.scalars(free.values(crop=~photos.c.crop).returning(photos.c.id)))
+    return crops
 
 
 def note_import(db: Connection, photo_ids: Collection[int], batch: int) -> None:
@@ -183,8 +199,12 @@ def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> Non
 
 
 def places_owed(db: Connection, shares: Splits, *, with_pool: bool) -> dict[Split, int]:
-    """How far each held-out split is below its share of the photos, in the pool too or not."""
-    sizes = photo_counts(db).splits
+    """How far each held-out split is below its share of the photos, in the pool too or not.
+
+    Crops don't count, or they would take the places of the photos that test a detector.
+    """
+    counts = photo_counts(db)
+    sizes = {split: size - counts.crops[split] for split, size in counts.splits.items()}
     total = sum(size for split, size in sizes.items() if split != POOL or with_pool)
     return {s: max(0, int(total * getattr(shares, s)) - sizes.get(s, 0)) for s in HELD_OUT}
 

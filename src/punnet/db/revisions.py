@@ -26,6 +26,8 @@ _NEWEST = (
 _OF_FRUIT = _NEWEST.where(revisions.c.fruit_id == bindparam("fruit"))
 _OF_PHOTO = _NEWEST.where(revisions.c.photo_id == bindparam("photo"))
 _SET_FRUIT = update(fruit).where(fruit.c.id == bindparam("fruit"))
+# No history makes a crop complete, for a detector would learn that a fruit fills the picture.
+_WHOLE = update(photos).where(~photos.c.crop)
 
 
 def head(db: Connection, photo_id: int, fruit_id: int | None, aspect: str) -> Row[Any] | None:
@@ -68,7 +70,8 @@ class Reviser:
         row = self._row(fruit_id, aspect, value) | {"parent_id": parent}
         revision = self.db.execute(insert(revisions), row).lastrowid
         if aspect in ("complete", "removed"):
-            self.db.execute(update(photos).where(photos.c.id == self.photo_id), {aspect: value})
+            own = _WHOLE if aspect == "complete" else update(photos)
+            self.db.execute(own.where(photos.c.id == self.photo_id), {aspect: value})
         elif aspect == "box":
             self.db.execute(_SET_FRUIT, {"fruit": fruit_id} | _edges(value))
         elif aspect == "mask":
@@ -111,7 +114,7 @@ def import_complete(db: Connection, batch: int, photo_ids: Sequence[int]) -> Non
     """Mark complete, in bulk, photos that were never marked either way."""
     rows = [(batch, photo_id, "complete", "true", "import") for photo_id in photo_ids]
     insert_rows(db, revisions, "batch_id, photo_id, aspect, value, source", rows)
-    db.execute(update(photos).where(photos.c.id.in_(photo_ids)), {"complete": True})
+    db.execute(_WHOLE.where(photos.c.id.in_(photo_ids)), {"complete": True})
 
 
 def box_of(row: Row[Any]) -> Box:

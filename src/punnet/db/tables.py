@@ -90,6 +90,7 @@ leases = _table(
 # Photos
 
 _IN_POOL = text("split IS NULL AND file IS NOT NULL AND removed = 0")
+_BEGUN = text("complete = 0 AND crop = 0 AND split IS NOT NULL")
 photos = _table(
     "photos",
     _id(),
@@ -104,12 +105,13 @@ photos = _table(
     Column("split_reason", Text),  # import, random or picked
     _required("leaked", Boolean, default=False),
     _required("removed", Boolean, default=False),
-    _required("complete", Boolean, default=False),  # derived from revisions
+    _required("complete", Boolean, default=False),  # derived from revisions; never for a crop
+    _required("crop", Boolean, server_default="0"),  # a picture of one fruit
     Column("import_batch", Integer, index=True),  # the import that first brought it in
     _created(),
     Index("ix_photos_draw", "split", text("substr(hash, 9, 8)"), sqlite_where=_IN_POOL),
     Index("ix_photos_shuffled", "split", text("substr(hash, -8)"), sqlite_where=_IN_POOL),
-    Index("ix_photos_begun", "id", sqlite_where=text("complete = 0 AND split IS NOT NULL")),
+    Index("ix_photos_begun", "id", sqlite_where=_BEGUN),
 )
 photo_sources = _table(
     "photo_sources",
@@ -128,6 +130,8 @@ looks = _table(  # what finds near copies; decision/likeness.py has the layout
     Column("joined_by", Text),  # what tied it to an earlier photo: look, name, burst or video
     _required("codes", LargeBinary),
     _required("sketch", LargeBinary),
+    _required("rules", Integer, server_default="1", index=True),  # the version that grouped it
+    Column("landmarks", LargeBinary),
 )
 
 # Labels
@@ -216,7 +220,7 @@ unfinished_reverts = _table(  # those that have not reached every photo yet
 
 # Running counts, kept by triggers. db/tallies.py reads and explains them.
 
-photo_tallies = _tally("photo_tallies", split=Text, complete=Boolean, leaked=Boolean)
+photo_tallies = _tally("photo_tallies", split=Text, complete=Boolean, leaked=Boolean, crop=Boolean)
 fruit_tallies = _tally(
     "fruit_tallies", attribute=Text, block=Integer, split=Text, answer=Text, sole_author=Integer
 )

@@ -48,24 +48,32 @@ _own = fruit_tallies.c
 
 @dataclass(frozen=True, slots=True)
 class PhotoCounts:
-    """`teaching` are the complete photos of train."""
+    """`teaching` are the complete photos of train. `total` and `splits` count `crops` too."""
 
     total: int
     complete: int
     leaked: int
     teaching: int
     splits: dict[str, int]
+    crops: Counter[str]
+
+    @property
+    def whole(self) -> int:
+        """Those that are not crops, and so can be complete."""
+        return self.total - self.crops.total()
 
 
 def photo_counts(db: Connection) -> PhotoCounts:
     rows = db.execute(_PHOTOS).all()
     splits: Counter[str] = Counter()
+    crops: Counter[str] = Counter()
     for row in rows:
         splits[row.split] += row.size
+        crops[row.split] += row.size * row.crop
     complete = sum(row.size for row in rows if row.complete)
     leaked = sum(row.size for row in rows if row.leaked)
     teaching = sum(row.size for row in rows if row.complete and row.split == "train")
-    return PhotoCounts(splits.total(), complete, leaked, teaching, dict(splits))
+    return PhotoCounts(splits.total(), complete, leaked, teaching, dict(splits), +crops)
 
 
 def fruit_count(db: Connection) -> int:

@@ -32,6 +32,20 @@ def test_the_published_policies(policy, picked):
             assert verdict.decision == ("harvest" if safe else "skip")
 
 
+@pytest.mark.parametrize(("occlusion", "safe"), [("0", None), ("2", False)])
+def test_a_crop_shows_neither_size_nor_neighbours_so_it_is_never_picked(occlusion, safe):
+    gate, grades = HarvestGate(MELON, Policy()), [{"occlusion": occlusion, "ripeness": "ripe"}]
+    (verdict,) = gate.judge([BOX], grades, 50, 40, crop=True)
+    assert (verdict.overlap, verdict.scale, verdict.safe) == (None, None, safe)
+    assert set(verdict.reasons) - {"occluded"} == {"surroundings-unknown"}
+    cues = Cues.of_photo(MELON, [BOX], grades, None)
+    assert not gate.accepts(cues).any()
+    assert [one.name for one in gate.conditions(cues)[0] if one.passed is None] == [
+        "overlap",
+        "scale",
+    ]
+
+
 @pytest.mark.parametrize(("bottom", "reasons"), [(20, ()), (19.99, ("too-small",))])
 def test_a_twentieth_of_the_photo_is_large_enough(bottom, reasons):
     assert judge({"occlusion": "0"}, [(0, 0, 50, bottom)])[0].reasons == reasons

@@ -26,7 +26,8 @@ def level_ids(settings: Settings, attribute: str) -> tuple[str, ...]:
 class Cues:
     """`occlusion` and `ripeness` are (N, levels) probabilities, all 0 where nothing is known.
 
-    `iou` (the overlap risk), `scale` and `confidence` are (N,).
+    `iou` (the overlap risk), `scale` and `confidence` are (N,). For a crop, which shows neither
+    the fruit's neighbours nor its size, the first two are NaN.
     """
 
     occlusion: Values
@@ -41,12 +42,15 @@ class Cues:
         settings: Settings,
         xyxy: ArrayLike,
         grades: Labels | None,
-        area: float,
+        area: float | None,
         probabilities: Odds | None = None,
         confidence: Sequence[float | None] | None = None,
     ) -> Self:
-        """From all N fruit of a photo. A label is certain, and so is a box with no confidence."""
-        scale = areas(xyxy) / area
+        """From all N fruit of a photo of `area` pixels, which is None for a crop.
+
+        A label is certain, and so is a box with no confidence.
+        """
+        scale = areas(xyxy) / (area or np.nan)
         nothing: list[Any] = [{}] * len(scale)
         known = list(zip(grades or nothing, probabilities or nothing, strict=True))
 
@@ -60,7 +64,8 @@ class Cues:
 
         found = [None] * len(scale) if confidence is None else confidence
         sure = np.array([1 if one is None else one for one in found], np.float64)
-        return cls(odds(OCCLUSION), odds(RIPENESS), overlap_risk(xyxy), scale, sure)
+        iou = overlap_risk(xyxy) if area else scale
+        return cls(odds(OCCLUSION), odds(RIPENESS), iou, scale, sure)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

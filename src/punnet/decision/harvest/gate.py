@@ -1,5 +1,6 @@
 """The harvest gate: RGHD section 2.6 decides what is safe to reach, then ripeness what to pick."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -17,16 +18,19 @@ from punnet.decision.harvest.overlap import overlap_level
 Flags = NDArray[np.bool_]
 
 _HAZARDS = ("occluded", "overlapping", "too-small", "low-confidence")
-_UNGRADED = "occlusion-unknown"
+_UNGRADED, _CROPPED = "occlusion-unknown", "surroundings-unknown"
 _COMPARISONS = {"≤": np.less_equal, "<": np.less, "≥": np.greater_equal}
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The gate's view of one fruit. `safe` is None when only the missing occlusion could say."""
+    """The gate's view of one fruit. `safe` is None when only what is unknown could say.
 
-    overlap: int
-    scale: float
+    A crop has no `overlap` or `scale`.
+    """
+
+    overlap: int | None
+    scale: float | None
     safe: bool | None
     reasons: tuple[str, ...]
 
@@ -93,33 +97,40 @@ class HarvestGate:
         height: int,
         probabilities: Odds | None = None,
         confidence: Sequence[float | None] | None = None,
+        *,
+        crop: bool = False,
     ) -> list[Verdict]:
         """Judge all N fruit of one photo from their (N, 4) boxes.
 
         `grades` are each fruit's labelled level ids. Where it has none, the models' `probabilities`
         (attribute to level to probability) count. `confidence` is None for a confirmed box.
         """
-        area = width * height
+        area = None if crop else width * height
         cues = Cues.of_photo(self.settings, xyxy, grades, area, probabilities, confidence)
         return self.verdicts(cues)
 
     def verdicts(self, cues: Cues) -> list[Verdict]:
         reasons = self.reasons(cues)
-        overlaps = overlap_level(cues.iou, self.settings.gate.overlap_thresholds).tolist()
         rows = np.column_stack(list(reasons.values())).tolist()
         verdicts = []
-        for overlap, scale, row in zip(overlaps, cues.scale.tolist(), rows, strict=True):
+        for (overlap, scale), row in zip(self.surroundings(cues), rows, strict=True):
             own = tuple(compress(reasons, row))
             unsafe = any(reason in _HAZARDS for reason in own)
-            safe = False if unsafe else None if _UNGRADED in own else True
+            safe = False if unsafe else None if _UNGRADED in own or _CROPPED in own else True
             verdicts.append(Verdict(overlap, scale, safe, own))
         return verdicts
+
+    def surroundings(self, cues: Cues) -> list[tuple[int | None, float | None]]:
+        """Each fruit's overlap level and scale."""
+        overlaps = overlap_level(cues.iou, self.settings.gate.overlap_thresholds).tolist()
+        pairs = zip(overlaps, cues.scale.tolist(), strict=True)
+        return [(None, None) if math.isnan(pair[1]) else pair for pair in pairs]
 
     def reasons(self, cues: Cues) -> dict[str, Flags]:
         """For each reason to skip, the (N,) fruit it holds for."""
         reach = self._reach_tests(cues)
         found = {test.reason: test.failed for test in reach}
-        found[_UNGRADED] = np.isnan(reach[0].values)
+        found |= {_UNGRADED: np.isnan(reach[0].values), _CROPPED: np.isnan(cues.scale)}
         for test in self._ripeness_tests(cues):
             found |= {test.reason: test.failed, "ripeness-unknown": np.isnan(test.values)}
         return found
@@ -127,7 +138,8 @@ class HarvestGate:
     def accepts(self, cues: Cues) -> Flags:
         """(N,) whether each fruit is known to be safe to reach, ripe or not."""
         tests = self._reach_tests(cues)
-        return np.asarray(~(np.isnan(tests[0].values) | np.any([t.failed for t in tests], axis=0)))
+        unknown = np.isnan(tests[0].values) | np.isnan(cues.scale)
+        return np.asarray(~(unknown | np.any([test.failed for test in tests], axis=0)))
 
     def harvests(self, cues: Cues) -> Flags:
         """(N,) whether nothing speaks against picking each fruit."""
@@ -168,8 +180,9 @@ class HarvestGate:
             clear = _probability(cues.occlusion, slice(accepted))
             occlusion = ("probability", clear, "≥", policy.min_clear)
         if policy.iou_below is None:
-            level = overlap_level(cues.iou, gate.overlap_thresholds).astype(np.float64)
-            overlap = ("level", level, "≤", policy.max_overlap)
+            level = overlap_level(cues.iou, gate.overlap_thresholds)
+            known = np.where(np.isnan(cues.iou), np.nan, level)
+            overlap = ("level", known, "≤", policy.max_overlap)
         else:
             overlap = ("iou", cues.iou, "<", policy.iou_below)
         min_scale = gate.min_scale if policy.min_scale is None else policy.min_scale

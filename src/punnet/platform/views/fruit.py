@@ -77,6 +77,7 @@ class PhotoView:
     fruit: list[FruitView]
     suggestions: list[SuggestedBox]
     predicted_grades: dict[int, dict[str, str]]
+    crop: bool
 
 
 def fruit_views(db: Connection, ids: Sequence[int], viewer: Viewer | None) -> list[FruitView]:
@@ -101,7 +102,7 @@ def photo_view(db: Connection, photo_id: int, viewer: Viewer | None) -> PhotoVie
     )
     suggestions = [
         SuggestedBox(row.id, box_of(row), row.confidence, likeliest(row.probabilities))
-        for row in ([] if photo.complete else unmatched)
+        for row in ([] if photo.complete or photo.crop else unmatched)
     ]
     predicted = {
         one.id: likeliest(by_fruit[one.id].probabilities)
@@ -109,7 +110,7 @@ def photo_view(db: Connection, photo_id: int, viewer: Viewer | None) -> PhotoVie
         if one.id in by_fruit and not one.unaided
     }
     place = (photo.id, photo.name, photo.hash, photo.width, photo.height)
-    return PhotoView(*place, photo.split, photo.complete, own, suggestions, predicted)
+    return PhotoView(*place, photo.split, photo.complete, own, suggestions, predicted, photo.crop)
 
 
 def _views(

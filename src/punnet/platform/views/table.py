@@ -27,7 +27,7 @@ def judged(grades: Mapping[str, str], verdict: Verdict) -> dict[str, Any]:
     return {
         **grades,
         "overlap": verdict.overlap,
-        "scale": round(verdict.scale, 6),
+        "scale": verdict.scale and round(verdict.scale, 6),
         "decision": verdict.decision,
         "reasons": ";".join(verdict.reasons),
     }
@@ -48,4 +48,7 @@ def column_types(columns: list[str]) -> dict[str, type]:
 def as_table(rows: list[dict[str, Any]], columns: list[str]) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(rows, columns=[*IDENTITY, *columns]).astype({"fruit_id": "Int64"})
+    table = pd.DataFrame(rows, columns=[*IDENTITY, *columns])
+    # A gap, such as a crop's overlap, would turn a column of whole numbers into decimals.
+    gaps = [name for name in _WHOLE if name in table and table[name].hasnans]
+    return table.astype(dict.fromkeys(["fruit_id", *gaps], "Int64"))
