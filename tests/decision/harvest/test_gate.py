@@ -34,7 +34,8 @@ def test_the_published_policies(policy, picked):
 
 @pytest.mark.parametrize(("occlusion", "safe"), [("0", None), ("2", False)])
 def test_a_crop_shows_neither_size_nor_neighbours_so_it_is_never_picked(occlusion, safe):
-    gate, grades = HarvestGate(MELON, Policy()), [{"occlusion": occlusion, "ripeness": "ripe"}]
+    gate = HarvestGate(MELON, MELON.gate.named("safety-first"))
+    grades = [{"occlusion": occlusion, "ripeness": "ripe"}]
     (verdict,) = gate.judge([BOX], grades, 50, 40, crop=True)
     assert (verdict.overlap, verdict.scale, verdict.safe) == (None, None, safe)
     assert set(verdict.reasons) - {"occluded"} == {"surroundings-unknown"}
