@@ -22,17 +22,24 @@ from tests.exact_models import cell_detector, colour_grader
 from tests.projects import scene_project, write_scenes
 from tests.scoring.test_scorer import COLOURS, RED, painted
 
+# It has only the libraries that the manual tells a robot to install.
 ROBOT = """
-import json, sys
+import json, re, sys
 from dataclasses import asdict
-from punnet.scoring.bundle import Bundle
+from importlib.metadata import packages_distributions, requires
+installed = {"numpy", "pillow", "pydantic", "opencv-python-headless", "onnxruntime", "openvino"}
+absent = {re.match(r"[\\w-]+", one)[0] for one in requires("punnet")} - installed - {"punnet"}
+for module, (owner, *_) in packages_distributions().items():
+    if owner.lower().replace("_", "-") in absent:
+        sys.modules[module] = None
+assert sys.modules["torch"] is sys.modules["sqlalchemy"] is sys.modules["gradio"] is None
+from punnet import Bundle
 folder, *photos = sys.argv[1:]
 found = {}
 for runtime in ("onnxruntime", "openvino"):
     assert "openvino" not in sys.modules
     bundle = Bundle(folder, runtime)
     found[runtime] = [asdict(one) for fruit in bundle.score_all(photos) for one in fruit]
-assert not {"torch", "gradio", "sqlalchemy", "pandas"} & sys.modules.keys()
 print(json.dumps(found))
 """
 
