@@ -1,4 +1,8 @@
-"""Overlapping tiles of a large photo, and which tile answers for each fruit at the seams."""
+"""Overlapping tiles of a large photo, and which tile answers for each fruit at the seams.
+
+Each tile answers for the fruit nearest its own centre, and boxes cut by a seam are dropped. Fruit
+wider than the overlap come from one more look at the whole photo.
+"""
 
 import math
 from dataclasses import dataclass

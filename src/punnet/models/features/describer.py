@@ -1,4 +1,9 @@
-"""A vector for each fruit and each photo, for live graders and for choosing what to label."""
+"""A vector for each fruit and each photo, for live graders and for choosing what to label.
+
+A fruit's blocks are DINOv2's layer 9 over the middle and the border of its box (`centre`, `rim`),
+layer 6 over the middle (`texture`), and what `measured` gives. The network sees the shared crop
+with a wider margin, stretched until the box is square.
+"""
 
 from collections.abc import Sequence
 from itertools import accumulate

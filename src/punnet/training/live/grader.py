@@ -1,4 +1,9 @@
-"""Graders that refit between two pages of labels, on the features of `models.features`."""
+"""Graders that refit between two pages of labels, on the features of `models.features`.
+
+Each is a linear model that weighs the blocks of features by how well they explain its labels. One
+score follows the order of the levels, and others pick up levels that are kinds rather than degrees.
+Probabilities are calibrated on leave-one-out scores.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Cuts large photos with small fruit into tiles, which any detector then trains on as photos."""
+"""Cuts large photos with small fruit into tiles, which any detector then trains on as photos.
+
+It keeps every tile with fruit, and as many without.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Trains DEIM-CMFNet in Punnet's own loop."""
+"""Trains DEIM-CMFNet in Punnet's own loop.
+
+Whatever the preset, the rate warms up and then falls with the time left, and the saved weights
+are a moving average. Departing from DEIM, every cell of the encoder is matched with the fruit.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,7 @@
-"""A detector from a few complete photos, in about a minute on a CPU."""
+"""A detector from a few complete photos, in about a minute on a CPU.
+
+A small head learns from frozen patch features. Up to half of the time goes to computing those.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
