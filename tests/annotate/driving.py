@@ -57,8 +57,14 @@ def open_tab(browser, url, tab, name="Annotator A", errors=None, **options):
     if errors is not None:
         page.on("pageerror", lambda error: errors.append(error.stack or error.message))
     page.goto(f"{url}/#{tab}")
-    page.locator(f"#tab-{tab}").wait_for()
+    page.locator(f"#tab-{tab.partition('?')[0]}").wait_for()
     return page
+
+
+def go(page, address):
+    """Follow a link to another view, such as "editor?photo=3"."""
+    page.evaluate("address => { location.hash = address }", address)
+    page.locator(f"#tab-{address.partition('?')[0]}").wait_for()
 
 
 def wait_until_saved(page):

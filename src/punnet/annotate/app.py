@@ -24,6 +24,7 @@ from punnet.annotate.routes import (
     models,
     photos,
     pictures,
+    places,
     policy,
     review,
     saving,
@@ -40,7 +41,7 @@ from punnet.platform.project import Project
 
 STATIC = Path(__file__).with_name("static")
 _ROUTES = (
-    *(saving, pictures, photos, duplicates, editor, grade, grid, review, team),
+    *(saving, places, pictures, photos, duplicates, editor, grade, grid, review, team),
     *(score, score_api, thin, policy, evaluation, uploads, jobs, models, upkeep),
 )
 
@@ -54,24 +55,29 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
     app.include_router(Login(project, authenticator).router)
     app.add_exception_handler(PunnetError, _explain)
     app.include_router(api_routes())
+    mount_page(app, build_page(project), HEAD)
+    return app
+
+
+def mount_page(app: FastAPI, page: gr.Blocks, head: str) -> None:
+    """Serve the static files, and the page at every address that no earlier route takes."""
     # Windows takes these from its registry, where they are often wrong, and then no script runs.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
     app.mount("/punnet", StaticFiles(directory=STATIC))
     gr.mount_gradio_app(
         app,
-        build_page(project),
+        page,
         "/",
         app_kwargs={"middleware": [Middleware(GradioFilter)]},
         theme=THEME,
-        head=HEAD,
+        head=head,
         footer_links=[],
         run_history=False,
         ssr_mode=False,
         enable_monitoring=False,
         mcp_server=False,
     )
-    return app
 
 
 def api_routes() -> APIRouter:

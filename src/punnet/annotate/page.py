@@ -1,8 +1,10 @@
-"""The one page: a tab per screen."""
+"""The one page: a Gradio tab for each screen, which the header's menu opens."""
+
+from itertools import chain
 
 import gradio as gr
 
-from punnet.annotate.screens import jobs, models
+from punnet.annotate.places import PLACES
 from punnet.annotate.screens.scripted import scripted
 from punnet.platform.project import Project
 
@@ -15,26 +17,21 @@ THEME = gr.themes.Base(
 )
 HEAD = (
     '<link rel="stylesheet" href="/punnet/app.css">'
+    '<link rel="stylesheet" href="/punnet/frame/header.css">'
     '<script type="module" src="/punnet/shell.js"></script>'
-)
-_SCRIPTED = (
-    *("photos", "editor", "grade", "grid", "review", "team"),
-    *("score", "thin", "policy", "evaluation"),
 )
 
 
 def build_page(project: Project) -> gr.Blocks:
     page = gr.Blocks(title="Punnet", fill_width=True, analytics_enabled=False)
-    with page, gr.Tabs(elem_id="pn-tabs"):
-        for name in _SCRIPTED:
-            with gr.Tab(name.capitalize(), elem_id=f"tab-{name}"):
-                scripted(name)
-        with gr.Tab("Models", elem_id="tab-models") as tab:
-            models.build(project, tab)
-        with gr.Tab("Jobs", elem_id="tab-jobs"):
-            jobs.build(project)
-        with gr.Tab("Upkeep", elem_id="tab-upkeep"):
-            scripted("upkeep")
+    # The tabs' own buttons are hidden. Unless they wrap, Gradio removes those that don't fit.
+    with page, gr.Tabs(elem_id="pn-tabs", overflow_behavior="wrap"):
+        for screen in chain(*PLACES.values()):
+            with gr.Tab(screen.title, elem_id=f"tab-{screen.name}") as tab:
+                if screen.build:
+                    screen.build(project, tab)
+                else:
+                    scripted(screen.name)
         page.load(None, js="() => { import('/punnet/shell.js').then(m => m.restoreView()) }")
     page.queue(default_concurrency_limit=None)
     return page

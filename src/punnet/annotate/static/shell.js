@@ -2,16 +2,19 @@
 
 import { session } from "./api.js";
 import { emptyState, fill, h, notify } from "./dom.js";
+import { addressOf, currentView } from "./frame/address.js";
+import { focusMenu, markCurrent, menu, opensFirst, screenNamed } from "./frame/menu.js";
 import { runBinding, showHelp } from "./keys.js";
 import { outbox } from "./outbox.js";
 import { savedState } from "./shared/saved-state.js";
 
 const screens = new Map();
-const requests = new Map();
+let drawn = false;
 
 /**
  * Starts `<name>/screen.js`. Its `create(root)` returns `{keys(), shown(request), hidden()}`:
- * the bindings now in force, and optional hooks for entering and leaving its tab.
+ * the bindings now in force, and optional hooks for entering and leaving its tab. `request` holds
+ * the address's values, if it has any. `shown` is called again if the address changes meanwhile.
  */
 export async function mount(name, element) {
   const host = element.querySelector(".pn-screen");
@@ -24,20 +27,41 @@ export async function mount(name, element) {
     fill(host, emptyState("This screen could not start", `${error.message}. Reload the page.`));
     throw error;
   }
-  new ResizeObserver(() => {
-    const visible = host.offsetParent !== null;
-    if (visible === entry.visible) return;
-    entry.visible = visible;
-    if (!visible) return entry.screen.hidden?.();
-    entry.screen.shown?.(requests.get(name));
-    requests.delete(name);
-  }).observe(host);
+  new ResizeObserver(() => showOrHide(entry)).observe(host);
 }
 
-/** Opens a tab, handing `request` to its screen's `shown`. */
+function showOrHide(entry, again = false) {
+  const { name, request } = currentView();
+  const visible = entry.root.offsetParent !== null && entry.root.closest(`#tab-${name}`) !== null;
+  if (!entry.screen || (visible === entry.visible && !(visible && again))) return;
+  entry.visible = visible;
+  if (visible) entry.screen.shown?.(request);
+  else entry.screen.hidden?.();
+}
+
+function followAddress() {
+  if (!screenNamed(currentView().name)) history.replaceState(null, "", addressOf(opensFirst));
+  const { name } = currentView();
+  markCurrent(name);
+  if (drawn) document.getElementById(`tab-${name}-button`).click();
+  for (const entry of screens.values()) showOrHide(entry, true);
+}
+
+/** Opens a screen, handing `request` to its `shown`. Back returns from it. */
 export function goTo(name, request) {
-  if (request) requests.set(name, request);
-  document.getElementById(`tab-${name}-button`)?.click();
+  const address = addressOf(name, request);
+  if (address !== location.hash) history.pushState(null, "", address);
+  followAddress();
+}
+
+/**
+ * Records what the open screen shows, for a reload, Back or a link. Pass an element of the screen
+ * as `from` if the person may have left it meanwhile.
+ */
+export function setAddress(request, from) {
+  const { name } = currentView();
+  if (from && !from.closest(`#tab-${name}`)) return;
+  history.replaceState(null, "", addressOf(name, request));
 }
 
 function toggleTheme() {
@@ -48,6 +72,7 @@ function bindings() {
   const current = [...screens.values()].find(({ visible }) => visible);
   return [
     ...(current?.screen.keys() ?? []),
+    { keys: ["shift+h"], label: "Go to the menu", run: focusMenu },
     { keys: ["shift+t"], label: "Light or dark", run: toggleTheme },
     { keys: ["?"], label: "These keys", run: () => showHelp(bindings()) },
   ];
@@ -56,39 +81,46 @@ function bindings() {
 const icon = (label, text, onclick) =>
   h("button", { class: "pn-icon", title: label, "aria-label": label, onclick }, text);
 
-document.body.append(
-  h("div", { class: "pn pn-brand" }, h("b", {}, "Punnet"), h("span", {}, session.title)),
+const header = h(
+  "header",
+  { class: "pn pn-header" },
+  h("div", { class: "pn-brand" }, h("b", {}, "Punnet"), h("span", {}, session.title)),
+  menu.places,
+  menu.screens,
   h(
     "div",
-    { class: "pn pn-tools" },
+    { class: "pn-tools" },
     savedState(),
     h("a", { id: "pn-who", href: "/login", title: "Change who is working" }, session.name),
     icon("Light or dark", "◐", toggleTheme),
     icon("Keys", "?", () => showHelp(bindings())),
   ),
 );
+document.body.prepend(header);
 // A screen that shows the failure itself prevents the default.
 outbox.addEventListener("outcome", (event) => {
   const { status, message } = event.detail;
   const announce = () => event.defaultPrevented || notify(message, { lasting: status !== "saved" });
   if (message) queueMicrotask(announce);
 });
-addEventListener("keydown", (event) => runBinding(bindings(), event), { capture: true });
-
-// The address keeps the tab, so that a reload returns to it.
-document.addEventListener("click", ({ target, pointerType }) => {
-  const tab = target.closest?.("[role=tab]");
-  const name = tab?.id.match(/^tab-(\w+)-button$/)?.[1];
-  if (!name) return;
-  history.replaceState(null, "", `#${name}`);
-  // Or the first answer given by key would draw a focus ring around the tab.
-  if (pointerType) tab.blur();
-});
+const MOVES_IN_HEADER = /^(Tab|Enter|Escape|Arrow\w+| )$/;
+addEventListener(
+  "keydown",
+  (event) => {
+    const moving = event.target.closest?.(".pn-header") && MOVES_IN_HEADER.test(event.key);
+    if (!moving) runBinding(bindings(), event);
+  },
+  { capture: true },
+);
+// Or the next Enter or Space, meant for the screen, would go to what was clicked.
+header.addEventListener("click", ({ target, detail }) => detail && target.closest("a, button")?.blur());
+addEventListener("hashchange", followAddress);
+followAddress();
 
 /** Called once Gradio has drawn the page and set its own tab and theme. */
 export function restoreView() {
   const theme = localStorage.getItem("punnet:theme");
   if (theme) document.body.classList.toggle("dark", theme === "dark");
-  // A tab that was clicked while the page loaded stays open.
-  if (document.querySelector("#tab-photos-button.selected")) goTo(location.hash.slice(1));
+  drawn = true;
+  document.getElementById(`tab-${currentView().name}-button`).click();
 }

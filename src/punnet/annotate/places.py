@@ -1,0 +1,60 @@
+"""The app's places, one for each job, and the screens in them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import gradio as gr
+
+from punnet.annotate.access.identity import Role
+from punnet.annotate.screens import jobs, models
+from punnet.platform.project import Project
+
+
+@dataclass(frozen=True)
+class Screen:
+    """`name` is its address, `use` says when to come here, and `manual` is its page in docs/.
+
+    `role` is the lowest one whose menu lists it. That only spares people what isn't their job:
+    routes and handlers check roles for themselves.
+
+    Without a `build`, it is drawn by `static/<name>/screen.js`.
+    """
+
+    name: str
+    title: str
+    use: str
+    manual: str
+    role: Role = "annotator"
+    build: Callable[[Project, gr.Tab], None] | None = None
+
+
+PLACES = {
+    "Label": (
+        Screen("photos", "Photos", "add and find photos", "photos"),
+        Screen("editor", "Editor", "box the fruit on a photo", "editor"),
+        Screen("grade", "One by one", "first or difficult grades", "grading"),
+        Screen("grid", "Grid", "check many grades at once", "grading"),
+    ),
+    "Review": (
+        Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer"),
+        Screen("team", "Team", "progress and agreement", "team", "reviewer"),
+    ),
+    "Models": (
+        Screen("models", "Train", "make and compare models", "training", "reviewer", models.build),
+        Screen("evaluation", "Evaluate", "how good the models are", "evaluation", "reviewer"),
+        Screen(
+            "jobs",
+            "Jobs",
+            "follow long work",
+            "jobs",
+            "reviewer",
+            lambda project, _: jobs.build(project),
+        ),
+    ),
+    "Field": (
+        Screen("score", "Score", "which fruit to harvest", "scoring"),
+        Screen("thin", "Thin", "which fruit to remove", "thinning"),
+        Screen("policy", "Policy", "how careful to be", "policies", "reviewer"),
+    ),
+    "Project": (Screen("upkeep", "Upkeep", "back up, check and revert", "upkeep", "reviewer"),),
+}
