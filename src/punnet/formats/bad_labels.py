@@ -14,6 +14,10 @@ class NoSuchPhoto(BadLabel):
     """No photo fits a label's path, as opposed to several."""
 
 
+class NoArea(BadLabel):
+    """A degenerate shape, as a slip of the mouse leaves. No fruit is missing for the lack of it."""
+
+
 @contextmanager
 def validating() -> Iterator[None]:
     """Turn Pydantic's complaint into a one-line BadLabel."""

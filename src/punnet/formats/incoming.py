@@ -43,7 +43,8 @@ class IncomingPhoto:
     `fruit` is None when the source has no labels for it, and empty when it says none is there.
     `complete` is False when the photo may hold fruit that `fruit` lacks. `known_id` is set when the
     photo is not in the source but is that photo of the project. A `second_opinion` is a further
-    annotator's view of a photo that `label_file` covers already.
+    annotator's view of a photo that `label_file` covers already. A `crop` shows one fruit, cut
+    out of some other photo.
     """
 
     path: Path
@@ -54,6 +55,7 @@ class IncomingPhoto:
     known_id: int | None = None
     label_file: str = ""
     second_opinion: bool = False
+    crop: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from punnet.core.errors import BadPhoto, Problem
 from punnet.core.images import PHOTO_SUFFIXES, Frame, is_litter, read_frame
 from punnet.core.labelled import Split
 from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, readable
+from punnet.formats.files.choices import Choices
 from punnet.formats.files.known_photos import KnownPhotos
 from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH, PhotoIndex, loosely
 from punnet.formats.files.splits import split_of_folder
@@ -72,6 +74,10 @@ class Source:
     other than photos that no reader has taken yet. `known` lists the project's photos, and is
     called only if a label's photo is not here. `labelled` has the photos that readers have covered.
     Shapes with a model's score are read only if the labels are said to be `model_labelled`.
+
+    Readers ask the user through `choose`. They note the classes that a file declares in
+    `listed_classes`, those that must be asked about in `unsure_classes`, with the reason, and the
+    label files that say outright which photos are complete in `vouched`.
     """
 
     def __init__(
@@ -80,8 +86,18 @@ class Source:
         chosen: str | None = None,
         known: Callable[[], Iterable[KnownPhoto]] = tuple,
         model_labelled: bool = False,
+        *,
+        choices: Choices | None = None,
+        scratch: Path | None = None,
     ) -> None:
         self.root, self.chosen, self.model_labelled = root, chosen, model_labelled
+        self.choose = (choices or Choices()).choose
+        self.listed_classes: set[str] = set()
+        self.unsure_classes: dict[str, str] = {}
+        self.vouched: set[str] = set()
+        self.purposes: dict[str, str] = {}
+        self._scratch = scratch
+        self._supplied: dict[str, Path] = {}
         self.left_out = 0
         self._reports: Counter[str] = Counter()
         self.labelled: set[str] = set()
@@ -126,6 +142,29 @@ class Source:
         names = self.unread & {self.chosen} if self.chosen else self.unread
         return sorted(name for name in names if suffix(name) in suffixes)
 
+    def take(self, name: str, purpose: str) -> None:
+        """Note that a file is read as `purpose`, such as "class list"."""
+        self.unread.discard(name)
+        self.purposes[name] = purpose
+
+    def set_aside(self, pictures: Iterable[str]) -> None:
+        """Count these among the unread files, and no longer as photos."""
+        self.unread.update(pictures)
+        self.photos = [name for name in self.photos if name not in self.unread]
+        for derived in ("_index", "photo_folders", "_photo_splits"):
+            vars(self).pop(derived, None)
+
+    def supply(self, name: str, content: bytes) -> str:
+        """Add a photo that a label file holds within itself, and return the name that it got."""
+        stem, ending = posixpath.splitext(name)
+        while name in self._names or name in self._supplied:
+            name = f"{(stem := f'{stem}+')}{ending}"
+        ending = ending if ending.lower() in PHOTO_SUFFIXES else ".jpg"
+        with tempfile.NamedTemporaryFile(suffix=ending, dir=self._scratch, delete=False) as file:
+            file.write(content)
+        self._supplied[name] = Path(file.name)
+        return name
+
     def shared(self, attributes: dict[str, str]) -> dict[str, str]:
         """One dict for all equal ones, as a million fruit have only a few sets of grades."""
         key = tuple(attributes.items())
@@ -138,7 +177,9 @@ class Source:
         return [*self.photos, *(self._known.by_name if self.came_alone else ())]
 
     def path(self, photo: str) -> Path:
-        return self._borrowed[photo].path if photo in self._borrowed else self.root / photo
+        if known := self._borrowed.get(photo):
+            return known.path
+        return self._supplied.get(photo) or self.root / photo
 
     def incoming(
         self,
@@ -152,7 +193,7 @@ class Source:
         if known := self._borrowed.get(photo):
             return IncomingPhoto(known.path, photo, fruit, complete, split, known.id, label_file)
         split = split or self.split(photo)
-        return IncomingPhoto(self.root / photo, photo, fruit, complete, split, None, label_file)
+        return IncomingPhoto(self.path(photo), photo, fruit, complete, split, None, label_file)
 
     @contextmanager
     def reporting(self, name: str) -> Iterator[None]:
@@ -170,7 +211,7 @@ class Source:
         """None for a file that is no usable photo, which is reported once."""
         if photo not in self._frames:
             try:
-                self._frames[photo] = read_frame(self.root / photo)
+                self._frames[photo] = read_frame(self.path(photo))
             except BadPhoto as error:
                 self._frames[photo] = None
                 self.report(photo, error)
