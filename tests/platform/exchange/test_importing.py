@@ -229,7 +229,7 @@ def test_a_backup_or_a_projects_own_folders_are_not_taken_for_photos(project, tm
 
 def test_a_split_too_large_for_one_coco_file_comes_back_whole(project, tmp_path, monkeypatch):
     project.import_(write_source(tmp_path / "in", 3, boxes=4), split="train")
-    monkeypatch.setattr("punnet.formats.coco.FILE_BYTES", 100)
+    monkeypatch.setattr("punnet.formats.tools.coco.FILE_BYTES", 100)
     assert [one.source for one in project.export(tmp_path / "out", "coco")] == ["train-2.json"]
     other = scene_project(tmp_path / "other", 0)
     assert added(other.import_(tmp_path / "out"))[:2] == (3, 12)
