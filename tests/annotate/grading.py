@@ -76,13 +76,17 @@ def stage(page, screen="grade"):
     return page.locator(f"#pn-{screen} .pn-stage")
 
 
+def wait_for_fruit(page, fruit, screen="grade"):
+    page.locator(f"#pn-{screen} .pn-stage[data-fruit='{fruit}'][data-seen=true]").wait_for()
+
+
 def press_on(page, fruit, key, screen="grade"):
     """Press a key once that fruit is in sight."""
-    expect(stage(page, screen)).to_have_attribute("data-fruit", str(fruit))
+    wait_for_fruit(page, fruit, screen)
     page.keyboard.press(key)
 
 
 def watch_stage(page):
     """From now on, `page.evaluate("painted")` lists the fruit whose pixels Grade has shown."""
-    page.locator("#pn-grade .pn-stage[data-sharp=true]").wait_for()
+    page.locator("#pn-grade .pn-stage[data-sharp=true][data-seen=true]").wait_for()
     page.evaluate(_WATCH, ["#pn-grade .pn-stage", _STEP])

@@ -2,7 +2,15 @@ from playwright.sync_api import expect
 
 from punnet.core.edits import Grade
 from tests.annotate.driving import wait_until_saved
-from tests.annotate.grading import current, entries, press_on, squares_project, stage, suggest
+from tests.annotate.grading import (
+    current,
+    entries,
+    press_on,
+    squares_project,
+    stage,
+    suggest,
+    wait_for_fruit,
+)
 from tests.projects import save
 
 HOSTILE_NAME = "<b>${6*7}.jpg"
@@ -25,7 +33,7 @@ def test_one_key_answers_and_undo_survives_a_reload(tmp_path, visit):
     for fruit, key in ((2, "Space"), (3, "3"), (4, "c"), (5, "x"), (6, "ArrowRight")):
         press_on(page, fruit, key)
     press_on(page, 7, "ArrowLeft")
-    expect(stage(page)).to_have_attribute("data-fruit", "6")
+    wait_for_fruit(page, 6)
     screen.locator(".pn-level", has_text="Minor").focus()
     for _ in range(3):  # held down
         page.keyboard.down("Enter")
@@ -72,8 +80,8 @@ def test_calls_and_second_opinions_are_blind(tmp_path, visit):
     with page.expect_response(lambda r: "take" in r.url and '"call"' in r.request.post_data) as got:
         screen.locator("[data-question=call]").tap()
     assert {(len(t["fruit"]["grades"]), t["suggestion"]) for t in got.value.json()} == {(0, None)}
-    expect(stage(page)).to_have_attribute("data-fruit", "2")
-    screen.locator(".pn-level", has_text="Harvest").tap()
+    wait_for_fruit(page, 2)
+    screen.locator(".pn-level[data-level=harvest]").tap()
     for fruit in (1, *range(3, 21)):
         press_on(page, fruit, "s")
     expect(screen).to_contain_text("No fruit is waiting for a harvest call")

@@ -128,7 +128,7 @@ def test_checking_answers_saves_only_corrections(tmp_path, visit):
 @pytest.fixture(scope="module")
 def answered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("answered")
-    project = squares_project(folder, 2, names=["Row_1.jpg", "Row-2.jpg"], held_out=1)
+    project = squares_project(folder, 2, names=["Row_1.jpg", "Row-2 SU\u0308D.jpg"], held_out=1)
     grade(project, "Bo", (1, 2, 3, 21), "0")
     grade(project, "Cy", (3, 4), "1")
     grade(project, "Cy", (5,), "cant-tell")
@@ -147,6 +147,7 @@ def answered(tmp_path_factory):
         ({"answer": REJECTED}, [6]),
         ({"split": "test"}, [21]),
         ({"photo": "row_"}, [1, 2, 3, 4, 5]),
+        ({"photo": "süd"}, [21]),
         ({"confidence_below": 0.6}, [1]),
         ({"model_disagrees": True}, [2]),
     ],

@@ -3,7 +3,7 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.annotate.driving import open_tab, server_process, wait_until_saved
+from tests.annotate.driving import go, open_tab, server_process, wait_until_saved
 from tests.annotate.grading import current, entries, press_on, squares_project, stage, watch_stage
 
 
@@ -13,7 +13,7 @@ def burst(page, count, seed=0):
     for level in levels:
         due = time.monotonic() + 0.03
         page.keyboard.press(str(level + 1))
-        time.sleep(max(0, due - time.monotonic()))
+        time.sleep(max(0.02, due - time.monotonic()))  # A late key must not crowd the next.
     return [str(level) for level in levels]
 
 
@@ -91,9 +91,9 @@ def test_a_second_tab_sends_what_the_first_left_and_shares_its_history(tmp_path,
     project = squares_project(tmp_path, 1)
     first = visit(project, "grade")
     second = first.context.new_page()
-    second.goto(first.url.replace("#grade", "#photos"))
+    second.goto(first.url.partition("#")[0] + "#photos")
     expect(second.locator("#tab-photos")).to_contain_text("Add photos")
-    second.locator("#tab-grade-button").click()
+    go(second, "grade")
     expect(stage(second)).to_have_attribute("data-fruit", "1")
     first.evaluate("() => { window.fetch = () => Promise.reject(new Error()) }")
     press_on(first, 1, "1")
@@ -116,7 +116,7 @@ def test_two_people_share_a_fruit_only_for_a_blind_second_opinion(tmp_path, visi
     project = squares_project(tmp_path, 1, settings="[team]\nsecond_opinions = 0.5")
     pages = {name: visit(project, "grade", name) for name in ("Ana", "Bo")}
     blind = {name: set() for name in pages}
-    ready = "#pn-grade :is(.pn-stage:not([data-fruit='']), .pn-empty:has(p:not(:empty))):visible"
+    ready = "#pn-grade :is(.pn-stage[data-seen=true], .pn-empty:has(p:not(:empty))):visible"
     working = dict(pages)
     while working:
         for name, page in list(working.items()):

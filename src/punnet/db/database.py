@@ -15,6 +15,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from punnet.core.errors import PunnetError
 from punnet.core.files import staged_file
 from punnet.db.disks import network_disk
+from punnet.db.sql import folded
 
 FORMAT = "0005"
 BACKUPS = "backups"
@@ -165,6 +166,7 @@ def _format_of(db: Connection) -> str | None:
 
 def _configure(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # We say BEGIN ourselves; the driver wouldn't for reads.
+    connection.create_function("folded", 1, folded, deterministic=True)
     # On a Mac, only fullfsync waits for the drive itself. Other systems ignore it.
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")

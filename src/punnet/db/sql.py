@@ -1,10 +1,11 @@
 """Pieces of SQL that stay quick on a large project."""
 
 import json
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import BindParameter, ColumnElement, Connection, Table, func, select
+from sqlalchemy import BindParameter, ColumnElement, Connection, Table, func, select, true
 from sqlalchemy.sql.expression import UnaryExpression
 from sqlalchemy.sql.operators import custom_op
 
@@ -15,6 +16,16 @@ def among(
     """`column IN ids`, as one parameter however many there are: a JSON list."""
     listed = ids if isinstance(ids, BindParameter) else json.dumps(list(ids))
     return column.in_(select(func.json_each(listed).table_valued("value")))
+
+
+def folded(text: str) -> str:
+    """Text as a search compares it: whatever its case, and however its accents were encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def has_text(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    """Whether `text` is part of the column, both `folded`. SQLite's LIKE folds only A to Z."""
+    return func.instr(func.folded(column), folded(text)) > 0 if text else true()
 
 
 def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:

@@ -29,17 +29,19 @@ export function undoControls(history, undo, redo) {
 
 export class Bench {
   #queue;
-  #stage = new FruitStage();
+  #stage;
+  #item;
   #caption = h("div", { class: "pn-caption" });
   #empty = h("div", { class: "pn-panel pn-vacant" });
   #panels;
   #undoing;
   #mayEdit;
   #editButton;
-  #refusedAt = -Infinity;
 
-  /** `bar` is the left of the top row, `side` the panel's content, and `below` a second panel. */
-  constructor(root, queue, { bar, side, below, undoing, mayEdit = () => true }) {
+  /** `bar` is the left of the top row, `side` the panel's content, and `below` a second panel.
+   * An item takes an answer once it has been in sight for `lookMs`. */
+  constructor(root, queue, { bar, side, below, undoing, lookMs, mayEdit = () => true }) {
+    this.#stage = new FruitStage(lookMs);
     this.#queue = queue;
     this.#undoing = undoing;
     this.#mayEdit = mayEdit;
@@ -61,10 +63,9 @@ export class Bench {
   /** The item on the stage. No answer may go to a fruit whose picture the person can't see. */
   inSight() {
     const item = this.#queue.current;
-    if (item && item.fruit === this.#stage.displayed) return item;
-    if ((item || this.#queue.state !== "dry") && performance.now() > this.#refusedAt + 4000) {
-      this.#refusedAt = performance.now();
-      notify("The next fruit was not in sight yet, so that key was not used.");
+    if (item && item.fruit === this.#stage.displayed && this.#stage.look.taken) return item;
+    if (item || this.#queue.state !== "dry") {
+      notify("The next fruit was not in sight yet, so that answer was not used.");
     }
     return undefined;
   }
@@ -73,6 +74,8 @@ export class Bench {
   render(caption, finished) {
     const { items, current } = this.#queue;
     this.#stage.show(items.map((item) => item.fruit));
+    if (current !== this.#item) this.#stage.lookAgain();
+    this.#item = current;
     for (const panel of this.#panels) panel.hidden = !current;
     this.#empty.hidden = Boolean(current);
     this.#editButton.disabled = !current || !this.#mayEdit(current);

@@ -3,6 +3,7 @@
 import { pictureUrl } from "./api.js";
 import { h } from "./dom.js";
 import { PictureCache } from "./picture-cache.js";
+import { Look } from "./shared/look.js";
 
 // Just under a quarter of a 12 MP photo, which JPEG decodes quickly.
 const OVERVIEW_SIDE = 960;
@@ -30,6 +31,7 @@ export const isPhoto = (fruit) => !(fruit.id > 0);
 export class FruitStage {
   /** The fruit on the canvas, or null while its picture is on its way. */
   displayed = null;
+  look;
   wholePhoto = { keys: ["w"], label: "Whole photo", run: () => this.#toggleWhole() };
   #canvas = h("canvas", { role: "img", onclick: this.wholePhoto.run });
   #message = h("p");
@@ -41,7 +43,9 @@ export class FruitStage {
   #hurry = null;
   element = h("div", { class: "pn-stage" }, this.#canvas, this.#message);
 
-  constructor() {
+  /** A fruit's `look` is over once it has been displayed for `lookMs`. */
+  constructor(lookMs = 0) {
+    this.look = new Look(lookMs, () => (this.element.dataset.seen = true));
     new ResizeObserver(([{ contentRect }]) => {
       this.#size = [contentRect.width, contentRect.height];
       [this.#canvas.width, this.#canvas.height] = this.#size.map((n) => n * devicePixelRatio);
@@ -61,6 +65,13 @@ export class FruitStage {
     }
     if (this.displayed) setTimeout(() => this.#fetch(), FETCH_AFTER_MS);
     else this.#fetch();
+  }
+
+  /** Starts the look afresh, for another fruit or another question about the same one. */
+  lookAgain() {
+    if (this.displayed) this.look.start();
+    else this.look.stop();
+    this.element.dataset.seen = false;
   }
 
   #notePace() {
@@ -124,7 +135,9 @@ export class FruitStage {
     const pen = this.#canvas.getContext("2d");
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, ...this.#size);
+    const before = this.displayed;
     this.displayed = (overview || detail) && this.#size[0] ? fruit : null;
+    if (this.displayed !== before) this.lookAgain();
     this.element.dataset.fruit = this.displayed?.id ?? "";
     this.element.dataset.sharp = Boolean(urls.length > 1 ? detail : overview);
     this.#message.hidden = !fruit || Boolean(this.displayed);

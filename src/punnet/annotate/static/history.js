@@ -12,12 +12,17 @@ export class History {
   // A person's tabs share the slot, so one that has done nothing must not write to it.
   #dirty = false;
 
-  constructor(name) {
+  /** `told(outcome, memo)` is called for a step that was not saved, or did not do all it asked. */
+  constructor(name, told = () => {}) {
     this.#slot = `${storagePrefix}history:${name}`;
     this.#read();
     addEventListener("storage", ({ key }) => key === this.#slot && !this.#dirty && this.#read());
     outbox.addEventListener("outcome", ({ detail }) => {
+      if (detail.status === "saved" && !detail.message) return;
+      const { done, undone } = this.#stacks;
+      const step = [...done, ...undone].find(({ key }) => key === detail.key);
       if (detail.status !== "saved") this.#forget(detail.key);
+      if (step) told(detail, step.memo);
     });
     // Written on leaving rather than on every key, which would slow the repaint.
     onLeaving(() => this.#store());

@@ -13,14 +13,32 @@ function nameOf(event) {
   return `${event.ctrlKey || event.metaKey ? "mod+" : ""}${shift}${key}`;
 }
 
+const TYPED_IN = "textarea, select, input:not([type=range], [type=checkbox], [type=radio])";
+const PRESSED = "button, a[href], summary, [role=tab], [role=button], input";
+const STEPPED = "[type=range], [type=radio]";
+
+// A click leaves the focus on its button, but the next Enter or Space is meant for the screen.
+let clicked = null;
+const noteClick = ({ target }) => (clicked = target.closest?.(PRESSED));
+addEventListener("pointerdown", noteClick, { capture: true });
+addEventListener("focusin", ({ target }) => target === clicked || (clicked = null));
+
+/** Whether the key is one that works the control which the keyboard has been moved to. */
+function worksControl({ target, key }) {
+  if (target === clicked) return false;
+  if (key.startsWith("Arrow")) return target.matches?.(STEPPED);
+  return ["Enter", " "].includes(key) && target.matches?.(PRESSED);
+}
+
 export function runBinding(bindings, event) {
-  const typing = "textarea, select, input:not([type=range], [type=checkbox], [type=radio])";
-  if (event.altKey || event.target.matches?.(typing) || document.querySelector("dialog[open]")) {
-    return;
-  }
-  const binding = bindings.find(({ keys }) => keys.includes(nameOf(event)));
+  const { target } = event;
   // A key held down must not answer for a whole queue of fruit, nor Enter through a button.
-  if (event.repeat && event.key === "Enter") event.preventDefault();
+  if (event.repeat && event.key === "Enter" && !target.matches?.("textarea")) event.preventDefault();
+  if (event.altKey || target.matches?.(TYPED_IN) || worksControl(event)) return;
+  if (document.querySelector("dialog[open]")) return;
+  const binding = bindings.find(({ keys }) => keys.includes(nameOf(event)));
+  // Either one hands Enter and Space back to the screen. Tab carries on from the same place.
+  if ((binding || event.key === "Escape") && target.matches?.(PRESSED)) target.blur();
   if (!binding) return;
   event.preventDefault();
   event.stopPropagation();

@@ -16,6 +16,7 @@ from punnet.db.photos import (
     DRAW,
     KEPT,
     SHUFFLED,
+    UNFINISHED,
     leave_pool,
     pickable,
     place_scene,
@@ -69,7 +70,7 @@ class Assignments:
         `keep` is what the person already has: queued, skipped or not yet saved.
         """
         if attribute not in self._space.settings.questions:
-            raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
+            raise PunnetError(f"This project has no attribute '{attribute}'.")
         advice, task = self._live.advice(attribute), f"grade:{attribute}"
         follow_share(self._space.db, self._team.second_opinions)
         with self._space.db.write() as db:
@@ -108,7 +109,7 @@ class Assignments:
         with self._space.db.write() as db:
             who = author_id(db, author)
             free = select(photos.c.id).where(
-                KEPT, ~photos.c.complete, leases.held_by_others(PHOTO_TASK, photos.c.id, who) == 0
+                KEPT, UNFINISHED, leases.held_by_others(PHOTO_TASK, photos.c.id, who) == 0
             )
             kept = list(db.scalars(free.where(photos.c.id.in_(keep))))
             for _ in range(count):

@@ -18,7 +18,7 @@ from punnet.platform.photos.masks import Masks
 from punnet.platform.views.fruit import FruitView, PhotoView, photo_view
 from punnet.platform.workspace import Workspace
 
-_RISING = select(photos.c.id).where(KEPT).order_by(photos.c.id).limit(1)
+_RISING = select(photos.c.id).where(KEPT, ~photos.c.crop).order_by(photos.c.id).limit(1)
 _FALLING = _RISING.order_by(None).order_by(photos.c.id.desc())
 
 
@@ -66,7 +66,7 @@ class Worksheets:
             held = leases.held(db, PHOTO_TASK, find_author(db, author) or 0)
             counts, first = photo_counts(db), db.scalar(_RISING)
         minutes = self._space.settings.team.lease_minutes
-        return LeasedPhotos(tasks, held, minutes, counts.total, counts.complete, first)
+        return LeasedPhotos(tasks, held, minutes, counts.whole, counts.complete, first)
 
     def open(self, author: str, photo_id: int) -> Worksheet:
         """Hold the photo, unless somebody else does, and give it a split if it has none."""
@@ -94,7 +94,8 @@ class Worksheets:
 
 
 def _neighbours(db: Connection, photo_id: int) -> tuple[int, int]:
+    """Crops have nothing to box and are passed over, so a crop may be its own neighbour."""
     return (
-        db.scalar(_FALLING.where(photos.c.id < photo_id)) or db.execute(_FALLING).scalar_one(),
-        db.scalar(_RISING.where(photos.c.id > photo_id)) or db.execute(_RISING).scalar_one(),
+        db.scalar(_FALLING.where(photos.c.id < photo_id)) or db.scalar(_FALLING) or photo_id,
+        db.scalar(_RISING.where(photos.c.id > photo_id)) or db.scalar(_RISING) or photo_id,
     )

@@ -13,7 +13,7 @@ from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.grades import ANSWER_COUNT, IS_ANSWERED, answered_by
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
-from punnet.db.sql import among, unindexed
+from punnet.db.sql import among, has_text, unindexed
 from punnet.db.tables import answer_tallies, authors, fruit, fruit_tallies, grades, photos
 from punnet.db.tallies import BLOCK, DISPUTED, answered_blocks, first_fruit, follow_share, in_block
 from punnet.db.visibility import IS_AUDITED, Viewer, awaits_blind_answer, short_of_second_opinion
@@ -137,7 +137,7 @@ class CropSearch:
 
     def _question(self, attribute: str) -> Attribute:
         if attribute not in self._space.settings.questions:
-            raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
+            raise PunnetError(f"This project has no attribute '{attribute}'.")
         return self._space.settings.questions[attribute]
 
     def _by_likeness(self, crops: list[Crop]) -> list[Crop]:
@@ -158,7 +158,7 @@ def _matching(wanted: CropFilter) -> _Matches:
         .where(KEPT)
     )
     if wanted.photo:
-        named = select(photos.c.id).where(photos.c.name.icontains(wanted.photo, autoescape=True))
+        named = select(photos.c.id).where(has_text(photos.c.name, wanted.photo))
         query = query.where(fruit.c.photo_id.in_(named.correlate(None)))
     if wanted.split is not None:
         query = query.where(unindexed(photos.c.split) == wanted.split)

@@ -19,6 +19,7 @@ const CHANGES = {
   state: "Whether it is a fruit",
   complete: "Whether a photo is complete",
   settle: "A ruling",
+  thinning: "A thinning choice",
   undo: "An undo",
 };
 
@@ -68,7 +69,7 @@ function showRefusals() {
   }
 
   function retry() {
-    for (const { edit } of retryable) outbox.save(edit.changes, edit);
+    for (const { edit } of retryable) resend(edit);
     close(retryable);
   }
 
@@ -82,6 +83,17 @@ function showRefusals() {
     h("div", { class: "pn-row" }, buttons),
     table(["Edit", "Why", "When"], listed.map(row)),
   );
+}
+
+/**
+ * A page of grades goes one by one, so that a fruit that is gone doesn't hold up the others.
+ *
+ * @param {Refusal["edit"]} edit
+ */
+function resend({ key, changes, ...extra }) {
+  const page = changes.length > 1 && changes.every(({ kind }) => kind === "grade");
+  if (page) for (const change of changes) outbox.save([change], extra);
+  else outbox.save(changes, { key, ...extra });
 }
 
 /** @param {Refusal} refusal */
