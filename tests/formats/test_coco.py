@@ -104,6 +104,14 @@ def test_a_bad_outline_does_not_cost_the_box(read, outline):
     assert "outline is left out" in cause
 
 
+@pytest.mark.parametrize("others", [[], [{"bbox": [100, 50, 9, 9]}]])
+def test_cvats_masks_are_fruit_though_marked_as_crowds(read, others):
+    rle = {"size": [100, 200], "counts": [305, 2, 98, 2, 19593]}
+    marks = {"attributes": {"occluded": False}} if others else {}
+    photo, causes = read({"iscrowd": 1, "segmentation": rle} | marks, *others)
+    assert (photo.fruit[0].mask.xyxy, photo.complete, causes) == ((3, 5, 5, 7), True, [])
+
+
 def test_a_photo_without_annotations_has_no_fruit(read):
     photo, _ = read()
     assert (photo.fruit, photo.complete) == ((), True)

@@ -10,6 +10,7 @@ from PIL import Image
 
 from punnet.core.errors import PunnetError
 from punnet.core.masks import Bitmap
+from punnet.formats.incoming import KnownPhoto
 from punnet.formats.reading import read_source
 from tests.formats.tools import Drawn, cvat_image, labelme_file, studio_result, studio_task, voc
 
@@ -193,3 +194,19 @@ def test_label_studio_addresses(put, address):
 def test_refusals(read, content, cause):
     with pytest.raises(PunnetError, match=cause):
         read(content)
+
+
+def test_labelme_brings_its_own_photo_unless_the_project_has_it(tmp_path, put):
+    content = put("elsewhere/a.jpg").read_bytes()
+    Image.new("RGB", (200, 100), "white").save(tmp_path / "namesake.jpg")
+    drawn = labelme_file([shape("rectangle", BOX[:2], BOX[2:])])
+    file = put("in/a.json", drawn | {"imageData": base64.b64encode(content).decode()})
+    for stored, name, known_id in (
+        (None, "a.jpg", None),
+        ("elsewhere/a.jpg", "a.jpg", 7),
+        ("namesake.jpg", "a (embedded).jpg", None),
+    ):
+        known = [KnownPhoto(7, "a.jpg", tmp_path / stored, 200, 100)] if stored else []
+        (photo,) = read_source(file.parent, known.copy).photos
+        assert (photo.name, photo.known_id, photo.fruit[0].xyxy) == (name, known_id, BOX)
+        assert photo.path.read_bytes() == content

@@ -260,3 +260,22 @@ def test_what_a_killed_export_left_does_not_block_the_next(tmp_path, put, photo)
     put("out/.partial-x/images/train/a.jpg")
     write_dataset(dataset(photo), tmp_path / "out", "coco")
     assert len(read_source(tmp_path / "out").photos) == 1
+
+
+@pytest.mark.parametrize("file", ["train.json", "annotations/instances_train.json"])
+def test_whichever_coco_file_was_edited_is_the_one_read(tmp_path, photo, file):
+    write_dataset(dataset(photo), tmp_path / "out", "coco")
+    path = tmp_path / "out" / file
+    path.write_text(path.read_text().replace("[10.0, 20.0,", "[15.0, 20.0,"))
+    incoming = read_source(tmp_path / "out")
+    (back,) = incoming.photos
+    assert (back.label_file, back.fruit[0].xyxy, incoming.problems) == (file, (15, 20, 45, 60), [])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_crop_is_never_exported_as_a_whole_photo(tmp_path, photo, format):
+    crop = replace(photo, name="crop.jpg", complete=False, crop=True)
+    (problem,) = write_dataset(dataset(photo, crop), tmp_path / "out", format)
+    assert "1 crops" in problem.cause and not list(tmp_path.glob("out/**/crop.*"))
+    with pytest.raises(PunnetError, match="export them as crops or as a table"):
+        write_dataset(dataset(crop), tmp_path / "none", format)

@@ -11,29 +11,41 @@ from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
 from punnet.formats.sheets import dataset as table_dataset
-from punnet.formats.tools import coco, cvat, labelme, labelstudio, labelstudio_tasks, voc
+from punnet.formats.tools import (
+    coco,
+    coco_export,
+    cvat,
+    labelme,
+    labelstudio,
+    labelstudio_tasks,
+    voc,
+)
 
 Reader = Callable[[Source], Iterable[IncomingPhoto]]
 
 
 @dataclass(frozen=True, slots=True)
 class Writer:
-    """`write` adds the labels, once the photos are in `photo_folder`."""
+    """`write` adds the labels, once the photos are in `photo_folder`.
+
+    Only a format that can tell a crop from a whole photo `takes_crops`.
+    """
 
     write: Callable[[Outgoing], None]
     photo_folder: str = "images/{split}"
+    takes_crops: bool = False
 
 
 WRITERS = {
-    "coco": Writer(coco.write),
+    "coco": Writer(coco_export.write),
     "yolo": Writer(yolo.write),
     "voc": Writer(voc.write, voc.PHOTO_FOLDER),
     "cvat": Writer(cvat.write),
     "labelme": Writer(labelme.write),
     "labelstudio": Writer(labelstudio_tasks.write),
-    "csv": Writer(table_dataset.writer(".csv")),
-    "xlsx": Writer(table_dataset.writer(".xlsx")),
-    "parquet": Writer(table_dataset.writer(".parquet")),
+    "csv": Writer(table_dataset.writer(".csv"), takes_crops=True),
+    "xlsx": Writer(table_dataset.writer(".xlsx"), takes_crops=True),
+    "parquet": Writer(table_dataset.writer(".parquet"), takes_crops=True),
 }
 
 # A reader takes the files it knows out of `Source.unread` and yields the photos they cover.
@@ -55,6 +67,7 @@ def read_labels(source: Source) -> Iterator[tuple[str, IncomingPhoto]]:
 
     YOLO and VOC go first to take their sidecars, and tables last to see what the others cover.
     """
+    coco_export.take_spare_copies(source)
     for format, read in _READERS.items():
         yield from ((format, photo) for photo in read(source))
     with _without_cycle_collection():

@@ -55,7 +55,7 @@ class Sidecar:
         self.size, self.complete = (0, 0), True
         if self._name is None:
             return
-        source.unread.discard(self._name)
+        source.take(self._name, "grades and outlines")
         try:
             with validating():
                 file = _File.model_validate(source.json(self._name))
@@ -67,6 +67,7 @@ class Sidecar:
             self.complete = False
             return
         self.size, self.complete = (file.width, file.height), file.complete
+        source.vouched.add(label_file)
         for extra in file.fruit:
             self._waiting[extra.row].append(extra)
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
@@ -43,7 +44,8 @@ def write_dataset(
         raise PunnetError("There are no photos to export. Import some first.")
     if format == CROPS and not any(photo.fruit for photo in dataset.photos):
         raise PunnetError("There are no fruit to crop. Draw or import some boxes first.")
-    problems, written, stems = [], [], _Stems(dataset)
+    dataset, problems = _without_unfit_crops(dataset, format)
+    written, stems = [], _Stems(dataset)
     with staged_folder(out) as folder:
         export = (
             Crops(folder, dataset) if format == CROPS else _Copies(folder, dataset, WRITERS[format])
@@ -66,6 +68,22 @@ def write_dataset(
     if format != CROPS and (count := sum(not photo.complete for photo in written)):
         on_progress(Progress(f"Photos not marked complete are in {out / INCOMPLETE}: {count}."))
     return problems
+
+
+def can_hold(format: str, photo: LabelledPhoto) -> bool:
+    """In a detector's format, a crop would pass for a photo that one fruit fills."""
+    return not photo.crop or format == CROPS or WRITERS[format].takes_crops
+
+
+def _without_unfit_crops(dataset: Dataset, format: str) -> tuple[Dataset, list[Problem]]:
+    whole = tuple(photo for photo in dataset.photos if can_hold(format, photo))
+    if len(whole) == len(dataset.photos):
+        return dataset, []
+    remedy = f"{format} is for whole photos; export them as {CROPS} or as a table"
+    if not whole:
+        raise PunnetError(f"All the pictures are crops of single fruit, and {remedy}.")
+    cause = f"{len(dataset.photos) - len(whole):,} crops of single fruit are left out: {remedy}"
+    return replace(dataset, photos=whole), [Problem(CROPS, cause)]
 
 
 def _intact(photo: LabelledPhoto) -> bytes:

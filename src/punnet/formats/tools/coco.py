@@ -1,32 +1,26 @@
-"""COCO instances: one JSON file for many photos."""
+"""Reads COCO instances: one JSON file for many photos."""
 
-import json
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import count
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, NonNegativeInt
 
 from punnet.core.boxes import Box
 from punnet.core.images import MAX_PIXELS
-from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
-from punnet.core.masks import Bitmap, Mask, Polygons
+from punnet.core.labelled import Split
+from punnet.core.masks import Mask, Polygons
 from punnet.formats.attributes import SCORE_NAMES, as_text, is_score, take_rotation
-from punnet.formats.bad_labels import BadLabel, validating
+from punnet.formats.bad_labels import BadLabel, NoArea, validating
 from punnet.formats.files.source import Source
 from punnet.formats.files.splits import split_of_file
 from punnet.formats.incoming import IncomingPhoto
-from punnet.formats.outgoing import Classes, Outgoing
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import check_outline_size, turned_box
 from punnet.formats.shapes.placement import Placement
-from punnet.formats.shapes.rle import decode_rle, encode_rle
-from punnet.formats.stamps import STAMP
+from punnet.formats.shapes.rle import decode_rle
 
 MAX_IMAGES = 500_000
-# Small enough to be read back, whether it holds boxes or outlines.
-FILE_BYTES = 180 * 2**20
 
 _Side = Annotated[float, Field(ge=0, le=MAX_PIXELS)]
 _Rows = list[tuple[int, dict[str, Any]]]
@@ -54,6 +48,10 @@ class _Rle(BaseModel):
 
 
 _NOT_ATTRIBUTES = {*_Annotation.model_fields, "id", "image_id", "area", "ignore"}
+_CROWDS = {
+    "fruit": "each is one fruit, as CVAT marks every mask",
+    "groups": "each covers several fruit, so it is left out and its photo is not complete",
+}
 
 
 def recognises(document: Any) -> bool:
@@ -68,6 +66,7 @@ class _CocoFile:
     def __init__(self, source: Source, name: str, document: dict[str, Any]) -> None:
         self.source, self.name, self.document = source, name, document
         self.split: Split | None = split_of_file(name) or source.split(name)
+        self._crowds_are_fruit = False
         self.classes = {
             _key(row.get("id")): str(row["name"]).strip()
             for _, row in self._rows("categories")
@@ -83,6 +82,12 @@ class _CocoFile:
         scored = any(_has_score(row) for rows in rows_of.values() for _, row in rows)
         # That a model found nothing in a photo is a prediction too.
         vouches = source.model_labelled or not scored
+        source.listed_classes.update(self.classes.values())
+        if any(row.get("complete") is not None for _, row in images):
+            source.vouched.add(self.name)
+        self._crowds_are_fruit = self._ask_of_crowds(
+            [r for own in rows_of.values() for _, r in own]
+        )
         self.document.clear()  # From here on, a photo's rows are freed as its fruit are made.
         uses = Counter(_key(row.get("id")) for _, row in images)
         for key in sorted(rows_of.keys() - uses.keys()):
@@ -114,11 +119,23 @@ class _CocoFile:
             if source.frame(photo):
                 yield source.incoming(photo, split=self.split)
 
+    def _ask_of_crowds(self, rows: list[dict[str, Any]]) -> bool:
+        """A real crowd is a rare mark among single objects, and no dataset has nothing else."""
+        crowds = [row for row in rows if row.get("iscrowd") not in (None, 0, "0")]
+        if not crowds:
+            return False
+        from_cvat = self.name.endswith("instances_default.json") or any(
+            isinstance(own := row.get("attributes"), dict) and "occluded" in own for row in crowds
+        )
+        usual = "fruit" if from_cvat or len(crowds) == len(rows) else "groups"
+        question = f"What are the {len(crowds):,} shapes that {self.name} marks as crowds?"
+        return self.source.choose("crowds", question, _CROWDS, usual, self.name) == "fruit"
+
     def _shape(self, row: dict[str, Any], placement: Placement) -> Shape:
         with validating():
             annotation = _Annotation.model_validate(row)
-        if annotation.iscrowd:
-            raise BadLabel("a crowd region; if it is one fruit, set iscrowd to 0")
+        if annotation.iscrowd and not self._crowds_are_fruit:
+            raise BadLabel("a crowd region, which covers several fruit")
         category = "" if annotation.category_id is None else _key(annotation.category_id)
         values = {key: value for key, value in row.items() if key not in _NOT_ATTRIBUTES}
         attributes = as_text(values | (annotation.attributes or {}))
@@ -133,6 +150,8 @@ class _CocoFile:
         if annotation.bbox and any(annotation.bbox):
             shape.box = _corners(annotation.bbox, degrees)
         elif not shape.mask:
+            if annotation.bbox and not shape.remark:
+                raise NoArea("the box has no area")
             raise BadLabel(shape.remark or "it has neither a box nor an outline")
         return shape
 
@@ -187,54 +206,3 @@ def _outline(segmentation: Any, placement: Placement) -> Mask | None:
     if (width, height) != (placement.width, placement.height):
         raise BadLabel(f"its size, {width}×{height}, is not the image's")
     return decode_rle(rle.counts, width, height)
-
-
-def write(outgoing: Outgoing) -> None:
-    """One `SPLIT.json` for each split, continued in `SPLIT-2.json` and so on if it is huge."""
-    for split, photos in outgoing.splits.items():
-        waiting, parts = deque(enumerate(photos.items(), 1)), count(1)
-        while waiting:
-            name = f"{split}-{part}.json" if (part := next(parts)) > 1 else f"{split}.json"
-            # ASCII only, since pycocotools opens the file in the system's encoding.
-            with (outgoing.folder / name).open("w", encoding="ascii") as file:
-                _fill(file, waiting, split, outgoing.classes)
-
-
-def _fill(
-    file: TextIO,
-    waiting: deque[tuple[int, tuple[str, LabelledPhoto]]],
-    split: str,
-    classes: Classes,
-) -> None:
-    """Take photos from `waiting` until the file is full."""
-    categories = [{"id": number, "name": name} for number, name in enumerate(classes.names, 1)]
-    head = {"info": {"description": "Exported from Punnet"}, "licenses": []}
-    file.write(json.dumps(head | {"categories": categories})[:-1] + ', "annotations": [')
-    images, size, written = [], 0, 0
-    while waiting and size < FILE_BYTES:
-        number, (name, photo) = waiting.popleft()
-        about = {"id": number, "file_name": f"images/{split}/{name}", "width": photo.width}
-        images.append(json.dumps(about | {"height": photo.height, "complete": photo.complete}))
-        size += len(images[-1])
-        for fruit in photo.fruit:
-            written += 1
-            ids = {"id": written, "image_id": number, "category_id": classes.index(fruit) + 1}
-            size += file.write("," * (written > 1) + json.dumps(ids | _annotation(fruit, photo)))
-    file.write(f'], "images": [{",".join(images)}]}}')
-
-
-def _annotation(fruit: LabelledFruit, photo: LabelledPhoto) -> dict[str, Any]:
-    x1, y1, x2, y2 = map(float, fruit.xyxy)
-    segmentation: object = []
-    if isinstance(fruit.mask, Bitmap):
-        segmentation = encode_rle(fruit.mask, photo.width, photo.height)
-    elif fruit.mask:
-        segmentation = fruit.mask.polygons
-    bitmap = fruit.mask.bitmap() if fruit.mask else None
-    return {
-        "bbox": [round(side, 6) for side in (x1, y1, x2 - x1, y2 - y1)],
-        "area": sum(bitmap.runs[1::2]) if bitmap else round((x2 - x1) * (y2 - y1), 6),
-        "segmentation": segmentation,
-        "iscrowd": 0,
-        "attributes": fruit.grades,
-    } | ({STAMP: fruit.stamp} if fruit.stamp else {})

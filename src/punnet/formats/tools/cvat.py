@@ -37,6 +37,8 @@ def _read_file(source: Source, name: str) -> Iterator[IncomingPhoto]:
         if section.tag == "image":
             yield from _read_image(source, name, section)
         elif section.tag == "meta":
+            names = section.iterfind(".//labels/label/name")
+            source.listed_classes.update((one.text or "").strip() for one in names)
             sides = ("width", "height")
             size = {side: section.findtext(f".//original_size/{side}", "0") for side in sides}
         elif section.tag == "track":
@@ -44,6 +46,10 @@ def _read_file(source: Source, name: str) -> Iterator[IncomingPhoto]:
                 if drawn.get("outside") != "1":
                     drawn.attrib = section.attrib | drawn.attrib
                     frames[drawn.attrib["frame"]].append(drawn)
+    if frames and not any("frame_" in photo for photo in source.photo_names()):
+        cause = "CVAT's tracks on a video are not read without its frames; export with the images"
+        source.report(name, cause, sum(map(len, frames.values())))
+        return
     for frame, image in frames.items():
         image.attrib = {"name": f"frame_{frame.zfill(6)}", **size}
         yield from _read_image(source, name, image)

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,13 +14,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, Field, FiniteFloat
 
-from punnet.core.images import MAX_PIXELS
+from punnet.core.crops import resize
+from punnet.core.errors import BadPhoto
+from punnet.core.images import MAX_PIXELS, PHOTO_SUFFIXES, decode
 from punnet.core.labelled import LabelledFruit
 from punnet.core.masks import Bitmap
 from punnet.formats.attributes import as_text
-from punnet.formats.bad_labels import BadLabel, validating
+from punnet.formats.bad_labels import BadLabel, NoArea, NoSuchPhoto, validating
 from punnet.formats.files.pairing import own_photo
-from punnet.formats.files.source import Source
+from punnet.formats.files.source import Source, suffix
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
@@ -30,11 +33,14 @@ from punnet.formats.stamps import STAMP
 _VERSION = "5.5.0"
 _BOXES = ("rectangle", "rotation", "oriented_rectangle")
 _MARKERS = ("point", "points", "line", "linestrip")
+# Saving a picture again moves the pixels of its thumbnail by less than this, out of 255.
+_SAME_PICTURE = 8
 _VALUED_FLAG = re.compile(r"(.+?)(?:\s*[=:]\s*|[ _-](?=\d+$))(.+)")
 
 
 class _File(BaseModel):
     imagePath: str | None = None
+    imageData: str | None = None
     imageWidth: FiniteFloat | None = None
     imageHeight: FiniteFloat | None = None
     flags: dict[str, Any] | None = None
@@ -65,7 +71,7 @@ def read(source: Source, name: str, document: Any) -> Iterable[IncomingPhoto]:
     try:
         with validating():
             file = _File.model_validate(document)
-        photo = own_photo(source, name, file.imagePath or "")
+        photo = _photo(source, name, file)
     except BadLabel as error:
         source.report(name, f"{error}; {len(rows)} shapes left out", len(rows))
         return ()
@@ -75,6 +81,31 @@ def read(source: Source, name: str, document: Any) -> Iterable[IncomingPhoto]:
     scored = any(isinstance(row, dict) and row.get("score") for _, row in rows)
     drawing = Drawing(name, photo, size, INCOMPLETE not in flags, source.split(name), scored=scored)
     return read_drawing(source, drawing, rows, _shape)
+
+
+def _photo(source: Source, name: str, file: _File) -> str:
+    """The photo beside the file, or the project's own, or else the copy within the file."""
+    try:
+        photo = own_photo(source, name, file.imagePath or "")
+    except NoSuchPhoto:
+        if not file.imageData:
+            raise
+        photo = None
+    if photo and not (file.imageData and source.incoming(photo).known_id is not None):
+        return photo
+    try:
+        content = base64.b64decode(file.imageData or "")
+        if photo:
+            ours, theirs = (
+                resize(decode(one, 64), 16, 16) for one in (source.path(photo), content)
+            )
+            if np.abs(ours.astype(int) - theirs).mean() < _SAME_PICTURE:
+                return photo
+    except (ValueError, BadPhoto) as error:
+        raise BadLabel(f"the photo within it can't be read: {error}") from None
+    ending = given if (given := suffix(file.imagePath or "")) in PHOTO_SUFFIXES else ".jpg"
+    stem = posixpath.splitext(name)[0]
+    return source.supply(f"{stem} (embedded){ending}" if photo else stem + ending, content)
 
 
 def _shape(row: Any, placement: Placement) -> Shape:
@@ -87,7 +118,7 @@ def _shape(row: Any, placement: Placement) -> Shape:
     if kind in _MARKERS:
         return shape
     if len(points) < 2:
-        raise BadLabel(f"a {kind} needs more than {len(points)} points")
+        raise NoArea(f"a {kind} needs more than {len(points)} points")
     xs, ys = zip(*points, strict=True)
     if kind in _BOXES:
         shape.box = min(xs), min(ys), max(xs), max(ys)

@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat
 
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.formats.attributes import as_text
-from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, validating
+from punnet.formats.bad_labels import BadLabel, NoArea, NoSuchPhoto, validating
 from punnet.formats.files.source import Source, suffix
 from punnet.formats.files.splits import split_of_file
 from punnet.formats.incoming import IncomingPhoto
@@ -26,6 +26,7 @@ from punnet.formats.stamps import STAMP
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _ANSWERS = ("choices", "taxonomy", "text", "number", "rating")
+_OF_VIDEO = ("video", "timeline")
 _GEOMETRY = frozenset({"x", "points", "rle", "vertices", "imageDataURL"})
 
 
@@ -91,6 +92,11 @@ class _File:
         done = [each for each in task.annotations if not each.was_cancelled]
         done.sort(key=lambda each: (bool(each.ground_truth), each.updated_at or ""))
         regions, answers = _regions(done[-1]) if done else ([], [])
+        if any(answer.type.startswith(_OF_VIDEO) for answer in answers):
+            cause = "Label Studio's labels on a video are not read; label its frames as photos"
+            source.tally(name, cause, len(answers))
+            source.left_out += len(answers)
+            return ()
         others = sum(len(_regions(each)[0]) for each in done[:-1])
         try:
             photo = self._photo(task)
@@ -170,6 +176,12 @@ def _regions(annotation: _Annotation) -> tuple[list[list[_Result]], list[_Result
             regions.append(results)
         else:
             answers += results
+    # An outline that was drawn with no class has that of the region which it lies under.
+    for results in regions:
+        parent = by_id.get(results[0].parentID or "")
+        if parent and not any(key.endswith("labels") for one in results for key in one.value):
+            classes = {k: v for one in parent for k, v in one.value.items() if k.endswith("labels")}
+            results.append(_Result(value=classes))
     return regions, answers
 
 
@@ -210,7 +222,7 @@ def _draw(shape: Shape, result: _Result, placement: Placement) -> None:
             raise BadLabel("its brush mask is not a list of bytes") from None
         shape.mask = decode_brush(packed, int(placement.width), int(placement.height))
         if shape.mask is None:
-            raise BadLabel("its mask is empty")
+            raise NoArea("its mask is empty")
     elif "points" in value:
         points = value["points"]
         if not (isinstance(points, list) and all(isinstance(p, list) and p[1:] for p in points)):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 from urllib.parse import quote
 
@@ -14,15 +15,19 @@ from punnet.formats.stamps import STAMP
 
 # Keeps each file within what Label Studio takes in one upload, and Punnet reads at once.
 _FILE_BYTES = 40 * 2**20
-_IMAGE, _MARK = "image", "photo_state"
+_IMAGE, _MARK, _PART = "image", "photo_state", "outline_of_box"
 _TOOLS = {"RectangleLabels": "label", "PolygonLabels": "outline", "BrushLabels": "brush"}
 
 
 def write(outgoing: Outgoing) -> None:
     """`SPLIT.json`, going on in `SPLIT-2.json` when it is large, and `label_config.xml`."""
     (outgoing.folder / "label_config.xml").write_text(_setup(outgoing), encoding="utf-8")
+    ids = count(1)
     for split, photos in outgoing.splits.items():
-        tasks = (_task(outgoing, f"images/{split}/{name}", photos[name]) for name in photos)
+        tasks = (
+            {"id": next(ids)} | _task(outgoing, f"images/{split}/{name}", photo)
+            for name, photo in photos.items()
+        )
         for part, texts in enumerate(_by_size(map(json.dumps, tasks)), 1):
             file = outgoing.folder / (f"{split}-{part}.json" if part > 1 else f"{split}.json")
             file.write_text("[" + ",\n".join(texts) + "]", encoding="ascii")
@@ -45,6 +50,9 @@ def _setup(outgoing: Outgoing) -> str:
     for tool, name in _TOOLS.items():
         labels = (element("Label", value=each) for each in outgoing.classes.names)
         view.append(element(tool, *labels, name=name, toName=_IMAGE))
+    for number, label in enumerate(view.iterfind("RectangleLabels/Label")):
+        label.set("category", str(number))  # Or its converter numbers classes by the alphabet.
+    view.append(element("Polygon", name=_PART, toName=_IMAGE))
     for name, levels in outgoing.questions.items():
         choices = (element("Choice", value=level) for level in levels)
         question = element("Choices", *choices, name=name, toName=_IMAGE, perRegion="true")
@@ -99,4 +107,5 @@ def _results(
     elif fruit.mask:
         for part, flat in enumerate(fruit.mask.polygons, 1):
             points = list(map(percent, flat[::2], flat[1::2]))
-            yield drawn("PolygonLabels", {"points": points, "closed": True}, part)
+            # With no class, or Label Studio's converter would count it as another fruit.
+            yield result(_PART, "polygon", {"points": points, "closed": True}, part)

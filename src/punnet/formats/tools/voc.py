@@ -29,6 +29,7 @@ from punnet.formats.sidecar import Extra, Sidecar, write_sidecar
 
 PHOTO_FOLDER = "JPEGImages"
 
+_LABEL_MAP = "labelmap.txt"
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _STRUCTURE = frozenset({"name", "type", "bndbox", "robndbox", "polygon", "part", "attributes"})
 _USUAL = {"pose": "unspecified", "truncated": "0", "difficult": "0", "occluded": "0"}
@@ -43,6 +44,9 @@ def read(source: Source) -> Iterator[IncomingPhoto]:
             for photo in _read_file(source, name, image_sets):
                 covered.add(photo.name)
                 yield photo
+    for name in source.label_files(".txt") if covered else ():
+        if posixpath.basename(name) == _LABEL_MAP:
+            source.take(name, "class list")
     if not source.chosen:
         for name in source.photos:
             if name not in covered and (split := image_sets.split(name)) and source.frame(name):
@@ -137,11 +141,13 @@ def _points(outline: Element) -> Iterator[float]:
 
 
 def write(outgoing: Outgoing) -> None:
-    """`Annotations/`, `ImageSets/Main/` and `classes.txt`."""
+    """`Annotations/`, `ImageSets/Main/`, `classes.txt`, and `labelmap.txt` for Datumaro."""
     annotations, lists = outgoing.folder / "Annotations", outgoing.folder / "ImageSets/Main"
     annotations.mkdir()
     lists.mkdir(parents=True)
     outgoing.write_class_list("classes.txt")
+    label_map = "".join(f"{name}:::\n" for name in ("background", *outgoing.classes.names))
+    (outgoing.folder / _LABEL_MAP).write_text(label_map, encoding="utf-8")
     for split, photos in outgoing.splits.items():
         stems = [posixpath.splitext(name)[0] for name in photos]
         (lists / f"{split}.txt").write_text("\n".join(stems) + "\n", encoding="utf-8")

@@ -19,7 +19,7 @@ from punnet.db.tables import fruit, grades, photos
 from punnet.db.visibility import awaits_blind_answer
 from punnet.formats.files.splits import LEAKED
 from punnet.formats.stamps import Stamp, StampedGrade, outline_sum
-from punnet.formats.writing import write_dataset
+from punnet.formats.writing import can_hold, write_dataset
 from punnet.platform.workspace import Workspace
 
 _STAMPED_AT_ONCE = 200
@@ -66,7 +66,8 @@ def export_labels(
         problems.append(Problem(LEAKED, cause))
     boxed = [one for photo in written for one in photo.fruit]
     graded, outlined = sum(len(one.grades) for one in boxed), sum(bool(one.mask) for one in boxed)
-    counts = (len(written), len(boxed), graded, outlined, len(dataset.photos) - len(written))
+    lost = sum(can_hold(format.lower(), photo) for photo in dataset.photos) - len(written)
+    counts = (len(written), len(boxed), graded, outlined, lost)
     return ExportReport(format.lower(), *counts, left_behind, problems)
 
 
