@@ -96,7 +96,8 @@ def install_cpu_torch() -> None:
     print("No NVIDIA card was found, so torch's CPU build will do.", flush=True)
     # One short try tells whether the index answers. The download itself keeps pip's patience.
     asking = ("index", "versions", "torch", *source[:2], "--retries", "0", "--timeout", "10")
-    if not (_succeeds(PROGRAMS / "python", "-m", "pip", *asking) and _pip(*source, *builds)):
+    offered = _output(PROGRAMS / "python", "-m", "pip", *asking) or b""
+    if not (b"+cpu" in offered and _pip(*source, *builds)):
         print("It can't be had from here. Taking the usual build, which is larger.", flush=True)
 
 
@@ -106,11 +107,15 @@ def _pip(*arguments: str) -> bool:
 
 
 def _succeeds(program: object, *arguments: str) -> bool:
-    command, quiet = [str(program), *arguments], subprocess.DEVNULL
+    return _output(program, *arguments) is not None
+
+
+def _output(program: object, *arguments: str) -> "bytes | None":
+    command = [str(program), *arguments]
     try:
-        return subprocess.call(command, cwd=str(ROOT), stdout=quiet, stderr=quiet) == 0
-    except OSError:
-        return False
+        return subprocess.check_output(command, cwd=str(ROOT), stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return None
 
 
 def _installed(part: str) -> bool:
