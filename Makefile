@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := install.py src tests benchmarks
 
-.PHONY: run dev test quick lint lint-js test-js docs test-newest test-lowest constraints
+.PHONY: run dev test quick lint lint-js test-js docs test-newest test-lowest test-exports constraints
 
 run:
 	@$(PYTHON) install.py demo
@@ -49,6 +49,12 @@ test-newest test-lowest: dev
 	$(BIN)/uv venv --clear --python $(PYTHON) .venv-$@
 	$(BIN)/uv pip install --python .venv-$@ --resolution $(RESOLUTION) -e '.[test]'
 	.venv-$@/bin/pytest
+
+# Opens exports with the other tools' own readers, which are too heavy for CI.
+test-exports: dev
+	$(BIN)/uv venv --clear --python $(PYTHON) .venv-$@
+	$(BIN)/uv pip install --python .venv-$@ datumaro label-studio-sdk
+	PUNNET_TOOLS_PYTHON=$(CURDIR)/.venv-$@/bin/python $(BIN)/pytest tests/formats/test_other_tools.py
 
 # Records the versions in .venv as the tested ones. Run it when `make test` passes on them.
 constraints:
