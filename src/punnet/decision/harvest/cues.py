@@ -1,16 +1,16 @@
 """What the harvest gate knows of fruit, as arrays: one photo's, or a whole season's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from punnet.core.boxes import areas
+from punnet.core.boxes import Indices, areas
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.settings import Settings
-from punnet.decision.harvest.overlap import overlap_risk
+from punnet.decision.harvest.overlap import overlap_risk, overlap_risks
 
 Values = NDArray[np.float64]
 Labels = Sequence[Mapping[str, str]]
@@ -55,17 +55,31 @@ class Cues:
         known = list(zip(grades or nothing, probabilities or nothing, strict=True))
 
         def odds(name: str) -> Values:
-            levels = level_ids(settings, name)
             said = ({own[name]: 1} if name in own else model.get(name, {}) for own, model in known)
-            # An answer that names a level since retired says nothing.
-            current = (one if one.keys() <= set(levels) else {} for one in said)
-            rows = [[one.get(level, 0) for level in levels] for one in current]
-            return np.array(rows, np.float64).reshape(-1, len(levels))
+            return _columns(said, level_ids(settings, name))
 
         found = [None] * len(scale) if confidence is None else confidence
         sure = np.array([1 if one is None else one for one in found], np.float64)
         iou = overlap_risk(xyxy) if area else scale
         return cls(odds(OCCLUSION), odds(RIPENESS), iou, scale, sure)
+
+    @classmethod
+    def of_photos(
+        cls,
+        settings: Settings,
+        photo: Indices,
+        xyxy: ArrayLike,
+        area: ArrayLike,
+        probabilities: Odds,
+        confidence: ArrayLike,
+    ) -> Self:
+        """From all N fruit of many photos, with each one's `photo` and that photo's `area`."""
+        occlusion, ripeness = (
+            _columns((one.get(name, {}) for one in probabilities), level_ids(settings, name))
+            for name in (OCCLUSION, RIPENESS)
+        )
+        scale, sure = areas(xyxy) / np.asarray(area), np.asarray(confidence, np.float64)
+        return cls(occlusion, ripeness, overlap_risks(xyxy, photo), scale, sure)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -77,3 +91,10 @@ class Cues:
 
     def __len__(self) -> int:
         return len(self.scale)
+
+
+def _columns(said: Iterable[Mapping[str, float]], levels: tuple[str, ...]) -> Values:
+    """(N, levels) probabilities. An answer that names a level since retired says nothing."""
+    known = set(levels)
+    current = [one if known.issuperset(one) else {} for one in said]
+    return np.array([[one.get(level, 0) for one in current] for level in levels], np.float64).T

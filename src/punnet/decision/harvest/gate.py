@@ -141,6 +141,10 @@ class HarvestGate:
         unknown = np.isnan(tests[0].values) | np.isnan(cues.scale)
         return np.asarray(~(unknown | np.any([test.failed for test in tests], axis=0)))
 
+    def rejects(self, cues: Cues) -> Flags:
+        """(N,) whether each fruit is known to be unsafe to reach."""
+        return np.asarray(np.any([test.failed for test in self._reach_tests(cues)], axis=0))
+
     def harvests(self, cues: Cues) -> Flags:
         """(N,) whether nothing speaks against picking each fruit."""
         return np.asarray(~np.any(list(self.reasons(cues).values()), axis=0))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from punnet.core.errors import PunnetError
@@ -107,7 +108,7 @@ class HeldOutScores:
         """Why the gate can't be tried."""
         for name, words in ((DETECTOR, "detector"), (OCCLUSION, "occlusion grader")):
             if name not in self.models:
-                return f"There is no {words} yet. Label some photos and run `punnet train`."
+                return f"There is no {words} yet. Label some photos, then train one."
         return None
 
     def mark(self, split: Split) -> tuple[str, int]:
@@ -141,7 +142,7 @@ class HeldOutScores:
 
     def read(self, split: Split) -> dict[str, Any]:
         """By photo hash, the values of its `Found`."""
-        return dict(json.loads(cache.HELD_OUT.read(self._space, self._file(split).name) or "{}"))
+        return dict(from_json(cache.HELD_OUT.read(self._space, self._file(split).name) or "{}"))
 
     def _file(self, split: Split) -> Path:
         return cache.HELD_OUT.folder(self._space) / f"{split}-{self._digest}.json"

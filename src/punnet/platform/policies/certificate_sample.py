@@ -64,7 +64,7 @@ def groups_in_draw_order(
         for photo in by_scene[scene]:
             boxes, area = [one.xyxy for one in photo.fruit], photo.width * photo.height
             large = Cues.of_photo(settings, boxes, None, area).scale >= settings.gate.min_scale
-            truths = truth_of(photo, standard, settings)
+            truths = truth_of(photo, standard, settings).tolist()
             for one, truth, pickable in zip(photo.fruit, truths, large.tolist(), strict=True):
                 group.fruit += pickable
                 if truth == UNKNOWN and one.id is not None and one.id not in answered:

@@ -43,6 +43,7 @@ class Reports:
             judges,
             labelled_photos,
         )
+        from punnet.platform.policies.lab import PolicyLab
         from punnet.training.evaluation.gate import evaluate_gate, missed_fruit
         from punnet.training.evaluation.models import evaluate_model
 
@@ -50,7 +51,7 @@ class Reports:
         space.settings_file.reload()
         mark, scores = self._mark(split), HeldOutScores(space)
         if not scores.models:
-            raise PunnetError("There is no model to evaluate. Run `punnet train` first.")
+            raise PunnetError("There is no model to evaluate. Train one first.")
         names = policies or [one.name for one in Policies(space).all() if not one.refusal]
         with space.db.read() as db:
             gates = {name: space.gate(db, name) for name in names}
@@ -70,6 +71,8 @@ class Reports:
             report["missed"] = missed_fruit(found)
             for name, gate in gates.items():
                 report["policies"][name] = evaluate_gate(found, gate)
+        if split == "val":  # The lab would otherwise keep whoever opens it next waiting for this.
+            PolicyLab(space).refresh()
         report |= {"certificate": Policies(space).certificate()}
         report |= {"tables": tables_of(report, space.settings), "notes": notes_of(report)}
         with staged_file(self._file(split)) as staged:

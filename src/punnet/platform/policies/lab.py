@@ -3,6 +3,7 @@
 Error rates come from `val`. No test photo is ever shown or counted, as the certificate needs them.
 """
 
+import math
 import threading
 from typing import Any, Literal
 
@@ -20,7 +21,8 @@ from punnet.decision.harvest.gate import Flags, HarvestGate
 from punnet.decision.harvest.ladder import CLEAR_STEPS, best_within, ladder
 from punnet.decision.harvest.rates import SAFE, UNKNOWN, UNSAFE, outcomes, rates
 from punnet.platform.modelling.held_out import HeldOutScores
-from punnet.platform.policies.lab_data import MOST_FRUIT, Fruit, LabData, Val
+from punnet.platform.policies.lab_data import MOST_FRUIT, LabData, Val
+from punnet.platform.policies.lab_reading import Fruit
 from punnet.platform.workspace import Workspace
 from punnet.training.evaluation.detections import Standard
 
@@ -107,7 +109,11 @@ class PolicyLab:
         judged = known != UNKNOWN
         rungs = ladder(self._space.settings, val.fruit.cues[judged], known[judged] == SAFE, risk)
         if (best := best_within(rungs, risk)) is None:
-            raise PunnetError(f"The strictest policy accepts {rungs[0].risk:.1%}. Allow that much.")
+            least = math.ceil(1000 * rungs[0].risk) / 10
+            raise PunnetError(
+                f"Even the strictest policy reaches for {least:g} of 100 unsafe fruit. Allow that"
+                " many, or train better models."
+            )
         return best.policy
 
     def _with_blind_work(self, photo_ids: list[int], on_val: bool) -> list[int]:

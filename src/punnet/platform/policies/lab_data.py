@@ -1,66 +1,46 @@
 """The scored fruit that the policy lab tries thresholds on, held in memory.
 
-They are kept in blocks of photos, so that a new label or score has one block read again.
+A new label or score has only its photo read again. After much reading, the whole is kept in the
+cache, so that the next process starts from there.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any, Self
+import io
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from itertools import chain
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
+from more_itertools import chunked
 from numpy.typing import NDArray
-from sqlalchemy import Connection, bindparam, func, select
+from pydantic import BaseModel
+from sqlalchemy import Connection, select
 
-from punnet.core.boxes import Boxes, as_boxes
+from punnet.core.boxes import Indices
+from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.settings import Settings
-from punnet.db.changes import Changes
-from punnet.db.datasets import as_dataset, current_labels
+from punnet.db.changes import Changes, Cursor
 from punnet.db.levels import retired_levels
-from punnet.db.revisions import EDGES
 from punnet.db.sql import next_id
-from punnet.db.tables import photos, predictions, revisions, run_photos
+from punnet.db.tables import photos, revisions
 from punnet.db.tallies import photo_counts
-from punnet.db.visibility import IS_HELD_OUT
-from punnet.decision.harvest.cues import Cues
-from punnet.decision.harvest.rates import Truth
+from punnet.decision.harvest.cues import Cues, level_ids
+from punnet.decision.harvest.rates import UNKNOWN, Truth
 from punnet.platform.modelling.held_out import HeldOutScores, in_split
-from punnet.platform.workspace import Workspace
-from punnet.training.evaluation.detections import STANDARDS, Detections, Found, Standard
+from punnet.platform.policies.lab_reading import NOT_SHOWN, Fruit, found_fruit, scored_fruit, truths
+from punnet.platform.workspace import Workspace, cache
+from punnet.training.evaluation.detections import STANDARDS, Standard
 
 MOST_FRUIT = 250_000
-_BLOCK = 128
+_PHOTOS_AT_ONCE = 256
+# Fewer are read again in about the time that saving takes.
+_FRUIT_PER_SAVE = 20_000
+_FILE = "fruit.npz"
+_OF_THE_PROXY = {"min_scale", "overlap_thresholds", "proxy_occlusion"}
 
-_IN_VAL = select(photos.c.id).where(in_split("val"))
-_NOT_SHOWN = IS_HELD_OUT | photos.c.removed
-_HIDDEN = select(photos.c.id).where(_NOT_SHOWN)
-_LATEST = select(func.max(run_photos.c.run_id)).where(run_photos.c.photo_id == photos.c.id)
-_SCORED = (
-    select(photos.c.id, photos.c.width * photos.c.height)
-    .add_columns(*predictions.c["confidence", "probabilities", *EDGES])
-    .join_from(photos, predictions)
-    .where(predictions.c.run_id == _LATEST.correlate(photos).scalar_subquery())
-    .where(photos.c.id.between(bindparam("first"), bindparam("last")), ~_NOT_SHOWN)
-    .order_by(photos.c.id.desc())
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Fruit:
-    """N fruit that the lab can show: (N,) `photo` ids and (N, 4) boxes."""
-
-    cues: Cues
-    photo: NDArray[np.intp]
-    xyxy: Boxes
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            Cues.joined([one.cues for one in parts]),
-            np.concatenate([one.photo for one in parts]),
-            np.concatenate([one.xyxy for one in parts]),
-        )
+_IN_VAL = select(photos.c.id).where(in_split("val"), photos.c.complete)
+_HIDDEN = select(photos.c.id).where(NOT_SHOWN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,13 +51,22 @@ class Val:
     truth: dict[Standard, Truth]
     unscored: int
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            Fruit.joined([one.fruit for one in parts]),
-            {name: np.concatenate([one.truth[name] for one in parts]) for name in STANDARDS},
-            sum(one.unscored for one in parts),
-        )
+
+class _Basis(BaseModel):
+    """What the arrays were read from. No photo below `oldest` has been read for its scores.
+
+    `found_in` are the val photos that have scores, with or without detections.
+    """
+
+    levels: str = ""
+    proxy: str = ""
+    scores: tuple[str, int] | None = None
+    edits: Cursor | None = None
+    runs: Cursor | None = None
+    oldest: int = 0
+    in_val: set[int] = set()
+    hidden: set[int] = set()
+    found_in: set[int] = set()
 
 
 class LabData:
@@ -85,94 +74,115 @@ class LabData:
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
-        self._edits, self._runs = Changes("labels", "revisions"), Changes("scores")
-        self._settings: tuple[Settings, object] | None = None
-        self._scores: object = None
+        self._settings: Settings | None = None
         self._marks: object = None
-        self._in_val: set[int] = set()
-        self._hidden: set[int] = set()
-        self._found: dict[str, Any] = {}
-        self._val_blocks: dict[int, Val] = {}
-        self._scored_blocks: dict[int, Fruit] = {}
+        self._unsaved = 0
+        self._basis = _Basis()
+        self._found = self.scored = Fruit.none(space.settings)
+        self._truth: Truth = np.zeros((len(STANDARDS), 0), np.int8)
         self.val: Val
-        self.scored: Fruit
+        self._restore()
 
     def is_for(self, settings: Settings) -> bool:
-        return self._settings is not None and self._settings[0] == settings
+        return self._settings == settings
 
     def catch_up(self, db: Connection, scores: HeldOutScores) -> None:
-        edited, rescored = self._edits.photos(db), self._runs.photos(db)
-        if (settings := (self._space.settings, retired_levels(db))) != self._settings:
-            self._settings, edited, rescored = settings, None, None
-        if (mark := scores.mark("val")) != self._scores:
-            self._scores, self._found, edited = mark, scores.read("val"), None
-        in_val, hidden = self._in_val, self._hidden
+        settings, basis, first = self._space.settings, self._basis, self._settings is None
+        self._settings = settings
+        edits = Changes("labels", "revisions", cursor=basis.edits)
+        runs = Changes("scores", cursor=basis.runs)
+        edited, rescored = edits.photos(db), runs.photos(db)
+        basis.edits, basis.runs = edits.cursor, runs.cursor
+        ids = [level_ids(settings, name) for name in (OCCLUSION, RIPENESS)]
+        levels = repr([ids, retired_levels(db)])
+        # With both cursors lost, this may be a restored database, whose ids mean other photos.
+        if levels != basis.levels or (edited is None and rescored is None):
+            basis.levels, basis.scores, rescored = levels, None, None
+        if (proxy := settings.gate.model_dump_json(include=_OF_THE_PROXY)) != basis.proxy:
+            basis.proxy, edited = proxy, None
+        if (mark := scores.mark("val")) != basis.scores:
+            basis.scores, edited = mark, None
+            self._read_found(db, settings, scores)
+        in_val, hidden = basis.in_val, basis.hidden
         # Removing a photo adds a revision. A new split or leak shows only in the photo counts.
         if (marks := (photo_counts(db), next_id(db, revisions))) != self._marks:
             self._marks = marks
-            self._in_val, self._hidden = set(db.scalars(_IN_VAL)), set(db.scalars(_HIDDEN))
-        if edited is not None:
-            edited = (edited & self._in_val) | (in_val ^ self._in_val)
-        if rescored is not None:
-            rescored |= hidden ^ self._hidden
-        if edited != set():
-            self._renew_val(db, edited)
-        if rescored != set():
-            self._renew_scored(db, rescored)
-
-    def _renew_val(self, db: Connection, changed: Collection[int] | None) -> None:
-        _forget(self._val_blocks, changed)
-        members = defaultdict(list)
-        for photo_id in self._in_val:
-            members[photo_id // _BLOCK].append(photo_id)
-        for block in members.keys() - self._val_blocks.keys():
-            self._val_blocks[block] = self._load_val(db, members[block])
-        parts = [self._val_blocks[block] for block in sorted(members)]
-        self.val = Val.joined(parts or [self._load_val(db, [])])
-
-    def _renew_scored(self, db: Connection, changed: Collection[int] | None) -> None:
-        """The newest photos first, until there are enough."""
-        _forget(self._scored_blocks, changed)
-        parts, size = {}, 0
-        for block in range(next_id(db, photos) // _BLOCK, -1, -1):
-            kept = self._scored_blocks.get(block)
-            parts[block] = kept or _load_scored(db, self._space.settings, block)
-            if (size := size + len(parts[block].cues)) >= MOST_FRUIT:
-                break
-        self._scored_blocks, self.scored = parts, Fruit.joined(list(parts.values()))
-
-    def _load_val(self, db: Connection, ids: list[int]) -> Val:
-        settings = self._space.settings
-        labels = current_labels(db, settings.questions, photos.c.id.in_(ids))
-        complete = [one for one in labels if one.complete]
-        labelled = as_dataset(db, self._space.store, settings.questions, complete, masks=False)
-        scored = {
-            own.photo_id: photo
-            for own, photo in zip(complete, labelled.photos, strict=True)
-            if photo.hash in self._found
-        }
-        said = [Found(*self._found[photo.hash]) for photo in scored.values()]
-        found = Detections.of(list(scored.values()), said, settings)
-        return Val(
-            Fruit(found.cues, np.array(list(scored), np.intp)[found.photo], found.xyxy),
-            {name: found.truth(name) for name in STANDARDS},
-            len(complete) - len(scored),
+            basis.in_val, basis.hidden = set(db.scalars(_IN_VAL)), set(db.scalars(_HIDDEN))
+        stale = (
+            basis.in_val if edited is None else (edited & basis.in_val) | (basis.in_val - in_val)
         )
+        if first or stale or edited is None or in_val != basis.in_val:
+            self._renew_val(db, settings, stale)
+        if rescored is None:
+            self.scored, basis.oldest = Fruit.none(settings), next_id(db, photos)
+            self._renew_scored(db, settings, set())
+        elif changed := rescored | (hidden ^ basis.hidden):
+            self._renew_scored(db, settings, changed)
+        if self._unsaved >= _FRUIT_PER_SAVE:
+            self._save()
+
+    def _read_found(self, db: Connection, settings: Settings, scores: HeldOutScores) -> None:
+        known = scores.read("val")
+        ever_val = select(photos.c.id, photos.c.hash).where(photos.c.split == "val")
+        rows = db.execute(ever_val.order_by(photos.c.id))
+        found = {row.id: known[row.hash] for row in rows if row.hash in known}
+        parts = (dict(some) for some in chunked(found.items(), _PHOTOS_AT_ONCE))
+        read = [found_fruit(db, settings, part) for part in parts]
+        self._found, self._basis.found_in = Fruit.joined([Fruit.none(settings), *read]), set(found)
+        self._truth = np.full((len(STANDARDS), len(self._found)), UNKNOWN, np.int8)
+
+    def _renew_val(self, db: Connection, settings: Settings, stale: set[int]) -> None:
+        found, in_val = self._found, self._basis.in_val
+        for some in chunked(sorted(stale & self._basis.found_in), _PHOTOS_AT_ONCE):
+            rows = _rows_of(found, set(some))
+            self._truth[:, rows] = truths(db, settings, found[rows])
+            self._unsaved += len(rows)
+        rows = _rows_of(found, in_val)
+        truth = dict(zip(STANDARDS, self._truth[:, rows], strict=True))
+        counted = found if len(rows) == len(found) else found[rows]
+        self.val = Val(counted, truth, len(in_val - self._basis.found_in))
+
+    def _renew_scored(self, db: Connection, settings: Settings, changed: set[int]) -> None:
+        """Whole photos, the newest first, until there are enough."""
+        kept, oldest = self.scored[~np.isin(self.scored.photo, list(changed))], self._basis.oldest
+        again = sorted((one for one in changed if one >= oldest), reverse=True)
+        parts, read = [kept], 0
+        for some in chunked(chain(again, range(oldest - 1, 0, -1)), _PHOTOS_AT_ONCE):
+            if read + np.count_nonzero(kept.photo > some[0]) >= MOST_FRUIT:
+                break
+            parts.append(scored_fruit(db, settings, some))
+            read += len(parts[-1])
+        joined = Fruit.joined(parts)
+        order = np.argsort(-joined.photo, kind="stable")
+        oldest = int(joined.photo[order[MOST_FRUIT - 1]]) if len(order) >= MOST_FRUIT else 0
+        self.scored, self._basis.oldest = joined[order[joined.photo[order] >= oldest]], oldest
+        self._unsaved += read
+
+    def _save(self) -> None:
+        file, basis = io.BytesIO(), np.frombuffer(self._basis.model_dump_json().encode(), np.uint8)
+        np.savez(file, basis, self._truth, *_arrays(self._found), *_arrays(self.scored))
+        cache.LAB.keep(self._space, _FILE, file.getvalue())
+        self._unsaved = 0
+
+    def _restore(self) -> None:
+        """A file that is missing or damaged only costs the time to read everything again."""
+        path = cache.LAB.folder(self._space) / _FILE
+        with suppress(OSError, EOFError, ValueError, BadZipFile), path.open("rb") as file:
+            basis, truth, *arrays = np.load(file).values()
+            half = len(arrays) // 2
+            found, scored = _fruit(arrays[:half]), _fruit(arrays[half:])
+            self._basis = _Basis.model_validate_json(basis.tobytes())
+            self._truth, self._found, self.scored = truth, found, scored
 
 
-def _forget(blocks: dict[int, Any], photo_ids: Collection[int] | None) -> None:
-    for block in list(blocks) if photo_ids is None else {one // _BLOCK for one in photo_ids}:
-        blocks.pop(block, None)
+def _rows_of(fruit: Fruit, photo_ids: set[int]) -> Indices:
+    return np.flatnonzero(np.isin(fruit.photo, list(photo_ids)))
 
 
-def _load_scored(db: Connection, settings: Settings, block: int) -> Fruit:
-    """Each photo's latest predictions, newest photos first, without the held-out ones."""
-    given = {"first": block * _BLOCK, "last": (block + 1) * _BLOCK - 1}
-    cues, boxes = [Cues.of_photo(settings, [], None, 1)], [as_boxes([])]
-    ids: list[int] = []
-    for (photo_id, area), own in groupby(db.execute(_SCORED, given), lambda row: (row[0], row[1])):
-        _, _, confidence, odds, *edges = zip(*own, strict=True)
-        boxes.append(np.column_stack(edges))
-        cues.append(Cues.of_photo(settings, boxes[-1], None, area, odds, confidence))
-        ids += [photo_id] * len(odds)
-    return Fruit(Cues.joined(cues), np.array(ids, np.intp), np.concatenate(boxes))
+def _arrays(fruit: Fruit) -> list[NDArray[Any]]:
+    return [fruit.photo, fruit.xyxy, *(getattr(fruit.cues, one.name) for one in fields(Cues))]
+
+
+def _fruit(arrays: list[NDArray[Any]]) -> Fruit:
+    photo, xyxy, *cues = arrays
+    return Fruit(Cues(*cues), photo, xyxy)

@@ -65,6 +65,7 @@ TRAINING = Area("training", from_pixels=True)  # checkpoints of unfinished train
 ABLATIONS = Area("ablations", from_pixels=True)
 SAMPLES = Area("samples", from_pixels=True)  # tiles and frozen features, laid out by `training/`
 HELD_OUT = Area("held-out", from_pixels=True)  # the models' predictions on val and test
+LAB = Area("policy-lab", from_pixels=True)  # the fruit that policies are tried on
 FEATURES = Area("features", 4 * _GB, from_pixels=True)  # what live suggestions learn from
 APPEARANCES = Area("appearances", from_pixels=True)  # what the training photos look like
 MASKS = Area("masks", _GB, from_pixels=True)  # outlines of boxes that are not labels

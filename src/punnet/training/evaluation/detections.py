@@ -1,6 +1,6 @@
 """What the models found in labelled photos, set against what is known of each fruit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
@@ -33,14 +33,25 @@ class Found(NamedTuple):
         return cls(scored.xyxy.tolist(), scored.sureness(), scored.odds())
 
 
-def truth_of(photo: LabelledPhoto, standard: Standard, settings: Settings) -> list[int]:
+def truth_of(photo: LabelledPhoto, standard: Standard, settings: Settings) -> Truth:
     """For each labelled fruit, whether it is safe to reach: by its call, or the paper's proxy."""
-    if standard == "calls":
-        calls = {HARVEST: SAFE, SKIP: UNSAFE}
-        return [calls.get(one.grades.get(CALL, ""), UNKNOWN) for one in photo.fruit]
     boxes, grades = [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit]
-    verdicts = HarvestGate.of_proxy(settings).judge(boxes, grades, photo.width, photo.height)
-    return [UNKNOWN if one.safe is None else int(one.safe) for one in verdicts]
+    if standard == "calls":
+        return truth_by_calls(own.get(CALL) for own in grades)
+    return truth_by_proxy(
+        Cues.of_photo(settings, boxes, grades, photo.width * photo.height), settings
+    )
+
+
+def truth_by_calls(calls: Iterable[str | None]) -> Truth:
+    meanings: dict[str | None, int] = {HARVEST: SAFE, SKIP: UNSAFE}
+    return np.array([meanings.get(call, UNKNOWN) for call in calls], np.int8)
+
+
+def truth_by_proxy(labelled: Cues, settings: Settings) -> Truth:
+    gate = HarvestGate.of_proxy(settings)
+    known = [gate.accepts(labelled), gate.rejects(labelled)]
+    return np.select(known, [SAFE, UNSAFE], UNKNOWN).astype(np.int8)
 
 
 @dataclass(frozen=True, slots=True)
