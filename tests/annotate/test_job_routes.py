@@ -1,5 +1,6 @@
 """Who may upload, start, steer and download, over HTTP."""
 
+import errno
 import io
 import json
 from zipfile import ZipFile
@@ -8,6 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from punnet.annotate.app import create_app
+from punnet.core.errors import PunnetError
+from punnet.core.files import staged_file
 from punnet.platform.jobs.tasks import ExportTask
 from punnet.platform.team.accounts import ROLES
 from tests.platform.jobs.waiting import ended, until
@@ -127,3 +130,22 @@ def test_worst_examples_are_for_reviewers(trained_project):
     assert worst(annotator) == [None] * 6
     assert {one["photo"] for examples in worst(reviewer) for one in examples} <= set(range(13, 19))
     assert any(worst(reviewer))
+
+
+def test_resuming_is_offered_unless_the_uploaded_files_were_at_fault(team, monkeypatch):
+    def offered():
+        return reviewer.get("/api/jobs").json()[0]["resumable"]
+
+    project, _, reviewer, _ = team
+    sent = upload(reviewer, {"cut.zip": b"PK\x03\x04 and no more"})
+    job = ended(project, reviewer.post(f"{sent}/import", json={}).json())
+    assert ("can't be unpacked" in job.error, offered()) == (True, False)
+
+    def full_disk(*_):
+        with staged_file(project.folder / "any"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(project.transfers, "unzip", full_disk)
+    with pytest.raises(PunnetError, match="Make room"):
+        project.jobs.run(job.task)
+    assert offered()

@@ -63,7 +63,7 @@ def test_every_command_answers_in_text_and_in_json(punnet, trained_project):
         ("decide p --policy bold --out d.csv", "safety-first"),
         ("train p --only colour", "detector, occlusion, ripeness"),
         ("train p --minutes 0", "above 0"),
-        ("evaluate p", "punnet train"),
+        ("evaluate p", "Train one first"),
         ("models p --use 4", "no model 4"),
     ],
 )

@@ -114,10 +114,11 @@ def test_an_interrupted_cycle_resumes(scenes, tmp_path, monkeypatch):
     limit_steps(monkeypatch, 4)
     monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(fit, "REPORT_SECONDS", 0)
-    steps = []
+    steps, budgets = [], {}
 
     def listen(progress):
         if "loss" in progress.figures:
+            budgets[progress.stage] = progress.budget_left
             steps.append((progress.stage.split()[1], progress.figures["step"]))
         if steps[-1:] == [("occlusion", 2)] and progress.figures:
             raise KeyboardInterrupt
@@ -125,6 +126,8 @@ def test_an_interrupted_cycle_resumes(scenes, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         list(cycle(few(scenes), tmp_path, "ripeness", "occlusion", on_progress=listen))
     assert not (tmp_path / "occlusion").exists()
+    assert 0 < budgets["Training ripeness"] < 30 * 60
+    assert budgets["Training occlusion"] is None
     steps.clear()
     folders = list(cycle(few(scenes), tmp_path, "ripeness", "occlusion", on_progress=listen))
     assert steps == [("occlusion", 3), ("occlusion", 4)]

@@ -89,7 +89,7 @@ def certify(
         str, typer.Option(help="calls: harvest/skip calls. proxy: the paper's rule on the labels.")
     ] = "calls",
     groups: Annotated[
-        int, typer.Option(min=0, help="Wait for this many test groups; more allow more harvest.")
+        int, typer.Option(min=0, help="Wait for this many test scenes; more allow more harvest.")
     ] = 0,
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Only take the fruit it queued out of review.")
@@ -131,6 +131,9 @@ def policies(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Such as min_clear=0.9; repeatable."),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Save over a policy of that name.")
+    ] = False,
     delete: Annotated[str | None, typer.Option(metavar="NAME", help="Delete a saved one.")] = None,
     reach_only: Annotated[
         bool | None,
@@ -142,15 +145,20 @@ def policies(
     as_json: AsJson = False,
 ) -> None:
     """List the policies and the certificate, or save or delete a policy."""
+    from punnet.platform.policies.named import NameTaken
+
     opened = open_project(project)
     if save is not None:
         first = opened.space.current_gate(start).policy
         if bare := [change for change in changes or () if "=" not in change]:
             raise PunnetError(f"Give --set {bare[0]}=VALUE, or {bare[0]}= to clear it.")
         pairs = (change.partition("=")[::2] for change in changes or ())
-        opened.policies.save(save, first.changed(dict(pairs)))
-    elif start or changes:
-        raise PunnetError("--from and --set describe a policy to save. Add --save NAME.")
+        try:
+            opened.policies.save(save, first.changed(dict(pairs)), replace=replace or start == save)
+        except NameTaken as taken:
+            raise PunnetError(f"{taken} Choose another name, or add --replace.") from None
+    elif start or changes or replace:
+        raise PunnetError("--from, --set and --replace are for saving a policy. Add --save NAME.")
     if delete is not None:
         opened.policies.delete(delete)
     if reach_only is not None:

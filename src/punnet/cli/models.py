@@ -114,6 +114,9 @@ def show_models(result: Result) -> None:
         if model["outcome"] == "refused":
             override = f"To use it all the same, run `punnet models PROJECT --use {model['id']}`."
             out.print(f"Model {model['id']}: {model['why']} {override}")
+    for model in result["models"]:
+        if model["current"] and model["first_outcome"] == "refused":
+            out.print(f"Model {model['id']} was chosen by hand. {model['first_why']}")
     if old := [
         str(m["id"]) for m in result["models"] if m["current"] and OLD_COLOURS in m["notes"]
     ]:

@@ -17,6 +17,14 @@ from punnet.db.levels import retired_levels
 from punnet.db.models import reigns
 from punnet.db.tables import fruit, labels, photos, policies, reverted
 
+# The settings in a certificate's `basis`, as people know them.
+_SETTINGS = {
+    "attributes.occlusion": "the occlusion levels have",
+    "gate.min_scale": "the smallest fruit to pick has",
+    "gate.overlap_thresholds": "the limits on overlap have",
+    "detection": "the detector's settings have",
+}
+
 
 def saved_policies(db: Connection) -> dict[str, Row[Any]]:
     """Each name's latest row, unless that has no thresholds, which deletes it."""
@@ -31,7 +39,7 @@ def named_policy(db: Connection, settings: Settings, name: str | None) -> Policy
         return settings.gate.named(name).by_id(settings.attributes[OCCLUSION])
     saved = saved_policies(db)
     if name == CERTIFIED and name not in saved:
-        raise PunnetError("No policy is certified. Run `punnet certify`, or use the Policy tab.")
+        raise PunnetError("No policy is certified. Certify one first, or choose another policy.")
     if name not in saved:
         known = " or ".join([*settings.gate.policies, *saved])
         raise PunnetError(f"There is no policy '{name}'. Use {known}.")
@@ -75,14 +83,15 @@ def refusal(db: Connection, settings: Settings, row: Row[Any]) -> str | None:
         return f"'{row.name}' has lapsed: {why}. Choose its occlusion level and save it again."
     lapsed = _lapse(db, settings, row.certificate["basis"]) or _other_proxy(settings, row)
     if lapsed := lapsed or _reverted_since(db, *row.certificate["answers"]):
-        return f"The certificate has lapsed: {lapsed}. Run `punnet certify` again."
+        return f"The certificate has lapsed: {lapsed}. Certify again."
     # Audits are calls, so they can't refute a statement about the proxy.
     if row.certificate["truth"] == "calls":
         found = audit(db, settings, policy_of(row, settings), row.certificate)
         if found.finding == "broken":
             return (
-                f"The certificate no longer holds: it accepts {found.accepted} of {found.unsafe}"
-                " audited unsafe fruit. Label photos like those, train, and certify again."
+                f"The certificate no longer holds: it reaches for {found.accepted} of"
+                f" {found.unsafe} audited unsafe fruit. Label photos like those, train, and certify"
+                " again."
             )
     return None
 
@@ -128,7 +137,7 @@ def _other_proxy(settings: Settings, row: Row[Any]) -> str | None:
     changed = row.certificate["truth"] == "proxy" and row.certificate["proxy"] != proxy_level(
         settings
     )
-    return "gate.proxy_occlusion has changed" if changed else None
+    return "the most hidden level that counts as safe has changed" if changed else None
 
 
 def _reverted_since(db: Connection, question: str, batch: int) -> str | None:
@@ -150,11 +159,11 @@ def _lapse(db: Connection, settings: Settings, then: dict[str, Any]) -> str | No
     if then.get("decoder") != now["decoder"]:
         return "Punnet now reads photos' colours differently"
     changes = [
-        f"it names {component} model {model}, which is no longer in use"
+        f"it was made for {component} model {model}, which is no longer in use"
         for component, model in then["models"].items()
         if now["models"].get(component) != model
     ] + [
-        f"{key} has changed in punnet.toml"
+        f"{_SETTINGS[key]} changed"
         for key, value in then["settings"].items()
         if now["settings"].get(key) != value
     ]

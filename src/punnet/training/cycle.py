@@ -63,16 +63,22 @@ def train_cycle(
     }
     finished = [name for name in wanted if (work / name).is_dir()]
     yield from (work / name for name in finished)
+    spent = sum(shares[name] for name in finished) / sum(shares.values())
+    end = started + minutes * 60 * (1 - spent)
+
+    def with_budget(progress: Progress) -> None:
+        on_progress(replace(progress, budget_left=max(0.0, end - monotonic())))
+
     plans: dict[str, Plan] = {}
     cut_by = started + minutes * 60 * _TILING_SHARE
     # The longest goes last, so it inherits whatever time the others don't need.
     for name in sorted(set(wanted) - set(finished), key=lambda name: (shares[name], name)):
-        on_progress(Progress(f"Preparing {name}", 0, 1))
+        with_budget(Progress(f"Preparing {name}", 0, 1))
         torch.manual_seed(seed)
         try:
             if name == DETECTOR:
                 plans[name] = _plan_in_tiles(
-                    dataset, settings, previous.get(name), cache, cut_by, on_progress
+                    dataset, settings, previous.get(name), cache, cut_by, with_budget
                 )
             else:
                 plans[name] = plan_grader(name, dataset, settings.training, previous.get(name))
@@ -82,8 +88,7 @@ def train_cycle(
         for note in plans[name].notes:
             on_progress(Progress(note))
 
-    spent = sum(shares[name] for name in finished) / sum(shares.values())
-    end, reserve = started + minutes * 60 * (1 - spent), _finishing_seconds(dataset)
+    reserve = _finishing_seconds(dataset)
     for name in list(plans):
         left = max(0.0, end - monotonic())
         # Finishing can outlast a very short cycle; half the time then still goes to learning.
@@ -94,7 +99,9 @@ def train_cycle(
         if device.refused:
             plan = replace(plan, notes=(*plan.notes, device.reason))
         draft = work / f"{name}.part"
-        run = TrainingRun(name, draft, checkpoint, deadline, seed, on_progress, device=device.name)
+        # The last model's own pace tells more: from a checkpoint, it needs only part of the rest.
+        tell = with_budget if plans else on_progress
+        run = TrainingRun(name, draft, checkpoint, deadline, seed, tell, device=device.name)
         torch.manual_seed(seed)
         try:
             _make(plan, run, dataset, settings)

@@ -1,5 +1,8 @@
 import json
 import math
+import time
+
+import pytest
 
 from punnet.core.progress import Progress
 from punnet.platform.jobs.progress import Journal, Report
@@ -25,6 +28,13 @@ def test_time_left_curves_and_notices(tmp_path):
     # 30 steps took 15 s, and 60 are left.
     curves = {"Training: loss": [(0.1, 2.0), (0.4, 1.0)]}
     assert Journal(tmp_path).read() == Report("Training", 0.4, 30, ["No weights."], curves)
+
+
+def test_the_budget_runs_down_between_reports(tmp_path):
+    for ago, left in ((100, pytest.approx(900, abs=60)), (2000, 0)):
+        step = json.loads(line("Training", 1, 2, time.time() - ago)) | {"budget_left": 1000}
+        (tmp_path / "progress.jsonl").write_text(f"{json.dumps(step)}\n")
+        assert Journal(tmp_path).read().budget_left == left
 
 
 def test_routine_steps_are_thinned_but_ends_and_notices_are_not(tmp_path):

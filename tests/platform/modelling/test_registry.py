@@ -22,8 +22,12 @@ def test_models_are_traced_evaluated_and_rolled_back_in_order(trained_project, t
 
     better, worse = add("promoted"), add("refused")
     assert registry.current()["ripeness"].id == better
-    assert registry.use(worse).current
+    chosen = registry.use(worse)
+    assert (chosen.current, chosen.outcome, chosen.first_outcome) == (True, "chosen", "refused")
+    assert registry.fallbacks()[worse] == better
     assert [registry.roll_back("ripeness").id for _ in range(2)] == [better, first.id]
+    assert first.id not in registry.fallbacks()
+    assert registry.get(first.id).first_why == first.first_why != registry.get(first.id).why
     with pytest.raises(PunnetError, match="No earlier model"):
         registry.roll_back("ripeness")
 
@@ -42,4 +46,4 @@ def test_a_grader_with_other_levels_is_not_in_use_and_cannot_be_put_in_use(tmp_p
         registry.use(before_a_level_was_added.id)
     with pytest.raises(PunnetError, match="other levels"):
         registry.roll_back("ripeness")
-    assert registry.current()["ripeness"].id == retrained.id
+    assert (registry.current()["ripeness"].id, registry.fallbacks()) == (retrained.id, {})

@@ -1,9 +1,12 @@
 import pytest
+from typer.testing import CliRunner
 
+from punnet.cli.main import app
 from punnet.core.edits import Grade
 from punnet.core.errors import PunnetError
 from punnet.core.settings.gate import PUBLISHED_POLICIES
 from punnet.decision.harvest.rates import SAFE, UNSAFE
+from punnet.platform.policies.named import NameTaken
 from punnet.platform.upkeep.reverts import Target
 from punnet.platform.views.fruit import fruit_views
 from punnet.training.evaluation.detections import truth_of
@@ -29,7 +32,13 @@ def rule(project, fruit_id, level, gate="harvest"):
 def test_saved_policies_are_used_by_name(tmp_path):
     project = judged_project(tmp_path, val=[ORDINARY])
     assert project.policies.save(" Wet  days ", SAFETY) == "Wet days"
-    project.policies.save("Wet days", EFFICIENCY.changed({"min_clear": "0.5"}))
+    project.policies.save("Wet days", SAFETY)
+    bolder = EFFICIENCY.changed({"min_clear": "0.5"})
+    for name in ("Wet days", "WET DAYS"):
+        with pytest.raises(NameTaken, match="'Wet days'"):
+            project.policies.save(name, bolder)
+    assert project.decide("Wet days")["decision"].tolist() == ["harvest"] + ["skip"] * 3
+    assert project.policies.save("wet days", bolder, replace=True) == "Wet days"
     assert project.decide("Wet days")["decision"].tolist() == ["harvest"] * 2 + ["skip"] * 2
     for name in ("Certified", "safety-first", "", "<b>"):
         with pytest.raises(PunnetError, match="name"):
@@ -39,6 +48,22 @@ def test_saved_policies_are_used_by_name(tmp_path):
     project.policies.delete("Wet days")
     with pytest.raises(PunnetError, match="no policy 'Wet days'"):
         project.decide("Wet days")
+
+
+def test_the_command_replaces_a_policy_only_when_told_to(tmp_path):
+    def saved(*words):
+        command = ["policies", str(project.folder), "--save", "big", *words]
+        result = CliRunner().invoke(app, command)
+        said = " ".join(f"{result.output} {result.exception}".split())
+        return project.policies.all()[-1].thresholds.min_scale, "add --replace" in said
+
+    project = judged_project(tmp_path)
+    assert saved("--set", "min_scale=0.5") == (0.5, False)
+    assert saved("--set", "min_scale=0.4") == (0.5, True)
+    assert saved("--set", "min_scale=0.3", "--replace") == (0.3, False)
+    assert saved("--set", "min_scale=0.2", "--from", "big") == (0.2, False)
+    project.levels.add("occlusion", "Trace", after="Clear")
+    assert saved("--set", "min_scale=0.1") == (0.1, False)
 
 
 def test_a_certificate_from_asking_for_calls_to_lapsing(tmp_path):
@@ -60,18 +85,25 @@ def test_a_certificate_from_asking_for_calls_to_lapsing(tmp_path):
     made = project.policies.certificate()
     assert (made["groups"], made["models"]) == (15, {"detector": 1, "occlusion": 2})
     assert (made["counts"]["safe_accepted"], made["counts"]["unsafe_accepted"]) == (30, 0)
+    assert "would reach for at most 20 on average" in made["headline"]
+    assert (
+        "0 of 30 unsafe fruit (0 of 100) and 30 of 30 safe fruit (100 of 100)" in made["statement"]
+    )
+    assert "confidence is 90%: at most 10 of 100 such tests" in made["statement"]
     assert "Calls by Ben (60)" in made["small_print"][1]
     scored = project.score(draw_photos(tmp_path / "new", [ORDINARY], 900), "certified").table
     assert sorted(scored["occlusion"][scored["decision"] == "harvest"].astype(int)) == [0, 1]
 
     use(project, colour_grader(tmp_path / "other", "occlusion", ("0", "1", "2"), (0, 2, 1)))
-    with pytest.raises(PunnetError, match=r"lapsed: it names occlusion model 2.*punnet certify"):
+    with pytest.raises(
+        PunnetError, match=r"lapsed: it was made for occlusion model 2.*Certify again"
+    ):
         project.decide("certified")
     project.models.roll_back("occlusion")
     assert project.policies.certificate()["refusal"] is None
     toml = project.folder / "punnet.toml"
     toml.write_text(toml.read_text("utf-8").replace("= 0.005", "= 0.01"), "utf-8")
-    with pytest.raises(PunnetError, match=r"gate\.min_scale has changed"):
+    with pytest.raises(PunnetError, match="smallest fruit to pick has changed"):
         project.decide("certified")
 
 
@@ -79,7 +111,7 @@ def test_prompted_calls_and_real_mistakes_count_against_a_policy(tmp_path):
     fooled = ("fooling", "fooling", "clear", "hidden")
     project = judged_project(tmp_path, val=[ORDINARY] * 10, test=[fooled] * 16)
     failed = project.policies.certify(0.2, truth="proxy")
-    assert "No policy passed on 16 groups" in failed.summary
+    assert "No policy passed on 16 test scenes" in failed.summary
     assert (failed.more_groups, project.policies.certificate()) == (8, None)
 
     call(project, range(1, 41))
@@ -101,7 +133,7 @@ def test_audits_break_a_certificate_when_the_photos_change(tmp_path):
     save(project, "Ben", audits[0])
     assert project.policies.certificate()["audit"]["finding"] == "undecided"
     save(project, "Ben", *audits[1:])
-    with pytest.raises(PunnetError, match="accepts 6 of 6 audited"):
+    with pytest.raises(PunnetError, match="reaches for 6 of 6 audited"):
         project.decide("certified")
     assert project.policies.certify(risk=0.2).outcome == "out-of-reach"
     # These are the very fruit that come back for going against the gate.
@@ -132,7 +164,7 @@ def test_a_certificate_keeps_upheld_calls_and_goes_with_withdrawn_ones(tmp_path)
 def test_a_new_occlusion_level_leaves_the_proxys_truth_alone(tmp_path):
     def truths():
         (photo,) = project.labels().photos
-        return truth_of(photo, "proxy", project.settings)
+        return truth_of(photo, "proxy", project.settings).tolist()
 
     project = judged_project(tmp_path, val=[ORDINARY])
     assert truths() == [SAFE, SAFE, UNSAFE, UNSAFE]
@@ -145,7 +177,7 @@ def test_a_proxy_certificate_lapses_with_the_proxys_level(tmp_path):
     assert project.policies.certify(0.2, truth="proxy").outcome == "certified"
     toml = project.folder / "punnet.toml"
     toml.write_bytes(toml.read_bytes().replace(b'proxy_occlusion = "1"', b'proxy_occlusion = "0"'))
-    with pytest.raises(PunnetError, match="proxy_occlusion has changed"):
+    with pytest.raises(PunnetError, match="level that counts as safe has changed"):
         project.decide("certified")
 
 

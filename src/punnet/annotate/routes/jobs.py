@@ -14,12 +14,14 @@ from punnet.annotate.access.identity import Annotator, Person, Reviewer, need
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
+from punnet.core.scored import ModelCard
 from punnet.db.jobs import JobState
 from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.outputs import outputs_of, zipped
 from punnet.platform.jobs.progress import Report
 from punnet.platform.jobs.runner import Job
 from punnet.platform.jobs.tasks import ExportTask, ImportTask
+from punnet.platform.modelling.quality import how_good
 from punnet.platform.modelling.retraining import Cycle
 from punnet.platform.project import Project
 
@@ -29,7 +31,7 @@ _LOG_CHARACTERS = 20_000
 _PROBLEMS = 500
 _OPTIONS = {"cycle", "policy", "format", "dry_run", "watch"}
 _NOT_FOR_PAGES = {"out", "overlays", "basis"}
-_OF_A_MODEL = ("id", "component", "why")
+_OF_A_MODEL = ("id", "component", "outcome", "why")
 
 
 class JobRow(BaseModel):
@@ -41,6 +43,7 @@ class JobRow(BaseModel):
     created: float
     ended: float | None
     asking: bool
+    resumable: bool
     stage: str | None = None
     share_done: float | None = None
     # What it was asked, where its kind takes these.
@@ -80,7 +83,7 @@ def detail(project: Served, person: Annotator, job_id: RowId) -> JobDetail:
     done = job.state == "done"
     told = {
         "progress": asdict(job.report()),
-        "result": job.result and _result(job, job.result),
+        "result": job.result and _result(project, job, job.result),
         "error": job.error,
         "log": job.log()[-_LOG_CHARACTERS:] if person.may("reviewer") else "",
         "downloads": list(_downloads(project, job, person)),
@@ -161,7 +164,8 @@ def _heading(job: Job) -> dict[str, Any]:
     asking = job.state == "failed" and job.result is not None
     if isinstance(job.task, ImportTask) and job.task.held and job.state == "done":
         asking = job.task.source.exists()
-    return own | job.task.model_dump(include={"kind", *_OPTIONS}) | {"asking": asking}
+    own |= {"asking": asking, "resumable": job.is_worth_resuming and not asking}
+    return own | job.task.model_dump(include={"kind", *_OPTIONS})
 
 
 def _held(job: Job) -> Token:
@@ -170,11 +174,15 @@ def _held(job: Job) -> Token:
     return job.task.held
 
 
-def _result(job: Job, result: dict[str, Any]) -> dict[str, Any]:
+def _result(project: Project, job: Job, result: dict[str, Any]) -> dict[str, Any]:
     problems = result.get("problems", [])
     told = {key: value for key, value in result.items() if key not in _NOT_FOR_PAGES}
     if job.task.kind in ("train", "adopt"):
-        told["models"] = [{key: one[key] for key in _OF_A_MODEL} for one in result["models"]]
+        told["models"] = [
+            {key: one[key] for key in _OF_A_MODEL}
+            | {"quality": how_good(ModelCard.model_validate(one), project.settings).headline}
+            for one in result["models"]
+        ]
     return told | {"problems": problems[:_PROBLEMS], "problem_count": len(problems)}
 
 

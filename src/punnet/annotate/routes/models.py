@@ -1,5 +1,7 @@
 """Lists the models, and changes which are in use."""
 
+from typing import Any
+
 from fastapi import APIRouter
 
 from punnet.annotate.access.identity import Annotator, Reviewer
@@ -8,12 +10,16 @@ from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.scored import ModelCard
 from punnet.platform.jobs.tasks import QuantizeTask
+from punnet.platform.modelling.quality import Quality, how_good
 
 router = APIRouter(prefix="/models")
 
 
 class ListedModel(ModelCard):
-    """A detector's thresholds are those in force. `overridden` names the ones in punnet.toml."""
+    """A detector's thresholds are those in force. `overridden` names those that the project sets.
+
+    One that no longer `fits` the project's levels can't be used. Rolling back leads to `fallback`.
+    """
 
     id: int
     snapshot: int | None
@@ -22,15 +28,25 @@ class ListedModel(ModelCard):
     current: bool
     outcome: str
     why: str
+    first_outcome: str
+    first_why: str
+    quality: Quality
+    fits: bool
+    fallback: int | None
     overridden: list[str]
 
 
 @router.get("")
 def listed(project: Served, person: Annotator) -> list[ListedModel]:
     """Worst examples give away held-out answers, so only reviewers get them."""
-    detection = project.settings.detection
-    models = [
-        one.summary() | one.card.in_force(detection)._asdict() for one in project.models.all()
+    settings, fallbacks = project.settings, project.models.fallbacks()
+    detection = settings.detection
+    models: list[dict[str, Any]] = [
+        one.summary()
+        | one.card.in_force(detection)._asdict()
+        | {"quality": how_good(one.card, settings), "fits": project.models.fits(one.card)}
+        | {"fallback": fallbacks.get(one.id)}
+        for one in project.models.all()
     ]
     reports = [report for model in models for report in model["metrics"].values() if report]
     ids = project.gallery.ids_of({one["hash"] for report in reports for one in report["worst"]})

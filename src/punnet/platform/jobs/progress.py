@@ -16,13 +16,17 @@ _SHARE_OF_AGE_BETWEEN_LINES = 0.004
 
 @dataclass(frozen=True)
 class Report:
-    """`curves` maps "stage: figure" to (share of the stage done, value) points."""
+    """`curves` maps "stage: figure" to (share of the stage done, value) points.
+
+    `seconds_left` are those of the stage, and `budget_left` the most that all stages may take.
+    """
 
     stage: str = "Starting"
     share_done: float = 0
     seconds_left: float | None = None
     notices: list[str] = field(default_factory=list)
     curves: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    budget_left: float | None = None
 
 
 class Journal:
@@ -60,4 +64,7 @@ class Journal:
         first = next(step for step in steps if step["stage"] == last["stage"])
         advance, elapsed = last["done"] - first["done"], last["time"] - first["time"]
         left = (last["total"] - last["done"]) * elapsed / advance if advance > 0 else None
-        return Report(last["stage"], last["done"] / last["total"], left, notices, dict(curves))
+        if budget := last.get("budget_left"):
+            budget = max(0, budget - (time.time() - last["time"]))
+        share = last["done"] / last["total"]
+        return Report(last["stage"], share, left, notices, dict(curves), budget)

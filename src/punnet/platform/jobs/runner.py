@@ -1,5 +1,6 @@
 """Starts, lists, cancels and resumes a project's jobs."""
 
+import errno
 import re
 import sys
 import tempfile
@@ -38,6 +39,8 @@ _HOME = "project_folder"
 # A file of this name in its folder asks a watch to finish.
 _STOP = "stop"
 _SECONDS_TO_STOP = 15
+# A file of this name in its folder says that a job failed on input that would fail again.
+_REFUSED = "refused"
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,12 @@ class Job:
     def is_watch(self) -> bool:
         """A watch has no end of its own, so stopping it finishes it."""
         return isinstance(self.task, ScoreTask) and self.task.watch
+
+    @property
+    def is_worth_resuming(self) -> bool:
+        """Whether it is unfinished, and might get further."""
+        refused = self.state == "failed" and (self.folder / _REFUSED).exists()
+        return self.state not in ("running", "done") and not refused
 
     def report(self) -> Report:
         return Journal(self.folder).read()
@@ -89,6 +98,13 @@ class Jobs:
         with self._db.read() as db:
             rows = db.execute(select(jobs).order_by(jobs.c.id.desc()).limit(limit)).all()
         return [self._job(row) for row in rows]
+
+    def latest(self, kind: str) -> Job | None:
+        """The newest job of one kind, however many others came after."""
+        newest = select(jobs).where(jobs.c.kind == kind).order_by(jobs.c.id.desc()).limit(1)
+        with self._db.read() as db:
+            row = db.execute(newest).first()
+        return self._job(row) if row else None
 
     def get(self, job_id: int) -> Job:
         return self._job(self._row(job_id))
@@ -135,6 +151,7 @@ class Jobs:
             on_progress(progress)
 
         try:
+            (job.folder / _REFUSED).unlink(missing_ok=True)
             self._sweep()
             if job.task.upload:
                 transfers.unzip(job.task.upload)
@@ -146,6 +163,9 @@ class Jobs:
         except Exception as error:
             asked = {"classes": error.classes} if isinstance(error, UnmappedClasses) else None
             cause = storable(str(error)) or type(error).__name__
+            if not asked and job.task.has_fixed_input and _is_refusal(error):
+                with suppress(OSError):
+                    (job.folder / _REFUSED).touch()
             with suppress(StoreUnavailable):  # A full disk must not hide the first cause.
                 self._end(job_id, me.pid, "failed", error=cause, result=asked)
             raise
@@ -194,7 +214,7 @@ class Jobs:
         with self._db.read() as db:
             row = db.execute(select(jobs).where(jobs.c.id == job_id)).first()
         if row is None:
-            raise PunnetError(f"There is no job {job_id}. `punnet jobs` lists them.")
+            raise PunnetError(f"There is no job {job_id}. Choose one from the list of jobs.")
         return row
 
     def _job(self, row: Row[Any]) -> Job:
@@ -220,7 +240,19 @@ def _failed_writes_explained() -> Iterator[None]:
     except RuntimeError as error:
         if not re.search("iostream error|file write failed", f"{error} {error.__context__}"):
             raise
-        raise PunnetError("A model could not be written. Make room on the disk.") from error
+        raise StoreUnavailable("A model could not be written. Make room on the disk.") from error
+
+
+def _is_refusal(error: BaseException) -> bool:
+    """Whether the input was at fault, and not the disk or Punnet itself."""
+    cause: BaseException | None = error
+    while cause:
+        # A damaged file can lead its reader to seek before its start, which is EINVAL.
+        of_the_disk = isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL)
+        if of_the_disk or isinstance(cause, StoreUnavailable):
+            return False
+        cause = cause.__context__
+    return isinstance(error, PunnetError)
 
 
 def _relocated(result: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,10 @@ OLD_COLOURS = (
 
 @dataclass(frozen=True, slots=True)
 class Model:
-    """A stored model. `outcome` and `why` are the latest word on whether to use it."""
+    """A stored model. `outcome` and `why` are the latest word on whether to use it.
+
+    `first_outcome` and `first_why` are what promotion found, whatever was done by hand since.
+    """
 
     id: int
     card: ModelCard
@@ -40,6 +44,8 @@ class Model:
     current: bool
     outcome: str
     why: str
+    first_outcome: str
+    first_why: str
 
     def summary(self) -> dict[str, Any]:
         """Everything known of it, as JSON values."""
@@ -59,7 +65,9 @@ class Registry:
         """Every model, newest first."""
         with self._space.db.read() as db:
             in_use = {reign[-1] for reign in reigns(db).values()}
-            words = {row.model_id: row for row in db.execute(select(promotions).order_by("id"))}
+            words = defaultdict(list)
+            for word in db.execute(select(promotions).order_by("id")):
+                words[word.model_id].append(word)
             rows = db.execute(select(models).order_by(models.c.id.desc())).all()
         return [self._model(row, words[row.id], row.id in in_use) for row in rows]
 
@@ -67,7 +75,7 @@ class Registry:
         for model in self.all():
             if model.id == model_id:
                 return model
-        raise PunnetError(f"There is no model {model_id}. `punnet models` lists them.")
+        raise PunnetError(f"There is no model {model_id}. Choose one from the list of models.")
 
     def current(self) -> dict[str, Model]:
         """The model in use for each component, unless its levels are no longer the project's."""
@@ -112,25 +120,34 @@ class Registry:
             add_promotion(db, reign[-2], "restored", f"Rolled back from model {reign[-1]}.")
         return self.get(reign[-2])
 
-    def _usable(self, model_id: int) -> Model:
-        model = self.get(model_id)
-        if not self._fits(model.card):
-            raise PunnetError(
-                f"Model {model_id} grades other levels than punnet.toml now has. Train a new one."
-            )
-        return model
+    def fallbacks(self) -> dict[int, int]:
+        """For each model in use that can be rolled back, the model that this would return to."""
+        fitting = {model.id for model in self.all() if self.fits(model.card)}
+        with self._space.db.read() as db:
+            lasts = [reign[-2:] for reign in reigns(db).values() if len(reign) > 1]
+        return {now: before for before, now in lasts if {before, now} <= fitting}
 
-    def _fits(self, card: ModelCard) -> bool:
+    def fits(self, card: ModelCard) -> bool:
+        """Whether it gives the levels that the project has now."""
         levels = {name: one.ids for name, one in self._space.settings.attributes.items()}
         if card.component == DETECTOR:  # Some detectors grade ripeness too.
             return card.levels in ((), levels.get(RIPENESS))
         return levels.get(card.component) == card.levels
 
-    def _model(self, row: Row[Any], word: Row[Any], chosen: bool) -> Model:
+    def _usable(self, model_id: int) -> Model:
+        model = self.get(model_id)
+        if not self.fits(model.card):
+            raise PunnetError(
+                f"Model {model_id} grades other levels than the project now has. Train a new one."
+            )
+        return model
+
+    def _model(self, row: Row[Any], words: list[Row[Any]], chosen: bool) -> Model:
         card, folder = ModelCard.model_validate(row.card), self._folder / row.digest
         lineage = (row.snapshot_id, row.parent_id, row.created)
-        current = chosen and self._fits(card)
-        return Model(row.id, card, folder, *lineage, current, word.outcome, word.why)
+        current = chosen and self.fits(card)
+        latest, first = ((word.outcome, word.why) for word in (words[-1], words[0]))
+        return Model(row.id, card, folder, *lineage, current, *latest, *first)
 
 
 def _store(folder: Path, target: Path) -> None:

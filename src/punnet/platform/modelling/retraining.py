@@ -163,5 +163,5 @@ def _turn_to_train(space: Workspace, on_progress: OnProgress) -> FileLock:
         lock.acquire(timeout=0)
         lock.release()
     except Timeout:
-        on_progress(Progress("Waiting for the training that is running; `punnet jobs` shows it."))
+        on_progress(Progress("Waiting for another training to end. The list of jobs shows it."))
     return lock

@@ -1,67 +1,90 @@
-"""A certificate in words, the same on the page, in the terminal and in the report."""
+"""A certificate in words, the same on the page, in the terminal and in the report.
+
+To "reach for" a fruit is to accept it as safe. Whether it is ripe is another matter.
+"""
 
 from typing import Any
 
+from punnet.core.words import counted, of_100
 from punnet.db.audits import Audit
 
-TRUTHS = {"calls": "harvest/skip calls", "proxy": "the paper's proxy"}
+_UNSAFE = {"calls": "called “Skip”", "proxy": "labelled as too hidden, crowded or small"}
 _FINDINGS = {
-    "holds": "That is enough to show that the risk is kept.",
-    "broken": "That is more than the stated risk can explain.",
-    "undecided": "That is too few to confirm or refute it.",
+    "holds": "That is enough to show that it keeps to its limit.",
+    "broken": "That is more than its limit and bad luck can explain.",
+    "undecided": "That is too few to confirm or refute its limit.",
 }
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.4g}%"
+def limit(risk: float) -> str:
+    """So many of 100, as it was asked for. Rounding could promise more than was shown."""
+    return f"{100 * risk:g}"
+
+
+def headline(certificate: dict[str, Any]) -> str:
+    return (
+        "Of 100 unsafe fruit that are detected, the certified policy would reach for at most"
+        f" {limit(certificate['risk'])} on average."
+    )
+
+
+def grounds(certificate: dict[str, Any]) -> list[str]:
+    """What the test saw, and how far it can be trusted."""
+    counts, confidence = certificate["counts"], certificate["confidence"]
+    seen = [
+        f"{counts[f'{kind}_accepted']:,} of {counts[kind]:,} {kind} fruit"
+        + (f" ({of_100(counts[f'{kind}_accepted'] / counts[kind])} of 100)" if counts[kind] else "")
+        for kind in ("unsafe", "safe")
+    ]
+    return [
+        f"Tested on {counted(len(certificate['sample']), 'scene')}, it reached for"
+        f" {' and '.join(seen)}. Unsafe means {_UNSAFE[certificate['truth']]}.",
+        f"The confidence is {100 * confidence:g}%: at most {limit(1 - confidence)} of 100 such"
+        " tests would certify a policy that is over the limit.",
+    ]
 
 
 def statement(certificate: dict[str, Any]) -> str:
-    counts = certificate["counts"]
-    return (
-        f"With {percent(certificate['confidence'])} confidence, the certified policy accepts"
-        f" at most {percent(certificate['risk'])} of the detected fruit that are unsafe by"
-        f" {TRUTHS[certificate['truth']]}. On {len(certificate['sample']):,} test groups it"
-        f" accepted {counts['unsafe_accepted']:,} of {counts['unsafe']:,} unsafe fruit and"
-        f" {counts['safe_accepted']:,} of {counts['safe']:,} safe ones."
-    )
+    return " ".join([headline(certificate), *grounds(certificate)])
 
 
 def failure(attempt: dict[str, Any]) -> str:
     """Why not even the strictest policy passed."""
     counts = attempt["counts"]
     said = (
-        f"No policy passed on {len(attempt['sample']):,} groups: the strictest accepted"
-        f" {counts['unsafe_accepted']:,} of {counts['unsafe']:,} unsafe fruit"
+        f"No policy passed on {counted(len(attempt['sample']), 'test scene')}: the strictest"
+        f" reached for {counts['unsafe_accepted']:,} of {counts['unsafe']:,} unsafe fruit"
     )
     if unjudged := counts["unjudged_accepted"]:
         return f"{said}, and {unjudged:,} with no blind, settled answer, which count as unsafe."
     if counts["unsafe_accepted"]:
-        return f"{said}. State a higher risk, train better models, or go on with a larger sample."
-    return f"{said}, but that is too few to prove a risk of {percent(attempt['risk'])}."
+        return f"{said}. Allow more, train better models, or test on more scenes."
+    return f"{said}, but that is too few fruit to prove a limit of {limit(attempt['risk'])} in 100."
 
 
 def small_print(certificate: dict[str, Any]) -> list[str]:
     """What it rests on, and what it leaves out."""
     counts, others = certificate["counts"], certificate["other_attempts"]
-    models = certificate["basis"]["models"].items()
+    models, cap = certificate["basis"]["models"].items(), certificate["design"]["cap"]
     answers = "Calls" if certificate["truth"] == "calls" else "Occlusion grades"
     lines = [
-        f"It names {' and '.join(f'{name} model {model}' for name, model in models)}, and holds"
-        " for photos like the test photos.",
+        f"It holds for {' and '.join(f'{name} model {model}' for name, model in models)}, on"
+        " photos like the test photos. A single photo or day may be worse.",
         f"{answers} by {'; '.join(certificate['judges']) or 'nobody'}. Imported ones are taken"
-        " to be blind.",
+        " to have been given without seeing a model's answer.",
         certificate["imported_split"]
-        and "The test split was imported, not drawn by Punnet. It is taken to be a random sample.",
-        f"A group counts for at most {certificate['design']['cap']} unsafe fruit;"
-        f" {counts['capped_groups']:,} in the sample had more.",
+        and "The test photos were imported, not drawn by Punnet. They are taken to be a random"
+        " sample.",
+        f"A scene with more than {cap} unsafe fruit counts only as much as one with {cap}, so the"
+        " true share can be higher if crowded scenes go worse. Such scenes in the test:"
+        f" {counts['capped_groups']:,}.",
         counts["unjudged_accepted"]
-        and f"Accepted fruit that are unjudged or disputed were counted as unsafe:"
-        f" {counts['unjudged_accepted']:,}. Settling them may let it harvest more.",
-        f"Not covered: ripeness, and boxes that match no fruit ({counts['not_fruit_accepted']:,}"
-        " accepted in the sample).",
+        and f"It also reached for {counts['unjudged_accepted']:,} fruit with no blind, settled"
+        " answer, which were counted as unsafe. Judging them may let it harvest more.",
+        "It says nothing about ripeness, or about boxes that match no labelled fruit. In the test"
+        f" it reached for {counts['not_fruit_accepted']:,} of those.",
         others
-        and f"Other models or risks tried on the test photos before: {others:,}. The confidence is"
+        and f"Other models or limits tried on the test photos before: {others:,}. The confidence is"
         " for this attempt, not for the best of several.",
     ]
     return [line for line in lines if line]
@@ -70,8 +93,9 @@ def small_print(certificate: dict[str, Any]) -> list[str]:
 def audit_line(audit: Audit, truth: str) -> str:
     if not audit.answered:
         return "No fruit scored by these models has been audited yet. Review lists the audits."
-    aside = "" if truth == "calls" else " Audits are calls, so they can't void a proxy certificate."
+    aside = "" if truth == "calls" else " Audits are calls, so they can't void this certificate."
     return (
-        f"Of {audit.answered:,} audited fruit, {audit.unsafe:,} from separate groups were unsafe,"
-        f" and the policy accepts {audit.accepted:,} of those. {_FINDINGS[audit.finding]}{aside}"
+        f"Of {audit.answered:,} audited fruit, {audit.unsafe:,} from separate scenes were called"
+        f" “Skip”, and the policy would reach for {audit.accepted:,} of those."
+        f" {_FINDINGS[audit.finding]}{aside}"
     )

@@ -12,6 +12,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.progress import OnProgress
 from punnet.core.settings.gate import CERTIFIED
+from punnet.core.words import counted
 from punnet.db.policies import append_policy, proxy_level, saved_policies
 from punnet.db.tables import batches, photos, policies
 from punnet.decision.harvest.rates import UNSAFE
@@ -29,7 +30,7 @@ from punnet.platform.policies.certificate_sample import (
     groups_in_draw_order,
     sample_of,
 )
-from punnet.platform.policies.certificate_words import failure, percent, statement
+from punnet.platform.policies.certificate_words import failure, limit, statement
 from punnet.platform.workspace import Workspace
 from punnet.training.evaluation.certificate import Claim, Design, design, learn_then_test
 
@@ -77,7 +78,7 @@ class Certifier:
         sample, next_up = sample_of(groups, same[-1]["sample"] if same else [])
         needed = max(plan.groups, least_groups)
         if len(sample) < needed:
-            why = f"This certificate needs {needed:,} judged test groups, drawn in a fixed order."
+            why = f"The test takes {needed:,} judged test scenes, in an order that nobody chooses."
             return self._ask("test", next_up, needed - len(sample), why)
         found = self._scores.score("test", _photos_of(sample, labelled), self._on_progress)
         policy, counts = learn_then_test(found, self._claim, plan, self._settings)
@@ -106,15 +107,16 @@ class Certifier:
         telling = int((found.by_group(found.truth(self._claim.truth) == UNSAFE) > 0).sum())
         if (short := _VAL_GROUPS_WITH_UNSAFE_FRUIT - telling) > 0:
             why = (
-                f"The thresholds are first ordered on val, which has {telling} of the"
-                f" {_VAL_GROUPS_WITH_UNSAFE_FRUIT} judged groups with unsafe fruit that this takes."
+                f"Planning the test takes {_VAL_GROUPS_WITH_UNSAFE_FRUIT} judged val scenes with"
+                f" unsafe fruit in them, and it has {telling}."
             )
             # Not every group holds an unsafe fruit.
             return self._ask("val", [group for group in groups if not group.judged], 2 * short, why)
         return design(found, self._claim, self._settings) or Attempt(
             "out-of-reach",
-            f"On val, no policy accepts any safe fruit at a risk under {percent(self._claim.risk)}."
-            " State a higher risk, or label more photos and train again.",
+            "On the val photos, no policy reaches for any safe fruit while keeping under"
+            f" {limit(self._claim.risk)} of 100 unsafe ones. Allow more, or label more photos and"
+            " train again.",
         )
 
     def _groups(self, split: Split) -> tuple[list[LabelledPhoto], list[Group]]:
@@ -135,13 +137,12 @@ class Certifier:
             (in_editor, f"box and grade the {in_editor:,} that wait in the Editor"),
             (
                 unboxed - in_editor,
-                f"add {unboxed - in_editor:,} photos of new scenes, taken at random, with"
-                f" `punnet import PROJECT FOLDER --split {split}` and label them",
+                f"add {counted(unboxed - in_editor, 'photo')} of new scenes, taken at random, to"
+                f" the {split} split and label them",
             ),
         ]
         remedy = "; ".join(step for count, step in steps if count)
-        groups = "group" if more == 1 else "groups"
-        summary = f"{why} It needs {more:,} more {groups}: {remedy}. Then certify again."
+        summary = f"{why} It needs {counted(more, 'more scene')}: {remedy}. Then certify again."
         return Attempt("needs-judgements", summary, split, more, queued)
 
     def _provenance(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def decide(space: Workspace, policy: str | None) -> "pd.DataFrame":
     rows = []
     for photo in labelled.photos:
         boxes, grades = [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit]
-        verdicts = gate.judge(boxes, grades, photo.width, photo.height)
+        verdicts = gate.judge(boxes, grades, photo.width, photo.height, crop=photo.crop)
         rows += [
             identity(photo.name, one.xyxy, one.id) | judged(one.grades, verdict)
             for one, verdict in zip(photo.fruit, verdicts, strict=True)

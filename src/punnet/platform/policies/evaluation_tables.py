@@ -24,8 +24,13 @@ _MODEL_FIGURES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
 }
-_RATES = {"fpr": "FPR", "fnr": "FNR", "precision": "Precision", "recall": "Recall", "f1": "F1"}
-_RATES_EXPLAINED = "FPR is the share of unsafe fruit accepted, and FNR that of safe fruit skipped."
+_RATES = {
+    "fpr": "Unsafe reached for (FPR)",
+    "fnr": "Safe skipped (FNR)",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+}
 
 
 def tables_of(report: Report, settings: Settings) -> list[Table]:
@@ -46,13 +51,11 @@ def notes_of(report: Report) -> list[str]:
     ]
     if report["policies"]:
         notes.append(
-            f"{report['photos']:,} complete photos in {report['groups']:,} groups. Beside each"
-            " figure is its 95% interval, from resampling whole groups."
+            f"{report['photos']:,} complete photos in {report['groups']:,} scenes. Beside each"
+            " figure is its 95% interval, from resampling whole scenes."
         )
         if not report["judges"]["calls"]:
-            notes.append(
-                f"No fruit in {split} has a harvest/skip call. Give some in the Grade tab."
-            )
+            notes.append(f"No fruit in {split} has a harvest/skip call. Give some under Label.")
     elif not report["lacking"]:
         notes.append(f"No photo in {split} is marked complete, so the policies can't be tested.")
     if CERTIFIED in report["policies"] and split != "train":
@@ -69,11 +72,12 @@ def _gate_tables(report: Report, settings: Settings) -> Iterator[Table]:
     occlusion, gate = settings.attributes[OCCLUSION], settings.gate
     most_hidden = occlusion.named(gate.proxy(occlusion).accepted(occlusion)[-1])
     yield _rate_table(
-        "Policies against the paper's proxy",
+        "Policies against the labels",
         f"On detections that match a fruit at IoU ≥ 0.5. A fruit is safe when it is labelled"
         f" “{most_hidden.name}” or clearer, overlaps at IoU under"
         f" {gate.overlap_thresholds[1]:g} and covers at least {100 * gate.min_scale:g}% of the"
-        f" photo. {_RATES_EXPLAINED} Grades by {'; '.join(judges['proxy']) or 'nobody'}.",
+        " photo. That stands in for calls, and is known as the proxy. Grades by"
+        f" {'; '.join(judges['proxy']) or 'nobody'}.",
         {name: own["proxy"] for name, own in policies.items() if "proxy" in own},
     )
     called = {name: own["calls"] for name, own in policies.items() if "calls" in own}
@@ -91,7 +95,7 @@ def _gate_tables(report: Report, settings: Settings) -> Iterator[Table]:
         "What matching leaves out",
         f"The detector missed {missed['count']:,} fruit"
         f" ({', '.join(filter(None, _cell(missed['figures'].get('share'))))}), including"
-        f" {missed['safe'][standard]:,} safe by {'the calls' if called else 'the proxy'}."
+        f" {missed['safe'][standard]:,} safe by {'the calls' if called else 'the labels'}."
         " A box that matches no labelled fruit is a leaf, a double, or a fruit that nobody boxed.",
         [
             "Policy",

@@ -1,18 +1,27 @@
 """Named and certified policies."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Row
 
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, quietly
 from punnet.core.schema import CALL, OCCLUSION
+from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED, Policy
 from punnet.db.audits import audit
 from punnet.db.doubts import ask_for_certificate, asked_for_certificate
 from punnet.db.policies import append_policy, policy_of, refusal, saved_policies
-from punnet.platform.policies.certificate_words import audit_line, small_print, statement
+from punnet.platform.policies.certificate_words import (
+    audit_line,
+    grounds,
+    headline,
+    small_print,
+    statement,
+)
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -21,6 +30,10 @@ if TYPE_CHECKING:
     from punnet.training.evaluation.certificate import Claim
 
 _NAME = re.compile(r"\w[\w .-]{0,39}")
+
+
+class NameTaken(PunnetError):
+    """Saving would replace a policy, and that was not asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +75,14 @@ class Policies:
                 if name not in own
             ]
 
-    def save(self, name: str, policy: Policy, author: str | None = None) -> str:
-        """Save under a new name or replace a saved policy, and return the name as it is kept."""
+    def save(
+        self, name: str, policy: Policy, author: str | None = None, *, replace: bool = False
+    ) -> str:
+        """Return the name as it is kept. Names that differ only in case are one name.
+
+        Other thresholds under that name are lost only with `replace`, or if the occlusion levels
+        have changed since they were saved.
+        """
         name, settings = " ".join(name.split()), self._space.settings
         if not _NAME.fullmatch(name):
             raise PunnetError(
@@ -73,6 +92,11 @@ class Policies:
         if name.casefold() in {CERTIFIED, *map(str.casefold, settings.gate.policies)}:
             raise PunnetError(f"'{name}' is taken by a policy that can't be saved over. Rename it.")
         with self._space.db.write() as db:
+            saved = saved_policies(db)
+            if name not in saved:
+                name = {one.casefold(): one for one in saved}.get(name.casefold(), name)
+            if name in saved and not replace and _would_be_lost(saved[name], policy, settings):
+                raise NameTaken(f"There is already a policy called '{name}'.")
             append_policy(db, settings, name, policy, author)
         return name
 
@@ -80,7 +104,7 @@ class Policies:
         """Runs keep the thresholds that they used."""
         with self._space.db.write() as db:
             if name not in saved_policies(db):
-                raise PunnetError(f"No policy was saved as '{name}'. `punnet policies` lists them.")
+                raise PunnetError(f"No policy was saved as '{name}'. Choose one from the list.")
             append_policy(db, self._space.settings, name, None, author)
 
     def set_reach_only(self, reach_only: bool) -> None:
@@ -104,13 +128,13 @@ class Policies:
 
         `truth` is "calls" or "proxy". `groups` asks for a larger sample than the least.
         """
-        from punnet.platform.policies.certifying import Certifier
+        from punnet.platform.policies.certifying import Attempt, Certifier
 
         claim = claim_of(risk, confidence, truth)
         attempt = Certifier(self._space, claim, author, on_progress).attempt(groups)
         # Passing on the test photos again does not answer audits that went against it.
         if attempt.outcome == "certified" and (why := (self.certificate() or {})["refusal"]):
-            return replace(attempt, outcome="out-of-reach", summary=why)
+            return Attempt("out-of-reach", why)
         return attempt
 
     def certificate(self) -> dict[str, Any] | None:
@@ -126,6 +150,8 @@ class Policies:
                 "models": record["basis"]["models"],
                 "groups": len(record["sample"]),
                 "thresholds": policy_of(row, settings).model_dump(),
+                "headline": headline(record),
+                "grounds": grounds(record),
                 "statement": statement(record),
                 "small_print": small_print(record),
                 "audit": asdict(audited) | {"summary": audit_line(audited, record["truth"])},
@@ -141,6 +167,12 @@ class Policies:
         """Take the fruit that `certify` queued out of Review."""
         with self._space.db.write() as db:
             ask_for_certificate(db, CALL, [])
+
+
+def _would_be_lost(saved: Row[Any], policy: Policy, settings: Settings) -> bool:
+    occlusion = settings.attributes[OCCLUSION]
+    same_levels = tuple(saved.thresholds["occlusion"]) == occlusion.ids
+    return same_levels and policy_of(saved, settings) != policy.by_id(occlusion)
 
 
 def claim_of(risk: float, confidence: float, truth: str) -> "Claim":

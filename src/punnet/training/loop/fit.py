@@ -65,6 +65,7 @@ def fit(
         step, done = saved["step"], saved["done"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
+        run.on_progress(Progress(f"Training {run.component} carries on from step {step:,}."))
 
     resumed_at, seconds = done, run.seconds_left * (1 - done)
     started = saved_at = reported_at = run.clock()

@@ -38,5 +38,6 @@ def best_backbone(name: str, pretrained: bool, component: str) -> tuple[Backbone
 def from_scratch(missing: WeightsUnavailable, component: str) -> str:
     return (
         f"{missing.what}, so {component} starts from random weights and will be less accurate."
-        " Connect to the internet, or bring the weights with `punnet weights`, and train again."
+        " Connect this computer to the internet, and train again. The manual's page on installing"
+        " says how to do without."
     )

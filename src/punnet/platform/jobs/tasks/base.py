@@ -19,6 +19,11 @@ class BaseTask(BaseModel, frozen=True):
 
     upload: Token | None = None
 
+    @property
+    def has_fixed_input(self) -> bool:
+        """Whether nobody can mend what it reads, so that a refusal would only be repeated."""
+        return self.upload is not None
+
     def prepared(self, project: "Project") -> Self:
         """Refuse what can't work, and pin down what must not change if the job is resumed."""
         return self

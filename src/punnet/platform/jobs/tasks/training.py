@@ -23,6 +23,10 @@ class TrainTask(BaseTask, frozen=True):
     cycle: Cycle = Cycle()
     then: tuple[ScoreTask | EvaluateTask | ThinTask, ...] = ()
 
+    @property
+    def has_fixed_input(self) -> bool:
+        return True  # its snapshot
+
     def prepared(self, project: "Project") -> Self:
         check_cycle(project.settings, self.cycle)
         pinned = replace(self.cycle, snapshot=self.cycle.snapshot or project.snapshots.freeze())
@@ -62,5 +66,5 @@ def _check_in_use(project: "Project", made: list[Model]) -> None:
     """Work that leaves the project without any of the models asked for has failed."""
     if not {model.card.component for model in made} & project.models.current().keys():
         reasons = (f"Model {model.id} ({model.card.component}): {model.why}" for model in made)
-        override = "The Models tab or `punnet models --use` can put one in use all the same."
+        override = "You can still choose one by hand from the list of models."
         raise PunnetError(f"No model was put in use. {' '.join(reasons)} {override}")
