@@ -9,11 +9,11 @@ import { thinned } from "../thin/outcome.js";
 import { upkeepOutcomes } from "../upkeep/outcomes.js";
 import { imported } from "./importing.js";
 
-const toReview = () =>
+const leadsTo = (label, screen, request) =>
   h(
     "div",
     {},
-    action("Review them", () => goTo("review")),
+    action(label, () => goTo(screen, request)),
   );
 
 function scored({ run, photos, fruit, harvest, queued, policy }) {
@@ -25,19 +25,18 @@ function scored({ run, photos, fruit, harvest, queued, policy }) {
       `${number(fruit)} fruit: ${number(harvest)} to harvest under ${policy}, ` +
         `and ${number(queued)} queued for review.`,
     ),
-    h(
-      "div",
-      {},
-      action("See the scores", () => goTo("score", { run })),
-    ),
-    queued > 0 && toReview(),
+    leadsTo("See the scores", "score", { run }),
+    queued > 0 && leadsTo("Review them", "review"),
   );
 }
 
 function trained({ models }) {
-  const row = ({ id, component, why }) => [
+  const row = ({ id, component, quality, outcome, why }) => [
     action(`${titleOf(component)} ${id}`, () => goTo("models", { model: id })),
-    why,
+    [
+      h("b", {}, `${quality}. ${outcome === "refused" ? "Not put in use" : "Put in use"}.`),
+      h("div", { class: "pn-faint" }, why),
+    ],
   ];
   return section("New models", table(null, models.map(row)));
 }
@@ -61,7 +60,7 @@ function suspected({ grades, missed, misplaced }) {
   return section(
     `Queued ${count(grades, "suspect grade")}, ${number(missed)} missed fruit and ` +
       count(misplaced, "misplaced box", "misplaced boxes"),
-    toReview(),
+    leadsTo("Review them", "review", { reason: "suspect-label" }),
   );
 }
 
@@ -73,11 +72,11 @@ const OUTCOMES = {
   adopt: trained,
   quantize: ({ outcomes }) =>
     section(
-      "INT8",
+      "Faster copies (INT8)",
       table(
         null,
         outcomes.map(({ component, model, why }) => [
-          component,
+          titleOf(component),
           model ? `✓ Model ${model} is in use` : "Unchanged",
           why,
         ]),
@@ -85,7 +84,13 @@ const OUTCOMES = {
     ),
   export: exported,
   thin: thinned,
-  rescan: ({ photos }) => section(`Compared ${count(photos, "photo")} with the others`),
+  certify: ({ outcome, summary }) =>
+    section(
+      outcome === "certified" ? "Certified" : "Not certified",
+      h("p", {}, summary),
+      leadsTo("Open Policy", "policy"),
+    ),
+  evaluate: ({ summary }) => [h("p", {}, summary), leadsTo("Open the report", "evaluation")],
   ...upkeepOutcomes,
   mask: ({ masks }) => section(`Suggested ${count(masks, "outline")}`),
 };

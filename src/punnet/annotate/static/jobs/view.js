@@ -13,7 +13,7 @@ const STATES = {
   done: "✓ Done",
   failed: "✕ Failed",
   cancelled: "■ Cancelled",
-  killed: "! Killed",
+  killed: "! Interrupted",
 };
 const KINDS = {
   import: "Import",
@@ -22,12 +22,11 @@ const KINDS = {
   train: "Train",
   mask: "Outline fruit",
   adopt: "Own weights",
-  quantize: "INT8",
+  quantize: "Faster copies",
   evaluate: "Evaluate",
   certify: "Certify",
   suspects: "Find suspect labels",
   thin: "Plan thinning",
-  rescan: "Look for copies",
   backup: "Backup",
   check: "Check",
   revert: "Revert",
@@ -46,25 +45,30 @@ export const kindOf = (job) => (job.dry_run ? "Import preview" : (KINDS[job.kind
 
 function askedFor({ cycle, policy, format }) {
   if (!cycle) return policy ?? format;
-  return `${cycle.only?.join(", ") ?? "all models"}, ${cycle.minutes} min, seed ${cycle.seed}`;
+  const seed = cycle.seed ? `, seed ${cycle.seed}` : "";
+  return `${cycle.only?.join(", ") ?? "all models"}, ${cycle.minutes} min${seed}`;
 }
 
-function progress({ cycle, created, progress: { stage, share_done: share, seconds_left: left } }) {
-  const budget = cycle ? created + 60 * cycle.minutes - Date.now() / 1000 : 0;
+export function timeLeft({ seconds_left: left, budget_left: budget }) {
   const rest = [
     left > 0 && `${duration(left)} left in this stage`,
-    budget > 0 && `${duration(budget)} left of its budget`,
+    budget > 0 && `up to ${duration(budget)} left in all`,
   ];
+  return rest.filter(Boolean).join(" · ");
+}
+
+function progress({ progress: report }) {
+  const { stage, share_done: share } = report;
   return section(
     `${stage}: ${Math.floor(100 * share)}%`,
     bar(share, stage),
-    h("p", { class: "pn-faint" }, rest.filter(Boolean).join(" · ")),
+    h("p", { class: "pn-faint" }, timeLeft(report)),
   );
 }
 
-function trouble({ state, error, asking }) {
-  const text =
-    state === "killed" ? "Its process ended before it was done. It can be resumed." : error;
+export function trouble({ state, error, asking }) {
+  const cutOff = "It was cut off, perhaps by a restart or a lack of memory. It can be resumed.";
+  const text = state === "killed" ? cutOff : error;
   return !asking && text && h("p", { class: "pn-trouble", role: "alert" }, text);
 }
 
@@ -72,7 +76,7 @@ function curves(all) {
   const drawn = Object.entries(all).filter(
     ([name, points]) => points.length > 1 && !name.endsWith(": step"),
   );
-  return drawn.map(([name, points]) => section(name, chart(name, points)));
+  return drawn.map(([name, points]) => section(name.replace(/: loss$/, ": its error, which should fall"), chart(name, points)));
 }
 
 export class JobView {
@@ -97,7 +101,7 @@ export class JobView {
   show(job) {
     const { id, state, result, error, downloads, progress: report } = job;
     const parts = this.#parts;
-    redraw(parts.heading, [id, state, job.asking], () => this.#heading(job));
+    redraw(parts.heading, [id, state, job.asking, job.resumable], () => this.#heading(job));
     redraw(parts.progress, [state, report], () => state === "running" && progress(job));
     const ending = [id, state, job.asking, result, error, downloads, job.warning];
     redraw(parts.outcome, ending, () => this.#outcome(job));
@@ -121,10 +125,9 @@ export class JobView {
   }
 
   #heading(job) {
-    const took = job.state === "done" && `took ${duration(job.ended - job.created)}`;
+    const took = job.state === "done" && `ended ${duration(job.ended - job.created)} later`;
     const facts = [stateOf(job), askedFor(job), when(job.created), took].filter(Boolean);
-    const verb =
-      job.state === "running" ? "Cancel" : job.state !== "done" && !job.asking && "Resume";
+    const verb = job.state === "running" ? "Cancel" : job.resumable && "Resume";
     const label = verb === "Cancel" && job.watch ? "Stop watching" : verb;
     return [
       h(

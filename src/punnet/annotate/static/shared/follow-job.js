@@ -2,6 +2,7 @@
 
 import { get, may, post } from "../api.js";
 import { fill, h } from "../dom.js";
+import { addressOf } from "../frame/address.js";
 import { JobView } from "../jobs/view.js";
 import { action, bar, redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
@@ -120,7 +121,8 @@ function progress({ id, stage, share_done: share }) {
 }
 
 /** @param {JobDetail} job */
-function unfinished({ id, state, error }) {
-  const why = error ?? `Job ${id} was ${state}. It can be resumed under Jobs.`;
-  return state !== "done" && h("p", { class: "pn-trouble" }, why);
+function unfinished({ id, state, error, resumable }) {
+  const stopped = `It was ${state === "killed" ? "interrupted" : "stopped"} before it was done.`;
+  const resume = resumable && h("a", { href: addressOf("jobs", { job: id }) }, "Resume it in Jobs");
+  return state !== "done" && h("p", { class: "pn-trouble" }, error ?? stopped, " ", resume);
 }

@@ -20,7 +20,7 @@ class EvaluateTask(BaseTask, frozen=True):
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         project.evaluate(self.split, on_progress=on_progress)
-        return {"summary": f"The report on {self.split} is ready, under Evaluation."}
+        return {"summary": f"The report on {self.split} is ready."}
 
 
 class CertifyTask(BaseTask, frozen=True):
