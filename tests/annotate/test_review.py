@@ -6,8 +6,15 @@ from punnet.db.batches import author_id, open_batch
 from punnet.db.labels import NewLabel, append_labels
 from punnet.db.revisions import Reviser
 from punnet.db.tables import batches, doubts, photo_doubts, predictions, run_photos, runs
-from tests.annotate.driving import wait_until_saved
-from tests.annotate.grading import current, entries, press_on, squares_project, stage
+from tests.annotate.driving import go, wait_until_saved
+from tests.annotate.grading import (
+    current,
+    entries,
+    press_on,
+    squares_project,
+    stage,
+    wait_for_fruit,
+)
 from tests.projects import save
 
 
@@ -53,16 +60,16 @@ def test_rulings_empty_the_queue(tmp_path, visit):
         press_on(page, fruit, key, "review")
 
     expect(screen).to_contain_text("5 open")
-    expect(screen.locator("tr.asked")).to_have_text("Harvest callSkip<i>Ana</i>")
+    expect(screen.locator("tr.asked")).to_have_text("Harvest callNot reachable<i>Ana</i>")
     # A 60 px square is 1.8% of a 500 × 400 photo.
     expect(screen.locator("tr.met")).to_have_text(
         [
             "OcclusionClearat most Clear✓ met",
-            "OverlapIoU 0under IoU 0.2✓ met",
+            "Overlap0%under 20%✓ met",
             "Size in photo1.8%at least 0.5%✓ met",
         ]
     )
-    rule(1, "n", "Called unsafe to reach, but the gate accepts it.")
+    rule(1, "n", "not reachable, but the policy would reach for it.")
     page.keyboard.type("wire across 1 side\n")
     rule(1, "s", "Is it safe to reach?")
     rule(2, "3", "The occlusion grade was wrong.")
@@ -73,7 +80,7 @@ def test_rulings_empty_the_queue(tmp_path, visit):
     rule(3, "1", "How ripe is it?")
     expect(screen).to_contain_text("Clear 50% Minor 40% Severe 10%")
     expect(screen.locator("tr.fails")).to_have_text("Size in photo0.45%at least 0.5%✗ fails")
-    rule(21, "x", "The detector is only 30% sure that this is a fruit.")
+    rule(21, "x", "The model is only 30% sure that this is a fruit.")
     rule(22, "f", "Is this a fruit?")
     rule(22, "2", "How much of the fruit is hidden?")
     expect(screen).to_contain_text("Nothing to review")
@@ -113,7 +120,7 @@ def test_audits_boxes_plans_and_photos_each_take_one_key(tmp_path, visit):
         db.execute(insert(photo_doubts), {"photo_id": 1, "weight": 1, "evidence": {"text": "Odd."}})
     page = visit(project, "review", "Rita")
     screen = page.locator("#pn-review")
-    expect(screen).to_contain_text("An audit")
+    expect(screen).to_contain_text("A random check")
     expect(screen.locator(".review-evidence")).to_be_empty()
     page.keyboard.press("e")
     expect(page.get_by_text("Answer first")).to_be_visible()
@@ -125,7 +132,7 @@ def test_audits_boxes_plans_and_photos_each_take_one_key(tmp_path, visit):
     ):
         expect(screen).to_contain_text(shown)
         press_on(page, fruit, key, "review")
-    expect(screen).to_contain_text("Called unsafe to reach, but the gate accepts it.")
+    expect(screen).to_contain_text("not reachable, but the policy would reach for it.")
     wait_until_saved(page)
     (audit,) = entries(project, "Rita")
     assert (audit.level, audit.source, audit.suggested) == ("skip", "typed", None)
@@ -133,10 +140,55 @@ def test_audits_boxes_plans_and_photos_each_take_one_key(tmp_path, visit):
     press_on(page, 1, "3", "review")
     expect(screen).to_contain_text("Nothing to review")
 
-    page.locator("#tab-team-button").click()
+    go(page, "team")
     team = page.locator("#pn-team")
     expect(team).to_contain_text("<i>Ana</i> and Bo1100%")
     expect(team.locator("tr", has_text="Ruled Severe").first).to_have_text("Ruled Severe100")
+
+
+def test_links_and_filters_lead_to_their_fruit_on_a_phone(tmp_path, visit):
+    project = squares_project(tmp_path, 1)
+    answer(project, "Ana", 1, occlusion="0", ripeness="unripe", call="skip")
+    for fruit in 2, 3:
+        answer(project, "Ana", fruit, occlusion="0")
+        answer(project, "Bo", fruit, occlusion="2")
+    phone = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+    page = visit(project, "review?reason=annotators-disagree", "Rita", **phone)
+    screen = page.locator("#pn-review")
+
+    def tap(fruit, name):
+        wait_for_fruit(page, fruit, "review")
+        button = screen.locator(".pn-level", has=page.get_by_text(name, exact=True))
+        for part in button, stage(page, "review"):
+            expect(part).to_be_in_viewport(ratio=0.99)
+        button.tap()
+
+    expect(screen).to_contain_text("2 open")
+    wait_for_fruit(page, 2, "review")
+    # A double tap: its second half lands on a fruit that nobody has seen.
+    page.evaluate("for (const _ of 'ab') document.querySelector('#pn-review .pn-level').click()")
+    wait_for_fruit(page, 3, "review")
+    screen.get_by_label("Reason").select_option("manual-vs-gate")
+    wait_for_fruit(page, 1, "review")
+    expect(screen.get_by_role("button", name="Harvest")).to_have_count(0)
+    tap(1, "Not reachable")
+    expect(screen).to_contain_text("None of these is left")
+    page.go_back()
+    tap(3, "Minor")
+
+    screen.get_by_role("link", name="Overruled").tap()
+    picture = screen.get_by_role("img", name="Fruit 1", exact=True)
+    expect(picture).to_have_js_property("naturalWidth", 240)
+    picture.tap()
+    page.reload()
+    expect(screen).to_contain_text("Nothing about this fruit waits for review")
+    tap(1, "Harvest call")
+    tap(1, "Reachable")
+    expect(screen).to_contain_text("Nothing about this fruit waits for review")
+    wait_until_saved(page)
+    said = [(entry.fruit_id, entry.level) for entry in entries(project, "Rita")]
+    assert said == [(2, "0"), (1, "skip"), (3, "1"), (1, "harvest")]
+    assert project.review.exceptions().empty
 
 
 def test_an_annotator_is_told_why_review_is_closed(tmp_path, visit):
@@ -148,7 +200,8 @@ def test_an_annotator_is_told_why_review_is_closed(tmp_path, visit):
     page.get_by_label("Name").fill("Ann")
     page.get_by_label("Password").fill("a long enough password")
     page.keyboard.press("Enter")
-    page.locator("#tab-review-button").click()
+    page.locator("#pn-who").wait_for()
+    go(page, "review")
     expect(page.locator("#pn-review")).to_contain_text("Review needs the reviewer role")
     taking = page.request.post(page.url.split("#")[0] + "api/review/take", data={"count": 1})
     assert taking.status == 403

@@ -60,7 +60,9 @@ def test_pages_get_neither_held_out_scores_nor_a_file_that_was_not_scored(tmp_pa
     def ask(client, what):
         return client.get(f"/api/scores/1/{what}", params={"policy": "safety-first"})
 
-    assert [ask(c, "summary").json()["total"]["fruit"] for c in (annotator, reviewer)] == [1, 1]
+    for client in annotator, reviewer:
+        total = ask(client, "summary").json()["summary"]["total"]
+        assert (total["photos"], total["fruit"]) == (1, 1)
     (shown,) = ask(reviewer, "photos").json()["photos"]
     table = pd.read_csv(io.BytesIO(ask(reviewer, "table").content))
     assert table.photo.tolist() == [shown["name"]]
@@ -91,7 +93,7 @@ def test_drop_follow_browse_switch_policy_and_download(visit, tmp_path):
     expect(tab.get_by_role("row", name="field/<b>row")).to_contain_text("104")
     tab.get_by_role("button", name="field/shade").click()
     expect(tiles).to_have_count(1)
-    tab.get_by_label("Decision or reason").select_option("=harvest")
+    tab.get_by_label("Decision or reason").select_option("harvest")
     expect(tab).to_contain_text("No photos to show")
     tab.get_by_label("Policy").select_option("efficiency-first")
     expect(tab).to_contain_text("53 to harvest")
@@ -99,7 +101,10 @@ def test_drop_follow_browse_switch_policy_and_download(visit, tmp_path):
     expect(page.get_by_role("dialog")).to_contain_text("✓ Harvest")
     # The upload is gone by now, so this is its preview.
     expect(page.get_by_role("dialog").locator("img")).to_have_js_property("naturalWidth", 128)
+    page.reload()
+    expect(page.get_by_role("dialog")).to_contain_text("field/shade/")
     page.keyboard.press("Escape")
+    expect(tiles).to_have_count(1)
 
     with page.expect_download() as started:
         tab.get_by_role("link", name="Download table").click()
@@ -118,10 +123,40 @@ def test_a_run_opens_under_its_own_policy_with_its_unused_files_and_later_ruling
     expect(tab).to_contain_text("2 to harvest of 4 fruit in 1 photo, under efficiency-first")
     expect(tab).to_contain_text("broken.jpg")
 
-    page.get_by_role("tab", name="Jobs").click()
+    doubts = project.review.count()
+    project.score(draw_photos(tmp_path / "later", [("clear",)], 7))
+    assert project.review.count() > doubts > 1
+    tab.get_by_role("link", name=f"Review {doubts} doubts").click()
+    expect(page.locator("#pn-review")).to_contain_text(f"{doubts} open")
     save(project, "Ana", Grade(fruit=clear, attribute="call", level="skip"), ruling=True)
-    page.get_by_role("tab", name="Score").click()
+    page.go_back()
     expect(tab).to_contain_text("1 to harvest of 4 fruit")
     page.locator(".pn-score-tiles > button").click()
-    row = page.get_by_role("dialog").get_by_role("row", name="A person called it unsafe")
+    row = page.get_by_role("dialog").get_by_role("row", name="A person found it not reachable")
     expect(row).to_contain_text("Person")
+
+
+def test_a_watch_names_a_broken_file_until_it_is_mended(visit, tmp_path):
+    project = judged_project(tmp_path, settings=UNQUEUED)
+    inbox = draw_photos(tmp_path / "inbox", [ORDINARY], 1)
+    (late,) = draw_photos(tmp_path / "late", [ORDINARY], 2).iterdir()
+    (inbox / "cut.png").write_bytes(late.read_bytes()[:100])
+    (inbox / "empty.jpg").touch()
+    page = visit(project, "score", viewport={"width": 390, "height": 844})
+    tab = page.locator("#pn-score")
+    tab.get_by_role("button", name="A folder on the server").click()
+    page.get_by_label("Keep watching").check()
+    page.get_by_label("whole path").fill(str(inbox))
+    page.keyboard.press("Enter")
+    expect(tab).to_contain_text("Not scored: 2", timeout=90_000)
+    shutil.copy(late, inbox / "cut.png")
+    expect(tab).to_contain_text("2 to harvest of 8 fruit in 2 photos")
+    tab.get_by_role("button", name="Stop").click()
+    expect(tab).to_contain_text("✓ 2 photos", timeout=90_000)
+
+    page.reload()
+    tab.get_by_text("Not scored: 1").click()
+    expect(tab.get_by_text("empty.jpg")).to_be_visible()
+    assert tab.locator(".pn-listed").evaluate("all => all.scrollWidth <= all.clientWidth")
+    report = tab.get_by_role("link", name="Download report").evaluate("link => link.href")
+    assert "empty.jpg" in page.request.get(report).text()

@@ -94,7 +94,7 @@ def _show_plan(result: Result) -> None:
     out.print(
         "{photos:,} photos, {fruit:,} fruit, {clusters:,} clusters: remove {remove:,} fruit"
         " ({method}).\nOf {crowded:,} crowded clusters, {short:,} stay short of the targets;"
-        " {too_small:,} more are too small to thin.".format(**result)
+        " in {too_small:,} more, the limits allow no removal.".format(**result)
     )
     if not result["fruit"]:
         out.print("There are no fruit to plan for. Label some, or name photos to detect them in.")

@@ -77,7 +77,7 @@ class Attribute(Section):
 CALL_ATTRIBUTE = Attribute(
     question="Is it safe to reach? Ignore ripeness.",
     levels=(
-        Level(id=HARVEST, name="Harvest", definition="A picker could reach it cleanly."),
-        Level(id=SKIP, name="Skip", definition="Reaching it risks the plant or other fruit."),
+        Level(id=HARVEST, name="Reachable", definition="A picker could reach it cleanly."),
+        Level(id=SKIP, name="Not reachable", definition="Reaching it risks the plant or fruit."),
     ),
 )

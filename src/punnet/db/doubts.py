@@ -17,7 +17,8 @@ from punnet.db.visibility import IS_OPEN_AUDIT
 FROM_SCORING = doubts.c.prediction_id.is_not(None) & (
     (doubts.c.reason == UNCERTAIN) | (doubts.c.reason == AUDIT)
 )
-_FOR_CERTIFICATE = (doubts.c.reason == AUDIT) & doubts.c.prediction_id.is_(None)
+# Audits that a certificate asked for.
+FOR_CERTIFICATE = (doubts.c.reason == AUDIT) & doubts.c.prediction_id.is_(None)
 _ADD = insert(doubts).prefix_with("OR REPLACE")
 _NO_LONGER_UNSURE = delete(doubts).where(
     doubts.c.fruit_id == bindparam("fruit"),
@@ -63,7 +64,7 @@ def queued_predictions(db: Connection, run: int) -> dict[int, int]:
 
 def ask_for_certificate(db: Connection, question: str, fruit_ids: Collection[int]) -> None:
     """Queue audits of these fruit, in place of any that a certificate asked for before."""
-    drop_doubts(db, _FOR_CERTIFICATE)
+    drop_doubts(db, FOR_CERTIFICATE)
     if fruit_ids:
         audit = {"subject": question, "reason": AUDIT, "weight": 1.0}
         db.execute(_ADD, [audit | {"fruit_id": one} for one in fruit_ids])
@@ -72,7 +73,7 @@ def ask_for_certificate(db: Connection, question: str, fruit_ids: Collection[int
 def asked_for_certificate(db: Connection) -> int:
     """How many of them still wait for an answer."""
     query = select(func.count()).select_from(doubts.join(fruit).join(photos))
-    query = query.where(_FOR_CERTIFICATE, IS_OPEN_AUDIT, KEPT, fruit.c.state == "confirmed")
+    query = query.where(FOR_CERTIFICATE, IS_OPEN_AUDIT, KEPT, fruit.c.state == "confirmed")
     return db.execute(query).scalar_one()
 
 

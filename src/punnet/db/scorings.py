@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, case, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, insert, select, update
 
 from punnet.core.errors import Problem
 from punnet.db.sql import insert_rows
@@ -39,6 +39,13 @@ _RUNS_OF = (
     .where(run_photos.c.photo_id.in_(bindparam("photos", expanding=True)))
     .group_by(run_photos.c.photo_id)
 )
+
+
+def scored_in(run: ColumnElement[int], photo_id: ColumnElement[int]) -> ColumnElement[bool]:
+    """Whether the run scored a photo, or lists it with the predictions of an earlier one."""
+    scored = select(run_photos).filter_by(run_id=run, photo_id=photo_id)
+    listed = select(run_files.c.photo_id).where(run_files.c.run_id == run)
+    return scored.exists() | photo_id.in_(listed)
 
 
 def add_run(db: Connection, models: dict[str, int], policy: str, settings: dict[str, Any]) -> int:

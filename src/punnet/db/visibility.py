@@ -33,10 +33,9 @@ _audit_answered = exists().where(
 )
 # A row of `doubts` that is an audit which nobody has answered.
 IS_OPEN_AUDIT = (doubts.c.reason == AUDIT) & ~_audit_answered.correlate(doubts)
+AUDITED_FRUIT = select(doubts.c.fruit_id).where(IS_OPEN_AUDIT).correlate(None)
 # A row of `fruit` that has one.
-IS_AUDITED = IN_PLAY & fruit.c.id.in_(
-    select(doubts.c.fruit_id).where(IS_OPEN_AUDIT).correlate(None)
-)
+IS_AUDITED = IN_PLAY & fruit.c.id.in_(AUDITED_FRUIT)
 
 
 def graded_twice(team: Team) -> ColumnElement[bool]:

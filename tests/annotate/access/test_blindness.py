@@ -39,6 +39,9 @@ IN_PATHS = {"photo": PHOTOS, "fruit": range(1, 17), "split": ("val",), "token": 
 QUERY = {"policy": "safety-first", "attribute": "ripeness", "name": "", "side": 64}
 QUERY |= {"box": [0, 0, 9, 9], "expansion": 1}
 QUERIES = {"scores/{run}/photos": [{}, {"having": "harvest"}, {"having": "unripe"}]}
+QUERIES["gallery"] = [{}, {"level": "ripe"}, {"attribute": "occlusion", "level": "0"}]
+QUERIES["thin/removals"] = [{"photo": PHOTOS}]
+IN_REVIEW = [{}, {"reason": "uncertain"}, {"run": 1}, *({"fruit": one} for one in range(1, 17))]
 FILTERS = [{}, {"answer": "ripe"}, {"model_disagrees": True}, {"confidence_below": 0.9}]
 LEASES = [{"attribute": name, "count": 99} for name in (*LEVELS, "call")]
 POLICY = {"max_occlusion": "0", "max_overlap": 0}
@@ -51,9 +54,8 @@ BODIES = {
     "grade/take": LEASES,
     "grid/take": LEASES,
     "grid/find": [{"wanted": {"attribute": "ripeness"} | own, "after": 0} for own in FILTERS],
-    "thin/photos/{photo}/choices": [{"key": "k", "choices": []}],
     "uploads/{token}/import": [{}],
-    "review/take": [{"count": 99}],
+    "review/take": [{"count": 99} | own for own in IN_REVIEW],
     "policies/lab/compare": [
         {"policy": POLICY, "baseline": POLICY | {"max_occlusion": "2"}, "truth": "proxy"}
         | {"source": source}
@@ -184,7 +186,11 @@ def test_nothing_that_a_reviewer_reads_tells_a_secret(twins):
             lambda *_: set(),
             {"editor/photos/{photo}", "grid/take", "scores/{run}/photos"},
         ),
-        ("may_not_see", property(lambda _: false()), {"gallery/{photo}/history", "grid/find"}),
+        (
+            "may_not_see",
+            property(lambda _: false()),
+            {"gallery", "gallery/{photo}/history", "grid/find"},
+        ),
     ],
 )
 def test_a_rule_that_is_taken_out_is_noticed(twins, monkeypatch, rule, broken, caught):

@@ -16,13 +16,14 @@ ROUTES = {
         uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
         jobs jobs/1 models policies GET:policies/certificate GET:evaluation/1 evaluation/1/report
         scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
-        thin/settings thin/photos thin/photos/1 thin/photos/1/sheet thin/photos/1/outline
-        thin/photos/1/choices""",
+        thin/removals thin/settings thin/photos thin/photos/1 thin/photos/1/sheet
+        thin/photos/1/outline""",
     "reviewer": """
         editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
         jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
         jobs/1/confirm jobs/1/discard gallery/remove gallery/restore upkeep upkeep/check
         duplicates duplicates/separate duplicates/rescan team review/suspects
+        review/reasons review/overruled
         review/fruit/1/probabilities review/fruit/1/heat review/fruit/1/lookalikes
         evaluation/1 policies/save policies/delete policies/lab policies/lab/compare
         policies/lab/suggest policies/certificate policies/certificate/withdraw-queued

@@ -32,8 +32,15 @@ def test_filters_pages_and_counts(tmp_path):
     assert (ids(split="val"), ids(split="pool")) == ([4], [5])
     assert (ids(complete=True), ids(complete=False, split="train")) == ([1], [2, 3])
     assert ids(ungraded=True) == [2]
+    assert (ids(attribute="ripeness", level="ripe"), ids(attribute="call")) == ([1, 2], [2])
+    assert ids(attribute="ripeness", level="unripe") == ids(attribute="colour") == []
+    boxes = project.gallery.boxes([1, 2, 3], PhotoFilter(attribute="call", level="skip"), "Bo")
+    drawn = {photo: (len(own.matching), len(own.others)) for photo, own in boxes.items()}
+    assert drawn == {1: (0, 1), 2: (1, 1)}
     page = project.gallery.page(PhotoFilter(), offset=1, limit=1)
     assert page.total == 5
     assert page.photos == [PhotoCard(2, "scene-001.jpg", "train", False, False, 2, 1)]
     unlabelled = sorted(project.gallery.unlabelled().values())
     assert unlabelled == ["100%_é/scene-011.jpg", "scene-001.jpg", "scene-002.jpg"]
+    save(project, "Ana", Grade(fruit="c", attribute="ripeness", level="cant-tell"))
+    assert (ids(ungraded=True), ids(name="_É/")) == ([], [4, 5])

@@ -4,7 +4,8 @@ import pytest
 
 from punnet import Project
 from punnet.core.edits import AddFruit, Edit, Grade, SetBox, SetState, Settle, Undo
-from punnet.db.doubts import add_doubt
+from punnet.db.doubts import add_doubt, ask_for_certificate
+from punnet.platform.review.causes import ReviewFilter
 from tests.projects import save, scene_project
 
 
@@ -123,6 +124,35 @@ def test_held_out_fruit_are_audited_blind_and_never_doubted_by_a_model(tmp_path)
     assert project.work.take_fruit("A", "call", 1)[0].fruit.grades == {}
     say(project, "R", "call", "cant-tell")
     assert queue(project) == []
+
+
+def test_a_filter_gives_the_items_that_it_counts(tmp_path):
+    project = scene_project(tmp_path, 1, boxed=False)
+    boxes = [AddFruit(fruit=f"f{n}", photo=1, xyxy=(n * 20, 0, n * 20 + 9, 9)) for n in range(5)]
+    save(project, "A", *boxes)
+    for fruit in 1, 2:
+        say(project, "A", "ripeness", "ripe", fruit)
+        say(project, "B", "ripeness", "half", fruit)
+    with project.space.db.write() as db:
+        ask_for_certificate(db, "call", [2])
+        add_doubt(db, 3, "thinning", "manual-vs-gate", 2, {"text": "Ana kept it."})
+        add_doubt(db, 1, "occlusion", "uncertain", 1)
+
+    def taken(author="R", **wanted):
+        return [item.id for item in project.review.take(author, 9, [], ReviewFilter(**wanted))]
+
+    # Until its audit is answered, fruit 2 is listed under no other reason.
+    listed = {"annotators-disagree": [1], "uncertain": [1], "audit": [2], "certificate": [2]}
+    listed |= {"manual-vs-gate": [3], "thinning": [3], "suspect-label": [], "unfamiliar": []}
+    assert {reason: taken(reason=reason) for reason in listed} == listed
+    assert project.review.counts() == {reason: len(own) for reason, own in listed.items()}
+    assert (taken(run=1), taken(), taken("S"), taken("S", fruit=3)) == ([], [1, 2, 3], [], [3])
+    say(project, "R", "call", "cant-tell", 2)
+    assert (taken(reason="certificate"), taken(reason="annotators-disagree")) == ([], [1, 2])
+
+    save(project, "A", SetState(fruit=5, value="deleted"))
+    assert (taken(fruit=4), taken(fruit=5), taken(fruit=99)) == ([4], [], [])
+    assert [project.review.count(ReviewFilter(fruit=one)) for one in (3, 4)] == [1, 0]
 
 
 def test_a_settled_question_returns_only_with_new_evidence_or_an_undo(project):

@@ -144,6 +144,11 @@ def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monke
         assert found(having="not-a-fruit") == [3]
         shutil.rmtree(project.folder / "cache")
 
+    steps = [scores.totals(result.run, None, effort=1) for _ in range(3)]
+    assert [(one.uncounted, one.summary) for one in steps] == [
+        *((3, None), (1, None), (0, scores.summary()))
+    ]
+
     shutil.rmtree(new)
     scores.write(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

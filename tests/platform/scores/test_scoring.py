@@ -84,5 +84,5 @@ def test_a_moved_project_scores_the_same_without_its_cache(trained_project, tmp_
 
 
 def test_scoring_without_a_detector_says_how_to_get_one(tmp_path):
-    with pytest.raises(PunnetError, match="punnet train"):
+    with pytest.raises(PunnetError, match="no detector yet"):
         scene_project(tmp_path, 1).score(tmp_path / "scenes")

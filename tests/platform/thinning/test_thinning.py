@@ -75,7 +75,7 @@ def test_grades_masks_and_settings_shape_the_plan(tmp_path):
     ]
     alone = project.thinning.photo(2).clusters
     assert alone.global_rank.tolist() == result.clusters.query("photo_id == 2").global_rank.tolist()
-    assert [one["remove"] for one in project.thinning.photos()["photos"]] == [1, 1]
+    assert project.thinning.removals([1, 2, 99]) == {1: 1, 2: 1}
     save(project, "Ben", Grade(fruit="1-0", attribute="ripeness", level="ripe"))
     assert project.thin(sam=False).table.uncertain.dropna().to_dict() == {0: "ripeness"}
     with pytest.raises(PunnetError, match=r"thinning\.method: .*'best' or 'ranked'"):
@@ -107,6 +107,9 @@ def test_choices_are_kept_and_only_overrules_go_to_review(tmp_path):
     assert queue(project) == []
     project.reverts.revert(Target(batch=undoing.batch), "Admin")
     assert queue(project) == [[5, "manual-vs-gate", "thinning"]]
+    choose("Ben", 1, [Choice(fruit=7, aspect="cluster"), Choice(fruit=7, value=True)])
+    sheet = sheet_page(project.thinning.photo(1), 1)
+    assert sheet.count("☐") == project.thinning.removals([1])[1] == 2
     with pytest.raises(PunnetError, match="not in"):
         choose("Ben", 1, [Choice(fruit=99, value=True)])
 

@@ -1,5 +1,6 @@
 """What a page needs to start, and the one route that every edit goes through."""
 
+from itertools import groupby
 from typing import Any
 
 from fastapi import APIRouter, HTTPException
@@ -7,10 +8,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from punnet.annotate.access.identity import Annotator, Person, Role
 from punnet.annotate.routes.context import Served
+from punnet.annotate.routes.thin import save_choices
 from punnet.core.edits import Edit, Outcome
 from punnet.core.images import DECODER_VERSION
 from punnet.core.schema import Attribute
 from punnet.core.settings.gate import Gate
+from punnet.platform.project import Project
 
 router = APIRouter()
 
@@ -52,8 +55,18 @@ async def session(project: Served, person: Annotator) -> Session:
 def save(delivery: Delivery, project: Served, person: Annotator) -> list[Outcome]:
     if (delivery.project, delivery.author) != (project.space.id, person.name):
         raise HTTPException(409, f"These edits wait for {delivery.author} to open their project.")
+    outcomes = []
+    for thinning, edits in groupby(delivery.edits, lambda raw: "plan" in raw):
+        if thinning:
+            outcomes += [save_choices(project, person.name, raw) for raw in edits]
+        else:
+            outcomes += _save_labels(project, person, list(edits))
+    return outcomes
+
+
+def _save_labels(project: Project, person: Person, edits: list[dict[str, Any]]) -> list[Outcome]:
     # Checked one by one, so that a bad edit can't hold up those behind it for ever.
-    checked = [_checked(raw, person) for raw in delivery.edits]
+    checked = [_checked(raw, person) for raw in edits]
     saved = iter(project.save(person.name, [one for one in checked if isinstance(one, Edit)]))
     return [next(saved) if isinstance(one, Edit) else one for one in checked]
 

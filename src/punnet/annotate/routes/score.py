@@ -18,7 +18,7 @@ from punnet.platform.jobs.tasks import ScoreTask
 from punnet.platform.project import Project
 from punnet.platform.scores.listing import ListedPhoto, ScoredRun
 from punnet.platform.scores.results import Scores
-from punnet.platform.scores.summary import Search, Summary
+from punnet.platform.scores.summary import Search, Totals
 
 router = APIRouter(prefix="/scores")
 
@@ -78,8 +78,10 @@ def picture(project: Served, _: Annotator, photo: RowId, side: Side) -> Response
 
 
 @router.get("/{run}/summary")
-def summary(scores: Seen, run: RowId, policy: str) -> Summary:
-    return scores.summary(run, policy)
+def summary(
+    scores: Seen, run: RowId, policy: str, effort: Annotated[int, Query(ge=1)] = 1
+) -> Totals:
+    return scores.totals(run, policy, effort)
 
 
 @router.get("/{run}/photos")

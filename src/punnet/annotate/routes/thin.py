@@ -1,31 +1,45 @@
 """Thinning plans. `rules` is JSON with the `[thinning]` settings that the page has changed."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError
 
 from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.boxes import Box
-from punnet.core.edits import RowId
+from punnet.core.edits import Key, Outcome, RowId
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
 from punnet.core.settings.thinning import Thinning
+from punnet.db.database import StoreUnavailable
 from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.tasks import ThinTask
+from punnet.platform.project import Project
 from punnet.platform.thinning import Choice, PlannedPhotos, ThinningPlans
 
 router = APIRouter()
 
+_MOST_COUNTED = 20
 _CHANGES = TypeAdapter(dict[str, Any])
 
 
-class Choosing(BaseModel):
-    key: str = Field(min_length=1, max_length=64)
-    choices: list[Choice] = Field(max_length=2 * MAX_FRUIT_PER_PHOTO)
+class SentChoice(Choice, frozen=True):
+    kind: Literal["thinning"]
+
+
+class SeenPlan(BaseModel):
+    photo: RowId
     rules: dict[str, Any] = {}
+
+
+class Choosing(BaseModel):
+    """An edit from the outbox, with the `plan` that its choices were made in sight of."""
+
+    key: Key
+    changes: list[SentChoice] = Field(max_length=2 * MAX_FRUIT_PER_PHOTO)
+    plan: SeenPlan
 
 
 class Planning(BaseModel):
@@ -34,6 +48,8 @@ class Planning(BaseModel):
 
 
 class PlannedFruit(BaseModel):
+    """A lone fruit that is to be removed has a `view` to zoom to."""
+
     fruit_id: int | None
     prediction: int | None
     cluster: int | None
@@ -50,6 +66,7 @@ class PlannedFruit(BaseModel):
     ripeness: str | None
     outline: str
     source: str
+    view: Box | None = None
 
 
 class PlannedCluster(BaseModel):
@@ -84,6 +101,10 @@ class PhotoPlan(BaseModel):
     among: int
 
 
+class Removals(RootModel[dict[int, int]]):
+    """By photo id, how many fruit its plan removes."""
+
+
 async def _seen(project: Served, person: Annotator) -> ThinningPlans:
     return project.thinning.seen_by(person.name)
 
@@ -115,6 +136,13 @@ def listed(
     return project.thinning.photos(rules, text, offset)
 
 
+@router.get("/thin/removals")
+def removals(
+    plans: Seen, rules: Rules, photo: Annotated[list[RowId], Query(max_length=_MOST_COUNTED)]
+) -> Removals:
+    return Removals(plans.removals(photo, rules))
+
+
 @router.get("/thin/photos/{photo}")
 def plan(plans: Seen, photo: RowId, rules: Rules) -> PhotoPlan:
     from punnet.platform.thinning.pages import photo_view
@@ -134,10 +162,20 @@ def outline(project: Served, _: Annotator, photo: RowId) -> None:
     project.thinning.outline(photo)
 
 
-@router.post("/thin/photos/{photo}/choices")
-def choose(project: Served, person: Annotator, photo: RowId, asked: Choosing) -> None:
-    rules = project.settings.thinning.but(**asked.rules)
-    project.thinning.choose(person.name, photo, asked.choices, rules, f"thinning:{asked.key}")
+def save_choices(project: Project, author: str, raw: dict[str, Any]) -> Outcome:
+    """They come with the other edits, so that those made offline wait in the same outbox."""
+    key = str(raw.get("key"))
+    try:
+        asked = Choosing.model_validate(raw)
+        rules = project.settings.thinning.but(**asked.plan.rules)
+        project.thinning.choose(author, asked.plan.photo, asked.changes, rules, f"thinning:{key}")
+    except ValidationError as error:
+        return Outcome(key, "refused", f"Not a thinning choice: {error.errors()[0]['msg']}")
+    except StoreUnavailable:
+        raise
+    except PunnetError as error:
+        return Outcome(key, "refused", str(error))
+    return Outcome(key, "saved")
 
 
 @router.post("/thin/plan")

@@ -94,6 +94,11 @@ class PhotoPlan:
             would_go = set(np.compress(removal.removed, members).tolist())
         return would_go != set(np.compress(cluster.removed, cluster.members).tolist())
 
+    def going(self) -> set[int]:
+        """The fruit to remove, with the lone ones that a person chose."""
+        planned = (np.compress(one.removed, one.members).tolist() for one in self.clusters)
+        return {index for index, one in enumerate(self.fruit) if one.remove}.union(*planned)
+
     def unaided(self) -> list[int]:
         """The fruit that would go from these clusters if nobody had kept or removed any."""
         going = []

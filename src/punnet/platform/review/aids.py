@@ -81,7 +81,7 @@ class ReviewAids:
 
         view, model = self._view(viewer, fruit_id), Registry(self._space).current().get(attribute)
         if model is None or attribute not in self._space.settings.attributes:
-            raise PunnetError(f"No model grades {attribute} yet. Run `punnet train`.")
+            raise PunnetError(f"No model grades {attribute} yet. Train the models first.")
         photo, boxes = OpenPhoto(self._file(view)), np.array([view.xyxy])
         seen, shown = (photo.crops(boxes, side)[0] for side in (model.card.input_size, _HEAT_SIDE))
         with self._explaining:
@@ -126,7 +126,7 @@ class ReviewAids:
 
     def _undoubted(self, attribute: str) -> Select[int, str]:
         if attribute not in self._space.settings.questions:
-            raise PunnetError(f"There is no attribute '{attribute}' in punnet.toml.")
+            raise PunnetError(f"There is no attribute '{attribute}' in this project.")
         suspected = select(doubts).where(
             doubts.c.fruit_id == fruit.c.id,
             doubts.c.subject == attribute,

@@ -62,7 +62,7 @@ def photo_cues(db: Connection, settings: Settings, ids: Collection[int]) -> Iter
         if photo.scored:
             found = latest_predictions(db, photo, known[photo.id])
         present = [row for row in known[photo.id] if row.state != "rejected"]
-        unboxed = [] if photo.complete else found.unmatched
+        unboxed = [] if photo.complete or photo.crop else found.unmatched
         said = [found.by_fruit.get(row.id) for row in present]
         labelled = [levels[row.id] for row in present]
         sureness = [
@@ -74,7 +74,7 @@ def photo_cues(db: Connection, settings: Settings, ids: Collection[int]) -> Iter
             settings,
             boxes,
             labelled + [{}] * len(unboxed),
-            photo.width * photo.height,
+            None if photo.crop else photo.width * photo.height,
             [one.probabilities if one else {} for one in (*said, *unboxed)],
             sureness + [None] * len(unboxed),
         )

@@ -4,19 +4,23 @@ import json
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 from sqlalchemy import (
     JSON,
+    ColumnElement,
     Connection,
     Integer,
     Select,
+    Text,
     bindparam,
     case,
     exists,
+    false,
     func,
     literal,
     null,
+    or_,
     select,
     type_coerce,
     union,
@@ -35,24 +39,39 @@ from punnet.core.review_reasons import (
 from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR
 from punnet.db.batches import is_reverted
+from punnet.db.doubts import FOR_CERTIFICATE, FROM_SCORING
 from punnet.db.grades import IS_ANSWERED, standing_ruling
-from punnet.db.photos import KEPT
+from punnet.db.photos import KEPT, UNFINISHED
 from punnet.db.revisions import EDGES
+from punnet.db.scorings import scored_in
 from punnet.db.settlements import IS_LATEST, is_settled
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import doubts, fruit, grades, labels, photo_doubts, photos, settlements
-from punnet.db.visibility import IN_PLAY, IS_HELD_OUT
+from punnet.db.visibility import AUDITED_FRUIT, IN_PLAY, IS_HELD_OUT
 from punnet.platform.review.call_conflicts import Conflicts
 
 # Above any doubt's weight. The gate accepting what a person would not is the costliest mistake.
 _UNSAFE_ACCEPTANCE, _CONTRADICTION = 4.0, 3.0
 _SAME_EDGES = 0.01
 _COUNT = bindparam("count", type_=Integer)
+_REASON, _RUN = bindparam("wanted_reason", type_=Text), bindparam("wanted_run", type_=Integer)
 _PHOTO_PREFIX = "photo:"
 
 Causes = Select[*tuple[Any, ...]]
 # A fruit's id, or a text such as "photo:12" for a whole photo.
 ItemId = int | str
+# The six reasons, and two parts of them: a certificate's audits, and overruled thinning plans.
+Reason = Literal[
+    "manual-vs-gate",
+    "annotators-disagree",
+    "audit",
+    "suspect-label",
+    "unfamiliar",
+    "uncertain",
+    "certificate",
+    "thinning",
+]
+REASONS: tuple[Reason, ...] = get_args(Reason)
 
 
 def photo_item(photo_id: int) -> str:
@@ -78,6 +97,21 @@ class Cause:
     basis: str
 
 
+@dataclass(frozen=True, slots=True)
+class ReviewFilter:
+    """Items with this `reason`, or that scoring has queued from the photos of this `run`.
+
+    With `fruit` it is that fruit alone, even if nothing about it is open.
+    """
+
+    reason: Reason | None = None
+    run: int | None = None
+    fruit: int | None = None
+
+
+EVERYTHING = ReviewFilter()
+
+
 class OpenCauses:
     """Building these queries takes longer than running them, so keep one."""
 
@@ -90,19 +124,29 @@ class OpenCauses:
         ]
         doubted = [open_doubts(questions), unfamiliar_photos()]
         self._all = [*contradicted, *doubted]
-        self._count = select(func.count()).select_from(union(*map(_items, self._all)).subquery())
-        self._first = [_items(query).distinct().limit(_COUNT) for query in contradicted]
-        self._heaviest = [_heaviest(query) for query in doubted]
+        in_run = scored_in(_RUN, photos.c.id)
+        part = case((FOR_CERTIFICATE, "certificate"), (doubts.c.subject == THINNING, "thinning"))
+        first = [_filtered(query, false()) for query in contradicted]
+        weighed = [
+            _filtered(doubted[0], FROM_SCORING & in_run, part),
+            _filtered(doubted[1], in_run),
+        ]
+        listed = union(*map(_items, [*first, *weighed]))
+        self._count = select(func.count()).select_from(listed.subquery())
+        self._first = [_items(query).distinct().limit(_COUNT) for query in first]
+        self._heaviest = [_heaviest(query) for query in weighed]
         by_fruit = [*contradicted[:-1], _disputes(questions, indexed=False), *doubted]
         self._of = [q.where(among(q.selected_columns.item, bindparam("items"))) for q in by_fruit]
 
-    def count(self, db: Connection, conflicts: Conflicts) -> int:
-        return db.execute(self._count, _given(conflicts)).scalar_one()
+    def count(self, db: Connection, conflicts: Conflicts, wanted: ReviewFilter) -> int:
+        return db.execute(self._count, _given(conflicts, wanted)).scalar_one()
 
-    def first(self, db: Connection, conflicts: Conflicts, count: int) -> list[ItemId]:
+    def first(
+        self, db: Connection, conflicts: Conflicts, count: int, wanted: ReviewFilter
+    ) -> list[ItemId]:
         """The `count` most pressing items, found without reading the others."""
         items: list[ItemId] = []
-        given = _given(conflicts) | {"count": count}
+        given = _given(conflicts, wanted) | {"count": count}
         for query in self._first:
             if len(set(items)) < count:
                 items += db.scalars(query, given)
@@ -159,7 +203,7 @@ def unfamiliar_photos() -> Causes:
         _causes(item, literal(UNFAMILIAR), literal(PHOTO), own.weight, own.evidence)
         # Start from the few doubts, and not from every photo.
         .join_from(photo_doubts, photos, photos.c.id == unindexed(own.photo_id))
-        .where(KEPT, ~IS_HELD_OUT, ~photos.c.complete, ~is_settled(photos.c.id, None, PHOTO, ""))
+        .where(KEPT, ~IS_HELD_OUT, UNFINISHED, ~is_settled(photos.c.id, None, PHOTO, ""))
     )
 
 
@@ -202,6 +246,18 @@ def _causes(
     return select(*(one.label(name) for one, name in zip(columns, Cause.__slots__, strict=True)))
 
 
+def _filtered(query: Causes, of_run: ColumnElement[bool], part: Any = None) -> Causes:
+    """Narrows a query to the `ReviewFilter` that it is run with."""
+    item, reason = query.selected_columns.item, query.selected_columns.reason
+    any_reason = _REASON.is_(None)
+    return query.where(
+        or_(any_reason, reason == _REASON, false() if part is None else part == _REASON),
+        # To be listed under another reason would be a hint for the fruit's audit.
+        or_(any_reason, reason == AUDIT, item.not_in(AUDITED_FRUIT)),
+        or_(_RUN.is_(None), of_run),
+    )
+
+
 def _items(query: Causes) -> Causes:
     return query.with_only_columns(query.selected_columns.item)
 
@@ -216,8 +272,9 @@ def _urgency(item: ItemId, weight: float) -> tuple[float, bool, ItemId]:
     return -weight, isinstance(item, str), item
 
 
-def _given(conflicts: Conflicts) -> dict[str, Any]:
-    return {side: json.dumps(ids) for side, ids in conflicts._asdict().items()}
+def _given(conflicts: Conflicts, wanted: ReviewFilter = EVERYTHING) -> dict[str, Any]:
+    sides = {side: json.dumps(ids) for side, ids in conflicts._asdict().items()}
+    return sides | {_REASON.key: wanted.reason, _RUN.key: wanted.run}
 
 
 def _by_item(

@@ -52,7 +52,7 @@ class ReviewItem:
 
     `gate_call` is the gate's view of reaching it. A ruling on the call passes that as `suggested`,
     which keeps the item closed until the gate changes its mind. `others` are the boxes that
-    touch it, and `iou` is its highest overlap with one.
+    touch it, and `iou` is its highest overlap with one, which is unknown in a crop.
     """
 
     id: ItemId
@@ -64,7 +64,7 @@ class ReviewItem:
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     verdict: Verdict | None = None
     conditions: list[Condition] = field(default_factory=list)
-    iou: float = 0
+    iou: float | None = None
     gate_call: str | None = None
     others: list[Box] = field(default_factory=list)
 
@@ -137,7 +137,7 @@ def _with_gate(
         probabilities=prediction.probabilities if prediction else {},
         verdict=verdict,
         conditions=gate.conditions(cues)[0],
-        iou=float(cues.iou[0]),
+        iou=None if verdict.overlap is None else float(cues.iou[0]),
         gate_call=gate_call(verdict),
         others=[box for place, box in enumerate(photo.boxes) if touching[place] and place != row],
     )

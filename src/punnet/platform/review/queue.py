@@ -1,12 +1,14 @@
 """The review queue: one list of fruit and photos, whatever the reasons."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from more_itertools import chunked
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
+from punnet.core.boxes import Box
 from punnet.core.progress import OnProgress, quietly
 from punnet.core.schema import CALL
 from punnet.db import leases
@@ -18,7 +20,16 @@ from punnet.db.tables import authors, batches, fruit, grades, labels, photos
 from punnet.db.visibility import Viewer
 from punnet.platform.review.aids import ReviewAids
 from punnet.platform.review.call_conflicts import CallConflicts
-from punnet.platform.review.causes import ItemId, OpenCauses, photo_item, photo_of
+from punnet.platform.review.causes import (
+    EVERYTHING,
+    REASONS,
+    ItemId,
+    OpenCauses,
+    Reason,
+    ReviewFilter,
+    photo_item,
+    photo_of,
+)
 from punnet.platform.review.items import ReviewItem, item_views, review_items
 from punnet.platform.views.table import as_table, identity
 from punnet.platform.workspace import Workspace
@@ -32,16 +43,38 @@ _FRUIT_TASK, _PHOTO_TASK = "review", "review-photo"
 _ROWS_AT_ONCE = 5_000
 
 
+@dataclass(frozen=True, slots=True)
+class OverruledCall:
+    """A fruit of which a `reviewer` made the `call`, in sight of the opposite one by the `gate`."""
+
+    fruit: int
+    photo: int
+    photo_name: str
+    xyxy: Box
+    call: str
+    gate: str | None
+    reviewer: str
+    note: str
+
+
 class ReviewQueue:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._conflicts = CallConflicts(space)
         self.aids = ReviewAids(space)
 
-    def count(self) -> int:
+    def count(self, wanted: ReviewFilter = EVERYTHING) -> int:
         conflicts = self._conflicts.current()
         with self._space.db.read() as db:
-            return self._causes.count(db, conflicts)
+            if wanted.fruit is not None:
+                return len(self._causes.of(db, conflicts, [wanted.fruit]))
+            return self._causes.count(db, conflicts, wanted)
+
+    def counts(self) -> dict[Reason, int]:
+        """The open items by reason. An item may count under several."""
+        conflicts = self._conflicts.current()
+        with self._space.db.read() as db:
+            return {one: self._causes.count(db, conflicts, ReviewFilter(one)) for one in REASONS}
 
     def table(self) -> "pd.DataFrame":
         """One row per open item, most pressing first, with its `reason`s and their `subject`s.
@@ -60,16 +93,29 @@ class ReviewQueue:
             ]
         return as_table(rows, ["reason", "subject"])
 
-    def take(self, author: str, count: int, keep: Sequence[ItemId] = ()) -> list[ReviewItem]:
-        """Lease the `count` most pressing items, besides those in `keep`."""
+    def take(
+        self,
+        author: str,
+        count: int,
+        keep: Sequence[ItemId] = (),
+        wanted: ReviewFilter = EVERYTHING,
+    ) -> list[ReviewItem]:
+        """Lease the `count` most pressing items, besides those in `keep`.
+
+        A fruit that is asked for by its id is given even while somebody else holds it.
+        """
         conflicts = self._conflicts.current()
         with self._space.db.write() as db:
             who = author_id(db, author)
             others: set[ItemId] = {*leases.holders(db, _FRUIT_TASK, who)}
             others.update(map(photo_item, leases.holders(db, _PHOTO_TASK, who)))
             taken = others | set(keep)
-            first = self._causes.first(db, conflicts, count + len(taken)) if count else []
-            ids = [item for item in first if item not in taken][:count]
+            ids: list[ItemId] = []
+            if count and wanted.fruit is None:
+                first = self._causes.first(db, conflicts, count + len(taken), wanted)
+                ids = [item for item in first if item not in taken][:count]
+            elif count and wanted.fruit and wanted.fruit not in keep:
+                ids = [wanted.fruit]
             held, minutes = [*(taken - others), *ids], self._space.settings.team.lease_minutes
             photo_ids = [photo_of(item) for item in held if isinstance(item, str)]
             leases.hold(db, _FRUIT_TASK, [i for i in held if isinstance(i, int)], who, minutes)
@@ -77,6 +123,8 @@ class ReviewQueue:
         with self._space.db.read() as db:
             still_open = self._causes.of(db, conflicts, ids)
             in_order = {item: still_open[item] for item in ids if item in still_open}
+            if wanted.fruit and ids and not in_order and _is_settled_fruit(db, wanted.fruit):
+                in_order = {wanted.fruit: []}
             gate = self._space.gate(db)
             return review_items(db, gate, Viewer(gate.settings, who), in_order)
 
@@ -87,10 +135,17 @@ class ReviewQueue:
         return find_suspects(self._space, on_progress)
 
     def exceptions(self) -> "pd.DataFrame":
-        """The fruit where a reviewer found the rule wrong, with both calls and their `note`.
+        """The fruit where a reviewer found the rule wrong, with both calls and their `note`."""
+        columns = ["call", "gate", "reviewer", "note"]
+        rows = [
+            identity(one.photo_name, one.xyxy, one.fruit)
+            | {column: getattr(one, column) for column in columns}
+            for one in self.overruled(None)
+        ]
+        return as_table(rows, columns)
 
-        They are there to move thresholds by, so those of test photos are left out.
-        """
+    def overruled(self, viewer: str | None) -> list[OverruledCall]:
+        """Oldest first. They are there to move thresholds by, so test photos are left out."""
         query = (
             select(fruit, photos.c.name, labels.c.level, labels.c.suggested, batches.c.note)
             .add_columns(authors.c.name.label("reviewer"))
@@ -104,17 +159,25 @@ class ReviewQueue:
             .order_by(labels.c.id)
         )
         with self._space.db.read() as db:
-            rows = [
-                identity(row.name, box_of(row), row.id)
-                | {"call": row.level, "gate": row.suggested}
-                | {"reviewer": row.reviewer, "note": row.note}
-                for row in db.execute(query)
-            ]
-        return as_table(rows, ["call", "gate", "reviewer", "note"])
+            if viewer is not None:
+                query = query.where(~Viewer.named(db, self._space.settings, viewer).may_not_see)
+            rows = db.execute(query).all()
+        return [
+            OverruledCall(
+                r.id, r.photo_id, r.name, box_of(r), r.level, r.suggested, r.reviewer, r.note
+            )
+            for r in rows
+        ]
 
     @property
     def _causes(self) -> OpenCauses:
         return _open_causes(tuple(self._space.settings.questions))
+
+
+def _is_settled_fruit(db: Connection, fruit_id: int) -> bool:
+    """An unconfirmed box is only a model's view, which a link must not uncover."""
+    query = select(fruit.c.id).join(photos).where(KEPT, fruit.c.id == fruit_id)
+    return db.scalar(query.where(fruit.c.state.in_(("confirmed", "rejected")))) is not None
 
 
 _open_causes = lru_cache(maxsize=4)(OpenCauses)

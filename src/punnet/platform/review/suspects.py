@@ -65,9 +65,7 @@ def find_suspects(space: Workspace, on_progress: OnProgress) -> SuspectReport:
     found, checked = [one for one in ranked if one.doubted], 0
     detector = Registry(space).current().get(DETECTOR)
     if detector is None:
-        problems.append(
-            Problem("boxes", "not checked, as there is no detector; run `punnet train`")
-        )
+        problems.append(Problem("boxes", "not checked, as no detector has been trained yet"))
     else:
         scorer = local_scorer(space, {DETECTOR: detector})
         for outcome in _check_boxes(space, scorer, on_progress):

@@ -33,6 +33,7 @@ Arrays = list[NDArray[Any]]
 
 BLOCK_PHOTOS = 1000
 _LAYOUT = [("position", "i8"), ("id", "i8"), ("rows", "i8"), ("known", "?"), ("day", "U10")]
+_CUE_ARRAYS = 3 + len(fields(Cues))
 # A cached file that still holds is dated anew once this many other photos have changed.
 _CHANGES_WORTH_SAVING = 200
 
@@ -77,6 +78,17 @@ class RunCounts:
             wanted = (block["position"] >= start) & ~np.isin(block["id"], hidden, kind="table")
             yield block if wanted.all() else block[wanted]
 
+    def read_ahead(self, blocks: int) -> int:
+        """Cache up to that many blocks. Returns how many photos are left to read the slow way."""
+        unread = [
+            span
+            for span in self._spans(0)
+            if not (self._load(span, self._gate_key, 2) or self._load(span, "cues", _CUE_ARRAYS))
+        ]
+        for span in unread[:blocks]:
+            consume(self._reading(span, []))
+        return sum(map(len, unread[blocks:]))
+
     def _held_out(self) -> NDArray[np.int64]:
         with self._space.db.read() as db:
             return np.fromiter(db.scalars(select(photos.c.id).where(IS_HELD_OUT)), np.int64)
@@ -89,7 +101,7 @@ class RunCounts:
         kept = self._load(span, self._gate_key, 2)
         if kept and np.array_equal(kept[1], self._withheld_in(kept[0])):
             return kept[0]
-        arrays = self._load(span, "cues", 3 + len(fields(Cues)))
+        arrays = self._load(span, "cues", _CUE_ARRAYS)
         if not arrays:
             consume(self._reading(span, arrays))
         block, fruit_ids, marks, *cues = arrays

@@ -134,9 +134,9 @@ def stored_run(space: Workspace, run: int | None) -> ScoredRun:
     with space.db.read() as db:
         row = next(iter(newest_scorings(db, 1)), None) if run is None else scoring(db, run)
     if row is None and run is None:
-        raise PunnetError("Nothing has been scored yet. Run `punnet score`.")
+        raise PunnetError("Nothing has been scored yet. Score some photos first.")
     if row is None:
-        raise PunnetError(f"There is no scoring run {run}. `punnet scores` lists them.")
+        raise PunnetError(f"There is no scoring run {run}. Choose one from the list of runs.")
     return ScoredRun(**row._asdict())
 
 

@@ -28,7 +28,7 @@ from punnet.platform.scores.pick_list import DecidedFruit, pick_lists
 from punnet.platform.scores.pictures import picture_of
 from punnet.platform.scores.report import render_report
 from punnet.platform.scores.scoring import ScoreReport, ScoreRequest, as_frame, write_rows
-from punnet.platform.scores.summary import Search, Summary, matching, summarise
+from punnet.platform.scores.summary import Search, Summary, Totals, matching, summarise
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -99,6 +99,15 @@ class Scores:
 
     def summary(self, run: int | None = None, policy: str | None = None) -> Summary:
         return summarise(self._counts(run, policy))
+
+    def totals(self, run: int, policy: str | None, effort: int) -> Totals:
+        """`summary` for a page, which can't wait for a large run whose counts are not cached.
+
+        Each call reads at most `effort` more blocks of photos.
+        """
+        counts = self._counts(run, policy)
+        uncounted = counts.read_ahead(effort)
+        return Totals(None if uncounted else summarise(counts), uncounted)
 
     def write(
         self,

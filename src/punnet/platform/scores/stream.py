@@ -37,10 +37,10 @@ from punnet.scoring.parallel import on_all_cores
 
 _LOOKED_UP_AT_ONCE = 256
 _PHOTO_BUFFER = 32 << 20
-_UNGRADED = "no model grades it yet, so it is unknown; run `punnet train`"
+_UNGRADED = "no model grades it yet, so it is unknown; grade some fruit and train"
 _NO_RIPENESS = (
     "no model grades it yet, so fruit that nobody has graded is skipped; grade some and train, or"
-    " if ripeness doesn't count, run `punnet policies PROJECT --reach-only`"
+    " if ripeness doesn't count, make the project reach-only"
 )
 
 

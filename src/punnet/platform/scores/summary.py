@@ -31,6 +31,14 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
+class Totals:
+    """It has no `summary` while any photos are `uncounted`."""
+
+    summary: Summary | None
+    uncounted: int
+
+
+@dataclass(frozen=True, slots=True)
 class Search:
     """Photos with a fruit that is `having` a decision or reason. None matches anything."""
 

@@ -23,11 +23,8 @@ __all__ = ["Choice", "ThinningPlans"]
 
 
 class PlannedPhoto(TypedDict):
-    """`remove` counts the fruit that its last plan removes, and is None if it has had no plan."""
-
     id: int
     name: str
-    remove: int | None
 
 
 class PlannedPhotos(TypedDict):
@@ -91,6 +88,13 @@ class ThinningPlans:
         from punnet.platform.thinning.planning import plan_one
 
         return plan_one(self._space, self._masks, photo_id, self._or_own(rules), self._viewer)
+
+    def removals(self, photo_ids: Sequence[int], rules: Thinning | None = None) -> dict[int, int]:
+        """How many fruit each of these photos' plans removes now. Removed photos are left out."""
+        from punnet.platform.thinning.planning import count_removals
+
+        rules = self._or_own(rules)
+        return count_removals(self._space, self._masks, photo_ids, rules, self._viewer)
 
     def outline(self, photo_id: int) -> None:
         """Have SAM outline those of a photo's fruit that have no mask."""

@@ -17,14 +17,8 @@ from punnet.db.tables import batches
 from punnet.db.thinning_choices import Chosen, append_choice
 from punnet.platform.photos.masks import Masks
 from punnet.platform.thinning.choices import Choice
-from punnet.platform.thinning.inputs import (
-    Candidate,
-    PlanInput,
-    add_sam_masks,
-    drop_doubles,
-    own_photo,
-)
-from punnet.platform.thinning.planning import plan_photo
+from punnet.platform.thinning.inputs import Candidate, PlanInput
+from punnet.platform.thinning.planning import as_it_stands, plan_photo
 from punnet.platform.workspace import Workspace
 
 # After people who contradict each other or the gate, and before any model's doubt.
@@ -40,15 +34,17 @@ def overrule(
     rules: Thinning,
     key: str,
 ) -> None:
-    photo = own_photo(space, photo_id, predicted=True, viewer=author)
-    add_sam_masks(masks, photo, run=False)
-    drop_doubles(photo, rules)
+    saved = select(batches.c.id).where(batches.c.key == key)
+    with space.db.read() as db:
+        if not choices or db.scalar(saved):  # Its fruit may have gone since it was first sent.
+            return
+    photo = as_it_stands(space, masks, photo_id, rules, author)
     indices = _indices(photo, choices)
     for index, choice in zip(indices, choices, strict=True):
         photo.candidates[index].choices[choice.aspect] = Chosen(choice.value, clean_name(author))
     objections = _objections(photo, plan_photo(photo, space.settings, rules).unaided())
     with space.db.write() as db:
-        if not choices or db.scalar(select(batches.c.id).where(batches.c.key == key)):
+        if db.scalar(saved):
             return
         batch = open_batch(db, "thinning", author_id(db, author), key)
         in_train = pick_for_training(db, photo_id, space.settings.splits)

@@ -22,6 +22,7 @@ from punnet.platform.views.html import render_page
 Record = dict[str, Any]
 
 _OVERVIEW_SIDE, _CLOSE_UP_SIDE = 1100, 420
+_ROOM_AROUND_LONE_FRUIT = 4
 _STAGES = {"before": "Before", "after": "Planned", "random": "At random"}
 
 
@@ -88,34 +89,39 @@ def _drawn(table: pd.DataFrame, clusters: pd.DataFrame, frame: Frame) -> Record:
         top = corners[corners[:, 1].argmin()].clip(0, (frame.width, frame.height))
         cluster |= {"top": top.tolist(), "view": _around(corners, frame)}
     size = {"width": frame.width, "height": frame.height}
-    return size | {"fruit": _records(table), "clusters": own}
+    fruit = _records(table)
+    lone = [one for one in fruit if one["remove"] and one["cluster"] is None]
+    for one in lone:
+        corners = np.array([[one["x1"], one["y1"]], [one["x2"], one["y2"]]])
+        one["view"] = _around(corners, frame, _ROOM_AROUND_LONE_FRUIT)
+    return size | {"fruit": fruit, "clusters": own, "lone": lone}
 
 
 def _records(frame: pd.DataFrame) -> list[Record]:
     return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
 
 
-def _around(corners: Any, frame: Frame) -> Box:
-    """A square with room around a cluster, inside the photo."""
+def _around(corners: Any, frame: Frame, room: float = 1.5) -> Box:
+    """A square `room` times as large as a cluster or fruit, inside the photo."""
     low, high, limit = corners.min(axis=0), corners.max(axis=0), (frame.width, frame.height)
-    size = np.minimum(math.ceil(1.5 * (high - low).max()) + 1, limit)
+    size = np.minimum(math.ceil(room * (high - low).max()) + 1, limit)
     start = ((low + high - size) / 2).round().clip(0, limit - size)
     return (*start.tolist(), *(start + size).tolist())
 
 
 def _with_pictures(photo: Record, source: Source) -> Record:
     """A photo that can't be read any more is drawn as marks alone."""
-    thinned = [cluster for cluster in photo["clusters"] if cluster["removed"]]
+    thinned = [cluster for cluster in photo["clusters"] if cluster["removed"]] + photo["lone"]
     longest = max(photo["width"], photo["height"])
     least = min((one["view"][2] - one["view"][0] for one in thinned), default=longest)
     with suppress(BadPhoto):
         side = max(_OVERVIEW_SIDE, math.ceil(longest * _CLOSE_UP_SIDE / least))
         pixels = decode(source.path, side)
         photo["picture"] = _jpeg(pixels, _OVERVIEW_SIDE)
-        for cluster in thinned:
-            x1, y1, x2, y2 = (edge * max(pixels.shape) / longest for edge in cluster["view"])
+        for place in thinned:
+            x1, y1, x2, y2 = (edge * max(pixels.shape) / longest for edge in place["view"])
             part = pixels[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)]
-            cluster["picture"] = _jpeg(part, _CLOSE_UP_SIDE)
+            place["picture"] = _jpeg(part, _CLOSE_UP_SIDE)
     return photo
 
 

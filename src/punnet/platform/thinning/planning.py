@@ -1,13 +1,18 @@
 """Plans photos one at a time, so that only one photo's masks are ever in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+from sqlalchemy import select
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.thinning import Thinning
+from punnet.db.photos import KEPT
+from punnet.db.sql import among
+from punnet.db.tables import photos
 from punnet.decision.thinning.plan import ClusterPlan, PhotoPlan
 from punnet.platform.photos.masks import Masks
 from punnet.platform.thinning import ranking
@@ -76,13 +81,30 @@ def plan_photos(
 def plan_one(
     space: Workspace, masks: Masks, photo_id: int, rules: Thinning, viewer: str | None
 ) -> ThinResult:
-    photo = own_photo(space, photo_id, predicted=True, viewer=viewer)
-    add_sam_masks(masks, photo, run=False)
-    drop_doubles(photo, rules)
+    photo = as_it_stands(space, masks, photo_id, rules, viewer)
     plan, tables = plan_photo(photo, space.settings, rules), Tables(rules)
     tables.add(photo, plan, uncertain(photo, plan, space.settings))
     result = tables.result(among=ranking.risks_elsewhere(space, photo_id))
     return replace(result, problems=[Problem(photo.name, _HELD_BACK)] if photo.held_back else [])
+
+
+def count_removals(
+    space: Workspace, masks: Masks, photo_ids: Sequence[int], rules: Thinning, viewer: str | None
+) -> dict[int, int]:
+    with space.db.read() as db:
+        kept = db.scalars(select(photos.c.id).where(KEPT, among(photos.c.id, photo_ids))).all()
+    inputs = (as_it_stands(space, masks, one, rules, viewer) for one in kept)
+    return {one.photo_id: len(plan_photo(one, space.settings, rules).going()) for one in inputs}
+
+
+def as_it_stands(
+    space: Workspace, masks: Masks, photo_id: int, rules: Thinning, viewer: str | None
+) -> PlanInput:
+    """What a page plans a photo from, without running any model."""
+    photo = own_photo(space, photo_id, predicted=True, viewer=viewer)
+    add_sam_masks(masks, photo, run=False)
+    drop_doubles(photo, rules)
+    return photo
 
 
 def plan_photo(photo: PlanInput, settings: Settings, rules: Thinning) -> PhotoPlan:

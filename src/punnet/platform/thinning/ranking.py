@@ -9,8 +9,8 @@ from sqlalchemy import select
 from punnet.core.files import staged_file
 from punnet.core.settings.thinning import Thinning
 from punnet.db.changes import Changes
-from punnet.db.photos import KEPT
-from punnet.db.sql import among
+from punnet.db.photos import KEPT, UNFINISHED
+from punnet.db.sql import among, folded
 from punnet.db.tables import photos
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.thinning.outlines import Floats
@@ -25,7 +25,7 @@ _COLUMNS = ["photo_id", "removed", *RISKS]
 
 def remember(space: Workspace, result: ThinResult) -> None:
     """Replace the clusters of the photos just planned, but not by a run's on a held-out photo."""
-    query = select(photos.c.id, (IS_HELD_OUT & ~photos.c.complete).label("hidden")).where(KEPT)
+    query = select(photos.c.id, (IS_HELD_OUT & UNFINISHED).label("hidden")).where(KEPT)
     with space.db.read() as db:
         hidden = {row.id: row.hidden for row in db.execute(query)}
     fresh = [i for i in result.sources if i in hidden and not (result.run and hidden[i])]
@@ -49,23 +49,18 @@ class UrgentPhotos:
         self._changes = Changes("revisions", "scores", "arrivals")
         self._names: dict[int, str] | None = None
         self._basis: object = None
-        self._places = self._totals = np.zeros(0, int)
+        self._places = np.zeros(0, int)
 
     def page(self, rules: Thinning, text: str, page: slice) -> PlannedPhotos:
         """Photos with fruit to remove come first, each by its most urgent such cluster."""
         with self._turn:
-            names, wanted = self._plannable(), text.casefold()
+            names, wanted = self._plannable(), folded(text)
             self._rank(rules)
-            found = [k for k, name in names.items() if wanted in name.casefold()] if text else names
+            found = [k for k, name in names.items() if wanted in folded(name)] if text else names
             ids = np.sort(np.fromiter(found, int))
             rows = ids.clip(max=len(self._places) - 1)
             shown = self._places[rows].argsort(kind="stable")[page]
-            listed: list[PlannedPhoto] = [
-                {"id": one, "name": names[one], "remove": None if total < 0 else total}
-                for one, total in zip(
-                    ids[shown].tolist(), self._totals[rows[shown]].tolist(), strict=True
-                )
-            ]
+            listed = [PlannedPhoto(id=one, name=names[one]) for one in ids[shown].tolist()]
             return {"total": len(ids), "ranked": len(self._places) > 1, "photos": listed}
 
     def _plannable(self) -> dict[int, str]:
@@ -84,7 +79,7 @@ class UrgentPhotos:
         return names
 
     def _rank(self, rules: Thinning) -> None:
-        """By photo id, with one more at the end for any later id. The unplanned total -1."""
+        """By photo id, with one more at the end for any later id."""
         file = _file(self._space)
         stamp = file.exists() and (file.stat().st_mtime_ns, file.stat().st_ino)
         if (stamp, rules) == self._basis:
@@ -94,9 +89,8 @@ class UrgentPhotos:
         ids, removed = rows[:, 0].astype(int), rows[:, 1]
         planned, first = np.unique(ids[np.lexsort((-scores, removed == 0))], return_index=True)
         size = ids.max(initial=-1) + 2
-        self._places, self._totals = np.full(size, len(ids)), np.full(size, -1)
+        self._places = np.full(size, len(ids))
         self._places[planned] = first
-        self._totals[planned] = np.bincount(ids, removed)[planned]
         self._basis = stamp, rules
 
 

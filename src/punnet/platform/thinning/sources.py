@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.doubts import queued_predictions
-from punnet.db.photos import KEPT, note_photos
+from punnet.db.photos import KEPT, UNFINISHED, note_photos
 from punnet.db.predictions import Guess
 from punnet.db.tables import fruit, photos, predictions
 from punnet.platform.modelling.runs import Prediction, ScoringRun
@@ -24,9 +24,9 @@ from punnet.platform.workspace.short_writes import transaction
 _WHY_QUEUED = "Which fruit a thinning plan removes depends on this one."
 _KEPT_AT_ONCE = 16
 _OWN_FRUIT = select(fruit.c.id).where(fruit.c.photo_id == photos.c.id).correlate(photos)
-_LABELLED = _OWN_FRUIT.where(fruit.c.state == "confirmed").exists()
+_LABELLED = _OWN_FRUIT.where(fruit.c.state == "confirmed").exists() & ~photos.c.crop
 _SCORED = select(predictions.c.id).where(predictions.c.photo_id == photos.c.id).exists()
-PLANNABLE = KEPT & (_LABELLED | (~photos.c.complete & _SCORED))
+PLANNABLE = KEPT & (_LABELLED | (UNFINISHED & _SCORED))
 
 
 class OwnPhotos:
@@ -38,7 +38,7 @@ class OwnPhotos:
     def __init__(self, space: Workspace, predicted: bool, viewer: str | None) -> None:
         self._space, self._predicted, self._viewer = space, predicted, viewer
         wanted = PLANNABLE if predicted else KEPT & _LABELLED
-        others = select(func.count()).where(KEPT, ~photos.c.complete, ~wanted)
+        others = select(func.count()).where(KEPT, UNFINISHED, ~wanted)
         with space.db.read() as db:
             self._ids = list(db.scalars(select(photos.c.id).where(wanted).order_by(photos.c.id)))
             self.unboxed = db.execute(others).scalar_one()

@@ -1,12 +1,10 @@
-// The Photos tab: add photos, see where the project stands, and browse.
+// The Photos tab: add photos, and browse them.
 
 import { get, may, pause } from "../api.js";
 import { emptyState, fill, h, notify } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
-import { redraw, section } from "../parts/pieces.js";
 import { addPhotos } from "./adding.js";
-import { overview } from "./overview.js";
 import { Wall } from "./wall.js";
 
 const ADVICE = may("reviewer")
@@ -17,14 +15,13 @@ const SAVING_MS = 1000;
 export function create(root) {
   const add = (files) => addPhotos(files, refresh);
   const wall = new Wall(refresh);
-  const counts = h("div", { class: "pn-stack" });
-  const adding = section(
-    "Add photos",
-    h("p", { class: "pn-faint" }, ADVICE),
-    h("div", { class: "pn-row" }, pickButtons(add)),
+  const adding = h(
+    "div",
+    { class: "pn-row" },
+    h("span", { class: "pn-faint pn-grow" }, ADVICE),
+    pickButtons(add),
   );
-  const side = h("aside", { class: "pn-panel pn-stack" }, adding, counts);
-  const browsing = h("div", { class: "pn-photos" }, side, wall.element);
+  const browsing = h("div", { class: "pn-photos" }, adding, wall.element);
   const welcome = emptyState("Add your first photos", ADVICE, pickButtons(add, "primary"));
   browsing.hidden = welcome.hidden = true;
   fill(root, browsing, welcome);
@@ -32,20 +29,24 @@ export function create(root) {
 
   async function refresh() {
     try {
-      // The counts should include what was just done on another tab.
+      // The cards should include what was just done on another tab.
       await Promise.race([outbox.settled(), pause(SAVING_MS)]);
-      const [status, removed] = await Promise.all([
-        get("gallery/status"),
+      const [kept, removed] = await Promise.all([
+        get("gallery", { limit: 1 }),
         get("gallery", { removed: true, limit: 1 }),
         wall.load(),
       ]);
-      browsing.hidden = !status.photos && !removed.total;
+      browsing.hidden = !kept.total && !removed.total;
       welcome.hidden = !browsing.hidden;
-      redraw(counts, status, () => overview(status));
     } catch (error) {
       notify(`The photos can't be listed: ${error.message}`);
     }
   }
 
-  return { keys: () => wall.keys, shown: refresh };
+  function shown(request) {
+    wall.follow(request);
+    refresh();
+  }
+
+  return { keys: () => wall.keys, shown };
 }

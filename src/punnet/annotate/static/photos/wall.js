@@ -1,36 +1,37 @@
 // Pages of thumbnails, with their filters.
 
-import { get, may, pictureUrl, post } from "../api.js";
+import { get, may, post, session } from "../api.js";
 import { emptyState, fill, h, notify } from "../dom.js";
+import { levelsOf, titleOf } from "../levels.js";
 import { action, choice, redraw } from "../parts/pieces.js";
 import { number } from "../parts/words.js";
-import { goTo } from "../shell.js";
+import { goTo, setAddress } from "../shell.js";
 import { showHistory } from "./history.js";
+import { thumbnail } from "./thumbnail.js";
 
 const PAGE = 40;
-const THUMBNAIL = 320;
 const TYPING_MS = 200;
-const SPLITS = [
-  ["", "Any split"],
-  ["train", "train"],
-  ["val", "val"],
-  ["test", "test"],
-  ["pool", "pool (no split yet)"],
-];
+const SPLITS = { train: "Training", val: "Validation", test: "Test", pool: "Not used yet" };
 const STATES = [
   ["", "Complete or not"],
-  ["true", "Complete"],
-  ["false", "Not complete"],
+  ["complete", "Complete"],
+  ["incomplete", "Not complete"],
   ["removed", "Removed"],
+];
+const LEAKED = "It is too like a photo that is used otherwise, so it counts in no figure.";
+const GRADES = [
+  ["", "Any grade"],
+  ["none", "Has ungraded fruit"],
+  ...Object.keys(session.questions).flatMap((name) =>
+    levelsOf(name).map((level) => [`${name}:${level.id}`, `${titleOf(name)}: ${level.name}`]),
+  ),
 ];
 
 /** `move(photo, verb)` removes or restores it. */
-function card(photo, removed, move) {
+function card(photo, boxes, removed, move) {
   const verb = removed ? "Restore" : "Remove";
-  const src = pictureUrl(photo.id, THUMBNAIL);
   const facts = [
-    photo.split ?? "pool",
-    photo.leaked && "leaked",
+    SPLITS[photo.split ?? "pool"],
     (photo.complete || photo.fruit) && `${photo.fruit} fruit`,
   ];
   return h(
@@ -44,12 +45,14 @@ function card(photo, removed, move) {
         disabled: removed,
         onclick: () => goTo("editor", { photo: photo.id }),
       },
-      h("img", { src, alt: "", loading: "lazy", draggable: "false" }),
+      thumbnail(photo.id, boxes),
       h(
         "span",
         { class: "marks" },
         removed && h("span", {}, "Removed"),
         photo.complete && h("span", {}, "✓ Complete"),
+        photo.crop && h("span", { title: "A picture of one fruit" }, "Crop"),
+        photo.leaked && h("span", { title: LEAKED }, "Leaked"),
         !removed && photo.ungraded > 0 && h("span", {}, `${photo.ungraded} to grade`),
       ),
     ),
@@ -80,9 +83,9 @@ export class Wall {
     placeholder: "Find by name",
     "aria-label": "Name",
   });
-  #split = choice("Split", SPLITS);
+  #split = choice("Use", [["", "Any use"], ...Object.entries(SPLITS)]);
   #complete = choice("Complete", STATES);
-  #ungraded = h("input", { type: "checkbox" });
+  #grade = choice("Grade", GRADES);
   #cards = h("div", { class: "pn-wall" });
   #place = h("span", { class: "pn-faint", role: "status" });
   #back = h(
@@ -115,7 +118,6 @@ export class Wall {
       clearTimeout(this.#typing);
       this.#typing = setTimeout(() => this.#go(0), target === this.#name ? TYPING_MS : 0);
     };
-    const ungraded = h("label", { class: "pn-row" }, this.#ungraded, "Has ungraded fruit");
     const pager = h("div", { class: "pn-row" }, this.#place, this.#back, this.#on);
     const filters = h(
       "div",
@@ -123,21 +125,37 @@ export class Wall {
       this.#name,
       this.#split,
       this.#complete,
-      ungraded,
+      this.#grade,
       pager,
     );
     this.element = h("div", { class: "pn-browser" }, filters, this.#cards, this.#moved);
   }
 
+  /** Takes the filters and the page from an address. A value that no filter offers is dropped. */
+  follow({ q = "", split, status, attribute, level, ungraded, page } = {}) {
+    this.#name.value = q;
+    const grade = ungraded ? "none" : `${attribute}:${level}`;
+    for (const [select, value] of [[this.#split, split], [this.#complete, status], [this.#grade, grade]]) {
+      select.value = value;
+      select.selectedIndex = Math.max(0, select.selectedIndex);
+    }
+    this.#offset = Number.isInteger(page) && page > 1 && page < 1e6 ? (page - 1) * PAGE : 0;
+  }
+
   async load() {
     const asked = ++this.#asked;
-    const removed = this.#complete.value === "removed";
+    const [q, split, status] = [this.#name.value.trim(), this.#split.value, this.#complete.value];
+    const [removed, ungraded] = [status === "removed", this.#grade.value === "none" || null];
+    const [, attribute, level] = /^(.+):(.+)$/.exec(this.#grade.value) ?? [];
+    const grade = { attribute, level, ungraded };
+    const place = { page: this.#offset ? this.#offset / PAGE + 1 : null };
+    setAddress({ q, split, status, ...grade, ...place }, this.element);
     const page = await get("gallery", {
-      name: this.#name.value.trim(),
-      split: this.#split.value || null,
-      complete: (!removed && this.#complete.value) || null,
+      name: q,
+      split: split || null,
+      complete: { complete: true, incomplete: false }[status],
       removed,
-      ungraded: this.#ungraded.checked,
+      ...grade,
       offset: this.#offset,
       limit: PAGE,
     });
@@ -151,8 +169,9 @@ export class Wall {
     this.#back.disabled = !this.#offset;
     this.#on.disabled = last >= page.total;
     const clear = action("Clear the filters", () => this.#clear());
-    const draw = (photo) => card(photo, removed, (...which) => this.#move(...which));
-    redraw(this.#cards, [page.photos, removed], () =>
+    const draw = (photo) =>
+      card(photo, page.boxes[photo.id], removed, (...which) => this.#move(...which));
+    redraw(this.#cards, [page, removed], () =>
       last ? page.photos.map(draw) : emptyState("No photo matches", "Try fewer filters.", clear),
     );
   }
@@ -181,8 +200,7 @@ export class Wall {
   }
 
   #clear() {
-    this.#name.value = this.#split.value = this.#complete.value = "";
-    this.#ungraded.checked = false;
+    this.follow();
     return this.#go(0);
   }
 }

@@ -43,12 +43,12 @@ export class Aids {
   #heat(section, { fruit }, attribute) {
     const picture = h("img", {
       src: `/api/review/fruit/${fruit.id}/heat?attribute=${attribute}&t=${Date.now()}`,
-      alt: `Grad-CAM of the ${attribute} grader`,
-      title: `Grad-CAM: the bright parts speak for the ${attribute} grader's answer`,
+      alt: `Where the ${attribute} model looks`,
+      title: `The bright parts decided the ${attribute} model's answer (Grad-CAM)`,
       onerror: () => section.remove(),
     });
     const caption = h("figcaption", {}, titleOf(attribute));
-    fill(section, h("h3", {}, "Grad-CAM"), h("figure", {}, picture, caption));
+    fill(section, h("h3", {}, "It looks at"), h("figure", {}, picture, caption));
   }
 
   async #lookalikes(section, item, attribute) {

@@ -41,7 +41,7 @@ function model(item) {
   const probabilities = { ...item.probabilities, ...Object.fromEntries(checked) };
   if (item.confidence === null && !Object.keys(probabilities).length) {
     const held = item.fruit.held_out;
-    return section("Model", faint(held ? "Not shown: this photo is held out." : "Not scored."));
+    return section("Model", faint(held ? "Not shown: this photo tests the models." : "Not scored."));
   }
   const graded = Object.keys(probabilities).filter((name) => name in session.questions);
   const rows = graded.map((attribute) => {
@@ -67,7 +67,7 @@ const COMPARISONS = { "≤": "at most", "<": "under", "≥": "at least" };
 function amount(item, { name, measure }, value) {
   if (measure === "share") return `${Number((100 * value).toPrecision(3))}%`;
   if (measure === "probability") return percent(value);
-  if (measure === "iou") return `IoU ${Number(value.toFixed(3))}`;
+  if (measure === "iou") return `${Number((100 * value).toFixed(1))}%`;
   if (measure === "flag") return levelName(name, levelOf(item, name));
   return (levelsOf(name)[value] ?? levelsOf(name).at(-1)).name;
 }
@@ -98,8 +98,8 @@ function condition(item, test) {
 
 function gate(item) {
   const { reasons, safe } = item.verdict;
-  const reach = safe === null ? "can't say if safe" : safe ? "safe to reach" : "not safe to reach";
-  const decision = !reasons.length ? "harvest" : safe ? "skip for ripeness" : "skip";
+  const reach = safe === null ? "can't say if reachable" : safe ? "reachable" : "not reachable";
+  const ripeness = safe && reasons.length ? ", but skipped for ripeness" : "";
   const rows = item.conditions.map((test) => condition(item, inIou(item, test)));
-  return section([`Gate: ${reach}; ${decision} `, faint(`(${session.gate.policy})`)], table(rows));
+  return section([`Policy: ${reach}${ripeness} `, faint(`(${session.gate.policy})`)], table(rows));
 }

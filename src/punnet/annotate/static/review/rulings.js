@@ -19,11 +19,23 @@ import {
 
 /**
  * `{title, main, other}`. An answer has a `name`, a `key`, its `changes` and any `finding`. `then`
- * is "close" if it ends the item whatever else was asked, or "edit" or "plan" for another tab.
+ * is "close" if it ends the item whatever else was asked, "edit" or "plan" for another tab, or
+ * "reopen" to ask about its `subject` again.
  */
 export function questionFor(item) {
   const subject = subjectOf(item);
-  return (QUESTIONS[subject] ?? graded)(item, subject);
+  return subject ? (QUESTIONS[subject] ?? graded)(item, subject) : settled(item);
+}
+
+function settled({ fruit }) {
+  const subjects = fruit.state === "rejected" ? [DETECTOR] : Object.keys(session.questions);
+  const main = subjects.slice(0, 9).map((subject, place) => ({
+    name: subject === DETECTOR ? "Whether it is a fruit" : titleOf(subject),
+    key: String(place + 1),
+    then: "reopen",
+    subject,
+  }));
+  return { title: "To rule again, choose the question", main, other: [] };
 }
 
 const notAFruit = ({ fruit }) => ({
@@ -74,7 +86,7 @@ function graded(item, attribute) {
   if (!againstGate(item)) return question;
   for (const answer of question.main) {
     const rule = answer.finding === "rule";
-    answer.definition = rule ? "The rule is wrong here." : "The gate is right; the call was wrong.";
+    answer.definition = rule ? "The policy is wrong here." : "The policy is right.";
   }
   const given = item.fruit.grades[OCCLUSION]?.level;
   const regrades = levelsOf(OCCLUSION)
@@ -102,7 +114,7 @@ const QUESTIONS = {
       main: [
         { name: "Keep the solid box", key: "k", changes: settling(item, BOX) },
         // Its other questions were about the old box, and come back if they still stand.
-        { name: "Use the detector's", key: "d", ...moved, then: "close" },
+        { name: "Use the model's", key: "d", ...moved, then: "close" },
       ],
       other: [notAFruit(item), { ...wrongBox(item), name: "Neither: redraw it" }],
     };

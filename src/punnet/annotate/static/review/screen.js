@@ -7,34 +7,38 @@ import { button, emptyState, fill, h } from "../dom.js";
 import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { outbox } from "../outbox.js";
-import { goTo } from "../shell.js";
+import { goTo, setAddress } from "../shell.js";
 import { WorkQueue } from "../work-queue.js";
 import { Aids } from "./aids.js";
 import { evidenceFor } from "./evidence.js";
+import { ReasonFilter, wantedBy } from "./filter.js";
+import { showOverruled } from "./overruled.js";
 import { questionFor } from "./rulings.js";
 import { SuspectSearch } from "./search.js";
-import { explain, explainBlind, isBlind, marksOf, subjectOf, subjectsOf } from "./steps.js";
+import { explain, explainBlind, isBlind, marksOf, reopened, subjectOf, subjectsOf } from "./steps.js";
 
 const DEPTH = 8;
+// An answer that comes sooner is a second press or tap, meant for the question before.
+const LOOK_MS = 300;
 const FINDINGS = {
   grade: "the grade was wrong",
   call: "the call was wrong",
   box: "the box was wrong",
-  rule: "the rule is wrong here",
+  rule: "the policy is wrong here",
 };
 
 export function create(root) {
   if (may("reviewer")) return new ReviewScreen(root);
   const advice =
     "Reviewers settle the fruit that people or models disagree on. " +
-    "Your account is an annotator's; an admin can give it the reviewer role.";
-  const grade = button("Go to Grade", () => goTo("grade"), "primary");
+    "Your account is an annotator's. An admin can change that under Project → People.";
+  const grade = button("Grade fruit", () => goTo("grade"), "primary");
   fill(root, emptyState("Review needs the reviewer role", advice, grade));
   return { keys: () => [] };
 }
 
 class ReviewScreen {
-  #history = new History("review");
+  #history = new History("review", (outcome) => this.#told(outcome));
   #queue = new WorkQueue("review/take", () => DEPTH);
   #count = h("b", { class: "review-count" });
   #last = h("span", { class: "pn-faint", role: "status" });
@@ -50,16 +54,23 @@ class ReviewScreen {
   });
   #aids = new Aids(() => this.#showEvidence());
   #search = new SuspectSearch(() => (this.#queue.current ? this.#recount() : this.#reload()));
+  #filter = new ReasonFilter();
+  #working = h("div", { class: "review-working" });
+  #overruled = h("div", { class: "review-overruled", hidden: true });
+  #wanted = {};
   #open = 0;
   #rendered;
   #bench;
 
   constructor(root) {
-    const bar = [this.#count, this.#last, this.#search.element];
-    this.#bench = new Bench(root, this.#queue, {
+    const overruled = h("a", { class: "pn-button", href: "#review?list=overruled" }, "Overruled");
+    const bar = [this.#filter.element, this.#count, this.#last, this.#search.element, overruled];
+    fill(root, this.#working, this.#overruled);
+    this.#bench = new Bench(this.#working, this.#queue, {
       bar: h("div", { class: "pn-strip review-bar" }, bar),
       side: [this.#reasons, this.#evidence, this.#aids.element],
       below: this.#question,
+      lookMs: LOOK_MS,
       mayEdit: (item) => !isBlind(item),
       undoing: undoControls(this.#history, () => this.#undo(), () => this.#redo()),
     });
@@ -68,6 +79,7 @@ class ReviewScreen {
   }
 
   keys() {
+    if (this.#working.hidden) return [];
     const item = this.#queue.current;
     const { main = [], other = [] } = item ? questionFor(item) : {};
     return [
@@ -77,7 +89,16 @@ class ReviewScreen {
     ];
   }
 
-  shown() {
+  shown(request = {}) {
+    const listing = request.list === "overruled";
+    [this.#working.hidden, this.#overruled.hidden] = [listing, !listing];
+    if (listing) {
+      this.hidden();
+      return showOverruled(this.#overruled);
+    }
+    [this.#wanted, this.#open] = [wantedBy(request), 0];
+    setAddress(this.#wanted, this.#working);
+    this.#filter.show(this.#wanted);
     this.#reload();
     this.#search.shown();
   }
@@ -88,19 +109,24 @@ class ReviewScreen {
   }
 
   #reload() {
-    this.#queue.open({});
+    this.#queue.open({ ...this.#wanted });
     this.#recount();
   }
 
   async #recount() {
     await outbox.settled();
-    this.#open = await get("review/count").catch(() => this.#open);
+    const wanted = this.#wanted;
+    const open = await get("review/count", wanted).catch(() => this.#open);
+    if (wanted !== this.#wanted) return;
+    this.#open = open;
     this.#render();
+    this.#filter.recount();
   }
 
-  #rule({ name, changes, finding, then }) {
+  #rule({ name, changes, finding, then, subject }) {
     const item = this.#bench.inSight();
     if (!item) return;
+    if (then === "reopen") return this.#queue.putBack(reopened(item, subject));
     const { fruit } = item;
     const note = this.#note.value.trim();
     // A blind answer is one more opinion. As a ruling it would outrank answers that it never saw.
@@ -120,8 +146,13 @@ class ReviewScreen {
   #moveOn({ item, next, name }, key) {
     fill(this.#last, `Last answer: ${name}`);
     if (next !== null) return this.#queue.putBack({ ...item, step: next });
-    this.#open -= 1;
+    this.#open = Math.max(0, this.#open - 1);
     this.#queue.finish(item, key);
+  }
+
+  #told({ message }) {
+    fill(this.#last, message);
+    this.#recount();
   }
 
   #undo() {
@@ -144,7 +175,8 @@ class ReviewScreen {
     const step = `Question ${(item?.step ?? 0) + 1} of ${subjects.length}`;
     for (const one of this.#queue.items) one.fruit.marks ??= marksOf(one);
     this.#bench.render(subjects.length > 1 && h("span", {}, step), () => this.#finished());
-    fill(this.#count, `${Math.max(this.#open, this.#queue.items.length).toLocaleString()} open`);
+    const inHand = this.#queue.items.filter(subjectOf).length;
+    fill(this.#count, `${Math.max(this.#open, inHand).toLocaleString()} open`);
     if (item === this.#rendered) return;
     this.#rendered = item;
     this.#note.value = "";
@@ -153,6 +185,7 @@ class ReviewScreen {
     fill(this.#reasons, this.#reasonsFor(item));
     this.#showEvidence();
     fill(this.#question, this.#questionFor(item));
+    this.#working.scrollTop = 0;
   }
 
   #showEvidence() {
@@ -162,6 +195,7 @@ class ReviewScreen {
   #reasonsFor(item) {
     const line = (asked, ...text) => h("li", { class: asked && "asked" }, text);
     if (isBlind(item)) return explainBlind(item).map((text, place) => line(!place, text));
+    if (!item.causes.length) return line(true, "Nothing about this fruit waits for review.");
     return item.causes.map((cause) =>
       line(cause.subject === subjectOf(item), explain(cause, item)),
     );
@@ -177,13 +211,18 @@ class ReviewScreen {
   }
 
   #finished() {
-    if (this.#open > 0) {
+    if (this.#open > 0 && !this.#wanted.fruit) {
       return emptyState("The rest is with other reviewers", "Whatever they leave comes back here.");
+    }
+    if (Object.keys(this.#wanted).length) {
+      const all = button("Show the whole queue", () => goTo("review"), "primary");
+      const title = this.#wanted.fruit ? "Nothing to show of this fruit" : "None of these is left";
+      return emptyState(title, "", all);
     }
     return emptyState(
       "Nothing to review",
-      "Fruit come here when answers differ or a harvest call goes against the gate. Scoring adds " +
-        "uncertain fruit, unfamiliar photos and random audits, and Find suspect labels checks " +
+      "Fruit come here when people disagree with each other or with the policy. Scoring adds " +
+        "uncertain fruit, unfamiliar photos and random checks, and Find suspect labels checks " +
         "what is already labelled.",
       button("Grade fruit", () => goTo("grade")),
       button("Score photos", () => goTo("score")),

@@ -14,7 +14,7 @@ function summary({ grades, missed, misplaced, beyond_budget: more, problems }) {
   ].filter(Boolean);
   return [
     found.length ? `Found ${found.join(", ")}.` : "Found nothing suspect.",
-    more > 0 && `${count(more, "more is", "more are")} over the budget.`,
+    more > 0 && `${count(more, "more is", "more are")} left for the next search.`,
     problems.length > 0 && "Not everything could be checked: see Jobs.",
   ].filter(Boolean).join(" ");
 }

@@ -5,7 +5,7 @@ import { levelName, titleOf } from "../levels.js";
 
 export const [DETECTOR, OCCLUSION, CALL] = ["detector", "occlusion", "call"];
 export const [BOX, THINNING, PHOTO] = ["box", "thinning", "photo"];
-const [AGAINST_GATE, SUSPECT] = ["manual-vs-gate", "suspect-label"];
+const [AGAINST_GATE, SUSPECT, REOPENED] = ["manual-vs-gate", "suspect-label", "reopened"];
 const PLACES = { [DETECTOR]: -2, [BOX]: -1, [CALL]: 1, [THINNING]: 2 };
 
 const clashes = ({ reason, subject }) => reason === AGAINST_GATE && subject === CALL;
@@ -24,6 +24,9 @@ export function subjectsOf({ causes, blind }) {
 }
 
 export const subjectOf = (item) => subjectsOf(item)[item.step ?? 0];
+
+/** A settled item, asking about `subject` once more. */
+export const reopened = (item, subject) => ({ ...item, causes: [{ reason: REOPENED, subject }] });
 
 export const causesOf = (item, subject) => item.causes.filter((one) => one.subject === subject);
 
@@ -46,7 +49,7 @@ export const inSightOf = (item, attribute) => ({
 /** The other boxes worth drawing. */
 export const marksOf = (item) => [
   ...item.others.map((xyxy) => ({ xyxy })),
-  ...causesOf(item, BOX).map(({ evidence }) => ({ xyxy: evidence.found, label: "Detector" })),
+  ...causesOf(item, BOX).map(({ evidence }) => ({ xyxy: evidence.found, label: "Model" })),
 ];
 
 /** Why a question is asked with nothing to go by but the photo. */
@@ -54,27 +57,32 @@ export function explainBlind(item) {
   const why = !causesOf(item, subjectOf(item)).length
     ? "This fruit is graded twice, and needs your own answer before you see any other."
     : item.fruit.held_out
-      ? "An audit: drawn at random from the held-out photos, for a certificate."
-      : "An audit: drawn at random from the scored fruit, to check the gate.";
+      ? "A random check: drawn from the photos kept for testing, for a certificate."
+      : "A random check: drawn from the scored fruit, to see how the policy does.";
   return [why, "Go by the photo alone. Any other reason for review shows once you have answered."];
 }
 
 export function explain({ reason, subject, evidence }, item) {
   const topic = titleOf(subject).toLowerCase();
   if (subject === PHOTO && item.others.length) {
-    return `${evidence.text} The dashed boxes are what the detector found.`;
+    return `${evidence.text} The dashed boxes are what the model found.`;
   }
   if (evidence?.text) return evidence.text;
-  if (reason === "annotators-disagree") return `The answers on its ${topic} differ.`;
+  if (reason === REOPENED) return "Your ruling replaces the earlier answers.";
+  if (reason === "annotators-disagree") {
+    const given = item.answers.filter(({ attribute }) => attribute === subject);
+    const levels = new Set(given.map(({ level }) => levelName(subject, level)));
+    return `The answers on its ${topic} differ: ${[...levels].join(", ")}.`;
+  }
   if (reason === SUSPECT) return suspicion(subject, evidence);
   if (reason === AGAINST_GATE) {
     return item.gate_call === "harvest"
-      ? "Called unsafe to reach, but the gate accepts it."
-      : "Called safe to reach, but the gate refuses it.";
+      ? "Somebody found it not reachable, but the policy would reach for it."
+      : "Somebody found it reachable, but the policy would not reach for it.";
   }
   if (subject === DETECTOR) {
     const sure = item.confidence === null ? "not" : `only ${percent(item.confidence)}`;
-    return `The detector is ${sure} sure that this is a fruit.`;
+    return `The model is ${sure} sure that this is a fruit.`;
   }
   const level = modelLevel(item, subject);
   if (!level) return `The model is unsure of its ${topic}.`;
@@ -84,9 +92,9 @@ export function explain({ reason, subject, evidence }, item) {
 
 function suspicion(subject, { confidence, iou, labelled, odds }) {
   if (subject === DETECTOR) {
-    return `Nobody boxed this, but the detector is ${percent(confidence)} sure that it is a fruit.`;
+    return `Nobody boxed this, but the model is ${percent(confidence)} sure that it is a fruit.`;
   }
-  if (subject === BOX) return `The detector boxes this fruit differently (IoU ${iou}).`;
+  if (subject === BOX) return `The model's box differs: the two overlap by ${percent(iou)}.`;
   const [given, other] = [labelled, likeliest(odds)].map((id) => levelName(subject, id));
   const sure = percent(odds[likeliest(odds)]);
   return `Graded ${given}, but a model that never saw this photo says ${other}, at ${sure}.`;

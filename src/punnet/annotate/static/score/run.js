@@ -2,22 +2,26 @@
 
 import { get, may } from "../api.js";
 import { button, emptyState, fill, h, options } from "../dom.js";
+import { addressOf } from "../frame/address.js";
 import { choice, redraw } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
+import { setAddress } from "../shell.js";
 import { countTables, MOST_GROUPS } from "./counts.js";
 import { Wall } from "./wall.js";
 import { dayName, folderName, reasonName } from "./words.js";
 
-// Tells a filter's "any" from a folder or date with no name.
-const CHOSEN = "=";
+// Stands for the top folder or no date, since an empty value means any.
+const NAMELESS = "/";
+const ANY = { having: "Any decision", folder: "Any folder", day: "Any date" };
 
 const link = (label) => h("a", { class: "pn-button", download: true }, label);
 
-/** Renews a select's `[value, text]` pairs, and keeps what was chosen if it is still there. */
-function offer(select, any, pairs) {
-  const chosen = select.value;
-  redraw(select, pairs, () => options([["", any], ...pairs.map(([v, t]) => [CHOSEN + v, t])]));
-  select.value = pairs.some(([value]) => CHOSEN + value === chosen) ? chosen : "";
+/** Renews a select's `[value, text]` pairs. What was chosen stays among them. */
+function offer(select, any, pairs, chosen = select.value) {
+  const all = [["", any], ...pairs.map(([value, text]) => [value || NAMELESS, text])];
+  if (!all.some(([value]) => value === chosen)) all.push([chosen, chosen]);
+  redraw(select, all, () => options(all));
+  select.value = chosen;
 }
 
 function notes(warnings, problems) {
@@ -45,7 +49,8 @@ export class RunView {
   #title = h("h2");
   #totals = h("span", { class: "pn-faint" });
   #notes = h("div", { class: "pn-score-notes" });
-  #wall = new Wall();
+  #wall = new Wall(() => this.#record());
+  #doubts = h("a", { class: "pn-button", hidden: true });
   #counts = h("div", { class: "pn-stack pn-score-counts" });
   #trouble = h("div");
   #modes = ["Photos", "Counts"].map((mode) => button(mode, () => this.#switchTo(mode)));
@@ -54,6 +59,7 @@ export class RunView {
   #policy;
   #run;
   #outdated = false;
+  #request;
 
   constructor(policy) {
     this.#policy = policy;
@@ -71,7 +77,7 @@ export class RunView {
         "div",
         { class: "pn-row" },
         h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes),
-        Object.values(this.#links),
+        [this.#doubts, Object.values(this.#links)],
       ),
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
       [this.#wall.element, this.#counts, this.#trouble],
@@ -80,25 +86,21 @@ export class RunView {
     this.#switchTo(this.#mode);
   }
 
-  /** People may have ruled on its fruit in another tab, so the next `show` asks again. */
-  outdate() {
-    this.#outdated = true;
+  /** The next `show` asks again, as people may have ruled on its fruit, and follows `request`. */
+  outdate(request) {
+    [this.#outdated, this.#request] = [true, request];
+  }
+
+  close() {
+    this.#wall.close();
   }
 
   async show(run) {
-    const before = this.#run;
-    this.#run = run;
+    const [before, request] = [this.#run, this.#request];
+    [this.#run, this.#request] = [run, undefined];
     this.#title.textContent = `Run ${run.id}: ${run.source}`;
-    if (before?.id !== run.id) {
-      for (const select of Object.values(this.#filters)) select.value = "";
-      fill(this.#totals, count(run.photos, "photo"));
-      redraw(this.#notes, null, () => []);
-      // The menu may not have listed the saved policies yet.
-      if (![...this.#policy.options].some(({ value }) => value === run.policy)) {
-        this.#policy.append(h("option", { value: run.policy }, `Policy: ${run.policy}`));
-      }
-      this.#policy.value = run.policy;
-      await this.reload();
+    if (before?.id !== run.id || request) {
+      await this.#open(run, request ?? {});
     } else if (this.#outdated || this.#trouble.hasChildNodes()) {
       await this.reload();
     } else if (JSON.stringify(before) !== JSON.stringify(run)) {
@@ -106,7 +108,34 @@ export class RunView {
     }
   }
 
-  async reload() {
+  async #open(run, request) {
+    for (const [name, select] of Object.entries(this.#filters)) {
+      offer(select, ANY[name], [], String(request[name] ?? ""));
+    }
+    fill(this.#totals);
+    this.#doubts.hidden = true;
+    for (const part of [this.#notes, this.#counts]) redraw(part, null, () => []);
+    const policy = String(request.policy ?? run.policy);
+    // The menu may not have listed the saved policies yet.
+    if (![...this.#policy.options].some(({ value }) => value === policy)) {
+      this.#policy.append(h("option", { value: policy }, `Policy: ${policy}`));
+    }
+    this.#policy.value = policy;
+    this.#mode = request.view === "counts" ? "Counts" : "Photos";
+    await this.reload(request.photo);
+  }
+
+  #record() {
+    if (!this.#run) return;
+    const policy = this.#policy.value === this.#run.policy ? null : this.#policy.value;
+    const filters = Object.entries(this.#filters).map(([name, { value }]) => [name, value]);
+    const [view, photo] = [this.#mode === "Counts" ? "counts" : null, this.#wall.viewing];
+    const address = { run: this.#run.id, policy, view, ...Object.fromEntries(filters), photo };
+    if (!this.#request) setAddress(address, this.element);
+  }
+
+  /** `photo` is the position of one to open. */
+  async reload(photo) {
     if (!this.#run) return;
     this.#outdated = false;
     const query = new URLSearchParams({ policy: this.#policy.value });
@@ -114,21 +143,29 @@ export class RunView {
       if (one) one.href = `/api/scores/${this.#run.id}/${name}?${query}`;
     }
     // The photos first, since counting a whole season under a new policy takes longer.
-    await this.#guarded(this.#browse().then(() => this.#sum()));
+    await this.#guarded(this.#browse(photo).then(() => this.#sum()));
   }
 
-  #browse() {
+  async #browse(photo) {
     const asked = { policy: this.#policy.value };
     for (const [name, { value }] of Object.entries(this.#filters)) {
-      if (value) asked[name] = value.slice(CHOSEN.length);
+      if (value) asked[name] = value === NAMELESS ? "" : value;
     }
-    return this.#wall.show(this.#run.id, asked);
+    await this.#wall.show(this.#run.id, asked);
+    if (Number.isInteger(photo)) await this.#wall.open(photo);
+    this.#switchTo(this.#mode);
   }
 
   async #sum() {
     const [{ id }, policy] = [this.#run, this.#policy.value];
-    const summary = await get(`scores/${id}/summary`, { policy });
-    if (id !== this.#run.id || policy !== this.#policy.value) return;
+    let summary;
+    // More each time, so that it ends even where nothing can be cached.
+    for (let effort = 1; !summary; effort += 1) {
+      const totals = await get(`scores/${id}/summary`, { policy, effort });
+      if (id !== this.#run.id || policy !== this.#policy.value) return;
+      ({ summary } = totals);
+      if (!summary) fill(this.#totals, `Counting: ${count(totals.uncounted, "photo")} to go…`);
+    }
     const { total, warnings, problems } = summary;
     fill(
       this.#totals,
@@ -138,9 +175,8 @@ export class RunView {
     redraw(this.#notes, [id, warnings, problems], () => notes(warnings, problems));
     const { having, folder, day } = this.#filters;
     const counted = (key, text) => [key, `${text} (${number(total[key] ?? 0)})`];
-    const chosen = having.value.slice(CHOSEN.length);
-    const reasons = summary.reasons.filter((one) => total[one] || one === chosen);
-    offer(having, "Any decision", [
+    const reasons = summary.reasons.filter((one) => total[one] || one === having.value);
+    offer(having, ANY.having, [
       counted("harvest", "Harvest"),
       counted("skip", "Skip"),
       ...reasons.map((one) => counted(one, `Skip: ${reasonName(one)}`)),
@@ -149,15 +185,22 @@ export class RunView {
       Object.keys(groups)
         .slice(0, MOST_GROUPS)
         .map((name) => [name, nameOf(name)]);
-    offer(folder, "Any folder", named(summary.by_folder, folderName));
-    offer(day, "Any date", named(summary.by_day, dayName));
+    offer(folder, ANY.folder, named(summary.by_folder, folderName));
+    offer(day, ANY.day, named(summary.by_day, dayName));
     redraw(this.#counts, summary, () => countTables(summary, (only) => this.#showOnly(only)));
-    if (chosen && !having.value) await this.#browse();
+    if (may("reviewer")) await this.#countDoubts(id);
+  }
+
+  async #countDoubts(run) {
+    const open = await get("review/count", { run });
+    if (run !== this.#run.id) return;
+    Object.assign(this.#doubts, { href: addressOf("review", { run }), hidden: !open });
+    fill(this.#doubts, `Review ${count(open, "doubt")}`);
   }
 
   #showOnly(only) {
     for (const [name, select] of Object.entries(this.#filters)) {
-      select.value = name in only ? CHOSEN + only[name] : "";
+      select.value = name in only ? only[name] || NAMELESS : "";
     }
     this.#switchTo("Photos");
     this.#guarded(this.#browse());
@@ -182,5 +225,6 @@ export class RunView {
     this.#counts.hidden = failed || mode !== "Counts";
     this.#wall.element.hidden = failed || mode !== "Photos";
     this.#filters.having.parentElement.hidden = this.#wall.element.hidden;
+    this.#record();
   }
 }

@@ -1,12 +1,13 @@
 // The Score tab: starts runs, follows them, and shows what any run found.
 
 import { get, may } from "../api.js";
-import { emptyState, fill, h } from "../dom.js";
+import { emptyState, fill, h, notify } from "../dom.js";
 import { redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
 import { count, when } from "../parts/words.js";
 import { policyMenu } from "../policy/menu.js";
 import { JobLine } from "../shared/follow-job.js";
+import { goTo } from "../shell.js";
 import { RunView } from "./run.js";
 import { ending, startingPanel } from "./starting.js";
 
@@ -19,13 +20,9 @@ export function create(root) {
   let chosen = null; // until a run is clicked, the newest is shown
 
   function entry({ id, source, created, photos, finished }, current) {
-    const choose = () => {
-      chosen = id;
-      poller.start();
-    };
     return h(
       "button",
-      { "aria-current": String(id === current), onclick: choose },
+      { "aria-current": String(id === current), onclick: () => goTo("score", { run: id }) },
       h("b", {}, `${id}. ${source}`),
       h("span", {}, `${count(photos, "photo")}${finished ? "" : ", unfinished"}`),
       h("span", { class: "pn-faint" }, when(created)),
@@ -37,6 +34,11 @@ export function create(root) {
     const runs = await get("scores");
     if (stale()) return busy;
     const run = runs.find(({ id }) => id === chosen) ?? runs[0];
+    if (chosen && run?.id !== chosen) {
+      notify(`Run ${chosen} is not among the latest runs.`);
+      chosen = null;
+      view.outdate();
+    }
     list.hidden = !run;
     redraw(list, [runs, run?.id], () => runs.map((one) => entry(one, run.id)));
     redraw(main, Boolean(run), () => (run ? view.element : nothingYet()));
@@ -58,10 +60,14 @@ export function create(root) {
     keys: () => [],
     shown(request) {
       chosen = request?.run ?? chosen;
-      view.outdate();
+      view.close();
+      view.outdate(request);
       poller.start();
     },
-    hidden: () => poller.stop(),
+    hidden() {
+      poller.stop();
+      view.close();
+    },
   };
 }
 

@@ -8,7 +8,7 @@ import { upload } from "../parts/upload.js";
 import { count, number } from "../parts/words.js";
 import { goTo } from "../shell.js";
 
-const NO_DETECTOR = "There is no detector yet. Complete a few photos and train one.";
+const NO_DETECTOR = "No model finds fruit yet. Box the fruit in a few photos, then train.";
 
 /** `policy` is the menu to read, and `started` gets each new job's id. */
 export function startingPanel(root, policy, started) {
@@ -24,7 +24,7 @@ export function startingPanel(root, policy, started) {
       dialog.close();
       goTo("models");
     }
-    fill(body, h("p", {}, NO_DETECTOR), h("div", {}, action("Go to Models", toModels, "primary")));
+    fill(body, h("p", {}, NO_DETECTOR), h("div", {}, action("Train the models", toModels, "primary")));
     return false;
   }
 
@@ -86,15 +86,13 @@ export function ending({ state, result, error }) {
     const why = error ?? "Stopped. What was scored is kept, and will be skipped the next time.";
     return h("p", { class: error ? "pn-trouble" : "pn-faint" }, why);
   }
-  const { photos, skipped, queued, problems, problem_count: total } = result;
+  const { photos, skipped, problems, problem_count: total } = result;
   const before = skipped ? `, ${number(skipped)} scored before` : "";
   const listed = problems.map(({ source, cause }) => h("p", {}, h("b", {}, source), ` ${cause}`));
-  const review = () => goTo("review");
   return h(
     "div",
     {},
     h("p", {}, `✓ ${count(photos, "photo")}${before}.`),
-    queued > 0 && may("reviewer") && action(`Review ${count(queued, "doubt")}`, review),
     total > 0 &&
       h("details", {}, h("summary", { class: "pn-trouble" }, count(total, "problem")), listed),
   );

@@ -1,5 +1,6 @@
 // One scored photo, large, beside the list of its fruit.
 
+import { may } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { levelName, titleOf } from "../levels.js";
 import { openDialog, table } from "../parts/pieces.js";
@@ -17,18 +18,21 @@ function decision(reasons) {
 function fruitTable(fruit) {
   if (!fruit.length) return h("p", { class: "pn-faint" }, "No fruit was found.");
   const graded = [...new Set(fruit.flatMap(({ grades }) => Object.keys(grades)))];
-  const rows = fruit.map(({ reasons, confidence, grades, source }, index) => [
-    index + 1,
+  const rows = fruit.map(({ reasons, confidence, grades, source, fruit_id: id }, index) => [
+    id && may("reviewer")
+      ? h("a", { href: `#review?fruit=${id}`, title: "Open in Review" }, index + 1)
+      : index + 1,
     decision(reasons),
     ...graded.map((name) => (name in grades ? levelName(name, grades[name]) : "")),
     confidence === null ? "" : `${Math.round(100 * confidence)}%`,
     SOURCES[source] ?? "",
   ]);
-  return table(["", "Decision", ...graded.map(titleOf), "Confidence", "Source"], rows);
+  return table(["", "Decision", ...graded.map(titleOf), "Is a fruit", "Says"], rows);
 }
 
-/** `photoAt(index)` resolves to a photo of the wall, or to nothing past its ends. */
-export function openViewer(photoAt, first, having) {
+/** `photoAt(index)` resolves to a photo of the wall, or to nothing past its ends. `showing` is
+ * called with each photo, and with none on closing. Returns the dialog. */
+export function openViewer(photoAt, first, having, showing) {
   const { dialog, body } = openDialog("Scored photo", "pn-score-viewer");
   const title = dialog.querySelector("h2");
   const number = (_, index) => h("b", {}, index + 1);
@@ -38,6 +42,7 @@ export function openViewer(photoAt, first, having) {
     const photo = await photoAt(index);
     if (!photo) return;
     at = index;
+    showing(photo);
     title.textContent = [photo.name, photo.day].filter(Boolean).join(" · ");
     fill(body, overlay(photo, SIDE, having, number), h("div", {}, fruitTable(photo.fruit)));
   }
@@ -48,5 +53,7 @@ export function openViewer(photoAt, first, having) {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     if (step) show(at + step);
   });
+  dialog.addEventListener("close", () => showing(null));
   show(first);
+  return dialog;
 }

@@ -14,8 +14,14 @@ export class Wall {
   #more = action("Show more", () => this.#extend());
   element = h("div", { class: "pn-score-wall" }, this.#tiles, this.#more);
   #view = null;
+  #viewer;
+  #turned;
+  /** The position of the photo that is open. */
+  viewing = null;
 
-  constructor() {
+  /** `turned` is called when a photo is opened or closed. */
+  constructor(turned) {
+    this.#turned = turned;
     const reached = ([{ isIntersecting }]) => isIntersecting && this.#more.click();
     new IntersectionObserver(reached).observe(this.#more);
   }
@@ -34,6 +40,32 @@ export class Wall {
     return this.#extend();
   }
 
+  /** Opens the photo at a position of the run, if it matches the filters. */
+  async open(position) {
+    const view = this.#view;
+    const index = view.photos.findIndex((photo) => photo.position === position);
+    if (index >= 0) return this.#openAt(view, index);
+    const { photos } = await get(`scores/${view.run}/photos`, { ...view.asked, start: position });
+    if (photos[0]?.position === position) this.#openAt({ ...view, photos, start: null }, 0);
+  }
+
+  close() {
+    this.#viewer?.remove();
+    this.viewing = null;
+  }
+
+  #openAt(view, index) {
+    const showing = (photo) => {
+      this.viewing = photo?.position ?? null;
+      this.#turned();
+    };
+    const photoAt = async (at) => {
+      if (at >= view.photos.length) await this.#extend(view);
+      return view.photos[at];
+    };
+    this.#viewer = openViewer(photoAt, index, view.asked.having, showing);
+  }
+
   #extend(view = this.#view) {
     if (view?.start == null) return;
     return (view.loading ??= this.#load(view).finally(() => (view.loading = null)));
@@ -48,21 +80,17 @@ export class Wall {
     view.start = page.next;
     this.#more.hidden = page.next === null;
     if (had) return this.#tiles.append(...tiles);
-    const advice = "Try other filters. Held-out photos are never shown with their scores.";
+    const advice = "Try other filters. Photos that test the models are never shown with their scores.";
     fill(this.#tiles, tiles.length ? tiles : emptyState("No photos to show", advice));
     this.element.scrollTop = 0;
   }
 
   #tile(view, photo, index) {
-    const photoAt = async (at) => {
-      if (at >= view.photos.length) await this.#extend(view);
-      return view.photos[at];
-    };
     const harvest = photo.fruit.filter((one) => decisionOf(one) === "harvest").length;
     const real = photo.fruit.filter(({ reasons }) => !reasons.includes("not-a-fruit")).length;
     return h(
       "button",
-      { title: photo.name, onclick: () => openViewer(photoAt, index, view.asked.having) },
+      { title: photo.name, onclick: () => this.#openAt(view, index) },
       overlay(photo, SIDE, view.asked.having),
       h("span", {}, photo.name.split("/").at(-1)),
       h("span", { class: "pn-faint" }, `${harvest} of ${real} to harvest`),

@@ -1,14 +1,15 @@
 // Decisions, reasons and groups, as the Score tab puts them.
 
 const REASONS = {
-  occluded: "Occluded",
+  occluded: "Hidden",
   overlapping: "Overlapping",
   "too-small": "Too small",
-  "low-confidence": "Faint detection",
+  "low-confidence": "May not be a fruit",
   "not-ripe": "Not ripe",
-  "occlusion-unknown": "Occlusion unknown",
+  "occlusion-unknown": "Not known how hidden",
   "ripeness-unknown": "Ripeness unknown",
-  "called-skip": "A person called it unsafe",
+  "surroundings-unknown": "Size and neighbours unknown",
+  "called-skip": "A person found it not reachable",
   disputed: "People disagree",
   withheld: "Waits for a blind answer",
   "not-a-fruit": "Not a fruit",

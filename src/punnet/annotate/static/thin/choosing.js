@@ -1,6 +1,6 @@
 // A person's choices about the selected fruit, as the server takes them.
 
-export const freshKey = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
+import { outbox } from "../outbox.js";
 
 const CURRENT = {
   remove: ({ choice }) => (choice ? choice === "remove" : null),
@@ -16,12 +16,26 @@ export function step(fruit, values) {
   );
   const setting = (side) =>
     changes.map(({ one, aspect, ...sides }) => ({
+      kind: "thinning",
       fruit: one.fruit_id,
       prediction: one.prediction,
       aspect,
       value: sides[side],
     }));
   return { done: setting("value"), undone: setting("was") };
+}
+
+/** Writes the choices that are not saved yet into a photo's plan, and marks their fruit. */
+export function assumeWaiting(photo, plan) {
+  const waiting = outbox.pending.filter((edit) => edit.plan?.photo === photo);
+  for (const { fruit, prediction, aspect, value } of waiting.flatMap(({ changes }) => changes)) {
+    const one = plan.fruit.find((f) => (fruit ? f.fruit_id === fruit : f.prediction === prediction));
+    if (!one) continue;
+    if (aspect === "cluster") one.group = value;
+    else one.choice = value === null ? null : value ? "remove" : "keep";
+    if (one.choice) one.remove = Number(one.choice === "remove");
+    one.waiting = one.choice ?? "other";
+  }
 }
 
 /** These fruit, and all that share a cluster with one of them. */

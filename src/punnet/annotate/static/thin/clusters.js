@@ -4,29 +4,30 @@ import { h } from "../dom.js";
 import { number } from "../parts/words.js";
 import { MEASURES, figure } from "./outcome.js";
 
-function verdict({ removed, cap, meets_targets: meets }) {
-  if (removed > cap) return "! Over the cap";
+function verdict({ fruit, removed, cap, meets_targets: meets }) {
+  if (removed > cap) return "! Over the limit";
   if (meets) return removed ? "✓ Meets targets" : "✓ Loose enough";
-  return cap ? "! Still crowded" : "! Too small to thin";
+  if (cap) return "! Still crowded";
+  return fruit > 2 ? "! The limits allow none" : "! Too small to thin";
 }
 
 function card(cluster, plan, current, choose) {
   const { letter, fruit, removed, global_rank: rank, cluster_score: score } = cluster;
   const own = plan.fruit.filter((one) => one.cluster === cluster.cluster);
   const going = own.filter((one) => one.remove).map((one) => one.fruit_rank);
-  const measure = ([name, label]) =>
+  const measure = ([name, [label, write, meaning]]) =>
     h(
       "span",
-      {},
+      { title: meaning },
       h("small", { class: "pn-faint" }, label),
-      figure(cluster[`${name}_before`]),
-      removed > 0 && ` → ${figure(cluster[`${name}_after`])}`,
+      write(cluster[`${name}_before`]),
+      removed > 0 && ` → ${write(cluster[`${name}_after`])}`,
     );
   const advice = removed ? `remove no. ${going.sort((a, b) => a - b).join(", ")}` : "keep all";
   const said = verdict(cluster);
   const facts = [
     `${fruit} fruit`,
-    `score ${figure(score)}`,
+    `urgency ${figure(score)}`,
     plan.among > plan.clusters.length && `no. ${number(rank)} of ${number(plan.among)} overall`,
     own.some((one) => one.uncertain) && "rests on an uncertain fruit (?)",
     ...new Set(own.flatMap((one) => (one.chosen_by ? `changed by ${one.chosen_by}` : []))),
@@ -45,9 +46,22 @@ function card(cluster, plan, current, choose) {
   );
 }
 
+const loneCard = (one, current, choose) =>
+  h(
+    "button",
+    { "aria-current": String(one === current), onclick: () => choose(one) },
+    h("b", {}, "Lone fruit: remove it"),
+    h("small", { class: "pn-faint" }, `chosen by ${one.chosen_by}`),
+  );
+
+/** What can be zoomed to: the clusters, and the lone fruit that are to go. */
+export const placesOf = (plan) => [...plan.clusters, ...plan.fruit.filter(({ view }) => view)];
+
 export function clusterCards(plan, current, choose) {
   return [
-    plan.clusters.map((cluster) => card(cluster, plan, current, choose)),
+    placesOf(plan).map((one) =>
+      one.cluster ? card(one, plan, current, choose) : loneCard(one, current, choose),
+    ),
     !plan.clusters.length && h("p", {}, "No fruit here are close enough to form a cluster."),
     plan.notes.map((note) => h("p", { class: "pn-faint" }, note)),
   ];
@@ -55,9 +69,9 @@ export function clusterCards(plan, current, choose) {
 
 const OUTLINES = {
   label: "labelled outline",
-  "sam-accepted": "accepted SAM outline",
-  sam: "SAM outline",
-  ellipse: "ellipse",
+  "sam-accepted": "accepted outline",
+  sam: "suggested outline",
+  ellipse: "no outline yet",
 };
 
 /** One line about one fruit. */

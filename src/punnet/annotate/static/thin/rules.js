@@ -3,6 +3,7 @@
 import { get, storagePrefix } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { choice, section } from "../parts/pieces.js";
+import { share } from "./outcome.js";
 
 const SLOT = `${storagePrefix}thin:rules`;
 const TERMS = { crowding: "Crowding", ripeness: "Unripeness", shape: "Poor shape" };
@@ -39,12 +40,12 @@ export class Rules {
     this.#changed();
   }
 
-  #slider(label, [name, term], min, max, step = 0.05) {
+  #slider(label, [name, term], min, max, write = String, step = 0.05) {
     const from = (settings) => (term ? settings[name]?.[term] : settings[name]);
     const value = from(this.changes) ?? from(own);
-    const shown = h("output", {}, value);
+    const shown = h("output", {}, write(value));
     const oninput = ({ target: { valueAsNumber: now } }) => {
-      shown.value = now;
+      shown.value = write(now);
       this.#change({
         ...this.changes,
         [name]: term ? { ...this.changes[name], [term]: now } : now,
@@ -73,17 +74,17 @@ export class Rules {
     fill(
       this.element,
       section(
-        "Targets",
+        "Targets and limits for each cluster",
         method,
-        this.#slider("Contact under", ["contact_target"], 0.05, 1),
-        this.#slider("Spacing from", ["spacing_target"], 0, 2),
-        this.#slider("Share to remove", ["max_share"], 0, 0.8),
-        this.#slider("Most to remove", ["max_removed"], 0, 10, 1),
+        this.#slider("Touching under", ["contact_target"], 0.05, 1, share),
+        this.#slider("Spacing at least", ["spacing_target"], 0, 2),
+        this.#slider("Share to remove", ["max_share"], 0, 0.8, share),
+        this.#slider("Most to remove", ["max_removed"], 0, 10, String, 1),
       ),
       h(
         "details",
         {},
-        h("summary", {}, "Weights"),
+        h("summary", {}, "What counts most"),
         section("Which cluster first", weights("cluster_weights")),
         section("Which fruit first", weights("fruit_weights")),
       ),

@@ -3,25 +3,28 @@
 import { get, may, post } from "../api.js";
 import { button, emptyState, fill, h, notify } from "../dom.js";
 import { REDO_KEYS, UNDO_KEYS, keyButton } from "../keys.js";
+import { newKey, outbox } from "../outbox.js";
 import { action } from "../parts/pieces.js";
 import { count } from "../parts/words.js";
-import { goTo } from "../shell.js";
-import { freshKey, step, withClusters } from "./choosing.js";
-import { clusterCards, fruitFacts } from "./clusters.js";
-import { PhotoList } from "./photos.js";
+import { goTo, setAddress } from "../shell.js";
+import { assumeWaiting, step, withClusters } from "./choosing.js";
+import { clusterCards, fruitFacts, placesOf } from "./clusters.js";
+import { PhotoList, scrollWithin } from "./photos.js";
 import { openPlanning } from "./planning.js";
 import { Rules } from "./rules.js";
 import { Stage } from "./stage.js";
 
 const HINT = "Tap fruit to keep, remove, split off or merge them. Tap a cluster to zoom.";
+const WAITING = "Your choices are kept on this device. The plan follows once they are saved.";
 
 export function create(root) {
-  let [photo, plan, view, stale] = [null, null, null, false];
+  let [photo, plan, view, job, stale] = [null, null, null, null, false];
   let turn = Promise.resolve();
   const selected = new Set();
   const steps = { done: [], undone: [] };
   const chosen = () => [...selected].map((index) => plan.fruit[index]);
-  const zoomed = () => plan.clusters.find((cluster) => `${cluster.view}` === `${view}`);
+  const zoomed = () => placesOf(plan).find((one) => `${one.view}` === `${view}`);
+  const record = () => setAddress({ photo, cluster: plan && zoomed()?.cluster, plan: job }, root);
 
   /** Runs after whatever was asked for before, so that answers never cross. */
   const inTurn = (work) => (turn = turn.then(work).catch(failed));
@@ -36,7 +39,7 @@ export function create(root) {
     if (id !== photo || next.fruit.length !== plan.fruit.length) selected.clear();
     [photo, plan] = [id, next];
     stage.mark(plan.marks);
-    list.show(photo, plan.fruit.filter(({ remove }) => remove).length);
+    assumeWaiting(photo, plan);
     draw();
   }
 
@@ -52,12 +55,15 @@ export function create(root) {
 
   const enter = (request = {}) =>
     inTurn(async () => {
+      list.recount();
       await list.load();
       [layout.hidden, empty.hidden] = [list.empty, !list.empty];
       const [wanted, first] = [request.photo ?? photo, await list.near(0)];
       // The photo may have been removed since it was last open.
       if (wanted) await load(wanted).catch((error) => (first ? load(first) : failed(error)));
       else if (first) await load(first);
+      if (request.photo && plan) zoom(plan.clusters.find((one) => one.cluster === request.cluster));
+      if (request.plan && may("reviewer")) await planAll(request.plan);
       const index = plan?.fruit.findIndex(({ fruit_id: id }) => id && id === request.fruit);
       if (!(index >= 0)) return;
       selected.clear();
@@ -74,7 +80,7 @@ export function create(root) {
   function zoom(cluster) {
     view = cluster?.view ?? null;
     draw();
-    cards.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+    scrollWithin(cards);
   }
 
   function tapped({ index, cluster }) {
@@ -84,29 +90,39 @@ export function create(root) {
     draw();
   }
 
-  const send = (id, choices) =>
-    post(`thin/photos/${id}/choices`, { key: freshKey(), choices, rules: rules.changes });
+  /** Sends one side of a step. The plan shows it at once, and is worked out anew when it is saved. */
+  function send(own, side) {
+    own.key = outbox.save(own[side], { plan: { photo: own.photo, rules: rules.changes } });
+    if (own.photo !== photo) return inTurn(() => load(own.photo));
+    assumeWaiting(photo, plan);
+    draw();
+  }
 
   function choose(fruit, values) {
     const own = { photo, ...step(fruit, values) };
     selected.clear();
-    draw();
-    if (!own.done.length) return;
-    inTurn(async () => {
-      await send(own.photo, own.done);
-      Object.assign(steps, { done: [...steps.done, own], undone: [] });
-      await load(photo);
-    });
+    if (!own.done.length) return draw();
+    Object.assign(steps, { done: [...steps.done, own], undone: [] });
+    send(own, "done");
   }
 
-  const retrace = (from, to) =>
-    inTurn(async () => {
-      const own = steps[from].at(-1);
-      if (!own) return;
-      await send(own.photo, own[to]);
-      steps[to].push(steps[from].pop());
-      await load(own.photo);
-    });
+  function retrace(from, to) {
+    const own = steps[from].pop();
+    if (!own) return;
+    steps[to].push(own);
+    send(own, to);
+  }
+
+  outbox.addEventListener("outcome", ({ detail: { key, status } }) => {
+    if (status !== "saved") {
+      for (const side in steps) steps[side] = steps[side].filter((own) => own.key !== key);
+    }
+    if (!root.offsetParent) return;
+    const sent = [...steps.done, ...steps.undone].find((own) => own.key === key);
+    if (sent?.photo !== photo) list.recount();
+    replan();
+  });
+  outbox.addEventListener("change", () => outbox.trouble && plan && drawLine());
 
   const some = () => selected.size > 0;
   const commands = [
@@ -116,13 +132,13 @@ export function create(root) {
       keys: ["s"],
       label: "Split off",
       able: () => chosen().some(({ cluster }) => cluster),
-      run: () => choose(chosen(), { cluster: freshKey() }),
+      run: () => choose(chosen(), { cluster: newKey() }),
     },
     {
       keys: ["m"],
       label: "Merge",
       able: () => new Set(chosen().map((one) => one.cluster ?? one)).size > 1,
-      run: () => choose(withClusters(chosen(), plan), { cluster: freshKey() }),
+      run: () => choose(withClusters(chosen(), plan), { cluster: newKey() }),
     },
     {
       keys: ["r"],
@@ -138,50 +154,72 @@ export function create(root) {
     },
   ];
   const wholePhoto = { keys: ["escape"], label: "Whole photo", run: () => zoom(null) };
+  const turns = [
+    { keys: ["p"], label: "Previous photo", run: () => move(-1) },
+    { keys: ["n"], label: "Next photo", run: () => move(1) },
+  ];
   const others = [
     wholePhoto,
     { keys: REDO_KEYS, label: "Redo", run: () => retrace("undone", "done") },
     {
       keys: ["c"],
       label: "Zoom to the next cluster",
-      run: () => zoom(plan.clusters[plan.clusters.indexOf(zoomed()) + 1]),
+      run: () => zoom(placesOf(plan)[placesOf(plan).indexOf(zoomed()) + 1]),
     },
-    { keys: ["n"], label: "Next photo", run: () => move(1) },
-    { keys: ["p"], label: "Previous photo", run: () => move(-1) },
+    ...turns,
   ];
   const guarded = (one) => ({ ...one, run: () => one.able() && one.run() });
 
+  function drawLine() {
+    const waiting = outbox.trouble && plan.fruit.some((one) => one.waiting);
+    const many = some() ? `${count(selected.size, "fruit", "fruit")} selected` : waiting ? WAITING : HINT;
+    fill(line, selected.size === 1 ? fruitFacts(chosen()[0]) : many);
+  }
+
   function draw() {
+    record();
     stage.look(photo, plan, view);
-    stage.select(selected);
+    stage.select(selected, plan);
     commands.forEach((command, index) => (buttons[index].disabled = !command.able()));
     zoomOut.hidden = !view;
     outline.hidden = !plan.fruit.some((one) => one.cluster && one.outline === "ellipse");
     print.href = `/api/thin/photos/${photo}/sheet?${new URLSearchParams(rules.query)}`;
     const going = plan.fruit.filter(({ remove }) => remove).length;
     fill(title, `Remove ${going} of ${plan.fruit.length} fruit`);
-    const many = some() ? `${count(selected.size, "fruit", "fruit")} selected` : HINT;
-    fill(line, selected.size === 1 ? fruitFacts(chosen()[0]) : many);
+    fill(name, list.nameOf(photo).split("/").at(-1));
+    list.show(photo, going);
+    drawLine();
     fill(
       cards,
       clusterCards(plan, zoomed(), (one) => zoom(one === zoomed() ? null : one)),
     );
   }
 
-  const rules = new Rules(replan);
+  const rules = new Rules(() => {
+    list.recount();
+    replan();
+  });
   const list = new PhotoList(rules, (id) => inTurn(() => load(id)));
   const stage = new Stage(tapped);
   const buttons = commands.map((command) => keyButton(command));
   const zoomOut = keyButton(wholePhoto, "thin-out");
-  const [title, line] = [h("h2", { class: "pn-grow" }), h("p", { class: "pn-faint pn-grow" })];
+  const [title, line] = [h("h2"), h("p", { class: "pn-faint pn-grow" })];
+  const name = h("span", { class: "pn-faint" });
+  const [back, on] = turns.map(({ label, run }, place) =>
+    h("button", { class: "pn-button", "aria-label": label, title: label, onclick: run }, "←→"[place]),
+  );
   const cards = h("div", { class: "pn-list thin-clusters" });
   const print = h("a", { class: "pn-button", target: "_blank" }, "Print");
-  const outline = action("Outline with SAM", async () => {
-    notify("SAM is outlining this photo. The first one can take half a minute.");
+  const outline = action("Outline the fruit", async () => {
+    notify("Outlining the fruit. The first photo can take half a minute.");
     await post(`thin/photos/${photo}/outline`);
     replan();
   });
-  const planAll = () => openPlanning(rules, () => enter());
+  function showing(id) {
+    job = id;
+    record();
+  }
+  const planAll = (asked) => openPlanning(rules, () => enter(), showing, asked);
   const planning = () => may("reviewer") && action("Plan and export…", planAll, "primary");
   const layout = h(
     "div",
@@ -190,15 +228,16 @@ export function create(root) {
     h(
       "div",
       { class: "thin-middle" },
-      h("div", { class: "pn-row" }, buttons),
+      h("div", { class: "thin-head" }, back, h("div", {}, title, name), on),
       stage.element,
+      h("div", { class: "thin-commands" }, buttons),
       h("div", { class: "pn-row thin-foot" }, line, outline, print),
     ),
-    h("div", { class: "pn-panel thin-side" }, title, cards, rules.element),
+    h("div", { class: "pn-panel thin-side" }, cards, rules.element),
   );
   const empty = emptyState(
     "Nothing to thin yet",
-    "A plan needs photos whose fruit are boxed, by you or by the detector.",
+    "A plan needs photos whose fruit are boxed, by you or by a model.",
     button("Box some fruit", () => goTo("editor")),
     planning(),
   );
@@ -206,5 +245,17 @@ export function create(root) {
   list.element.prepend(planning() || "");
   empty.hidden = true;
   fill(root, layout, empty);
-  return { keys: () => (plan ? [...commands.map(guarded), ...others] : []), shown: enter };
+  function leave() {
+    document.querySelector(".thin-planning")?.remove();
+    job = null;
+  }
+
+  return {
+    keys: () => (plan ? [...commands.map(guarded), ...others] : []),
+    shown(request) {
+      leave();
+      enter(request);
+    },
+    hidden: leave,
+  };
 }

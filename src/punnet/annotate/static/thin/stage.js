@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const SIDE = 1600;
-const REACH = 12;
+const REACH = matchMedia("(pointer: coarse)").matches ? 22 : 12;
 
 function image(photo, box, part) {
   const [x, y, right, bottom] = box;
@@ -53,10 +53,12 @@ export class Stage {
     this.#pictures.replaceChildren(image(photo, whole), ...sharper);
   }
 
-  select(indices) {
-    for (const fruit of this.#marks.querySelectorAll(".fruit")) {
-      fruit.classList.toggle("selected", indices.has(Number(fruit.dataset.index)));
-    }
+  /** Shows which of the plan's fruit are selected, and which have a choice waiting to be saved. */
+  select(indices, plan) {
+    this.#marks.querySelectorAll(".fruit").forEach((fruit, index) => {
+      fruit.classList.toggle("selected", indices.has(index));
+      fruit.dataset.waiting = plan.fruit[index].waiting ?? "";
+    });
   }
 
   // The nearest centre, since crowded fruit overlap and far ones are smaller than a fingertip.
