@@ -30,7 +30,6 @@ from punnet.annotate.routes import (
     saving,
     score,
     score_api,
-    team,
     thin,
     upkeep,
     uploads,
@@ -41,7 +40,7 @@ from punnet.platform.project import Project
 
 STATIC = Path(__file__).with_name("static")
 _ROUTES = (
-    *(saving, places, pictures, photos, duplicates, editor, grade, grid, review, team),
+    *(saving, places, pictures, photos, duplicates, editor, grade, grid, review),
     *(score, score_api, thin, policy, evaluation, uploads, jobs, models, upkeep),
 )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import gradio as gr
 
 from punnet.annotate.access.identity import Role
-from punnet.annotate.screens import jobs, models
+from punnet.annotate.screens import evaluation, export, jobs, models, people, settings, team, upkeep
 from punnet.platform.project import Project
 
 
@@ -37,11 +37,18 @@ PLACES = {
     ),
     "Review": (
         Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer"),
-        Screen("team", "Team", "progress and agreement", "team", "reviewer"),
+        Screen("team", "Team", "progress and agreement", "team", "reviewer", team.build),
     ),
     "Models": (
         Screen("models", "Train", "make and compare models", "training", "reviewer", models.build),
-        Screen("evaluation", "Evaluate", "how good the models are", "evaluation", "reviewer"),
+        Screen(
+            "evaluation",
+            "Evaluate",
+            "how good the models are",
+            "evaluation",
+            "reviewer",
+            evaluation.build,
+        ),
         Screen(
             "jobs",
             "Jobs",
@@ -56,5 +63,12 @@ PLACES = {
         Screen("thin", "Thin", "which fruit to remove", "thinning"),
         Screen("policy", "Policy", "how careful to be", "policies", "reviewer"),
     ),
-    "Project": (Screen("upkeep", "Upkeep", "back up, check and revert", "upkeep", "reviewer"),),
+    "Project": (
+        Screen(
+            "settings", "Settings", "harvest and levels", "settings", "reviewer", settings.build
+        ),
+        Screen("people", "People", "accounts and tokens", "team", "admin", people.build),
+        Screen("export", "Export", "labels for other tools", "formats", "reviewer", export.build),
+        Screen("upkeep", "Upkeep", "back up, check and revert", "upkeep", "reviewer", upkeep.build),
+    ),
 }

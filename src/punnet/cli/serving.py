@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from punnet.cli.console import AsJson, ProjectFolder, answer, open_project, out, progress_bars
+from punnet.cli.console import AsJson, answer, err, open_project, out, progress_bars
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
+    from punnet.platform.workspace.new_folder import NewFolder
 
 commands = typer.Typer()
 
@@ -34,17 +35,27 @@ def demo(
 
 @commands.command()
 def serve(
-    project: ProjectFolder,
+    project: Annotated[
+        Path, typer.Argument(metavar="[PROJECT]", help="A project's folder, or a new one.")
+    ] = Path(),
     host: Host = "127.0.0.1",
     port: Port = 7860,
     browser: OpenBrowser = False,
     as_json: AsJson = False,
 ) -> None:
-    """Serve the web app."""
-    _serve(open_project(project), host, port, browser, as_json)
+    """Serve the web app. Where there is no project yet, it offers to make one."""
+    from punnet.platform.workspace.new_folder import NewFolder, holds_project
+
+    if holds_project(project):
+        return _serve(open_project(project), host, port, browser, as_json)
+    place = NewFolder.at(project)
+    err.print(f"{project.absolute()} is not a project yet.")
+    _serve(place, host, port, browser, as_json)
 
 
-def _serve(project: "Project", host: str, port: int, browser: bool, as_json: bool) -> None:
+def _serve(
+    project: "Project | NewFolder", host: str, port: int, browser: bool, as_json: bool
+) -> None:
     import webbrowser
 
     from punnet.annotate.server import serve_project

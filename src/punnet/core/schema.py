@@ -29,6 +29,11 @@ def plain(text: str) -> str:
     return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
 
 
+def spelling(text: str) -> str:
+    """What tells one level's name from another. One such as "++" or "🍅" is its own spelling."""
+    return plain(text) or text.strip()
+
+
 class Level(Section):
     """One grade. Labels store `id`, so `name` and `definition` can be reworded freely."""
 
@@ -39,7 +44,7 @@ class Level(Section):
 
     @property
     def spellings(self) -> set[str]:
-        return {plain(text) for text in (self.id, self.name, *self.aliases)}
+        return {spelling(text) for text in (self.id, self.name, *self.aliases)}
 
 
 class Attribute(Section):
@@ -63,7 +68,7 @@ class Attribute(Section):
 
     def find(self, text: str) -> Level | None:
         """The level whose id, name or alias is `text`."""
-        wanted = plain(text)
+        wanted = spelling(text)
         return next((level for level in self.levels if wanted in level.spellings), None)
 
     def named(self, text: str) -> Level:

@@ -90,6 +90,10 @@ class Project:
     def settings(self) -> Settings:
         return self.space.settings
 
+    def change_settings(self, values: Mapping[str, Any]) -> None:
+        """Set keys of `punnet.toml`, such as "gate.min_scale", keeping the file's comments."""
+        self.space.settings_file.change(values)
+
     @classmethod
     def create(cls, folder: AnyPath, crop: str, *, reach_only: bool = False) -> Self:
         """Make a project from the preset for melon, cherry or tomato.

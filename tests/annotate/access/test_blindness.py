@@ -23,6 +23,7 @@ from punnet.db.doubts import add_doubt, ask_for_certificate
 from punnet.db.tables import fruit
 from punnet.db.visibility import Viewer
 from punnet.platform.live.advice import Advice, Suggestion
+from tests.annotate.access.test_guard import events_of, send
 from tests.annotate.test_job_routes import team_of
 from tests.exact_models import colour_grader, fixed_detector
 from tests.projects import save, scene_project, write_scenes
@@ -142,7 +143,7 @@ def twins(base, tmp_path_factory):
 
 
 def answers(client, only_reading):
-    """What every route of the app answers, by route, without times and random tokens."""
+    """What every route answers, and every Gradio event that fills a screen, by name."""
     found = {}
     for route in iter_route_contexts(client.app.routes):
         name = getattr(route, "path", "").removeprefix("/api/")
@@ -157,10 +158,17 @@ def answers(client, only_reading):
             path = route.path.format(**dict(zip(parameters, values, strict=True)))
             answer = client.request(method, path, params=QUERY | query, json=body)
             assert answer.status_code != 422, f"Say what to send to {name}: {answer.text}"
-            text = answer.text.replace(str(client.app.state.project.folder), "")
-            text = re.sub(r"\b\d{10}\.\d+|\b[0-9a-f]{32}\b|\d\d:\d\d", "", text)
-            found.setdefault(name, []).append((answer.status_code, text))
+            found.setdefault(name, []).append((answer.status_code, steady(client, answer.text)))
+    for event in events_of(client.app):
+        if event.name.startswith("show_"):
+            found[event.name] = steady(client, str(send(client, event).json().get("data")))
     return found
+
+
+def steady(client, text):
+    """Without times, random tokens and the project's path."""
+    text = text.replace(str(client.app.state.project.folder), "")
+    return re.sub(r"\b\d{10}\.\d+|\b[0-9a-f]{32}\b|\d\d:\d\d", "", text)
 
 
 def leaks(twins, role=0):

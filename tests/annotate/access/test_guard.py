@@ -48,6 +48,18 @@ def routes_of(app):
             yield from (("GET", f"/punnet/{f.relative_to(STATIC)}") for f in STATIC.rglob("*.*"))
 
 
+def events_of(app):
+    """Every Gradio event that reaches the server."""
+    return [one for one in app.routes[-1].app.get_blocks().fns.values() if one.fn]
+
+
+def send(client, event, data=None):
+    """By default, with its inputs as they are when the page loads."""
+    data = data or [one.value for one in event.inputs]
+    asked = {"fn_index": event._id, "session_hash": "test", "data": data}
+    return client.post("/gradio_api/run/predict", json=asked)
+
+
 def test_every_route_is_closed_to_strangers_and_other_sites(team):
     routes = set(routes_of(team))
     assert {

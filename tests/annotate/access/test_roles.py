@@ -3,46 +3,45 @@
 import pytest
 
 from punnet.platform.team.accounts import ROLES
-from tests.annotate.access.test_guard import routes_of
+from tests.annotate.access.test_guard import events_of, routes_of, send
 from tests.annotate.test_job_routes import team_of
 from tests.projects import scene_project
 
 ROUTES = {
     "annotator": """
-        session edits photos/1/picture photos/1/crop gallery gallery/status gallery/1/history
+        session places edits photos/1/picture photos/1/crop gallery gallery/status gallery/1/history
         editor/take editor/embed editor/photos/1 editor/photos/1/open editor/photos/1/sam
         editor/photos/1/segment editor/photos/1/masks editor/fruit/1/dismiss-mask
         grade/take grade/left grade/notice grid/take grid/find grid/examples grid/authors
         uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
-        jobs jobs/1 models policies GET:policies/certificate GET:evaluation/1 evaluation/1/report
+        jobs jobs/1 models policies GET:policies/certificate evaluation/1/report
         scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
         thin/removals thin/settings thin/photos thin/photos/1 thin/photos/1/sheet
         thin/photos/1/outline""",
     "reviewer": """
         editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
         jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
-        jobs/1/confirm jobs/1/discard gallery/remove gallery/restore upkeep upkeep/check
-        duplicates duplicates/separate duplicates/rescan team review/suspects
-        review/reasons review/overruled
+        jobs/1/confirm jobs/1/discard gallery/remove gallery/restore
+        duplicates duplicates/separate review/suspects review/reasons review/overruled
         review/fruit/1/probabilities review/fruit/1/heat review/fruit/1/lookalikes
         evaluation/1 policies/save policies/delete policies/lab policies/lab/compare
         policies/lab/suggest policies/certificate policies/certificate/withdraw-queued
         score scores/1/table thin/plan uploads/1/thin""",
     "admin": """
-        uploads/1/adopt scores/folder upkeep/backup upkeep/backups/1 upkeep/levels upkeep/revert
-        upkeep/reach-only""",
+        uploads/1/adopt scores/folder upkeep/backups/1""",
 }
 # Letting these through would start a job, or load SAM. Their screens' tests do that.
 COSTLY = """
-    editor/masks editor/photos/1/sam review/suspects models/quantize duplicates/rescan thin/plan
-    upkeep/check upkeep/backup"""
-# Each with its inputs. The learning curve is not drawn, since that loads a network.
+    editor/masks editor/photos/1/sam review/suspects models/quantize thin/plan"""
 EVENTS = {
-    "train": ("reviewer", [1, "auto", []]),
-    "export": ("reviewer", [None]),
-    "offer": ("annotator", []),
-    "compare": ("annotator", [None, None]),
-    "draw": ("annotator", None),
+    "annotator": "offer compare draw show_evaluation",
+    "reviewer": """
+        train export evaluate show_team show_settings count_too_small show_levels
+        show_upkeep show_backups show_reverts check""",
+    "admin": """
+        save_settings save_limit choose_change preview_level change_level save_question
+        add_attribute remove_attribute back_up ask_revert preview_revert revert show_people
+        add_account change_role reset_password remove_account make_token revoke_token""",
 }
 
 
@@ -65,15 +64,13 @@ def test_every_route_has_its_role(team):
 
 
 def test_every_gradio_event_has_its_role(team):
-    events = [one for one in team[0].app.routes[-1].app.get_blocks().fns.values() if one.fn]
-    assert {event.name for event in events} == set(EVENTS)
-    with team[0] as annotator:
-        for event in events:
-            role, data = EVENTS[event.name]
-            if data is not None:
-                asked = {"fn_index": event._id, "session_hash": str(event._id), "data": data}
-                annotator.post("/gradio_api/queue/join", json=asked)
-                answer = annotator.get(f"/gradio_api/queue/data?session_hash={event._id}").text
-                assert "process_completed" in answer
-                assert ("needs the reviewer role" in answer) == (role == "reviewer"), event.name
-    assert annotator.app.state.project.jobs.all() == []
+    least = {name: role for role, names in EVENTS.items() for name in names.split()}
+    events = events_of(team[0].app)
+    assert {event.name for event in events} == set(least)
+    for event in events:
+        role = least[event.name]
+        for client in team[: ROLES.index(role)]:
+            assert f"needs the {role} role" in send(client, event).text, event.name
+        if event.name.startswith("show_") and not event.inputs:
+            assert send(team[ROLES.index(role)], event).status_code == 200, event.name
+    assert team[0].app.state.project.jobs.all() == []

@@ -84,7 +84,8 @@ def test_a_retired_level_is_merged_or_asked_again_and_can_come_back(project, int
     project.levels.retire("occlusion", "Minor", into)
     assert project.status().levels["occlusion"] == counts
     assert harvested(project) == [[0], [0]]
-    assert project.save("Ana", [Edit(changes=[occlusion(0, "1")])])[0].status == "refused"
+    (late,) = project.save("Ana", [Edit(changes=[occlusion(1, "1")])])  # given offline
+    assert (late.status, "was retired" in late.message) == ("saved", True)
     assert "1" in [event.value for event in project.history.of_photo(1, "Ana").fruit[1].events]
     assert project.upkeep.check().problems == []
     project.levels.add("occlusion", "Minor", after="Clear")
@@ -97,7 +98,7 @@ def test_a_retired_level_is_merged_or_asked_again_and_can_come_back(project, int
     [
         (("occlusion", "2", "1"), "efficiency-first accepts 'Minor' but not 'Severe'"),
         (("occlusion", "0", "1"), "only level that safety-first accepts"),
-        (("ripeness", "half", "ripe"), "gate.ripe accepts"),
+        (("ripeness", "half", "ripe"), "to pick' accepts"),
         (("ripeness", "ripe", None), "only level that may be picked"),
     ],
 )

@@ -57,7 +57,7 @@ def test_reverting_the_last_ripeness_label_does_not_waive_ripeness(project):
     assert project.status().warnings == []
     revert(project, author="Vic")
     assert project.decide()["reasons"].tolist() == ["ripeness-unknown"]
-    assert "--reach-only" in project.status().warnings[0]
+    assert "ripeness-unknown" in project.status().warnings[0]
     project.policies.set_reach_only(True)
     assert project.decide()["decision"].tolist() == ["harvest"]
     assert project.status().warnings == []
@@ -179,7 +179,7 @@ def test_an_interrupted_revert_says_so_and_is_offered_again(tmp_path, way):
     status, (begun, _) = project.status(), project.reverts.batches()
     assert (status.fruit, status.next_step.advice) == (2, "Finish the revert")
     assert [problem.cause for problem in project.upkeep.check().problems] == status.warnings
-    assert f"revert PROJECT {begun.id} --finish" in status.warnings[0]
+    assert f"Finish revert {begun.id}" in status.warnings[0]
     assert (begun.unfinished, [one.name for one in project.reverts.authors()]) == (True, ["Vic"])
     if way != "undoing":
         target = {"author": "Vic"} if way == "asking again" else {"batch": begun.id, "finish": True}

@@ -1,15 +1,16 @@
 """The one check that every request passes before any route, ours or Gradio's, sees it."""
 
 import re
+from typing import Protocol
 
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from punnet.annotate.access.identity import PERSON, ROBOT_PATHS, Authenticator
+from punnet.annotate.access.identity import PERSON, ROBOT_PATHS, Person
 from punnet.db.database import StoreUnavailable
 
 OPEN_PATHS = frozenset(
@@ -21,8 +22,8 @@ MAX_SCORED_BYTES = 64 * 2**20
 MAX_FILE_BYTES = 2 * 2**30
 
 _NEEDS_TOKEN = (
-    "Send `Authorization: Bearer TOKEN`, with a token from `punnet user PROJECT token NAME`"
-    " that has not been revoked."
+    "Send `Authorization: Bearer TOKEN`, with a token from Project → People that has not been"
+    " revoked."
 )
 _UPLOAD = re.compile(r"/api/uploads/\w+/files")
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -42,10 +43,15 @@ _PROTECTIONS = {
 }
 
 
+class Recogniser(Protocol):
+    def recognise(self, request: HTTPConnection, /) -> tuple[Person | None, bool]:
+        """The person, if known, and whether accounts apply."""
+
+
 class Guard:
     """Lets in known people, from the app's own pages, and leaves the person in the scope."""
 
-    def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
+    def __init__(self, app: ASGIApp, authenticator: Recogniser) -> None:
         self._app, self._authenticator = app, authenticator
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -74,7 +80,7 @@ class Guard:
             return _refuse(
                 403,
                 "Without accounts, Punnet answers only at localhost or 127.0.0.1, and not through "
-                "a proxy. Add one with `punnet user PROJECT add NAME --role admin`.",
+                "a proxy. On the server's own computer, add one under Project → People.",
             )
         request.scope[PERSON] = person
         if person or path in OPEN_PATHS:
@@ -123,4 +129,6 @@ def _protect(start: Message, path: str) -> None:
     # module is stale after an upgrade.
     lasting = path.startswith("/assets/") and start["status"] == 200
     keep = "private, max-age=31536000, immutable" if lasting else "private, no-cache"
+    if path == "/":  # Or Back would show it from the cache to somebody who has signed out.
+        keep = "no-store"
     MutableHeaders(scope=start).setdefault("cache-control", keep)

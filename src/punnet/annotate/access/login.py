@@ -1,4 +1,4 @@
-"""The page where one gives a name, signs in or signs out."""
+"""The page where one gives a name, signs in or out, or changes one's password."""
 
 import math
 import time
@@ -16,7 +16,7 @@ from punnet.annotate.access.throttle import Throttle
 from punnet.core.errors import PunnetError
 from punnet.db.batches import MAX_NAME, clean_name, handle_of
 from punnet.platform.project import Project
-from punnet.platform.team.accounts import SESSION_SECONDS
+from punnet.platform.team.accounts import SESSION_SECONDS, typed_twice
 
 _TEMPLATES = Jinja2Templates(Path(__file__).parent)
 _NAME_SECONDS = 365 * 24 * 3600
@@ -33,6 +33,7 @@ class Login:
         self.router = APIRouter()
         self.router.get("/login")(self._show)
         self.router.post("/login")(self._enter)
+        self.router.post("/password")(self._change_password)
         self.router.post("/logout")(self._leave)
 
     def _show(self, request: Request) -> Response:
@@ -45,6 +46,24 @@ class Login:
             return self._page(request, 400, str(error))
         if not self._authenticator.needs_account():
             return _to_app(request, NAME_COOKIE, quote(name, safe=""), _NAME_SECONDS)
+        return await self._sign_in(request, name, password)
+
+    async def _change_password(
+        self, request: Request, password: Field = "", new: Field = "", again: Field = ""
+    ) -> Response:
+        """It asks for the old one, since anybody may sit down at a browser that is signed in."""
+        name, accounts = request.scope[PERSON].name, self._project.accounts
+        checked = await self._sign_in(request, name, password)
+        if checked.status_code != 303:
+            return checked
+        try:
+            new = typed_twice(new, again)
+            await to_thread.run_sync(accounts.set_password, name, new, limiter=self._checks)
+        except PunnetError as error:
+            return self._page(request, 400, str(error))
+        return await self._sign_in(request, name, new)
+
+    async def _sign_in(self, request: Request, name: str, password: str) -> Response:
         who = handle_of(name), request.client.host if request.client else ""
         if wait := math.ceil(self._throttle.attempt(*who, time.monotonic())):
             page = self._page(request, 429, f"Too many attempts. Try again in {wait} s.", name)
@@ -76,6 +95,7 @@ class Login:
             "name": name,
             "longest": MAX_NAME,
             "problem": problem,
+            "changing": request.scope["path"] == "/password",
         }
         return _TEMPLATES.TemplateResponse(request, "login.html", context, status)
 

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Body, Query
 from punnet.annotate.access.identity import Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
-from punnet.platform.jobs.tasks.duplicates import RescanTask
 from punnet.platform.photos.duplicates import DuplicateReport
 
 router = APIRouter(prefix="/duplicates")
@@ -32,8 +31,3 @@ def separate(
     photos: Annotated[list[RowId], Body(embed=True, max_length=_MOST_PHOTOS)],
 ) -> None:
     project.duplicates.separate(photos)
-
-
-@router.post("/rescan")
-def rescan(project: Served, _: Reviewer) -> int:
-    return project.jobs.start(RescanTask()).id

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel
 
 from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
@@ -11,28 +10,6 @@ from punnet.core.labelled import Split
 from punnet.platform.jobs.tasks.evaluation import EvaluateTask
 
 router = APIRouter(prefix="/evaluation")
-
-
-class ReportTable(BaseModel):
-    """A cell is its text and its interval, which is empty for a plain one."""
-
-    title: str
-    about: str
-    headings: list[str]
-    rows: list[list[tuple[str, str]]]
-
-
-class LatestReport(BaseModel):
-    created: float
-    outdated: bool
-    notes: list[str]
-    tables: list[ReportTable]
-
-
-@router.get("/{split}")
-def latest(project: Served, _: Annotator, split: Split) -> LatestReport | None:
-    report = project.reports.latest(split)
-    return LatestReport.model_validate(report) if report else None
 
 
 @router.post("/{split}")

@@ -4,6 +4,8 @@ import hashlib
 import secrets
 import time
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -41,7 +43,11 @@ class Person:
 
 
 class Accounts:
-    """Nothing is cached, so a change made by another process applies to the next request."""
+    """Nothing is cached, so a change made by another process applies to the next request.
+
+    With `keep_admin`, a change that would leave no admin is refused. The pages ask for that, since
+    only an admin can mend accounts there.
+    """
 
     def __init__(self, space: Workspace) -> None:
         self._db = space.db
@@ -54,17 +60,19 @@ class Accounts:
         with self._db.read() as db:
             return db.scalar(_ANY) is not None
 
-    def add(self, name: str, password: str, role: Role = "annotator") -> None:
+    def add(
+        self, name: str, password: str, role: Role = "annotator", *, keep_admin: bool = False
+    ) -> None:
         """Labels already made under this name become the account's."""
         known, hashed = _known(role), _hash(password)
-        with self._db.write() as db:
+        with self._changing(keep_admin) as db:
             who = author_id(db, name)
             if _password_hash(db, who):
                 raise PunnetError(f"'{name}' has an account. Change it, or choose another name.")
             stored.add_account(db, who, known, hashed)
 
-    def set_role(self, name: str, role: Role) -> None:
-        with self._db.write() as db:
+    def set_role(self, name: str, role: Role, *, keep_admin: bool = False) -> None:
+        with self._changing(keep_admin) as db:
             stored.change_account(db, _holder(db, name), role=_known(role))
 
     def set_password(self, name: str, password: str) -> None:
@@ -75,9 +83,9 @@ class Accounts:
             stored.change_account(db, who, password_hash=hashed)
             stored.end_sessions(db, who)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, keep_admin: bool = False) -> None:
         """The person's labels stay, under their name."""
-        with self._db.write() as db:
+        with self._changing(keep_admin) as db:
             stored.remove_account(db, _holder(db, name))
 
     def sign_in(self, name: str, password: str) -> str | None:
@@ -119,7 +127,7 @@ class Accounts:
     def revoke_token(self, name: str) -> None:
         with self._db.write() as db:
             if not stored.revoke_token(db, clean_name(name)):
-                raise PunnetError(f"'{name}' has no token. `punnet user PROJECT` lists them.")
+                raise PunnetError(f"'{name}' has no token. Check the name.")
 
     def robots(self) -> list[str]:
         """The names that have a token."""
@@ -130,6 +138,21 @@ class Accounts:
         with self._db.read() as db:
             name: str | None = db.scalar(_ROBOT, {"digest": _digest(token)})
         return name
+
+    @contextmanager
+    def _changing(self, keep_admin: bool) -> Iterator[Connection]:
+        with self._db.write() as db:
+            yield db
+            # In the same transaction, or two admins could remove each other.
+            if keep_admin and db.scalar(_ANY.where(accounts.c.role == "admin")) is None:
+                raise PunnetError("That would leave no admin. Give somebody that role first.")
+
+
+def typed_twice(password: str, again: str) -> str:
+    """A new password, which a slip of the finger would otherwise make unknown to everybody."""
+    if password != again:
+        raise PunnetError("The two passwords differ. Type them again.")
+    return password
 
 
 def _known(role: Role) -> str:
@@ -163,5 +186,5 @@ def _password_hash(db: Connection, author: int) -> str | None:
 def _holder(db: Connection, name: str) -> int:
     who = find_author(db, name)
     if who is None or not _password_hash(db, who):
-        raise PunnetError(f"'{name}' has no account. `punnet user PROJECT` lists them.")
+        raise PunnetError(f"'{name}' has no account. Check the name.")
     return who

@@ -89,7 +89,7 @@ class Upkeep:
                     except (FileNotFoundError, PermissionError) as error:
                         # A job may clear its own files away meanwhile.
                         if name.parts[0] in ("photos", "models") or path.exists():
-                            cause = f"left out ({error.strerror}); run `punnet check`"
+                            cause = f"left out ({error.strerror}); check the project"
                             problems.append(Problem(name.as_posix(), cause))
                     on_progress(Progress("Copying photos and models", done, len(files)))
         return _described(target, problems)
@@ -131,11 +131,11 @@ def restore(
     """Unpack a backup as a project in a new or empty folder, and check it."""
     source, target = Path(backup).expanduser(), Path(folder).expanduser()
     if not source.is_file():
-        raise PunnetError(f"{source} is not a file. Name the .zip that `punnet backup` wrote.")
+        raise PunnetError(f"{source} is not a file. Name a backup's .zip.")
     try:
         with ZipFile(source) as archive, staged_folder(target) as draft:
             if not {SETTINGS_FILE, DATABASE_FILE} <= set(archive.namelist()):
-                raise PunnetError(f"{source} is not a backup. For labels, use `punnet import`.")
+                raise PunnetError(f"{source} is not a backup. Labels are imported, not restored.")
             members = archive.infolist()
             _check_room(draft, sum(member.file_size for member in members))
             for done, member in enumerate(members, 1):
@@ -158,7 +158,7 @@ def _opened_and_checked(folder: Path, source: Path, on_progress: OnProgress) -> 
         if robots:
             report.notes.append(
                 f"Robots' tokens are not restored, so these can't score yet: {', '.join(robots)}."
-                " Give each a new one with `punnet user PROJECT token NAME`."
+                " Give each a new one under Project → People."
             )
         return report
     finally:

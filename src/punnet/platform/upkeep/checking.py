@@ -120,8 +120,8 @@ def _mark_faults(db: Connection) -> Iterator[Problem]:
         revisions.c.fruit_id.is_(None)
     )
     said = {(photo, aspect): value for photo, aspect, value in db.execute(marks.order_by("id"))}
-    for row in db.execute(select(*photos.c["id", "name", "complete", "removed"])):
-        for aspect in ("complete", "removed"):
+    for row in db.execute(select(*photos.c["id", "name", "complete", "removed", "crop"])):
+        for aspect in ("removed",) if row.crop else ("complete", "removed"):
             if said.get((row.id, aspect), False) != getattr(row, aspect):
                 yield Problem(row.name, f"its '{aspect}' mark {_OFF_HISTORY}")
 

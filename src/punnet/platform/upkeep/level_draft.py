@@ -1,13 +1,19 @@
 """An edit to one attribute's levels in `punnet.toml`, with all else there that depends on them."""
 
-from pydantic import ValidationError
-
 from punnet.core.errors import PunnetError
-from punnet.core.schema import OCCLUSION, RIPENESS, Level, plain
+from punnet.core.schema import OCCLUSION, RIPENESS, Level, spelling
 from punnet.core.settings import Settings
 from punnet.platform.workspace import Workspace
 
-_PROXY = "The paper's proxy"
+_PROXY = "The labels' rule"
+_RIPE = "'Ripe enough to pick'"
+
+
+def accepted_levels(settings: Settings) -> dict[str, tuple[str, ...]]:
+    """The ids of the occlusion levels that each built-in policy and the proxy accept."""
+    gate, occlusion = settings.gate, settings.attributes[OCCLUSION]
+    policies = gate.policies | {_PROXY: gate.proxy(occlusion)}
+    return {name: policy.accepted(occlusion) for name, policy in policies.items()}
 
 
 class LevelDraft:
@@ -27,7 +33,7 @@ class LevelDraft:
         if attribute == OCCLUSION:
             # Written as ids, so that the change can't move a limit to another level.
             for name, accepted in self._accepted().items():
-                self._set_limit(name, accepted[-1])
+                self.set_limit(name, accepted[-1])
 
     def insert(self, place: int, values: dict[str, str]) -> None:
         import tomlkit
@@ -39,7 +45,7 @@ class LevelDraft:
             entry.add(tomlkit.nl())
         self.tables.insert(place, entry)
         if self.attribute == RIPENESS and values["id"] not in self._settings.gate.ripe:
-            self.effects.append("Its fruit are not picked, unless you add its id to gate.ripe.")
+            self.effects.append(f"Its fruit are not picked until it is ticked under {_RIPE}.")
         for name, accepted in self._accepted().items():
             verdict = "accepts" if place < len(accepted) else "skips"
             self.effects.append(f"{name} {verdict} it, and treats the other levels as before.")
@@ -53,19 +59,19 @@ class LevelDraft:
         if self.attribute == RIPENESS and level.id in ripe:
             if len(ripe) == 1:
                 raise PunnetError(
-                    f"'{level.name}' is the only level that may be picked. Add another to"
-                    " gate.ripe in punnet.toml first."
+                    f"'{level.name}' is the only level that may be picked. First tick another"
+                    f" under {_RIPE} in Settings."
                 )
             self.toml["gate"]["ripe"] = [one for one in ripe if one != level.id]
         for name, accepted in self._accepted().items():
             if accepted == (level.id,):
                 raise PunnetError(
-                    f"'{level.name}' is the only level that {name} accepts. Raise its occlusion"
-                    " level in punnet.toml first."
+                    f"'{level.name}' is the only level that {name} accepts. First raise that"
+                    " limit in Settings."
                 )
             if accepted[-1] == level.id:
                 highest = self.before.levels[place - 1]
-                self._set_limit(name, highest.id)
+                self.set_limit(name, highest.id)
                 self.effects.append(f"{name} now accepts no level above '{highest.name}'.")
 
     def stop_pasting(self) -> None:
@@ -73,47 +79,32 @@ class LevelDraft:
         if self._settings.training.hidden_shares:
             self.toml.setdefault("training", {})["hidden_shares"] = []
             self.effects.append(
-                "Training stops pasting leaves and fruit over examples, until you give the new"
-                " levels' bounds in training.hidden_shares."
+                "Training stops pasting leaves and fruit over examples, since it doesn't know how"
+                " much the new levels hide."
             )
 
     def drop_aliases(self, *spellings: str) -> None:
         for table, level in zip(self.tables, self.before.levels, strict=True):
-            if any(plain(alias) in spellings for alias in level.aliases):
-                table["aliases"] = [one for one in level.aliases if plain(one) not in spellings]
+            if any(spelling(alias) in spellings for alias in level.aliases):
+                table["aliases"] = [one for one in level.aliases if spelling(one) not in spellings]
 
     def refuse_looser_gate(self, old: Level, heir: Level) -> None:
         """A merge must not, in passing, have fruit harvested that were skipped."""
         ripe = self._settings.gate.ripe
-        accepting = {"gate.ripe": ripe} if self.attribute == RIPENESS else self._accepted()
+        accepting = {_RIPE: ripe} if self.attribute == RIPENESS else self._accepted()
         for name, accepted in accepting.items():
             if heir.id in accepted and old.id not in accepted:
                 raise PunnetError(
                     f"{name} accepts '{heir.name}' but not '{old.name}', so the merge would have"
-                    " skipped fruit harvested. Make it treat both alike in punnet.toml first."
+                    " skipped fruit harvested. First make it treat both alike, in Settings."
                 )
             if old.id in accepted and heir.id not in accepted:
                 self.effects.append(f"{name} accepted '{old.name}', and now skips those fruit.")
 
-    def checked(self) -> Settings:
-        try:
-            return Settings.model_validate(self.toml.unwrap())
-        except ValidationError as error:
-            first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ")
-            raise PunnetError(
-                f"That change is not possible: {first['loc'][-1]}: {cause}."
-            ) from None
-
     def _accepted(self) -> dict[str, tuple[str, ...]]:
-        """The levels that each policy and the proxy accept. Empty unless they are occlusion's."""
-        if self.attribute != OCCLUSION:
-            return {}
-        gate = self._settings.gate
-        policies = gate.policies | {_PROXY: gate.proxy(self.before)}
-        return {name: policy.accepted(self.before) for name, policy in policies.items()}
+        return accepted_levels(self._settings) if self.attribute == OCCLUSION else {}
 
-    def _set_limit(self, name: str, level: str) -> None:
+    def set_limit(self, name: str, level: str) -> None:
         gate = self.toml.setdefault("gate", {})
         if name == _PROXY:
             gate["proxy_occlusion"] = level

@@ -1,19 +1,21 @@
 """Renames, adds and retires levels. Label entries are never rewritten, only read differently."""
 
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from punnet.core.errors import PunnetError
-from punnet.core.schema import OCCLUSION, RIPENESS, plain
+from punnet.core.schema import OCCLUSION, RIPENESS, plain, spelling
 from punnet.core.scored import DETECTOR
-from punnet.db.level_changes import retire_level
+from punnet.db.level_changes import levels_in_use, retire_level
 from punnet.db.levels import retired_rows
 from punnet.db.policies import saved_levels, saved_policies
 from punnet.db.tallies import answer_counts
 from punnet.platform.modelling.registry import Registry
-from punnet.platform.upkeep.level_draft import LevelDraft
+from punnet.platform.upkeep.level_draft import LevelDraft, accepted_levels
 from punnet.platform.workspace import Workspace
+from punnet.platform.workspace.settings_file import checked
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +75,10 @@ class Levels:
         draft = LevelDraft(self._space, attribute)
         old = draft.before.named(level)
         table = draft.tables[draft.ids.index(old.id)]
-        table["name"] = name.strip()
+        table["name"] = _named(name)
         if definition is not None:
             table["definition"] = definition.strip()
-        if plain(old.name) not in {plain(one) for one in (name, old.id, *old.aliases)}:
+        if spelling(old.name) not in {spelling(one) for one in (name, old.id, *old.aliases)}:
             table["aliases"] = [*old.aliases, old.name]
         draft.effects.append(f"Labels, models and exports keep the id '{old.id}'.")
         return self._finish(draft, dry_run)
@@ -98,20 +100,20 @@ class Levels:
             len(draft.ids) if after is None else draft.ids.index(draft.before.named(after).id) + 1
         )
         retired = [one for one in self.all()[attribute] if one.retired]
-        known = [one for one in retired if plain(id or name) in (plain(one.id), plain(one.name))]
-        new = known[0].id if known else id or re.sub(r"\s", "-", plain(name))[:40]
-        if not new:
-            raise PunnetError("A level's name needs a letter or a digit, which its id is made of.")
+        known = [
+            one for one in retired if spelling(id or name) in (spelling(one.id), spelling(one.name))
+        ]
+        new = known[0].id if known else id or _id_for(name)
         if known and after is None and not first:
             raise PunnetError(
                 f"'{known[0].name}' was retired. Say where it goes: after what, or first."
             )
         if known:
-            draft.drop_aliases(plain(known[0].id), plain(known[0].name))
+            draft.drop_aliases(spelling(known[0].id), spelling(known[0].name))
             draft.effects.append(f"The labels that were given as '{known[0].name}' count again.")
         else:
             draft.effects.append("No grade changes. Regrade the fruit that belong in it, in Grid.")
-        values = {"id": new, "name": name.strip(), "definition": definition.strip()}
+        values = {"id": new, "name": _named(name), "definition": definition.strip()}
         draft.insert(0 if first else place, values)
         return self._finish(draft, dry_run)
 
@@ -136,9 +138,44 @@ class Levels:
         draft.retiring = (old.id, heir.id if heir else None)
         return self._finish(draft, dry_run)
 
+    def set_limit(self, rule: str, level: str) -> None:
+        """Have a built-in policy, or the proxy, accept occlusion up to this level."""
+        draft = LevelDraft(self._space, OCCLUSION)
+        if rule not in (rules := accepted_levels(self._space.settings)):
+            raise PunnetError(f"'{rule}' has no limit to set. Use {', '.join(rules)}.")
+        draft.set_limit(rule, draft.before.named(level).id)
+        self._finish(draft, dry_run=False)
+
+    def add_attribute(self, name: str, question: str, levels: Sequence[str]) -> None:
+        """Grade something new, on levels with these names, lowest first."""
+        file, key = self._space.settings_file, plain(name).replace(" ", "_")
+        source, document = file.editable()
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", key):
+            raise PunnetError(
+                "Its name heads a table's column, so start it with a letter and use only a to z,"
+                " digits and spaces. The question and the levels can be in any language."
+            )
+        if key in document["attributes"]:
+            raise PunnetError(f"'{key}' is graded already. Choose another name.")
+        if not 2 <= len(levels) <= 9:
+            raise PunnetError("Give 2 to 9 levels.")
+        tables = [{"id": _id_for(one), "name": _named(one)} for one in levels]
+        document["attributes"][key] = {"question": question.strip(), "levels": tables}
+        file.save(document, source)
+
+    def remove_attribute(self, name: str) -> None:
+        """Only while nobody has graded it."""
+        source, document = self._space.settings_file.editable()
+        if name in (OCCLUSION, RIPENESS) or name not in document["attributes"]:
+            raise PunnetError(f"Only what you added can be removed, and '{name}' is not that.")
+        del document["attributes"][name]
+        with self._space.settings_file.replacing(document.as_string(), source) as db:
+            if levels_in_use(db, name):
+                raise PunnetError(f"Fruit have been graded for '{name}', so it has to stay.")
+
     def _finish(self, draft: LevelDraft, dry_run: bool) -> LevelChange:
         name = draft.attribute
-        if draft.checked().attributes[name].ids != draft.before.ids:
+        if checked(draft.toml).attributes[name].ids != draft.before.ids:
             if name == OCCLUSION:
                 draft.stop_pasting()
             draft.effects += [
@@ -166,3 +203,15 @@ class Levels:
                 yield "The certificate lapses. Train, then certify again."
             elif accepted == [retired] or (retired in skipped and heir in accepted):
                 yield f"The policy '{name}' lapses until you choose its level and save it again."
+
+
+def _named(name: str) -> str:
+    if not name.strip():
+        raise PunnetError("Give the level a name.")
+    return name.strip()
+
+
+def _id_for(name: str) -> str:
+    """Its words or, for a name such as "++" that has none, a number that stands for it."""
+    words = plain(name).replace(" ", "-")[:40]
+    return words or f"level-{zlib.crc32(spelling(name).encode()):08x}"

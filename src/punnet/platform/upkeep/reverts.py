@@ -175,7 +175,7 @@ def _resolve(db: Connection, target: Target) -> tuple[str, Select[Any]]:
         unfinished = select(batches.c.note).where(batches.c.id.in_(UNFINISHED))
         what = db.scalar(unfinished.where(batches.c.id == target.batch))
         if what is None or target.batch is None:
-            raise PunnetError("Name an unfinished revert by its id. `punnet revert` lists them.")
+            raise PunnetError("That is not an unfinished revert. Check the list of reverts.")
         return what, named_by(target.batch)
     if (target.batch is None) == (target.author is None) or (target.batch and target.since):
         raise PunnetError("Name one import or revert, or one author and maybe a time.")
@@ -191,9 +191,7 @@ def _resolve(db: Connection, target: Target) -> tuple[str, Select[Any]]:
         return f"{target.author}'s work{since}", own
     row = db.execute(select(batches).where(batches.c.id == target.batch)).first()
     if row is None or row.kind not in ("import", "revert") or row.part_of:
-        raise PunnetError(
-            f"There is no import or revert {target.batch}. `punnet revert` lists them."
-        )
+        raise PunnetError(f"There is no import or revert {target.batch}. Check the list of them.")
     taken = select(batches.c.kind).join(reverted, reverted.c.batch_id == batches.c.id)
     if db.scalar(taken.where(reverted.c.revert_id == row.id).limit(1)) == "revert":
         raise PunnetError(f"{row.id} undid a revert. Revert the import or the author again.")
@@ -210,8 +208,7 @@ def interrupted_reverts(space: Workspace) -> dict[int, str]:
     with suppress(Timeout), FileLock(space.folder / _LOCK, timeout=0), space.db.read() as db:
         return {
             batch: f"The revert of {what} stopped part of the way, so some of that work is not"
-            f" taken back. Finish it in Upkeep → Revert, or with `punnet revert PROJECT {batch}"
-            " --finish`."
+            f" taken back. Finish revert {batch} under Project → Upkeep."
             for batch, what in db.execute(query)
         }
     return {}

@@ -1,10 +1,11 @@
 """`punnet.toml`, kept in step with the levels that the stored labels are read with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from punnet.core.errors import PunnetError
@@ -77,6 +78,27 @@ class SettingsFile:
         self.reload()
         return source, tomlkit.parse(source.decode("utf-8-sig"))
 
+    def change(self, values: Mapping[str, Any]) -> None:
+        """Set these keys, such as "gate.min_scale". Those that hold their value are left alone."""
+        source, document = self.editable()
+        for key, value in values.items():
+            *tables, name = key.split(".")
+            table, now = document, self._settings.model_dump(mode="json")
+            for one in tables:
+                now = now.get(one, {})
+            if name not in now or now[name] != value:
+                for one in tables:
+                    table.setdefault(one, {})
+                    table = table[one]
+                table[name] = value
+        self.save(document, source)
+
+    def save(self, document: Any, before: bytes) -> None:
+        """Write a document from `editable`, unless it has a mistake."""
+        settings = checked(document)
+        with self.replacing(document.as_string(), before) as db:
+            self._check(db, settings)
+
     @contextmanager
     def replacing(self, text: str, before: bytes) -> Iterator[Connection]:
         """Swap the file's bytes `before` for `text`, together with what the block writes.
@@ -87,7 +109,7 @@ class SettingsFile:
             with self._db.write() as db:
                 self._finish_swap(db)
                 if self.path.read_bytes() != before:
-                    raise PunnetError("Somebody changed punnet.toml meanwhile. Try again.")
+                    raise PunnetError("Somebody changed the settings meanwhile. Try again.")
                 self._draft.write_bytes(text.encode())
                 sync(self._draft, self.path.parent)
                 yield db
@@ -123,7 +145,7 @@ class SettingsFile:
             if lost := used - set(now):
                 raise PunnetError(
                     f"Labels use the {name} level '{min(lost)}', which {self.path} no longer has."
-                    " Put that id back; `punnet levels` renames or retires a level."
+                    " Put that id back, then rename or retire the level in Settings."
                 )
             if used and _moved(
                 before.get(name, now), now, by_position=counted and name == OCCLUSION
@@ -131,8 +153,19 @@ class SettingsFile:
                 raise PunnetError(
                     f"{self.path} has moved the {name} levels, which would change what labels and"
                     f" policies mean. Put back {', '.join(before[name])}, in that order;"
-                    " `punnet levels` adds or retires a level."
+                    " then add or retire a level in Settings."
                 )
+
+
+def checked(document: Any) -> Settings:
+    """The settings that an edited document would give."""
+    try:
+        return Settings.model_validate(document.unwrap())
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"{key}: " for key in first["loc"][-1:] if isinstance(key, str))
+        cause = first["msg"].removeprefix("Value error, ")
+        raise PunnetError(f"That change is not possible: {where}{cause}.") from None
 
 
 def _ids(settings: Settings) -> dict[str, tuple[str, ...]]:

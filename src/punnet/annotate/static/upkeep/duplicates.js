@@ -1,16 +1,16 @@
 // Groups of photos that show one scene, the leaks among them, and the way out of a wrong group.
 
 import { get, pictureUrl, post } from "../api.js";
-import { button, fill, h, notify } from "../dom.js";
+import { button, h, notify } from "../dom.js";
 import { action, openDialog, redraw, section } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
-import { followInDialog } from "../shared/follow-job.js";
 
 const GROUPS_A_PAGE = 4;
 const FIRST_SHOWN = 8;
 const TIES = {
   look: "the same picture",
   name: "names of tiles or copies",
+  overlap: "overlaps another",
   burst: "taken seconds apart",
   video: "frames of one video",
 };
@@ -89,13 +89,7 @@ function groupView({ size, splits, photos }, changed) {
 
 export function duplicatesPanel() {
   const body = h("div", { class: "pn-section" });
-  const scanning = h("div", { class: "pn-row" });
   let offset = 0;
-
-  async function rescan() {
-    const job = await post("duplicates/rescan");
-    followInDialog(openDialog("Look for copies"), job, refresh);
-  }
 
   function pager(total) {
     const turn = (label, to) =>
@@ -119,19 +113,12 @@ export function duplicatesPanel() {
       offset = 0;
       return refresh();
     }
-    fill(
-      scanning,
-      report.unscanned > 0 && [
-        `${count(report.unscanned, "photo")} from an older Punnet still to be compared.`,
-        action("Look for copies", rescan, "primary"),
-      ],
-    );
     redraw(body, [offset, report], () => [
-      (report.group_count > 0 || report.unscanned === 0) && summary(report),
+      summary(report),
       report.group_count > 0 && pager(report.group_count),
       report.groups.map((group) => groupView(group, refresh)),
     ]);
   }
 
-  return { element: section("Copies and leaks", scanning, body), refresh };
+  return { element: section("Copies and leaks", body), refresh };
 }

@@ -7,9 +7,9 @@ import { count, number, size } from "../parts/words.js";
 const item = ([what, many]) =>
   h("li", {}, `${what[0].toUpperCase()}${what.slice(1)}: ${number(many)}`);
 
-const counted = (counts) => h("ul", { class: "pn-points" }, Object.entries(counts).map(item));
+const counted = (counts) => h("ul", {}, Object.entries(counts).map(item));
 
-export const reversal = ({ changes, kept }) => [
+const reversal = ({ changes, kept }) => [
   Object.keys(changes).length ? counted(changes) : h("p", {}, "Nothing changes."),
   Object.keys(kept).length > 0 && section("Kept as they are", counted(kept)),
 ];

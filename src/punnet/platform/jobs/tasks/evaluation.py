@@ -1,10 +1,10 @@
 """The jobs that run the models on held-out photos."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from punnet.core.labelled import Split
-from punnet.core.progress import OnProgress
+from punnet.core.progress import OnProgress, Progress
 from punnet.platform.jobs.tasks.base import BaseTask
 from punnet.platform.policies.named import claim_of
 
@@ -19,7 +19,10 @@ class EvaluateTask(BaseTask, frozen=True):
     split: Split = "test"
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
-        project.evaluate(self.split, on_progress=on_progress)
+        def tell(progress: Progress) -> None:  # Several splits may be under way at once.
+            on_progress(replace(progress, stage=f"{progress.stage} ({self.split})"))
+
+        project.evaluate(self.split, on_progress=tell)
         return {"summary": f"The report on {self.split} is ready."}
 
 

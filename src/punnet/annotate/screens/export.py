@@ -1,0 +1,48 @@
+"""Photos and labels, in another tool's format."""
+
+import gradio as gr
+
+from punnet.annotate.access.identity import Person
+from punnet.annotate.screens.forms import button, card, job_line, on, screen
+from punnet.core.errors import PunnetError
+from punnet.formats.writing import FORMATS
+from punnet.platform.jobs.tasks import ExportTask
+from punnet.platform.project import Project
+
+_ABOUT = (
+    "One zip of the photos and their labels as they stand, with who made each. Disputed grades"
+    " and suggestions that nobody has confirmed are left out."
+)
+# A format that is not here is offered under its own name.
+_TITLES = {
+    "coco": "COCO",
+    "yolo": "YOLO",
+    "voc": "Pascal VOC",
+    "cvat": "CVAT",
+    "labelme": "LabelMe",
+    "labelstudio": "Label Studio",
+    "csv": "CSV table",
+    "xlsx": "Excel table",
+    "parquet": "Parquet table",
+    "crops": "A picture of each fruit",
+}
+
+
+def build(project: Project, _: gr.Tab) -> None:
+    def export(person: Person, format: str) -> str:
+        if not project.status().photos:
+            raise PunnetError("There are no photos to export. Add some under Label → Photos.")
+        out, spare_blind = project.transfers.new_folder(), not person.may("admin")
+        task = ExportTask(out=out, format=format, spare_blind=spare_blind)
+        return str(project.jobs.start(task).id)
+
+    with screen(), card("Export photos and labels", _ABOUT):
+        format = gr.Radio(
+            [(_TITLES.get(name, name), name) for name in FORMATS],
+            value=FORMATS[0],
+            label="Format",
+            info="Most tools read COCO. A table has one row for each fruit.",
+        )
+        start = button("Export", "primary")
+        running = job_line("export", recall=True)
+    on([start.click], "reviewer", export, [format], [running])
