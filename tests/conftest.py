@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.needs import unavailable
@@ -30,10 +31,17 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if item not in slow]
 
 
+@pytest.fixture(scope="session")
+def _shared_folder(tmp_path_factory, worker_id):
+    """One folder for the whole run, however many processes share it."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _user_cache(tmp_path_factory):
+def _user_cache(_shared_folder):
     """Tests leave the user's own converted models alone, unless PUNNET_CACHE names a folder."""
-    os.environ.setdefault("PUNNET_CACHE", str(tmp_path_factory.mktemp("user-cache")))
+    os.environ.setdefault("PUNNET_CACHE", str(_shared_folder / "user-cache"))
 
 
 @pytest.fixture(scope="session")
@@ -45,10 +53,14 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def _trained_folder(tmp_path_factory):
+def _trained_folder(_shared_folder, tmp_path_factory):
     from tests.projects import train_small_project
 
-    return train_small_project(tmp_path_factory.mktemp("trained"))
+    folder = _shared_folder / "trained-project"
+    with FileLock(_shared_folder / "training.lock"):
+        if not folder.exists():
+            train_small_project(tmp_path_factory.mktemp("trained")).rename(folder)
+    return folder
 
 
 @pytest.fixture

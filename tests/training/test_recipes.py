@@ -60,7 +60,7 @@ def test_the_schedule_ends_by_clock_or_steps(deadline, max_steps, steps, tmp_pat
         shares.append(done)
         return (line(torch.ones(1)) - 2).square().sum()
 
-    run = fit.Run(
+    run = fit.TrainingRun(
         "line", tmp_path, tmp_path / "checkpoint", deadline, 0, lambda _: None, ticks.__next__
     )
     assert fit.fit(line, Optimiser({line: 0.2}), next_loss, run, max_steps) == steps

@@ -12,13 +12,15 @@ from PIL import Image, ImageDraw
 from benchmarks.data import tomato
 from benchmarks.sam import box_prompt_ious
 from punnet.core.boxes import iou
+from punnet.core.crops import resize
 from punnet.core.errors import PunnetError
 from punnet.core.images import Frame, decode
 from punnet.core.settings import Sam
 from punnet.models.sam import PhotoSegmenter, load_segmenter
-from punnet.models.sam.sam2_openvino import OpenVinoSam2
-from punnet.models.sam.segmenter import BOTTOM_RIGHT, FRUIT, TOP_LEFT, Prompt
+from punnet.models.sam.sam2_openvino import IMAGE_GRAPH, OpenVinoSam2, converted_sam2
+from punnet.models.sam.segmenter import BOTTOM_RIGHT, FRUIT, INPUT_SIZE, TOP_LEFT, Prompt
 from punnet.models.weights import fetch, user_cache
+from punnet.scoring.engine import Network
 
 LARGE = Frame(4000, 3000)
 BALL, BERRIES = (500, 600, 1100, 1200), [(3500, 2500, 3536, 2536), (3600, 2560, 3640, 2600)]
@@ -120,8 +122,11 @@ def test_the_gpu_code_and_the_converted_model_agree(sam, large_photo):
     prompt = Prompt(xy, np.int64([FRUIT, TOP_LEFT, BOTTOM_RIGHT]))
     on_torch = TorchSam2(fetch(Sam().model), "cpu")
     right, given = on_torch.embed(pixels), sam.embed(pixels)
-    for own, wanted in zip(given, right, strict=True):  # Plain balls would forgive poor features.
-        assert np.linalg.norm(own - wanted.numpy()) < 0.1 * wanted.norm()
+    # Plain balls would forgive poor features, so compare those too, without bf16's rounding.
+    exact = Network(converted_sam2(Sam().model) / IMAGE_GRAPH, threads=0, exact=True)
+    features = exact.run(resize(pixels, INPUT_SIZE, INPUT_SIZE)[None])
+    for own, wanted in zip(features, right, strict=True):
+        assert np.linalg.norm(own - wanted.numpy()) < 0.02 * wanted.norm()
     eager, converted = on_torch.predict(right, prompt), sam.predict(given, prompt)
     assert eager.quality == pytest.approx(converted.quality, abs=0.03)
     one, other = eager.logits > 0, converted.logits > 0

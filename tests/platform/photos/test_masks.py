@@ -55,6 +55,6 @@ def test_missing_weights_are_explained(tmp_path):
     project = ball_project(tmp_path, ("train",))
     project.masks.prepare("Ana", [1])
     wait_for(project, 1, "unavailable")
-    assert "hf download" in project.masks.status(1).message
-    with pytest.raises(PunnetError, match="hf download"):
+    assert "Set `model` under" in project.masks.status(1).message
+    with pytest.raises(PunnetError, match="Set `model` under"):
         project.masks.segment(1, box=BALLS[0])

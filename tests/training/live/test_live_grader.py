@@ -103,5 +103,5 @@ def test_the_curve_gives_no_credit_for_remembering_a_photo():
 
 
 def test_no_torch_is_needed():
-    code = "import sys, punnet.training.live_curve; sys.exit('torch' in sys.modules)"
+    code = "import sys, punnet.training.live.curve; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
