@@ -2,27 +2,22 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Body
-from pydantic import BaseModel
+from fastapi import APIRouter, Body, HTTPException
+from pydantic import BaseModel, computed_field
 
 from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.boxes import Box
 from punnet.core.settings.gate import Policy
+from punnet.core.words import of_100
 from punnet.platform.jobs.tasks.evaluation import CertifyTask
-from punnet.platform.policies.named import NamedPolicy
+from punnet.platform.policies.named import NamedPolicy, NameTaken
 
 router = APIRouter(prefix="/policies")
 
 Truth = Annotated[Literal["calls", "proxy"], Body()]
 Name = Annotated[str, Body(embed=True)]
 Share = Annotated[float, Body(ge=0, le=1)]
-
-
-class Overruled(BaseModel):
-    call: str
-    reviewer: str
-    note: str
 
 
 class LabContents(BaseModel):
@@ -34,23 +29,28 @@ class LabContents(BaseModel):
     val: int
     unscored_val: int
     judged: dict[str, int]
-    overruled: list[Overruled]
+    overruled: int
 
 
 class Rates(BaseModel):
     """`counts` are safe and accepted, safe and skipped, unsafe and accepted, unsafe and skipped."""
 
     fpr: float | None
-    fnr: float | None
     precision: float | None
     recall: float | None
-    f1: float | None
     counts: list[int]
 
 
 class PolicyRates(Rates):
     accepted: int
     harvested: int
+
+    @computed_field
+    def of_100(self) -> dict[str, str | None]:
+        """How many it reaches for, of unsafe and of safe fruit, and how many of those wrongly."""
+        wrong = None if self.precision is None else 1 - self.precision
+        shares = {"unsafe": self.fpr, "safe": self.recall, "wrong": wrong}
+        return {name: None if share is None else of_100(share) for name, share in shares.items()}
 
 
 class CurvePoint(Rates):
@@ -86,16 +86,34 @@ class Certificate(BaseModel):
     """It stands unless there is a `refusal`."""
 
     created: float
-    statement: str
+    headline: str
+    grounds: list[str]
     small_print: list[str]
     audit: AuditSummary
     refusal: str | None
 
 
+class Asked(BaseModel):
+    risk: float
+    confidence: float
+    truth: str
+    groups: int = 0
+
+
+class Failure(BaseModel):
+    ended: float
+    why: str
+
+
 class CertificateState(BaseModel):
-    """`queued` fruit wait in Review for the judgements that an attempt lacked."""
+    """What was last `asked`, and its `failure` if no certificate came of that or since.
+
+    `queued` fruit wait in Review for the judgements that an attempt lacked.
+    """
 
     certificate: Certificate | None
+    asked: Asked | None
+    failure: Failure | None
     queued: int
 
 
@@ -105,8 +123,17 @@ def listed(project: Served, _: Annotator) -> list[NamedPolicy]:
 
 
 @router.post("/save")
-def save(project: Served, person: Reviewer, name: Name, policy: Policy) -> str:
-    return project.policies.save(name, policy, person.name)
+def save(
+    project: Served,
+    person: Reviewer,
+    name: Name,
+    policy: Policy,
+    replace: Annotated[bool, Body()] = False,
+) -> str:
+    try:
+        return project.policies.save(name, policy, person.name, replace=replace)
+    except NameTaken as taken:
+        raise HTTPException(409, str(taken)) from None
 
 
 @router.post("/delete")
@@ -116,8 +143,7 @@ def delete(project: Served, person: Reviewer, name: Name) -> None:
 
 @router.get("/lab")
 def lab(project: Served, _: Reviewer) -> LabContents:
-    overruled = project.review.exceptions()[["call", "reviewer", "note"]]
-    contents = project.policies.lab.refresh() | {"overruled": overruled.to_dict("records")}
+    contents = project.policies.lab.refresh() | {"overruled": len(project.review.overruled(None))}
     return LabContents.model_validate(contents)
 
 
@@ -141,9 +167,14 @@ def suggest(project: Served, _: Reviewer, risk: Share, truth: Truth) -> Policy:
 
 @router.get("/certificate")
 def certificate(project: Served, _: Annotator) -> CertificateState:
-    policies = project.policies
-    state = {"certificate": policies.certificate(), "queued": policies.judgements_queued()}
-    return CertificateState.model_validate(state)
+    made, job = project.policies.certificate(), project.jobs.latest("certify")
+    asked, failure = made and {key: made[key] for key in ("risk", "confidence", "truth")}, None
+    if job and not (made and job.ended and job.ended < made["created"]):
+        asked, result = job.task.model_dump(), job.result or {}
+        why = job.error or (result.get("outcome") != "certified" and result.get("summary"))
+        failure = {"ended": job.ended, "why": why} if why else None
+    state = {"certificate": made, "asked": asked, "failure": failure}
+    return CertificateState.model_validate(state | {"queued": project.policies.judgements_queued()})
 
 
 @router.post("/certificate")

@@ -8,7 +8,7 @@ from typing import Any
 from punnet.core.words import counted, of_100
 from punnet.db.audits import Audit
 
-_UNSAFE = {"calls": "called “Skip”", "proxy": "labelled as too hidden, crowded or small"}
+_UNSAFE = {"calls": "called “Not reachable”", "proxy": "labelled as too hidden, crowded or small"}
 _FINDINGS = {
     "holds": "That is enough to show that it keeps to its limit.",
     "broken": "That is more than its limit and bad luck can explain.",
@@ -96,6 +96,6 @@ def audit_line(audit: Audit, truth: str) -> str:
     aside = "" if truth == "calls" else " Audits are calls, so they can't void this certificate."
     return (
         f"Of {audit.answered:,} audited fruit, {audit.unsafe:,} from separate scenes were called"
-        f" “Skip”, and the policy would reach for {audit.accepted:,} of those."
+        f" “Not reachable”, and the policy would reach for {audit.accepted:,} of those."
         f" {_FINDINGS[audit.finding]}{aside}"
     )

@@ -109,11 +109,7 @@ class Policies:
 
     def set_reach_only(self, reach_only: bool) -> None:
         """Say in `punnet.toml` whether safe fruit is harvested at any ripeness."""
-        file = self._space.settings_file
-        source, document = file.editable()
-        document.setdefault("gate", {})["reach_only"] = reach_only
-        with file.replacing(document.as_string(), source):
-            pass
+        self._space.settings_file.change({"gate.reach_only": reach_only})
 
     def certify(
         self,

@@ -1,15 +1,15 @@
-// States a risk, and shows the certificate that came of it.
+// States a limit, and shows the certificate that came of it.
 
 import { get, may, post } from "../api.js";
-import { button, fill, h } from "../dom.js";
+import { fill, h } from "../dom.js";
+import { addressOf } from "../frame/address.js";
 import { action, choice, field } from "../parts/pieces.js";
 import { count, when } from "../parts/words.js";
 import { JobLine } from "../shared/follow-job.js";
-import { goTo } from "../shell.js";
 
 export const TRUTHS = [
-  ["calls", "Harvest/skip calls"],
-  ["proxy", "The paper's proxy"],
+  ["calls", "Called “Not reachable”"],
+  ["proxy", "Labelled too hidden, crowded or small"],
 ];
 
 export const numberBox = (label, value, min, max) =>
@@ -18,74 +18,129 @@ export const numberBox = (label, value, min, max) =>
 /** A box's percentage as a share, without the stray digits of 7 / 100. */
 export const shareIn = (box) => +(box.value / 100).toFixed(8);
 
-function standing({ refusal, statement, small_print: lines, audit, created }) {
+/** A form that Enter submits, once its boxes are valid. */
+export function form(style, submit, ...parts) {
+  submit.type = "submit";
+  submit.addEventListener("click", (event) => event.preventDefault());
+  return h("form", { class: style }, parts);
+}
+
+function standing({ refusal, headline, grounds, small_print: lines, audit, created }) {
+  const list = lines.map((line) => h("li", {}, line));
+  const claim = [
+    h("p", { class: "pn-headline" }, headline),
+    grounds.map((line) => h("p", {}, line)),
+    h("p", {}, h("b", {}, "Checks since then. "), audit.summary),
+    h("h3", {}, "What it rests on"),
+    h("ul", { class: "pn-faint" }, list),
+  ];
+  if (!refusal) return [h("h3", {}, `✓ Certified ${when(created)}`), claim];
   return [
-    h("h3", {}, refusal ? "✕ Not in force" : `✓ Certified ${when(created)}`),
-    refusal && h("p", { class: "pn-trouble" }, refusal),
-    h("p", { class: refusal && "pn-faint" }, statement),
-    h("p", {}, h("b", {}, "Audits. "), audit.summary),
-    h(
-      "ul",
-      { class: "pn-faint" },
-      lines.map((line) => h("li", {}, line)),
-    ),
+    h("h3", {}, "✕ Not in force"),
+    h("p", { class: "pn-trouble" }, refusal),
+    h("details", {}, h("summary", {}, "What it said"), h("div", { class: "pn-section" }, claim)),
   ];
 }
 
-const notCertified = ({ summary }) =>
-  h("p", { class: "pn-attempt" }, h("b", {}, "Not certified. "), summary);
-
 export class CertificatePanel {
-  #queue = h("div", { class: "pn-row" });
+  #risk = numberBox("Unsafe fruit allowed, of 100", 10, 0.1, 99);
+  #confidence = numberBox("Confidence", 90, 50, 99.9);
+  #truth = choice("Unsafe means", TRUTHS);
+  #scenes = h("input", { type: "number", min: 1, "aria-label": "Test scenes" });
+  #attempt = h("div", { class: "pn-section" });
   #standing = h("section", { class: "pn-section" });
-  #truth = choice("Unsafe by", TRUTHS);
+  #asking = h("details", {}, h("summary", {}, "Certify again"));
+  #recalled = false;
 
   /** `certified` is called when there is a new certificate. */
   constructor(certified) {
-    const risk = numberBox("Risk", 10, 0.1, 99);
-    const confidence = numberBox("Confidence", 90, 50, 99.9);
-    const groups = h("input", { type: "number", min: 1, placeholder: "fewest" });
     this.job = new JobLine("certify", {
-      recall: true,
-      describe: ({ result }) => result && result.outcome !== "certified" && notCertified(result),
+      // `load` shows why it failed, as it does after a reload.
+      describe: ({ state }) => state === "failed" && [],
       ended: async ({ result }) => {
         await this.load();
         if (result?.outcome === "certified") await certified();
       },
     });
-    const certify = async () => {
-      if (this.job.busy || ![risk, confidence, groups].every((box) => box.reportValidity())) return;
-      const claim = { risk: shareIn(risk), confidence: shareIn(confidence) };
-      const sample = { truth: this.#truth.value, groups: Number(groups.value) };
-      await this.job.watch(await post("policies/certificate", { ...claim, ...sample }));
-    };
-    const form = [
-      h("p", {}, "Accept at most ", risk, " % of unsafe fruit, with ", confidence, " % confidence"),
-      h("div", { class: "pn-row" }, field("Unsafe by", this.#truth), field("Test groups", groups)),
-      h("div", {}, action("Certify", certify, "primary")),
-    ];
+    this.#asking.append(this.#form());
+    this.#asking.hidden = true;
     this.element = h(
       "aside",
       { class: "pn-panel pn-stack pn-certificate" },
-      h("section", { class: "pn-section" }, h("h2", {}, "Certificate"), may("reviewer") && form),
-      [this.job.element, this.#queue, this.#standing],
+      h("h2", {}, "Certificate"),
+      [this.#attempt, this.job.element, this.#asking, this.#standing],
     );
   }
 
+  #form() {
+    const [risk, confidence, scenes] = [this.#risk, this.#confidence, this.#scenes];
+    const certify = async () => {
+      if (this.job.busy || !asked.reportValidity()) return;
+      const claim = { risk: shareIn(risk), confidence: shareIn(confidence) };
+      const sample = { truth: this.#truth.value, groups: Number(scenes.value) };
+      const id = await post("policies/certificate", { ...claim, ...sample });
+      fill(this.#attempt);
+      await this.job.watch(id);
+    };
+    const submit = action("Certify", certify, "primary");
+    const asked = form(
+      "pn-section",
+      submit,
+      h("p", {}, "Of 100 unsafe fruit, reach for at most ", risk),
+      h("p", {}, "Show that with a confidence of ", confidence, " %"),
+      field("Unsafe means", this.#truth),
+      h("p", {}, "Test on at least ", scenes, " scenes"),
+      h(
+        "p",
+        { class: "pn-faint pn-hint" },
+        "Leave that empty for as few as will do. More may let it harvest more. Photos of the " +
+          "same fruit are one scene.",
+      ),
+      h("div", {}, submit),
+    );
+    return asked;
+  }
+
   async load() {
-    const { certificate, queued } = await get("policies/certificate");
+    const { certificate, asked, failure, queued } = await get("policies/certificate");
     const none =
-      "None yet. Punnet finds the policy that harvests most within your risk, on blind " +
-      "judgements of held-out photos, and queues any that it lacks.";
+      "None yet. Punnet looks for the policy that harvests most within your limit, and tests " +
+      "it on photos that no model has learnt from. It asks for any judgements that it lacks.";
     fill(this.#standing, certificate ? standing(certificate) : h("p", { class: "pn-faint" }, none));
-    const withdraw = () => post("policies/certificate/withdraw-queued").then(() => this.load());
     fill(
-      this.#queue,
-      queued > 0 &&
-        may("reviewer") && [
-          button(`Judge ${count(queued, "fruit", "fruit")}`, () => goTo("review")),
-          action("Withdraw them", withdraw),
-        ],
+      this.#attempt,
+      failure &&
+        h(
+          "p",
+          { class: "pn-attempt" },
+          h("b", {}, `Not certified, ${when(failure.ended)}. `),
+          failure.why,
+        ),
+      queued > 0 && may("reviewer") && this.#queue(queued),
+    );
+    const inForce = certificate && !certificate.refusal;
+    this.#asking.hidden = !may("reviewer");
+    this.#asking.firstChild.hidden = !inForce;
+    this.#asking.open = !inForce || Boolean(failure);
+    if (asked && !this.#recalled) this.#recall(asked);
+    this.#recalled = true;
+  }
+
+  /** Only the same request goes on with the same test, so a reload must not change it. */
+  #recall({ risk, confidence, truth, groups }) {
+    const percent = (share) => +(100 * share).toFixed(6);
+    [this.#risk.value, this.#confidence.value] = [percent(risk), percent(confidence)];
+    [this.#truth.value, this.#scenes.value] = [truth, groups || ""];
+  }
+
+  #queue(queued) {
+    const withdraw = () => post("policies/certificate/withdraw-queued").then(() => this.load());
+    const href = addressOf("review", { reason: "certificate" });
+    return h(
+      "div",
+      { class: "pn-row" },
+      h("a", { class: "pn-button primary", href }, `Judge ${count(queued, "fruit", "fruit")}`),
+      action("Withdraw them", withdraw),
     );
   }
 }

@@ -4,6 +4,7 @@ import { cropUrl } from "../api.js";
 import { h } from "../dom.js";
 import { redraw } from "../parts/pieces.js";
 import { number } from "../parts/words.js";
+import { reasonName } from "../score/words.js";
 
 const CROP = 160;
 // Cutting pictures is slow work for the server, so it waits until the slider rests.
@@ -12,8 +13,8 @@ const REST_MS = 250;
 function example({ photo, xyxy, reasons, safe }) {
   const picture = h("img", { alt: "", "data-src": cropUrl(photo, CROP, xyxy) });
   const truth = safe !== null && h("b", {}, safe ? "✓ safe" : "✕ unsafe");
-  const why = reasons[0].replaceAll("-", " ");
-  return h("figure", { title: reasons.join(", ") }, picture, h("figcaption", {}, truth, why));
+  const why = reasons.map(reasonName);
+  return h("figure", { title: why.join(", ") }, picture, h("figcaption", {}, truth, why[0]));
 }
 
 export class Flips {

@@ -14,36 +14,38 @@ const steps = (first, last, step) =>
 // Graders are mostly very sure, so the steps are finest near certainty.
 const NEAR_CERTAIN = [0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999];
 const SURENESS = [null, 0.02, ...steps(0.05, 0.9, 0.05), ...NEAR_CERTAIN];
-const sureness = (value) => (value === null ? "likeliest level" : `≥ ${percent(value)}`);
+const sureness = (value) => (value === null ? "best guess" : percent(value));
 
 function sliders() {
   const { min_scale: scale, overlap_thresholds: ious } = session.gate;
   const scales = [0, 0.25, 0.5, 0.75, 1, 1.2, 1.5, 2, 3, 5, 10].map((by) => by * (scale || 1e-3));
   return [
-    { key: "min_clear", label: "Sure it is that clear", stops: SURENESS, say: sureness },
+    { key: "min_clear", label: "How sure the model must be", stops: SURENESS, say: sureness },
     {
       key: "iou_below",
       label: "Overlap with a neighbour",
       stops: [...steps(0.01, 0.5, 0.01), 0.75, 1],
-      say: (value) => `IoU < ${+value.toFixed(3)}`,
+      hint: "Of the area that their two boxes cover",
+      say: (value) => `under ${percent(value)}`,
       unset: (policy) => ious[policy.max_overlap] ?? 1,
     },
     {
       key: "min_scale",
-      label: "Share of the photo",
+      label: "Smallest fruit",
+      hint: "The share of the photo that its box covers",
       stops: scales.filter((value) => value <= 1),
-      say: (value) => `≥ ${percent(value, 3)}`,
+      say: (value) => (value ? percent(value, 3) : "any size"),
       unset: () => scale,
     },
     {
       key: "min_confidence",
-      label: "Sure it is a fruit",
+      label: "How sure that it is a fruit",
       stops: steps(0, 0.95, 0.05),
-      say: (value) => (value ? `≥ ${percent(value)}` : "any detection"),
+      say: (value) => (value ? percent(value) : "any found"),
     },
     !session.gate.reach_only && {
       key: "min_ripe",
-      label: "Sure it is ripe",
+      label: "How sure that it is ripe",
       stops: SURENESS,
       say: sureness,
     },
@@ -60,8 +62,11 @@ export class Thresholds {
       this.policy = { ...this.#policy, [key]: value };
       changed();
     };
-    const label = "Most hidden level to accept";
-    const levels = levelsOf("occlusion").map(({ id, name }) => [id, name]);
+    const label = "How hidden a fruit may be";
+    const either = new Intl.ListFormat("en-GB", { type: "disjunction" });
+    const names = levelsOf("occlusion").map(({ name }) => name);
+    const upTo = (place) => either.format(names.slice(0, place + 1));
+    const levels = levelsOf("occlusion").map(({ id }, place) => [id, upTo(place)]);
     const level = choice(label, levels);
     level.addEventListener("change", () => set("max_occlusion", level.value));
     this.#draws.push((policy) => (level.value = policy.max_occlusion));
@@ -77,7 +82,7 @@ export class Thresholds {
     for (const draw of this.#draws) draw(policy);
   }
 
-  #slider({ key, label, stops, say, unset = () => null }, set) {
+  #slider({ key, label, hint, stops, say, unset = () => null }, set) {
     const tidy = (stop) => stop && +stop.toPrecision(6);
     const oninput = () => set(key, tidy(stops[input.value]));
     const max = stops.length - 1;
@@ -89,6 +94,7 @@ export class Thresholds {
       input.value = gaps.indexOf(Math.min(...gaps));
       said.textContent = input.ariaValueText = say(value);
     });
-    return h("div", { class: "pn-field" }, h("span", { class: "pn-spread" }, label, said), input);
+    const note = hint && h("span", { class: "pn-faint pn-hint" }, hint);
+    return h("div", {}, h("span", { class: "pn-spread" }, label, said), note, input);
   }
 }

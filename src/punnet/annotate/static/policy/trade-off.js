@@ -1,5 +1,6 @@
 // What a policy gains and risks beside the one it is compared with.
 
+import { session } from "../api.js";
 import { h } from "../dom.js";
 import { svg } from "../jobs/chart.js";
 import { table } from "../parts/pieces.js";
@@ -22,7 +23,7 @@ export function tradeOff({ policy, baseline, curve }, pick) {
 
   function dot(point) {
     const [cx, cy] = place(point);
-    const title = svg("title", {}, `Sure ≥ ${percent(point.min_clear)}`);
+    const title = svg("title", {}, `If the model must be ${percent(point.min_clear)} sure`);
     const circle = svg("circle", { class: "stop", cx, cy, r: 2.5 }, title);
     circle.addEventListener("click", () => pick(point.min_clear));
     return circle;
@@ -33,8 +34,8 @@ export function tradeOff({ policy, baseline, curve }, pick) {
     const [across, up] = place({ fpr: part * width, recall: part });
     return [
       svg("polyline", { points: [LEFT, up, RIGHT, up] }),
-      text(LEFT - 6, up + 4, percent(part), "end"),
-      text(across, BOTTOM + 14, percent(part * width), "middle"),
+      text(LEFT - 6, up + 4, 100 * part, "end"),
+      text(across, BOTTOM + 14, Math.round(100 * part * width), "middle"),
     ];
   });
   const upright = { transform: `rotate(-90 10 ${(TOP + BOTTOM) / 2})` };
@@ -42,8 +43,8 @@ export function tradeOff({ policy, baseline, curve }, pick) {
     "svg",
     { class: "pn-chart", viewBox: "0 0 350 210", role: "img", "aria-label": "The trade-off" },
     ...ticks,
-    text((LEFT + RIGHT) / 2, BOTTOM + 30, "Unsafe fruit accepted", "middle"),
-    text(10, (TOP + BOTTOM) / 2, "Safe fruit accepted", "middle", upright),
+    text((LEFT + RIGHT) / 2, BOTTOM + 30, "Unsafe fruit reached for, of 100", "middle"),
+    text(10, (TOP + BOTTOM) / 2, "Safe fruit, of 100", "middle", upright),
     svg("polyline", { class: "line", points: curve.map(place).join(" ") }),
     ...curve.map(dot),
     svg("rect", { class: "then", x: x - 6, y: y - 6, width: 12, height: 12 }),
@@ -51,21 +52,44 @@ export function tradeOff({ policy, baseline, curve }, pick) {
   );
 }
 
+/** `judged` says that val has both safe and unsafe fruit to count. */
+export function inWords({ of_100: { unsafe, safe }, counts }, judged) {
+  const faint = (text) => h("p", { class: "pn-faint" }, text);
+  if (!judged) {
+    return faint(
+      "To count a policy's mistakes, the models must find both safe and unsafe fruit on " +
+        "complete, graded val photos. Those are kept aside from training.",
+    );
+  }
+  const total = number(counts.reduce((sum, part) => sum + part));
+  return [
+    h(
+      "p",
+      { class: "pn-headline" },
+      ["Of 100 unsafe fruit, it would reach for ", h("b", {}, unsafe), ". "],
+      ["Of 100 safe fruit, it would reach for ", h("b", {}, safe), "."],
+    ),
+    faint(
+      `Counted on ${total} judged fruit that were detected on the val photos, which are kept ` +
+        "aside from training. Other photos may go worse: only a certificate sets a limit.",
+    ),
+  ];
+}
+
 export function comparison({ policy, baseline, fruit }, name, where) {
-  const rate = (share, part, rest) => [
-    h("b", {}, percent(share)),
-    h("span", { class: "pn-faint" }, ` ${number(part)}/${number(part + rest)}`),
+  const rate = (said, part, rest) => [
+    h("b", {}, said ?? "–"),
+    h("span", { class: "pn-faint" }, ` (${number(part)} of ${number(part + rest)})`),
   ];
   const judged = [
-    ["Unsafe accepted (FPR)", ({ fpr, counts }) => rate(fpr, counts[2], counts[3])],
-    ["Safe skipped (FNR)", ({ fnr, counts }) => rate(fnr, counts[1], counts[0])],
-    ["Precision", ({ precision }) => percent(precision)],
-    ["F1", ({ f1 }) => percent(f1)],
+    ["Of 100 unsafe, reaches for", ({ of_100: of, counts: n }) => rate(of.unsafe, n[2], n[3])],
+    ["Of 100 safe, reaches for", ({ of_100: of, counts: n }) => rate(of.safe, n[0], n[1])],
+    ["Of 100 reached for, unsafe", ({ of_100: of, counts: n }) => rate(of.wrong, n[2], n[0])],
   ];
   const counted = [
-    [`Safe to reach, of ${number(fruit)} ${where}`, ({ accepted }) => number(accepted)],
-    ["Of those, to harvest", ({ harvested }) => number(harvested)],
-  ];
+    [`Of ${number(fruit)} ${where}, reaches for`, ({ accepted }) => number(accepted)],
+    !session.gate.reach_only && ["Of those, ripe to harvest", ({ harvested }) => number(harvested)],
+  ].filter(Boolean);
   const rows = [...(policy.counts.some(Boolean) ? judged : []), ...counted];
   return table(
     ["", "● This policy", `□ ${name}`],
