@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import gradio as gr
 
 from punnet.annotate.access.identity import Role
-from punnet.annotate.screens import evaluation, export, jobs, models, people, settings, team, upkeep
+from punnet.annotate.screens import (
+    evaluation,
+    export,
+    learning,
+    models,
+    people,
+    settings,
+    team,
+    upkeep,
+)
 from punnet.platform.project import Project
 
 
@@ -40,7 +49,9 @@ PLACES = {
         Screen("team", "Team", "progress and agreement", "team", "reviewer", team.build),
     ),
     "Models": (
-        Screen("models", "Train", "make and compare models", "training", "reviewer", models.build),
+        Screen(
+            "models", "Train", "make and compare models", "guides/retrain", "reviewer", models.build
+        ),
         Screen(
             "evaluation",
             "Evaluate",
@@ -50,13 +61,9 @@ PLACES = {
             evaluation.build,
         ),
         Screen(
-            "jobs",
-            "Jobs",
-            "follow long work",
-            "jobs",
-            "reviewer",
-            lambda project, _: jobs.build(project),
+            "learning", "Learning", "whether more labels help", "jobs", "reviewer", learning.build
         ),
+        Screen("jobs", "Jobs", "follow long work", "jobs", "reviewer"),
     ),
     "Field": (
         Screen("score", "Score", "which fruit to harvest", "scoring"),

@@ -1,10 +1,11 @@
 // The list of jobs, beside the details of one.
 
-import { get, may } from "../api.js";
+import { get } from "../api.js";
 import { emptyState, fill, h } from "../dom.js";
 import { bar, redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
 import { when } from "../parts/words.js";
+import { goTo } from "../shell.js";
 import { JobView, kindOf, stateOf } from "./view.js";
 
 const summary = (job) => [
@@ -14,34 +15,39 @@ const summary = (job) => [
 ];
 
 export function create(root) {
-  const view = new JobView((next) => choose(next ?? chosen));
+  const view = new JobView((next) => (next ? goTo("jobs", { job: next }) : poller.start()));
+  const missing = h("p", { class: "pn-trouble" });
   const list = h("nav", { class: "pn-panel pn-list", "aria-label": "Jobs" });
   const listed = h(
     "div",
     { class: "pn-listed", hidden: true },
     list,
-    h("div", { class: "pn-panel pn-stack" }, view.element),
+    h("div", { class: "pn-panel pn-stack" }, missing, view.element),
   );
-  const advice =
-    "Training, scoring, imports and exports run in the background and are listed here.";
   const empty = emptyState(
     "No jobs yet",
-    may("reviewer") ? `${advice} Start one with these forms.` : advice,
+    "Long work, such as training, scoring and importing, goes on in the background even if you " +
+      "close this page. It is listed here.",
   );
   const rows = new Map();
   let chosen = null; // Null follows the newest job.
   let drawn = null;
 
   function choose(id) {
-    chosen = id;
+    [chosen, drawn] = [id, null];
     poller.start();
+  }
+
+  function absent(error) {
+    if (![400, 422].includes(error.status)) throw error;
+    return null;
   }
 
   // Rows are kept from one answer to the next, so that the one in focus stays in focus.
   function drawList(jobs, current) {
     for (const job of jobs.toReversed()) {
       if (!rows.has(job.id)) {
-        rows.set(job.id, h("button", { onclick: () => choose(job.id) }));
+        rows.set(job.id, h("button", { onclick: () => goTo("jobs", { job: job.id }) }));
         list.prepend(rows.get(job.id));
       }
       redraw(rows.get(job.id), job, () => summary(job));
@@ -53,12 +59,14 @@ export function create(root) {
     const jobs = await get("jobs");
     const id = chosen ?? jobs[0]?.id;
     const row = jobs.find((job) => job.id === id);
-    const settled = row?.state !== "running" && drawn === JSON.stringify(row);
-    const detail = id && !settled && (await get(`jobs/${id}`));
+    const settled = row && row.state !== "running" && drawn === JSON.stringify(row);
+    const detail = id && !settled && (await get(`jobs/${id}`).catch(absent));
     if (stale()) return false;
     listed.hidden = !id;
     empty.hidden = !listed.hidden;
     drawList(jobs, id);
+    view.element.hidden = detail === null;
+    fill(missing, detail === null && `There is no job ${id}.`);
     if (detail) view.show(detail);
     drawn = JSON.stringify(row);
     return jobs.some(({ state }) => state === "running");
@@ -66,11 +74,9 @@ export function create(root) {
 
   empty.hidden = true;
   fill(root, listed, empty);
-  root.closest("#tab-jobs").classList.toggle("pn-read-only", !may("reviewer"));
-  addEventListener("pn-job-started", () => root.offsetParent && choose(null));
   return {
     keys: () => [],
-    shown: (request) => choose(request?.job ?? chosen),
+    shown: (request) => choose(request?.job ?? null),
     hidden: () => poller.stop(),
   };
 }

@@ -2,14 +2,36 @@
 
 import { may, post } from "../api.js";
 import { h, notify } from "../dom.js";
+import { addressOf } from "../frame/address.js";
 import { titleOf } from "../levels.js";
 import { action, section, table } from "../parts/pieces.js";
 import { duration, when } from "../parts/words.js";
 import { figures, mistakes } from "./figures.js";
 
-export function standingOf({ current, outcome }) {
+const VERDICTS = {
+  promoted: "It passed the comparison with the model before it.",
+  provisional: "It went into use without a full comparison.",
+  refused: "It was held back.",
+};
+
+export function standingOf({ current, first_outcome: verdict }) {
   if (current) return "✓ In use";
-  return outcome === "refused" ? "✕ Held back" : "Not in use";
+  return verdict === "refused" ? "✕ Held back" : "Not in use";
+}
+
+function verdict({ first_outcome: outcome, first_why: why }) {
+  const reason = why.replace(/^(Held back|Provisional): (.)/, (_, __, first) => first.toUpperCase());
+  const warns = outcome === "refused";
+  return section(
+    "When it was made",
+    h("p", { class: warns && "pn-trouble" }, VERDICTS[outcome]),
+    h(
+      "p",
+      { class: warns ? "pn-trouble" : "pn-faint" },
+      reason,
+      /\d\.\d{3}/.test(reason) && " Scores run from 0 to 1, and higher is better.",
+    ),
+  );
 }
 
 function plain(value) {
@@ -21,44 +43,45 @@ function plain(value) {
 }
 
 function thresholds({ confidence, nms_iou: iou, overridden }) {
-  const source = (name) => (overridden.includes(name) ? " (set in punnet.toml)" : "");
+  const source = (name) => (overridden.includes(name) ? " (the project's own setting)" : "");
   return [
-    ["Confidence", `from ${confidence}${source("confidence")}`],
-    ["Suppression", `above IoU ${iou}${source("nms_iou")}`],
+    ["Keeps a box", `from a confidence of ${confidence}${source("confidence")}`],
+    ["Drops a double box", `above an overlap (IoU) of ${iou}${source("nms_iou")}`],
   ];
 }
 
-function lineage(model, choose) {
+function lineage(model) {
   const recipe = Object.entries(model.recipe).map(
     ([name, value]) => `${name.replaceAll("_", " ")} ${plain(value)}`,
   );
-  const parent = model.parent && action(`Model ${model.parent}`, () => choose(model.parent));
+  const href = addressOf("models", { model: model.parent });
+  const parent = model.parent && h("a", { href }, `Model ${model.parent}`);
   const rows = [
     ["Made", when(model.created) + (model.seconds ? `, in ${duration(model.seconds)}` : "")],
     ["Network", `${model.architecture}, ${model.input_size} px`],
     ...(model.component === "detector" ? thresholds(model) : []),
-    ["Snapshot", model.snapshot ? String(model.snapshot) : "None"],
-    ["Parent", parent || "None"],
+    ["Labels", model.snapshot ? `Snapshot ${model.snapshot}` : "From outside this project"],
+    ...(parent ? [["Built on", parent]] : []),
     ["Starting weights", model.starting_weights],
     ["Seed", String(model.seed)],
     ["Recipe", recipe.join(" · ")],
   ];
-  return section("Lineage", table(null, rows));
+  return section("How it was made", table(null, rows));
 }
 
-/** `choose(id)` shows a model, as the server now has it. */
-export function details(model, models, choose) {
+/** `changed(id)` is called with the model that has been put in use. */
+export function details(model, changed) {
   async function change(verb) {
     const id = await post(`models/${model.id}/${verb}`);
     notify(`Model ${id} is now in use.`);
-    await choose(id);
+    changed(id);
   }
-  const hasRival = models.some(
-    ({ id, component }) => component === model.component && id !== model.id,
-  );
+  const style = model.first_outcome === "refused" ? "" : "primary";
   const button = model.current
-    ? hasRival && action("Roll back", () => change("roll-back"))
-    : action("Use this model", () => change("use"), model.outcome === "refused" ? "" : "primary");
+    ? model.fallback && action(`Roll back to model ${model.fallback}`, () => change("roll-back"))
+    : model.fits && action("Use this model", () => change("use"), style);
+  const byHand = model.current && model.outcome !== model.first_outcome && ` · ${model.why}`;
+  const unfit = "The project's levels have changed since, so it can't be used. Train a new one.";
   return [
     h(
       "div",
@@ -67,16 +90,24 @@ export function details(model, models, choose) {
         "div",
         { class: "pn-grow" },
         h("h2", {}, `${titleOf(model.component)}, model ${model.id}`),
-        h("span", {}, h("b", {}, standingOf(model)), ` · ${model.why.replace(/^Held back: /, "")}`),
+        h("span", {}, h("b", {}, standingOf(model)), byHand),
       ),
       may("reviewer") && button,
     ),
+    !model.fits && h("p", { class: "pn-trouble" }, unfit),
+    h(
+      "div",
+      { class: "pn-section" },
+      h("p", { class: "pn-headline" }, model.quality.summary),
+      h("p", { class: "pn-faint" }, model.quality.evidence),
+    ),
+    verdict(model),
     model.notes.length > 0 &&
       section(
         "Notes",
         model.notes.map((note) => h("p", {}, note)),
       ),
-    h("div", { class: "pn-columns" }, figures(model), lineage(model, choose)),
     mistakes(model),
+    h("div", { class: "pn-columns" }, figures(model), lineage(model)),
   ];
 }

@@ -9,27 +9,21 @@ import { goTo } from "../shell.js";
 
 const CROP = 224;
 const TITLES = {
-  ap50: "AP50",
-  ap: "AP",
-  precision: "Precision",
-  recall: "Recall",
-  f1: "F1",
-  ripeness_f1: "Ripeness macro-F1",
-  severe_recall: "Recall, severely hidden",
-  accuracy: "Accuracy",
-  macro_f1: "Macro-F1",
+  ap50: "Score for finding fruit (AP50)",
+  ap: "Score for tight boxes (AP)",
+  precision: "Boxes that match a fruit (precision)",
+  recall: "Fruit found (recall)",
+  f1: "Those two in one score (F1)",
+  ripeness_f1: "Score for ripeness (macro-F1)",
+  severe_recall: "Most hidden fruit found",
+  accuracy: "Graded as labelled (accuracy)",
+  macro_f1: "Score over all levels (macro-F1)",
 };
 
 const reportsOf = (model) => Object.entries(model.metrics).filter(([, report]) => report.figures);
 
 const nameOf = ({ component }, level) =>
   component in session.questions ? levelName(component, level) : level;
-
-/** The one figure that the list shows. It is from val, since test must not guide a choice. */
-export function headline({ metrics }) {
-  const name = ["ap50", "macro_f1"].find((one) => metrics.val?.figures?.[one]);
-  return name && `${TITLES[name]} ${metrics.val.figures[name].value.toFixed(3)} on val`;
-}
 
 function interval(figure) {
   if (!figure) return "–";
@@ -41,14 +35,10 @@ function interval(figure) {
 
 export function figures(model) {
   const reports = reportsOf(model);
-  if (!reports.length) {
-    return section(
-      "Figures",
-      h("p", {}, "None: no held-out photo was labelled for it when it was made."),
-    );
-  }
+  if (!reports.length) return null;
   const names = new Set(reports.flatMap(([, report]) => Object.keys(report.figures)));
-  const title = (name) => TITLES[name] ?? `Recall, ${nameOf(model, name.replace("recall_", ""))}`;
+  const title = (name) =>
+    TITLES[name] ?? `“${nameOf(model, name.replace("recall_", ""))}” graded as labelled`;
   const rows = [...names].map((name) => [
     title(name),
     ...reports.map(([, report]) => interval(report.figures[name])),
@@ -57,7 +47,13 @@ export function figures(model) {
     ([, { fruit, photos }]) => `${number(fruit)} fruit, ${count(photos, "photo")}`,
   );
   return section(
-    "Figures when it was made, with 95% intervals",
+    "Figures when it was made",
+    h(
+      "p",
+      { class: "pn-faint" },
+      "1 is perfect. Beside each is its 95% interval. Choose between models by val, and keep " +
+        "test for reports.",
+    ),
     table(["", ...reports.map(([split]) => split)], [...rows, ["Measured on", ...sizes]]),
   );
 }
@@ -69,7 +65,7 @@ function confusion(model, { levels, confusion: counts }) {
     const cell = (value) => h("td", { style: `--share: ${(45 * value) / total}%` }, number(value));
     return h("tr", {}, h("th", { scope: "row" }, names[index]), cells.map(cell));
   }
-  const headings = ["Labelled ↓ Graded →", ...names].map((name) => h("th", { scope: "col" }, name));
+  const headings = ["Label ↓ Model →", ...names].map((name) => h("th", { scope: "col" }, name));
   return h("table", { class: "pn-table pn-confusion" }, h("tr", {}, headings), counts.map(row));
 }
 
@@ -101,7 +97,7 @@ function worst(model, examples) {
 export const mistakes = (model) =>
   reportsOf(model).map(([split, report]) =>
     section(
-      `Mistakes on ${split}, worst first`,
+      `Mistakes on the ${split} photos, worst first`,
       h(
         "div",
         { class: "pn-mistakes" },

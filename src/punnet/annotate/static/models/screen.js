@@ -3,26 +3,32 @@
 import { get, may, post } from "../api.js";
 import { emptyState, fill, h } from "../dom.js";
 import { titleOf } from "../levels.js";
-import { kindOf, stateOf } from "../jobs/view.js";
+import { addressOf } from "../frame/address.js";
+import { kindOf, stateOf, timeLeft, trouble } from "../jobs/view.js";
 import { pickButton } from "../parts/picking.js";
 import { action, bar, openDialog, redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
 import { upload } from "../parts/upload.js";
-import { when } from "../parts/words.js";
+import { count, when } from "../parts/words.js";
 import { goTo } from "../shell.js";
 import { details, standingOf } from "./details.js";
-import { headline } from "./figures.js";
 
 const MAKES_MODELS = ["train", "adopt", "quantize"];
 
 function jobLine(job) {
-  if (!job || job.state === "done") return null;
-  return h(
-    "div",
-    { class: "pn-row" },
-    `Job ${job.id}: ${kindOf(job)} · ${job.stage ?? stateOf(job)}`,
-    job.state === "running" && h("div", { class: "pn-grow" }, bar(job.share_done, job.stage)),
-  );
+  const running = job.state === "running";
+  const { stage, share_done: share } = job.progress;
+  const problems = job.result?.problem_count > 0 && count(job.result.problem_count, "problem");
+  const facts = running ? [stage, timeLeft(job.progress)] : [stateOf(job), problems, when(job.ended)];
+  return [
+    h(
+      "div",
+      { class: "pn-row" },
+      h("a", { href: addressOf("jobs", { job: job.id }) }, `Job ${job.id}: ${kindOf(job)}`),
+      h("span", { class: problems && "pn-trouble" }, facts.filter(Boolean).join(" · ")),
+    ),
+    running ? bar(share, stage) : trouble(job),
+  ];
 }
 
 export function create(root) {
@@ -32,16 +38,15 @@ export function create(root) {
   const empty = emptyState(
     "No models yet",
     "Box and grade the fruit in a few photos, then " +
-      (may("reviewer") ? "press Retrain." : "ask a reviewer to train."),
+      (may("reviewer") ? "press Train." : "ask a reviewer to train."),
   );
   const coming = emptyState("The first models are on their way", "Each appears here when ready.");
-  const line = h("div", { class: "pn-grow", role: "status" });
-  const follow = action("Follow it", () => goTo("jobs", { job: job.id }));
+  const line = h("div", { class: "pn-job-line pn-grow" });
   const own = may("admin") && pickButton("Own YOLO weights…", adopt, { accept: ".pt" });
-  const speedUp = action("Try INT8", async () =>
+  const speedUp = action("Try faster copies", async () =>
     goTo("jobs", { job: await post("models/quantize", {}) }),
   );
-  speedUp.title = "Use quicker copies of these models, if they decide alike on val";
+  speedUp.title = "Makes INT8 copies of the models in use, and uses those that decide alike";
   let [models, job, chosen, seen] = [[], undefined, null, null];
 
   async function adopt(files) {
@@ -52,33 +57,31 @@ export function create(root) {
     goTo("jobs", { job: id });
   }
 
-  function refresh(id = chosen) {
-    [chosen, seen] = [id, null];
+  function refresh() {
+    seen = null;
     return poller.start();
   }
 
+  const choose = (id) => goTo("models", { model: id });
+
   function row(model) {
-    const onclick = () => {
-      chosen = model.id;
-      draw();
-    };
+    const onclick = () => choose(model.id);
     return h(
       "button",
       { "data-model": model.id, onclick },
       h("span", { class: "pn-spread" }, h("b", {}, `Model ${model.id}`), standingOf(model)),
-      h("span", { class: "pn-faint" }, headline(model) ?? when(model.created)),
+      h("span", { class: "pn-faint" }, model.quality.headline),
     );
   }
 
   function draw() {
-    const model =
-      models.find(({ id }) => id === chosen) ?? models.find(({ current }) => current) ?? models[0];
-    listed.hidden = !model;
+    const usual = models.find(({ current }) => current) ?? models[0];
+    const model = chosen === null ? usual : models.find(({ id }) => id === chosen);
+    listed.hidden = !usual;
     coming.hidden = !listed.hidden || job?.state !== "running";
     empty.hidden = !listed.hidden || !coming.hidden;
-    speedUp.hidden = !model || !may("reviewer");
-    if (!model) return;
-    chosen = model.id;
+    speedUp.hidden = !usual?.current || !may("reviewer");
+    if (!usual) return;
     redraw(
       list,
       models.map(({ id, current, outcome }) => [id, current, outcome]),
@@ -89,9 +92,10 @@ export function create(root) {
         ]),
     );
     for (const button of list.querySelectorAll("button")) {
-      button.setAttribute("aria-current", Number(button.dataset.model) === chosen);
+      button.setAttribute("aria-current", Number(button.dataset.model) === model?.id);
     }
-    redraw(panel, model, () => details(model, models, refresh));
+    const missing = h("p", { class: "pn-trouble" }, `There is no model ${chosen}.`);
+    redraw(panel, model ?? chosen, () => (model ? details(model, choose) : missing));
   }
 
   // Models change only as a job moves on, or by hand, so the long list is rarely asked for.
@@ -99,21 +103,24 @@ export function create(root) {
     const newest = (await get("jobs")).find(({ kind }) => MAKES_MODELS.includes(kind));
     const mark = JSON.stringify([newest?.id, newest?.state, newest?.stage]);
     const answer = mark !== seen ? await get("models") : models;
+    const moved = newest && (mark !== seen || newest.state === "running");
+    const detail = moved ? await get(`jobs/${newest.id}`) : job;
     if (stale()) return false;
-    [models, job, seen] = [answer, newest, mark];
-    redraw(line, job ?? null, () => jobLine(job));
-    follow.hidden = !line.firstChild;
+    [models, job, seen] = [answer, detail, mark];
+    if (job) redraw(line, job, () => jobLine(job));
     draw();
     return job?.state === "running";
   });
 
-  empty.hidden = coming.hidden = follow.hidden = speedUp.hidden = true;
-  fill(root, listed, empty, coming, h("div", { class: "pn-row" }, line, follow, speedUp, own));
-  root.closest("#tab-models").classList.toggle("pn-read-only", !may("reviewer"));
+  empty.hidden = coming.hidden = speedUp.hidden = true;
+  fill(root, h("div", { class: "pn-row pn-making" }, line, speedUp, own), listed, empty, coming);
   addEventListener("pn-job-started", () => root.offsetParent && refresh());
   return {
     keys: () => [],
-    shown: (request) => refresh(request?.model),
+    shown(request) {
+      chosen = request?.model ?? null;
+      return refresh();
+    },
     hidden: () => poller.stop(),
   };
 }
