@@ -1,5 +1,5 @@
 from .core.edits import AddFruit, Edit, Grade, SetBox, SetComplete, SetMask, SetState, Undo
-from .core.errors import Problem, PunnetError
+from .core.errors import OpenQuestions, Problem, PunnetError
 from .core.progress import Progress
 from .core.settings.gate import Policy
 from .decision.selection import STRATEGIES, Candidates, Pick
@@ -43,6 +43,7 @@ __all__ = [
     "Grade",
     "ImportTask",
     "MaskTask",
+    "OpenQuestions",
     "Pick",
     "Policy",
     "Problem",

@@ -56,23 +56,22 @@ def test_the_named_folder_is_a_split_only_beside_another(tmp_path, put):
     assert read_source(tmp_path / "test").photos[0].split == "test"
 
 
-def test_links_stay_inside_the_source(tmp_path, put):
-    inside = put("source/a.jpg")
+def test_links_are_followed_but_never_in_circles(tmp_path, put):
+    put("store/a.jpg"), put("source/labels/train/a.txt", "0 0.5 0.5 0.1 0.1")
+    (tmp_path / "source/images").mkdir()
     links = {
-        "copy.jpg": inside,
-        "a.txt": put("private/a.txt", "0 0.5 0.5 0.1 0.1"),
-        "b.jpg": put("private/b.jpg"),
-        "folder": tmp_path / "private",
-        "loop.jpg": tmp_path / "source/loop.jpg",
+        "source/images/train": "store",
+        "source/b.jpg": put("elsewhere/b.jpg"),
+        "source/loop.jpg": "source/loop.jpg",
+        "source/up": ".",
+        "store/back": "source",
     }
     for name, target in links.items():
-        (inside.parent / name).symlink_to(target)
-    incoming = read_source(inside.parent)
-    assert {photo.name: photo.fruit for photo in incoming.photos} == {
-        "a.jpg": None,
-        "copy.jpg": None,
-    }
-    assert sources(incoming) == ["a.txt", "b.jpg", "folder", "loop.jpg"]
+        (tmp_path / name).symlink_to(tmp_path / target)
+    incoming = read_source(tmp_path / "source")
+    found = [(photo.name, photo.split, photo.complete) for photo in incoming.photos]
+    assert found == [("b.jpg", None, False), ("images/train/a.jpg", "train", True)]
+    assert sources(incoming) == ["images/train/back", "loop.jpg", "up"]
 
 
 def test_limits_on_size_and_nesting(tmp_path, put):

@@ -37,12 +37,11 @@ def test_labels_are_in_the_upright_frame(tmp_path, put):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("0 0.5 0.5 0 0.1", "no area"),
+        ("0 1.2 0.5 0.1 0.1", "no area inside"),
         ("0 100 50 20 20", "fractions"),
         ("0 nan 0.5 0.1 0.1", "fractions"),
-        ("0 0,5 0,5 0,1 0,1", "decimal points"),
+        ("0;0.5;0.5;0.1;0.1", "parted by spaces"),
         ("0 0.5 0.5 0.1", "neither"),
-        ("0 0.5 0.5 0.1 0.1 0.93", "prediction"),
         ("-1 0.5 0.5 0.1 0.1", "class number"),
     ],
 )
@@ -78,7 +77,7 @@ def test_a_broken_class_list_is_named_and_the_boxes_go_in(tmp_path, put, text):
 
 
 def test_two_datasets_keep_their_own_classes_and_labels(tmp_path, put):
-    for name, row in (("green", ROW), ("red", ROW * 2)):
+    for name, row in (("green", ROW), ("red", ROW + "0 0.2 0.2 0.1 0.1")):
         put(f"{name}/images/a.jpg"), put(f"{name}/labels/a.txt", row)
         put(f"{name}/data.yaml", f"names: [{name}]")
     found = [[one.class_name for one in photo.fruit] for photo in read_source(tmp_path).photos]
@@ -135,8 +134,8 @@ def test_any_row_is_read_or_named(tmp_path, put):
 
     @given(st.lists(st.lists(word, min_size=1, max_size=9).map(" ".join), min_size=1))
     def check(rows):
-        put("a.txt", "\n".join(rows))
+        put("a.txt", ROW + "\n".join(rows))
         incoming = read_source(tmp_path)
-        assert len(incoming.photos[0].fruit or ()) + len(incoming.problems) == len(rows)
+        assert len(incoming.photos[0].fruit or ()) + incoming.left_out == len(rows) + 1
 
     check()

@@ -17,9 +17,9 @@ from punnet.cli.console import (
     out,
     progress_bars,
     run_job,
-    show_table,
 )
-from punnet.core.errors import PunnetError
+from punnet.cli.import_report import show_import, show_waiting
+from punnet.core.errors import OpenQuestions, PunnetError
 
 commands = typer.Typer()
 
@@ -65,10 +65,22 @@ def import_(
     split: Annotated[str | None, typer.Option(help="train, val or test.")] = None,
     maps: Annotated[
         list[str] | None,
-        typer.Option("--map", metavar="CLASS=LEVEL", help="A class's level, or none. Repeatable."),
+        typer.Option(
+            "--map",
+            metavar="CLASS=LEVEL",
+            help="What a class or flag means: a level, none (plain fruit) or ignore. Repeatable.",
+        ),
+    ] = None,
+    choices: Annotated[
+        list[str] | None,
+        typer.Option("--choose", metavar="TOPIC=ANSWER", help="As the plan offers. Repeatable."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Files or a folder to leave out. Repeatable."),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the counts and classes, and store nothing.")
+        bool, typer.Option("--dry-run", help="Show the plan and the counts, and store nothing.")
     ] = False,
     background: InBackground = False,
     as_json: AsJson = False,
@@ -76,18 +88,33 @@ def import_(
     """Add photos, labels, or a table of grades and calls. Importing again adds nothing."""
     from punnet.platform.jobs.tasks import ImportTask
 
-    pairs = [text.rpartition("=") for text in maps or ()]
-    if not all(name and level for name, _, level in pairs):
-        raise PunnetError("Write --map as CLASS=LEVEL, such as --map red=ripe.")
-    class_map = {name.strip(): level.strip() for name, _, level in pairs}
     task = ImportTask(
-        source=path, author=author, model_labelled=model_labelled, split=split, class_map=class_map
+        source=path,
+        author=author,
+        model_labelled=model_labelled,
+        split=split,
+        class_map=_pairs(maps, "Write --map as CLASS=LEVEL, such as --map red=ripe."),
+        choices=_pairs(choices, "Write --choose as TOPIC=ANSWER, such as unlabelled=empty."),
+        skip=tuple(skip or ()),
+        dry_run=dry_run,
     )
-    if not dry_run:
-        return run_job(project, task, background, as_json, _show_import)
-    with progress_bars() as on_progress:  # Not as a job, whose record would be something stored.
-        report = task.model_copy(update={"dry_run": True}).run(open_project(project), on_progress)
-    answer(report, as_json, _show_import)
+    if dry_run:
+        with progress_bars() as on_progress:  # Not as a job, whose record would be stored.
+            report = task.run(open_project(project), on_progress)
+        return answer(report, as_json, show_import)
+    try:
+        run_job(project, task, background, as_json, show_import)
+    except OpenQuestions as asked:
+        answer({"error": str(asked), **asdict(asked.report)}, as_json, show_waiting)
+        err.print(str(asked), style="red")
+        raise typer.Exit(1) from None
+
+
+def _pairs(texts: list[str] | None, remedy: str) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts or ()]
+    if not all(name and value for name, _, value in pairs):
+        raise PunnetError(remedy)
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 @commands.command()
@@ -131,60 +158,6 @@ def status(project: ProjectFolder, as_json: AsJson = False) -> None:
 
 def _listed(counts: Result) -> str:
     return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
-
-
-def _counts_of(report: Result) -> str:
-    new = "Would add" if report["dry_run"] else "New"
-    if report["rows"] is not None:
-        return (
-            "Read {rows:,} rows ({format}): {matched:,} matched, {left_out:,} did not."
-            " {new}: {new_grades:,} of {grades:,} answers, of which {differing:,} differ from"
-            " somebody else's and go to review."
-        ).format(**report, new=new, matched=report["rows"] - report["left_out"])
-    videos = f", {report['videos']:,} videos" if report["videos"] else ""
-    return (
-        "Read {photos:,} photos{and_videos} and {fruit:,} fruit, with {grades:,} grades and"
-        " {outlines:,} outlines ({format}). {new}: {new_photos:,} photos, {new_fruit:,} fruit,"
-        " {new_grades:,} grades."
-    ).format(**report, new=new, and_videos=videos)
-
-
-def _show_import(report: Result) -> None:
-    out.print(_counts_of(report))
-    if report["authors"]:
-        out.print(
-            "Grades by " + "; ".join(f"{who} ({n:,})" for who, n in report["authors"].items())
-        )
-    if report["differing"] and report["rows"] is None:
-        out.print(f"{report['differing']:,} grades differ from somebody else's and go to review.")
-    if report["classes"]:
-        rows = (
-            (
-                name,
-                report["class_counts"][name],
-                ", ".join(map("=".join, got.items())) or "no grade",
-            )
-            for name, got in report["classes"].items()
-        )
-        show_table(("Class", "Fruit", "Maps to"), rows)
-    for attribute, count in report["ungraded"].items():
-        if count:
-            out.print(f"{count:,} fruit came without {attribute}.")
-    if report["left_out"] and report["rows"] is None:
-        out.print(f"{report['left_out']:,} labelled objects were left out.")
-    if report["copies"]:
-        out.print(f"{report['copies']:,} new photos show a scene that another photo shows too.")
-    if report["leaked_photos"]:
-        out.print(
-            f"{report['leaked_photos']:,} held-out photos share a scene with another split,"
-            " so they are left out of held-out figures. `punnet duplicates PROJECT` lists them."
-        )
-    if report["unclear"]:
-        out.print(f"The import will need --map CLASS=LEVEL for: {', '.join(report['unclear'])}.")
-    if report["dry_run"]:
-        out.print("This was a dry run: nothing was stored.")
-    elif report["batch"]:
-        out.print(f"This is import {report['batch']}; `punnet revert` can take it back.")
 
 
 def _show_status(status: Result) -> None:

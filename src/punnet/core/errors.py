@@ -1,6 +1,7 @@
 """The failures that a user can act on."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 class PunnetError(Exception):
@@ -11,12 +12,12 @@ class BadPhoto(PunnetError):
     """A file that can't be used as a photo. The message is the cause, without the file's name."""
 
 
-class UnmappedClasses(PunnetError):
-    """An import waits for a class mapping. `classes` has the grades each class gives so far."""
+class OpenQuestions(PunnetError):
+    """An import has stored nothing, and waits for answers. `report.plan` holds the questions."""
 
-    def __init__(self, message: str, classes: dict[str, dict[str, str]]) -> None:
+    def __init__(self, message: str, report: Any) -> None:
         super().__init__(message)
-        self.classes = classes
+        self.report = report
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,16 +5,9 @@ from collections.abc import Mapping
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import RIPENESS, Attribute, Level, plain
+from punnet.formats.class_words import in_usual_words, without_crop, words_of
 
-NO_LEVEL = "none"
-
-# Words that say nothing about ripeness; `b` and `l` are Laboro Tomato's big and little. Any other
-# word may change the meaning (over ripe, green leaf, 50% red), so a name with one is not guessed.
-_NEUTRAL = re.compile(
-    r"\b(b|l|big|large|little|small|stage|fruits?|tomato(es)?|cherr(y|ies)|\w*berr(y|ies)"
-    r"|(\w*melon|cantaloupe|apple|apricot|grape|peach|pear|pepper|plum|mango)(e?s)?)\b"
-)
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+NO_LEVEL, IGNORE = "none", "ignore"
 
 
 def map_class(
@@ -22,9 +15,9 @@ def map_class(
 ) -> dict[str, str]:
     """The grade that a class stands for, as {attribute: level id}, or {} for none.
 
-    `overrides` maps a class to "LEVEL", "ATTRIBUTE:LEVEL" or "none". All are checked every time.
+    `overrides` maps a class to "LEVEL", "ATTRIBUTE:LEVEL", "none" or "ignore". All are checked.
     """
-    chosen = {name: _override(name, target, attributes) for name, target in overrides.items()}
+    chosen = {name: grade_of(name, target, attributes) for name, target in overrides.items()}
     for name in sorted(chosen, key=lambda name: name != class_name):
         if plain(name) == plain(class_name):
             return chosen[name]
@@ -60,8 +53,8 @@ def map_attributes(
 
 def _named_level(class_name: str, attribute: Attribute) -> Level | None:
     """The level that accounts for the whole name, so `half ripe` is never taken for `ripe`."""
-    words = plain(_CAMEL_HUMP.sub(" ", class_name))
-    for phrase in (words, _NEUTRAL.sub("", words)):
+    rest = without_crop(class_name)
+    for phrase in (words_of(class_name), rest, in_usual_words(rest)):
         letters = phrase.replace(" ", "")
         for level in attribute.levels:
             if not letters.isdigit() and letters in {
@@ -78,8 +71,9 @@ def _level(value: str, attribute: Attribute) -> Level | None:
     return attribute.find(text)
 
 
-def _override(class_name: str, target: str, attributes: Mapping[str, Attribute]) -> dict[str, str]:
-    if plain(target) == NO_LEVEL:
+def grade_of(class_name: str, target: str, attributes: Mapping[str, Attribute]) -> dict[str, str]:
+    """The grade that a class gives once the user has mapped it to `target`."""
+    if plain(target) in (NO_LEVEL, IGNORE):
         return {}
     wanted, _, value = target.rpartition(":")
     found = {
@@ -95,5 +89,5 @@ def _override(class_name: str, target: str, attributes: Mapping[str, Attribute])
     levels = ", ".join(f"{name}:{id}" for name, each in attributes.items() for id in each.ids)
     raise PunnetError(
         f"Class '{class_name}' can't map to '{target}': there is no such level."
-        f" Use {NO_LEVEL} or one of {levels}."
+        f" Use {NO_LEVEL}, {IGNORE} or one of {levels}."
     )

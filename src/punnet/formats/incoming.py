@@ -8,6 +8,9 @@ from punnet.core.errors import Problem
 from punnet.core.labelled import Split
 from punnet.core.masks import Mask
 
+# The rival that a second shape on the very same box makes.
+REPEATED = "repeated boxes"
+
 
 @dataclass(frozen=True, slots=True)
 class KnownPhoto:
@@ -59,11 +62,34 @@ class IncomingPhoto:
 
 
 @dataclass(frozen=True, slots=True)
+class FileUse:
+    """One file, or a pattern for `count` like files of a folder. Unused ones have no `read_as`."""
+
+    name: str
+    count: int
+    read_as: str | None
+
+
+@dataclass(slots=True)
+class ClassNotes:
+    """What a source says of its classes, apart from using them.
+
+    `listed` are those it declares, `unsure` must be asked about for the reason given, and
+    `numbered` has the names that each of its class numbers stands for.
+    """
+
+    listed: set[str] = field(default_factory=set)
+    unsure: dict[str, str] = field(default_factory=dict)
+    numbered: dict[str, set[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Incoming:
     """Everything in one source. Whatever could not be read is named in `problems`.
 
     `left_out` counts the labelled objects among that. `videos` are files yet to be sampled.
     `digest` is of the label files that were used, and `rival_digests` of each rival's.
+    The label files in `vouched` say outright which photos are complete.
     """
 
     format: str
@@ -73,3 +99,6 @@ class Incoming:
     videos: list[IncomingPhoto] = field(default_factory=list)
     digest: str = ""
     rival_digests: dict[str, str] = field(default_factory=dict)
+    files: list[FileUse] = field(default_factory=list)
+    classes: ClassNotes = field(default_factory=ClassNotes)
+    vouched: set[str] = field(default_factory=set)

@@ -1,26 +1,38 @@
 """Reads a photo, a label file or a folder, finding the formats by itself."""
 
 import posixpath
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from punnet.core.boxes import match
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.images import PHOTO_SUFFIXES, read_frame
 from punnet.core.video import VIDEO_SUFFIXES
+from punnet.formats.files.copies import Copies
 from punnet.formats.files.photo_index import loosely
-from punnet.formats.files.source import Source, digest_of, suffix
-from punnet.formats.incoming import Incoming, IncomingPhoto, KnownPhoto
+from punnet.formats.files.source import Guidance, Source, digest_of, suffix
+from punnet.formats.incoming import (
+    REPEATED,
+    ClassNotes,
+    FileUse,
+    Incoming,
+    IncomingPhoto,
+    KnownPhoto,
+)
 from punnet.formats.registry import read_labels
 from punnet.formats.unread import set_aside_mask_pictures, why_unread
 
 PHOTOS_ONLY = "photos"
+_LISTED_SINGLY = 4
 
 
 def read_source(
-    path: Path, known: Callable[[], Iterable[KnownPhoto]] = tuple, *, model_labelled: bool = False
+    path: Path,
+    known: Callable[[], Iterable[KnownPhoto]] = tuple,
+    *,
+    model_labelled: bool = False,
+    guidance: Guidance | None = None,
 ) -> Incoming:
     """Everything at `path`, sorted by name. Photos are not decoded: only headers are read.
 
@@ -33,12 +45,16 @@ def read_source(
         return _one_photo(path)
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
         return Incoming(PHOTOS_ONLY, [], videos=[IncomingPhoto(path.absolute(), path.name)])
-    source = _open(path, known, model_labelled)
+    source = Source(*_root_and_file(path), known, model_labelled, guidance)
+    if source.chosen is None:
+        set_aside_mask_pictures(source)
     versions: dict[str, list[IncomingPhoto]] = defaultdict(list)
-    formats = set()
-    for format, photo in read_labels(source):
+    formats: dict[str, str] = {}
+    found = set()
+    for format, photo in () if guidance and guidance.photos_only else read_labels(source):
         versions[photo.name].append(photo)
-        formats.add(format)
+        formats[photo.label_file] = format
+        found.add(format)
         if photo.fruit or photo.complete:
             source.labelled.add(photo.name)
     videos = []
@@ -47,33 +63,24 @@ def read_source(
         _add_the_rest(source, versions)
     if not (versions or videos) and (source.chosen or not source.problems):
         raise _nothing_in(path, source)
-    rivals = _Rivals(source, versions)
-    photos = [_fullest(source, versions.pop(name), rivals) for name in sorted(versions)]
-    format = "+".join(sorted(formats)) or PHOTOS_ONLY
-    used = {source.root / photo.label_file for photo in photos if photo.fruit is not None}
-    problems, digests = source.all_problems(), (digest_of(used), rivals.digests())
-    return Incoming(format, photos, problems, source.left_out, videos, *digests)
-
-
-class _Rivals:
-    """The label sets that contradict others in a source. Each will be an author."""
-
-    def __init__(self, source: Source, versions: dict[str, list[IncomingPhoto]]) -> None:
-        self._root = source.root
-        self._photos = Counter(one.label_file for own in versions.values() for one in own)
-        self._files: dict[str, set[Path]] = defaultdict(set)
-
-    def name_of(self, rival: IncomingPhoto) -> str:
-        """Its label file, or their folder where each photo has a file of its own."""
-        name = rival.label_file
-        if self._photos[name] == 1:
-            name = posixpath.join(posixpath.dirname(name), f"*{suffix(name)}")
-        self._files[name].add(self._root / rival.label_file)
-        return name
-
-    def digests(self) -> dict[str, str]:
-        """Reversed, so that a file which contradicts itself is not its own rival's author."""
-        return {name: digest_of(files)[::-1] for name, files in self._files.items()}
+    copies = Copies(source, versions)
+    photos = list(_with_failed_files(source, copies.photos()))
+    used = {photo.label_file for photo in photos if photo.fruit is not None} - {""}
+    digest = digest_of([source.root / name for name in used])
+    uses = {name: f"{formats[name]} labels" for name in copies.read if name}
+    uses |= {one.name: "videos" for one in videos} | {one.name: "photos" for one in photos}
+    return Incoming(
+        "+".join(sorted(found)) or PHOTOS_ONLY,
+        photos,
+        source.all_problems(),
+        source.left_out,
+        videos,
+        digest,
+        copies.rival_digests() | {REPEATED: digest[::-1]},
+        _file_uses(source, dict.fromkeys(formats) | uses),
+        ClassNotes(source.listed_classes, source.unsure_classes, source.numbered_classes),
+        source.vouched,
+    )
 
 
 def _one_photo(path: Path) -> Incoming:
@@ -84,15 +91,13 @@ def _one_photo(path: Path) -> Incoming:
     return Incoming(PHOTOS_ONLY, [IncomingPhoto(path.absolute(), path.name)])
 
 
-def _open(path: Path, known: Callable[[], Iterable[KnownPhoto]], model_labelled: bool) -> Source:
+def _root_and_file(path: Path) -> tuple[Path, str | None]:
     if path.is_dir():
-        source = Source(path.resolve(), None, known, model_labelled)
-        set_aside_mask_pictures(source)
-        return source
+        return path.resolve(), None
     folder = path.parent.resolve()
     if folder.name.lower() in ("annotations", "labels"):  # The photos lie beside that folder.
-        return Source(folder.parent, f"{folder.name}/{path.name}", known, model_labelled)
-    return Source(folder, path.name, known, model_labelled)
+        return folder.parent, f"{folder.name}/{path.name}"
+    return folder, path.name
 
 
 def _take_videos(source: Source) -> list[IncomingPhoto]:
@@ -120,40 +125,42 @@ def _add_the_rest(source: Source, versions: dict[str, list[IncomingPhoto]]) -> N
             source.report(name, cause)
 
 
-def _fullest(source: Source, versions: list[IncomingPhoto], rivals: _Rivals) -> IncomingPhoto:
-    """Of the label files that cover one photo, the one that says most about it gives its fruit.
-
-    What the others make of those fruit comes along, so that no grade wins unseen.
-    """
-    best, *others = sorted(versions, key=_richness, reverse=True) if versions[1:] else versions
-    for other in others:
-        if not (best.fruit and other.fruit):
-            continue
-        fruit = list(best.fruit)
-        pairs = match([one.xyxy for one in other.fruit], [one.xyxy for one in fruit])
-        lost, differs = len(other.fruit) - len(pairs), len(pairs) < len(fruit)
-        for theirs, at in pairs.items():
-            rival, one = other.fruit[theirs], fruit[at]
-            differs |= replace(rival, rivals=one.rivals) != one
-            if (rival.class_name, rival.attributes) != (one.class_name, one.attributes):
-                fruit[at] = replace(one, rivals=(*one.rivals, (rivals.name_of(other), rival)))
-        if (lost or differs) and not other.second_opinion:
-            cause = (
-                f"{best.label_file} and {other.label_file} label it differently. The first gives"
-                " the boxes; if the second is another person's work, import it by itself too"
-            )
-            source.report(best.name, cause, lost)
-        best = replace(best, fruit=tuple(fruit), complete=best.complete and not lost)
-    # A photo that some file trains on can't also be held out.
-    splits = [photo.split for photo in (best, *others) if photo.split]
-    split = "train" if "train" in splits else next(iter(splits), None)
-    return replace(best, split=split, fruit=best.fruit if best.complete else best.fruit or None)
+def _with_failed_files(source: Source, photos: Iterable[IncomingPhoto]) -> Iterator[IncomingPhoto]:
+    """A photo whose own label file could not be read is not one that has no label file."""
+    failed = {
+        _stem(name): name
+        for name in source.files
+        if (name in source.unread or source.has_problem(name))
+        and suffix(name) in (".txt", ".xml", ".json", ".csv")
+    }
+    for photo in photos:
+        name = not (photo.label_file or photo.fruit) and failed.get(_stem(photo.name))
+        yield replace(photo, label_file=name) if name else photo
 
 
-def _richness(photo: IncomingPhoto) -> tuple[bool, int, int, bool]:
-    fruit = photo.fruit or ()
-    details = sum(len(each.attributes) + (each.mask is not None) for each in fruit)
-    return not photo.second_opinion, len(fruit), details, photo.complete
+def _stem(name: str) -> str:
+    return posixpath.basename(loosely(name)).partition(".")[0]
+
+
+def _file_uses(source: Source, uses: Mapping[str, str | None]) -> list[FileUse]:
+    """What became of every file, or of those that were read if the user named just one."""
+    groups: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for name in source.files:
+        is_taken = name not in source.unread and source.find(name) == name
+        detail = "label details" if is_taken and not source.has_problem(name) else None
+        if suffix(name) in PHOTO_SUFFIXES:
+            detail = None
+        read_as = uses.get(name, source.purposes.get(name, detail))
+        if read_as or not source.chosen:
+            pattern = posixpath.join(posixpath.dirname(name), f"*{posixpath.splitext(name)[1]}")
+            groups[pattern, read_as].append(name)
+    found = []
+    for (pattern, read_as), names in groups.items():
+        if len(names) > (1 if read_as == "photos" else _LISTED_SINGLY):
+            found.append(FileUse(pattern, len(names), read_as))
+        else:
+            found += [FileUse(name, 1, read_as) for name in names]
+    return found
 
 
 def _nothing_in(path: Path, source: Source) -> PunnetError:

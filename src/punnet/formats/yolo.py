@@ -7,29 +7,26 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import cycle
-from operator import mul
+from dataclasses import replace
 
 import yaml
 
-from punnet.core.labelled import LabelledFruit, LabelledPhoto, Split
-from punnet.core.masks import Polygons
+from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source, suffix
-from punnet.formats.files.splits import UNASSIGNED
+from punnet.formats.files.splits import UNASSIGNED, across_splits
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
-from punnet.formats.shapes.geometry import MAX_OUTLINE_NUMBERS, check_outline_size
 from punnet.formats.shapes.placement import Placement
-from punnet.formats.sidecar import Extra, Row, Sidecar, write_sidecar
-from punnet.formats.yolo_layout import NUMBER_ROW, ClassList, Layout
+from punnet.formats.sidecar import Extra, Sidecar, write_sidecar
+from punnet.formats.yolo_layout import ClassList, Layout
+from punnet.formats.yolo_rows import YOLO_ROW, Columns, columns_of, numbers
 
 _IMAGES_FOLDER = re.compile(r"^(.*/)?(?:jpeg)?images/", re.I)
-# Tools let a shape hang over the edge; far beyond that, the numbers are pixels.
-_OVERHANG = 0.5
 _MAX_LINES = 1_000_000
+
+_Lines = list[tuple[int, str]]
 
 
 def read(source: Source) -> Iterator[IncomingPhoto]:
@@ -37,22 +34,58 @@ def read(source: Source) -> Iterator[IncomingPhoto]:
         return
     layout = Layout(source)
     if source.chosen and suffix(source.chosen) == ".txt":
-        yield from _unpaired(source, layout, source.label_files(".txt"))
+        names = source.label_files(".txt")
     elif source.chosen not in source.unread:
-        label_files = _pair(source)
-        for photo in source.photos if label_files or layout.described else ():
-            if name := label_files.get(photo):
-                yield from _labelled(source, photo, name, layout.classes(name), layout.split(photo))
-            elif source.frame(photo):
+        names = sorted(name for name in source.unread if suffix(name) == ".txt")
+    else:
+        return
+    files = _label_files(source, names)
+    pairs = _pair(source, files)
+    by_folder = defaultdict(list)
+    for name in sorted(pairs):
+        by_folder[posixpath.dirname(name)].append(name)
+    here = set(source.photos)
+    datasets: dict[tuple[str, ClassList], list[str]] = defaultdict(list)
+    for folder, own in by_folder.items():
+        datasets[across_splits(folder), layout.classes(folder, by_folder)] += own
+    for (folder, classes), own in datasets.items():
+        lines = (line for name in own for _, line in files[name])
+        columns = Columns(True) if classes.has_keypoints else columns_of(source, folder, lines)
+        for name in own:
+            own_split = layout.split(pairs[name]) if pairs[name] in here else None
+            drawing = Drawing(
+                name, pairs[name], (0, 0), split=own_split or source.split(name), noun="line"
+            )
+            yield from _labelled(source, drawing, files.pop(name), classes, columns)
+    if (pairs or layout.described) and source.chosen not in names:
+        for photo in sorted(here - set(pairs.values())):
+            if source.frame(photo):
                 yield source.incoming(photo, split=layout.split(photo))
-        texts = sorted(name for name in source.unread if suffix(name) == ".txt")
-        yield from _unpaired(source, layout, texts)
 
 
-def _pair(source: Source) -> dict[str, str]:
-    """Each photo's label file: under `labels` in place of `images`, or else nearby."""
+def _label_files(source: Source, names: list[str]) -> dict[str, _Lines]:
+    """The numbered lines of those text files that are empty or hold a YOLO row."""
+    files = {}
+    for name in names:
+        try:
+            text = source.text(name)
+            if text.count("\n") > _MAX_LINES:
+                raise BadLabel(f"over the limit of {_MAX_LINES:,} lines")
+        except BadLabel as error:
+            source.unread.remove(name)
+            source.report(name, error)
+            continue
+        numbered = enumerate(text.splitlines(), 1)
+        lines = [(number, line) for number, line in numbered if line.strip() and line[0] != "#"]
+        if not lines or any(YOLO_ROW.match(line) for _, line in lines):
+            files[name] = lines
+    return files
+
+
+def _pair(source: Source, files: dict[str, _Lines]) -> dict[str, str]:
+    """Each label file's photo: the one in a usual place for it, or else one of its name."""
     claims = defaultdict(list)
-    for photo in source.photos:
+    for photo in source.photos if files else ():
         text = f"{posixpath.splitext(photo)[0]}.txt"
         folder, file = posixpath.split(text)
         places = (
@@ -61,93 +94,43 @@ def _pair(source: Source) -> dict[str, str]:
             posixpath.join(folder, "labels", file),
             posixpath.join("labels", text),
         )
-        if name := next((found for at in places if (found := source.find(at))), None):
+        if name := next((found for at in places if (found := source.find(at)) in files), None):
             claims[name].append(photo)
+            source.located.add(photo)
     pairs = {}
-    for name, photos in claims.items():
-        source.unread.discard(name)
-        usable = [photo for photo in photos if source.frame(photo)]
-        if len(usable) > 1:
-            cause = f"it could belong to {usable[0]} or {usable[1]}; rename one"
-            with source.reporting(name):
-                source.report(name, cause, len(_lines(source, name)))
-        else:
-            pairs[(usable or photos)[0]] = name
+    # An empty file far from any rows, such as a blank note, says nothing of a photo of its name.
+    with_rows = {across_splits(posixpath.dirname(name)) for name in files if files[name]}
+    for name, lines in files.items():
+        is_among_rows = across_splits(posixpath.dirname(name)) in with_rows
+        if not (name in claims or is_among_rows or source.came_alone):
+            continue
+        try:
+            usable = [photo for photo in claims[name] if source.frame(photo)] or claims[name][:1]
+            if len(usable) > 1:
+                raise BadLabel(f"it could belong to {usable[0]} or {usable[1]}; rename one")
+            stem, split = name[:-4], source.split(name)
+            pairs[name] = usable[0] if usable else source.locate(stem, name, split, is_stem=True)
+        except BadLabel as error:
+            if not lines:
+                continue
+            source.report(name, error, len(lines))
+        source.unread.remove(name)
     return pairs
 
 
-def _unpaired(source: Source, layout: Layout, names: list[str]) -> Iterator[IncomingPhoto]:
-    """Label files with no photo in the usual places. If they came alone, it may be elsewhere."""
-    for name in names:
-        with source.reporting(name):
-            lines = _lines(source, name)
-            if lines and not any(NUMBER_ROW.match(line) for _, line in lines):
-                continue
-            source.unread.remove(name)
-            try:
-                if source.photos and source.chosen != name:
-                    raise BadLabel("YOLO labels with no photo of that name beside or in images/")
-                photo = source.locate(name[:-4], name, source.split(name), is_stem=True)
-            except BadLabel as error:
-                if lines:
-                    source.report(name, error, len(lines))
-            else:
-                yield from _labelled(source, photo, name, layout.classes(name), source.split(name))
-
-
-def _lines(source: Source, name: str) -> list[tuple[int, str]]:
-    text = source.text(name)
-    if text.count("\n") > _MAX_LINES:
-        raise BadLabel(f"over the limit of {_MAX_LINES:,} lines")
-    numbered = enumerate(text.splitlines(), 1)
-    return [(number, line) for number, line in numbered if line.strip() and line[0] != "#"]
-
-
 def _labelled(
-    source: Source, photo: str, name: str, classes: ClassList, split: Split | None
+    source: Source, drawing: Drawing, lines: _Lines, classes: ClassList, columns: Columns
 ) -> Iterable[IncomingPhoto]:
-    try:
-        lines = _lines(source, name)
-    except BadLabel as error:
-        source.report(name, error)
-        return [source.incoming(photo, split=split)] if source.frame(photo) else ()
-    sidecar = Sidecar(source, name)
-    drawing = Drawing(name, photo, sidecar.size, sidecar.complete, split, "line")
-    found = read_drawing(source, drawing, lines, partial(_shape, classes, sidecar))
-    return sidecar.follow_edits(found)
+    def shape_of(line: str, placement: Placement) -> Shape:
+        row = numbers(line)
+        drawn = columns.shape(classes.name_of(int(row[0]), source), row, placement)
+        if extra := sidecar.take(row):
+            drawn.attributes, drawn.mask = extra.texts(), extra.mask or drawn.mask
+        return drawn
 
-
-def _numbers(line: str) -> Row:
-    words = line.split(maxsplit=MAX_OUTLINE_NUMBERS)
-    check_outline_size(len(words))
-    try:
-        row = tuple(map(float, words))
-    except ValueError:
-        raise BadLabel("a row must be numbers with decimal points, parted by spaces") from None
-    if not (row[0] >= 0 and row[0].is_integer()):
-        raise BadLabel("a row must start with a class number")
-    return row
-
-
-def _shape(classes: ClassList, sidecar: Sidecar, line: str, placement: Placement) -> Shape:
-    row = _numbers(line)
-    number, shape = int(row[0]), row[1:5] if classes.has_keypoints else row[1:]
-    if len(shape) == 5:
-        raise BadLabel("a sixth number marks a model's prediction; remove it to import a label")
-    if len(shape) < 4 or len(shape) % 2:
-        raise BadLabel(f"{len(shape)} numbers after the class are neither a box nor a polygon")
-    if not all(-_OVERHANG <= value <= 1 + _OVERHANG for value in shape):
-        raise BadLabel("coordinates must be fractions of the photo, from 0 to 1")
-    drawn = Shape(classes.names.get(number) or str(number))
-    pixels = tuple(map(mul, shape, cycle((placement.width, placement.height))))
-    if len(pixels) > 4:
-        drawn.mask = Polygons(polygons=(pixels,))
-    else:
-        x, y, width, height = pixels
-        drawn.box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    if extra := sidecar.take(row):
-        drawn.attributes, drawn.mask = extra.texts(), extra.mask or drawn.mask
-    return drawn
+    sidecar, scored = Sidecar(source, drawing.label_file), columns.extra.startswith("score")
+    drawing = replace(drawing, size=sidecar.size, complete=sidecar.complete, scored=scored)
+    return sidecar.follow_edits(read_drawing(source, drawing, lines, shape_of))
 
 
 def write(outgoing: Outgoing) -> None:
@@ -163,7 +146,7 @@ def write(outgoing: Outgoing) -> None:
             (folder / f"{stem}.txt").write_text("".join(lines), encoding="ascii")
             extras = [
                 Extra(
-                    row=_numbers(line),
+                    row=numbers(line),
                     attributes=fruit.grades,
                     mask=fruit.mask,
                     stamp=fruit.stamp or None,

@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,25 +11,48 @@ import yaml
 
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.core.labelled import SPLITS, Split
+from punnet.core.schema import plain
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.photo_index import loosely
 from punnet.formats.files.source import Source, ancestors, suffix
-from punnet.formats.files.splits import LEAKED, UNASSIGNED, split_of_folder
+from punnet.formats.files.splits import LEAKED, UNASSIGNED, across_splits, split_of_folder
+from punnet.formats.yolo_rows import YOLO_ROW
 
 MAX_YAML_MB = 1
-NUMBER_ROW = re.compile(r"^[ \t]*\d[.\d]{0,20}([ \t,;]+[-+.\d][-+.\deE]*){4}", re.M)
 
-_CLASS_FILE = re.compile(r"(.*/)?(classes\.txt|labels\.txt|_darknet\.labels|[^/]+\.names)", re.I)
+_CLASS_FILE = re.compile(
+    r"(.*/)?(([^/]*[-_ .])?(class(es)?|labels?|names|categories)([-_ ]?(names?|list|map))?\.txt"
+    r"|_darknet\.labels|[^/]+\.names|notes\.json)",
+    re.I,
+)
+_NUMBERED_LINE = re.compile(r"(\d{1,9})[\s:,=]+(\S.*)")
 _YAML_NULLS = ("", "~", "null", "Null", "NULL")
 _SPLIT_KEYS: dict[str, Split] = {"train": "train", "val": "val", "valid": "val", "test": "test"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class ClassList:
-    """Class names by number. In a pose dataset, keypoints follow each box."""
+    """The class names in `file`, by number. In a pose dataset, keypoints follow each box."""
 
+    file: str
     names: dict[int, str]
     has_keypoints: bool = False
+
+    def name_of(self, number: int, source: Source) -> str:
+        if self.names and number not in self.names:
+            known = ", ".join(f"{at} is {name}" for at, name in list(self.names.items())[:9])
+            source.unsure_classes[str(number)] = (
+                f"the rows use it, but {self.file} lacks it; that list may be for other labels,"
+                f" so check too that {known}"
+            )
+        return self.names.get(number) or str(number)
+
+    def contradicts(self, other: "ClassList") -> bool:
+        shared = self.names.keys() & other.names.keys()
+        return any(plain(self.names[at]) != plain(other.names[at]) for at in shared)
+
+
+_NO_LIST = ClassList("", {})
 
 
 def may_name_classes(name: str) -> bool:
@@ -39,10 +64,9 @@ class Layout:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._class_lists: dict[str, ClassList] = {}
+        self._class_lists: list[ClassList] = []
         self._lists: dict[str, Split] = {}
         self._folders: dict[str, Split] = {}
-        self._listed: dict[str, Split] = {}
         self._astray: dict[str, str] = {}
         self._photo_folders = set(map(loosely, source.photo_folders))
         self.described = False
@@ -53,21 +77,48 @@ class Layout:
                     self._read_yaml(name)
         for name in files:
             if _CLASS_FILE.fullmatch(name):
-                with source.reporting(name):
+                with suppress(BadLabel):  # It stays unread, and is named when it is next tried.
                     self._read_class_file(name)
             elif suffix(name) == ".txt" and (split := split_of_folder(name[:-4].split("/")[-1])):
                 self._lists.setdefault(name, split)
         for name, split in sorted(self._lists.items(), key=lambda item: SPLITS.index(item[1])):
-            with source.reporting(name):
+            with suppress(BadLabel):
                 self._read_photo_list(name, split)
         if self._astray and not all(map(self.split, source.photos)):
             for name, path in self._astray.items():
                 source.report(name, f"its path '{path}' holds no photos, so some have no split")
 
-    def classes(self, label_file: str) -> ClassList:
-        """The nearest class list in or above a label file's folder."""
-        folders = (up for up in ancestors(label_file) if up in self._class_lists)
-        return next((self._class_lists[folder] for folder in folders), ClassList({}))
+    def classes(self, folder: str, label_folders: Collection[str]) -> ClassList:
+        """The class list for one of the `label_folders`. The user picks among lists that differ.
+
+        It lies in or above the folder, or else anywhere that is not above other labels.
+        """
+        source = self._source
+
+        def home(one: ClassList) -> str:
+            return posixpath.dirname(one.file)
+
+        above = list(ancestors(posixpath.join(folder, "labels.txt")))
+        found = [one for up in above for one in self._class_lists if home(one) == up] or [
+            one
+            for one in self._class_lists
+            if across_splits(home(one)) in map(across_splits, above)
+            or not any(f"{at}/".startswith(f"{home(one)}/") for at in label_folders)
+        ]
+        found = [one for one in found if one.file == source.chosen] or found
+        if not found:
+            return _NO_LIST
+        best = max(found, key=lambda one: (one.has_keypoints, len(one.names)))
+        if any(map(best.contradicts, found)):
+            options = {one.file: ", ".join(list(one.names.values())[:9]) for one in found}
+            options = {file: f"{file}: {names}" for file, names in options.items()}
+            question = f"{' and '.join(options)} name the classes differently. Which is right?"
+            answer = source.choose("classes", question, options, about="+".join(options))
+            best = next((one for one in found if one.file == answer), found[0])
+        source.listed_classes.update(best.names.values())
+        for number, name in best.names.items():
+            source.numbered_classes.setdefault(str(number), set()).add(name)
+        return best
 
     def split(self, photo: str) -> Split | None:
         """By the lists of photos, then by folder names, then by the folders in `data.yaml`."""
@@ -75,18 +126,17 @@ class Layout:
         declared = next((self._folders[up] for up in folders if up in self._folders), None)
         if {UNASSIGNED, LEAKED} & set(photo.split("/")):
             declared = None
-        return self._listed.get(photo) or self._source.split(photo) or declared
+        return self._source.listed_splits.get(photo) or self._source.split(photo) or declared
 
     def _read_yaml(self, name: str) -> None:
         folder = posixpath.dirname(name)
         self._source.unread.remove(name)
-        if folder in self._class_lists:
-            return
         document = _load_yaml(self._source.text(name, MAX_YAML_MB))
         if not (isinstance(document, dict) and document.keys() & {"names", "nc", "train"}):
             self._source.unread.add(name)
             return
         self.described = True
+        self._source.take(name, "class list and splits")
         for key, split in _SPLIT_KEYS.items():
             paths = document.get(key)
             for path in paths if isinstance(paths, list) else [paths]:
@@ -95,7 +145,7 @@ class Layout:
                 if not self._declare(folder, path, split):
                     self._astray.setdefault(name, path)
         if (names := document.get("names", "")) not in _YAML_NULLS:
-            self._class_lists[folder] = ClassList(_numbered(names), "kpt_shape" in document)
+            self._class_lists.append(ClassList(name, _numbered(names), "kpt_shape" in document))
 
     def _declare(self, folder: str, path: str, split: Split) -> bool:
         """Whether `path` leads anywhere. Roboflow's start wrongly, so each ending is tried."""
@@ -111,19 +161,50 @@ class Layout:
         return False
 
     def _read_class_file(self, name: str) -> None:
-        self._source.unread.remove(name)
-        text = self._source.text(name).strip()
-        if text and not NUMBER_ROW.match(text):  # Or else it labels a photo called `classes`.
-            names = dict(enumerate(map(str.strip, text.splitlines())))
-            self._class_lists.setdefault(posixpath.dirname(name), ClassList(names))
+        if suffix(name) == ".json":
+            names = _noted(self._source.json(name))
+        else:
+            names = _listed(self._source.text(name))
+        if names:
+            self._source.take(name, "class list")
+            self._class_lists.append(ClassList(name, names))
 
     def _read_photo_list(self, name: str, split: Split) -> None:
         """A photo in several lists keeps the first of train, val and test, so nothing leaks."""
-        for line in self._source.text(name).splitlines():
-            if suffix(line.strip()) in PHOTO_SUFFIXES:
-                self._source.unread.discard(name)
-                with self._source.reporting(name):
-                    self._listed.setdefault(self._source.locate(line, name, None), split)
+        source, lines = self._source, list(map(str.strip, self._source.text(name).splitlines()))
+        if "imagesets/" in name.lower() or any(map(YOLO_ROW.match, lines)):  # VOC reads the first.
+            return
+        for line in filter(None, lines):
+            is_stem = suffix(line) not in PHOTO_SUFFIXES
+            try:
+                photo = source.locate(line, name, None, is_stem=is_stem)
+            except BadLabel as error:
+                if is_stem:  # It may be another kind of text altogether.
+                    continue
+                source.report(name, error)
+            else:
+                source.listed_splits.setdefault(photo, split)
+            source.take(name, f"list of {split} photos")
+
+
+def _listed(text: str) -> dict[int, str]:
+    """A name on each line, which may start with its number. None in a table or a label file."""
+    lines = [line.strip() for line in text.strip().splitlines()]
+    endings = {suffix(word) for word in re.split(r"[\s,;\"]+", text)}
+    if endings & PHOTO_SUFFIXES or any(map(YOLO_ROW.match, lines)):
+        return {}
+    numbered = [found for line in lines if (found := _NUMBERED_LINE.fullmatch(line))]
+    if len(numbered) == len(lines) and "0" in (found[1] for found in numbered):
+        return {int(found[1]): found[2] for found in numbered}
+    return dict(enumerate(map(str.strip, lines[0].split(",")) if len(lines) == 1 else lines))
+
+
+def _noted(document: Any) -> dict[int, str]:
+    """Label Studio's `notes.json`."""
+    with suppress(TypeError, KeyError, ValueError):
+        if "images" not in document:
+            return {int(row["id"]): str(row["name"]).strip() for row in document["categories"]}
+    return {}
 
 
 def _load_yaml(text: str) -> Any:

@@ -111,17 +111,24 @@ class Project:
         model_labelled: bool = False,
         split: str | None = None,
         class_map: Mapping[str, str] | None = None,
+        choices: Mapping[str, str] | None = None,
+        skip: Sequence[str] = (),
+        photos_only: bool = False,
         dry_run: bool = False,
         on_progress: OnProgress = quietly,
     ) -> "ImportReport":
-        """Bring in photos, labels or a table of answers. A `dry_run` only counts them."""
-        from punnet.platform.exchange.importing import import_source
+        """Bring in photos, labels or a table of answers. A `dry_run` only makes the plan.
+
+        `class_map` says what classes and flags mean, `choices` answers the plan's other questions,
+        and `skip` names files to leave out. While a question is open, `OpenQuestions` is raised.
+        """
+        from punnet.platform.exchange.importing import Wishes, import_source
 
         kind: AuthorKind = "model" if model_labelled else "person" if author else "unknown"
         who = (author or "unknown", kind)
         chosen = None if split is None else _split(split)
-        mapping = class_map or {}
-        return import_source(self.space, Path(source), who, chosen, mapping, on_progress, dry_run)
+        wishes = Wishes(chosen, class_map or {}, choices or {}, skip, photos_only, dry_run)
+        return import_source(self.space, Path(source), who, wishes, on_progress)
 
     def export(self, out: AnyPath, format: str, on_progress: OnProgress = quietly) -> list[Problem]:
         """Write the photos and current labels to a new folder; returns what was left behind."""

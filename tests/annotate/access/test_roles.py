@@ -20,6 +20,7 @@ ROUTES = {
         thin/photos/1/outline""",
     "reviewer": """
         editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
+        jobs/1/samples
         jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
         jobs/1/confirm jobs/1/discard gallery/remove gallery/restore
         duplicates duplicates/separate review/suspects review/reasons review/overruled

@@ -83,11 +83,6 @@ def test_a_bad_file_is_named_and_the_rest_waits_unlabelled_in_the_pool(project, 
     assert stored.read_bytes() == (tmp_path / "in/scene-000.jpg").read_bytes()
 
 
-def test_labels_that_list_no_fruit_mark_the_photo_complete(project, tmp_path):
-    project.import_(coco(tmp_path / "in"))
-    assert (project.photo(1).complete, project.photo(1).fruit) == (True, [])
-
-
 def test_importing_again_keeps_what_people_changed(project, tmp_path):
     fruit = [("green", [10, 10, 50, 50], {"occlusion": 0}), ("green", [200, 10, 50, 50], {})]
     project.import_(coco(tmp_path / "in", *fruit))
@@ -117,7 +112,7 @@ def test_a_corrected_file_updates_and_a_second_opinion_disputes(project, tmp_pat
 
 def test_classes_that_map_to_nothing_need_a_map(project, tmp_path):
     coco(tmp_path / "in", ("stage1", [10, 10, 50, 50], {}), ("stage2", [200, 10, 50, 50], {}))
-    with pytest.raises(PunnetError, match=r"stage1, stage2.*--map"):
+    with pytest.raises(PunnetError, match=r"(?s)--map stage1=.*--map stage2="):
         project.import_(tmp_path / "in")
     with pytest.raises(PunnetError, match="no class 'stag1'"):
         project.import_(tmp_path / "in", class_map={"stag1": "ripe"})
@@ -229,7 +224,7 @@ def test_a_backup_or_a_projects_own_folders_are_not_taken_for_photos(project, tm
 
 def test_a_split_too_large_for_one_coco_file_comes_back_whole(project, tmp_path, monkeypatch):
     project.import_(write_source(tmp_path / "in", 3, boxes=4), split="train")
-    monkeypatch.setattr("punnet.formats.tools.coco.FILE_BYTES", 100)
+    monkeypatch.setattr("punnet.formats.tools.coco_export.FILE_BYTES", 100)
     assert [one.source for one in project.export(tmp_path / "out", "coco")] == ["train-2.json"]
     other = scene_project(tmp_path / "other", 0)
     assert added(other.import_(tmp_path / "out"))[:2] == (3, 12)

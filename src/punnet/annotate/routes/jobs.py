@@ -3,9 +3,9 @@
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
@@ -16,6 +16,7 @@ from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.scored import ModelCard
 from punnet.db.jobs import JobState
+from punnet.platform.exchange.samples import Sample
 from punnet.platform.exchange.uploads import Token
 from punnet.platform.jobs.outputs import outputs_of, zipped
 from punnet.platform.jobs.progress import Report
@@ -65,6 +66,15 @@ class JobDetail(JobRow):
     warning: str | None
 
 
+class Settled(BaseModel):
+    """What a person has made of an import's plan."""
+
+    class_map: dict[str, str] = {}
+    choices: dict[str, str] = {}
+    skip: tuple[str, ...] = ()
+    dry_run: bool = False
+
+
 @router.get("")
 def listed(project: Served, _: Annotator) -> list[JobRow]:
     """Only a running job's progress is read, which keeps polling cheap."""
@@ -98,33 +108,28 @@ def cancel(project: Served, _: Reviewer, job_id: RowId) -> None:
 
 
 @router.post("/{job_id}/resume")
-def resume(
-    project: Served,
-    person: Reviewer,
-    job_id: RowId,
-    class_map: Annotated[dict[str, str] | None, Body(embed=True)] = None,
-) -> None:
+def resume(project: Served, person: Reviewer, job_id: RowId, told: Settled | None = None) -> None:
     task = project.jobs.get(job_id).task
     if task.kind in ("adopt", "backup", "revert"):
         need(person, "admin")
-    if class_map and isinstance(task, ImportTask):
-        task = task.model_copy(update={"class_map": class_map})
+    if told and isinstance(task, ImportTask):
+        task = task.model_copy(update=told.model_dump(exclude_unset=True, exclude={"dry_run"}))
     project.jobs.resume(job_id, task)
 
 
 @router.post("/{job_id}/confirm")
-def confirm(
-    project: Served,
-    _: Reviewer,
-    job_id: RowId,
-    class_map: Annotated[dict[str, str], Body(embed=True)],
-) -> int:
-    """Start the import that this job was a dry run of."""
+def confirm(project: Served, _: Reviewer, job_id: RowId, told: Settled) -> int:
+    """Start the import that this job was a dry run of, or with `dry_run` another preview."""
     job = project.jobs.get(job_id)
     token = project.transfers.claim(_held(job))
-    real = {"source": project.transfers.root / token, "upload": token, "class_map": class_map}
-    task = job.task.model_copy(update=real | {"dry_run": False, "held": None})
-    return project.jobs.start(task).id
+    place: dict[str, object] = {"source": project.transfers.root / token, "held": None}
+    place["held" if told.dry_run else "upload"] = token
+    return project.jobs.start(job.task.model_copy(update=told.model_dump() | place)).id
+
+
+@router.get("/{job_id}/samples")
+def samples(project: Served, _: Reviewer, job_id: RowId) -> list[Sample]:
+    return project.transfers.samples(_held(project.jobs.get(job_id)))
 
 
 @router.post("/{job_id}/discard")

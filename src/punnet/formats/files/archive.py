@@ -23,7 +23,8 @@ def unpack(zip_path: Path, folder: Path) -> None:
         with ZipFile(zip_path, metadata_encoding="utf-8") as archive:
             _extract(archive, folder)
     except UnicodeDecodeError:
-        raise PunnetError(f"{zip_path.name} holds names that are not UTF-8. {_REMEDY}") from None
+        cause = "holds names that are not UTF-8, as Windows zips those with accents"
+        raise PunnetError(f"{zip_path.name} {cause}. {_REMEDY}") from None
     except _Refused as cause:
         raise PunnetError(f"{zip_path.name} {cause}. {_REMEDY}") from None
     except (BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, ValueError) as error:

@@ -1,10 +1,10 @@
 """The points on which a source can be read in more than one way."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from punnet.core.errors import PunnetError
+from punnet.core.errors import Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Choices:
         key = f"{topic}:{about}" if about else topic
         answers = (self._given.get(key), self._given.get(topic))
         answer = next((one for one in answers if one in options), default)
-        self._made[topic, about] = Choice(key, question, dict(options), answer)
+        self._made.setdefault((topic, about), Choice(key, question, dict(options), answer))
         return answer
 
     def made(self) -> list[Choice]:
@@ -50,14 +50,14 @@ class Choices:
             for (topic, _), choice in self._made.items()
         ]
 
-    def unasked(self) -> list[str]:
-        """The given keys that no choice has. An answer that is none of the options is refused."""
+    def slips(self, optional: Collection[str] = ()) -> list[Problem]:
+        """The given answers that fit no choice. The `optional` topics need not have come up."""
         found = []
         for key, answer in self._given.items():
             meant = [one for (topic, _), one in self._made.items() if key in (topic, one.key)]
-            if not meant:
-                found.append(key)
-            elif not any(answer in one.options for one in meant):
+            if not meant and key not in optional:
+                found.append(Problem(key, f"This import has no choice called '{key}'"))
+            elif meant and not any(answer in one.options for one in meant):
                 options = " or ".join(meant[0].options)
-                raise PunnetError(f"'{answer}' is no answer to '{key}'. Choose {options}.")
+                found.append(Problem(key, f"'{answer}' is no answer to '{key}'. Choose {options}"))
         return found

@@ -5,23 +5,28 @@ import os
 import posixpath
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from punnet.core.errors import BadPhoto, Problem
-from punnet.core.images import PHOTO_SUFFIXES, Frame, is_litter, read_frame
+from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.images import PHOTO_SUFFIXES, Frame, read_frame
 from punnet.core.labelled import Split
+from punnet.core.schema import Attribute, plain
 from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, readable
+from punnet.formats.classes import map_class
 from punnet.formats.files.choices import Choices
 from punnet.formats.files.known_photos import KnownPhotos
-from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH, PhotoIndex, loosely
+from punnet.formats.files.photo_index import PhotoIndex, loosely
+from punnet.formats.files.renamed import Renamed, path_in
 from punnet.formats.files.splits import split_of_folder
 from punnet.formats.files.text import read_text
+from punnet.formats.files.walk import is_meant, walk
 from punnet.formats.incoming import IncomingFruit, IncomingPhoto, KnownPhoto
 
 MAX_JSON_MB = 256
@@ -29,12 +34,22 @@ MAX_TEXT_MB = 32
 MAX_PARSED_MB = 1400
 _MAX_SHARED = 4096
 MAX_PROBLEMS_PER_FILE = 1000
-_PROJECT_FILES = {"punnet.toml", "punnet.db"}
-_PROJECT_FOLDERS = {"photos", "models", "cache", "jobs", "scores", "reports", "backups"}
-_A_PROJECT = (
-    "a Punnet project or backup, whose own photos and labels are not read;"
-    " use `punnet export` on a project, and `punnet restore` on a backup"
-)
+
+
+@dataclass(frozen=True, slots=True)
+class Guidance:
+    """What the project and the user bring to the reading of a source.
+
+    `skip` has patterns of files to leave out. `scratch` takes the photos inside label files.
+    With `photos_only`, no labels are read, not even from folder names.
+    """
+
+    choices: Choices = field(default_factory=Choices)
+    skip: Sequence[str] = ()
+    questions: Mapping[str, Attribute] = field(default_factory=dict)
+    class_map: Mapping[str, str] = field(default_factory=dict)
+    scratch: Path | None = None
+    photos_only: bool = False
 
 
 def suffix(name: str) -> str:
@@ -77,7 +92,8 @@ class Source:
 
     Readers ask the user through `choose`. They note the classes that a file declares in
     `listed_classes`, those that must be asked about in `unsure_classes`, with the reason, and the
-    label files that say outright which photos are complete in `vouched`.
+    label files that say outright which photos are complete in `vouched`. `located` has the photos
+    that some label names exactly, and `listed_splits` those that a list puts in a split.
     """
 
     def __init__(
@@ -86,17 +102,18 @@ class Source:
         chosen: str | None = None,
         known: Callable[[], Iterable[KnownPhoto]] = tuple,
         model_labelled: bool = False,
-        *,
-        choices: Choices | None = None,
-        scratch: Path | None = None,
+        guidance: Guidance | None = None,
     ) -> None:
         self.root, self.chosen, self.model_labelled = root, chosen, model_labelled
-        self.choose = (choices or Choices()).choose
+        self._guidance = guidance = guidance or Guidance()
+        self.choose = guidance.choices.choose
         self.listed_classes: set[str] = set()
         self.unsure_classes: dict[str, str] = {}
+        self.numbered_classes: dict[str, set[str]] = {}
         self.vouched: set[str] = set()
         self.purposes: dict[str, str] = {}
-        self._scratch = scratch
+        self.listed_splits: dict[str, Split] = {}
+        self.located: set[str] = set()
         self._supplied: dict[str, Path] = {}
         self.left_out = 0
         self._reports: Counter[str] = Counter()
@@ -107,7 +124,11 @@ class Source:
         self._tallies: dict[str, Counter[str]] = {}
         self.problems: list[Problem] = []
         self._frames: dict[str, Frame | None] = {}
-        names = sorted(self._walk(root, ""))
+        self.files = names = sorted(walk(root, self.report))
+        for pattern in guidance.skip:
+            if not any(is_meant(name, pattern) for name in self.files):
+                raise PunnetError(f"No file fits '{pattern}'. Give its path within the source.")
+            names = [name for name in names if not is_meant(name, pattern)]
         self.photos = [name for name in names if suffix(name) in PHOTO_SUFFIXES]
         self.unread = set(names) - set(self.photos)
         self._names = set(names)
@@ -142,6 +163,19 @@ class Source:
         names = self.unread & {self.chosen} if self.chosen else self.unread
         return sorted(name for name in names if suffix(name) in suffixes)
 
+    def names_level(self, class_name: str) -> bool:
+        """Whether a class gives a grade in this project, or the user has said what it is."""
+        told = plain(class_name) in map(plain, self._guidance.class_map)
+        return told or bool(map_class(class_name, self._guidance.questions, {}))
+
+    def names_attribute(self, name: str) -> bool:
+        """Whether this is one of the project's attributes, or a flag that the user has mapped."""
+        flags = (key.partition("=")[0] for key in self._guidance.class_map)
+        return plain(name) in map(plain, (*self._guidance.questions, *flags))
+
+    def has_problem(self, name: str) -> bool:
+        return name in self._reports
+
     def take(self, name: str, purpose: str) -> None:
         """Note that a file is read as `purpose`, such as "class list"."""
         self.unread.discard(name)
@@ -151,7 +185,7 @@ class Source:
         """Count these among the unread files, and no longer as photos."""
         self.unread.update(pictures)
         self.photos = [name for name in self.photos if name not in self.unread]
-        for derived in ("_index", "photo_folders", "_photo_splits"):
+        for derived in ("_index", "_renamed", "photo_folders", "_photo_splits"):
             vars(self).pop(derived, None)
 
     def supply(self, name: str, content: bytes) -> str:
@@ -160,7 +194,8 @@ class Source:
         while name in self._names or name in self._supplied:
             name = f"{(stem := f'{stem}+')}{ending}"
         ending = ending if ending.lower() in PHOTO_SUFFIXES else ".jpg"
-        with tempfile.NamedTemporaryFile(suffix=ending, dir=self._scratch, delete=False) as file:
+        folder = self._guidance.scratch
+        with tempfile.NamedTemporaryFile(suffix=ending, dir=folder, delete=False) as file:
             file.write(content)
         self._supplied[name] = Path(file.name)
         return name
@@ -192,7 +227,7 @@ class Source:
         """What a reader yields for a photo from `photos` or `locate`."""
         if known := self._borrowed.get(photo):
             return IncomingPhoto(known.path, photo, fruit, complete, split, known.id, label_file)
-        split = split or self.split(photo)
+        split = self.listed_splits.get(photo) or split or self.split(photo)
         return IncomingPhoto(self.path(photo), photo, fruit, complete, split, None, label_file)
 
     @contextmanager
@@ -249,7 +284,42 @@ class Source:
 
         The photo whose path ends most like it wins, but never one that is merely its namesake in
         another dataset, folder or split. Labels that came alone may mean the project's photos.
+        Failing all that, it is the photo whose name a tool has changed into this one.
         """
+        try:
+            photo = self._exactly(reference, label_file, split, is_stem)
+        except NoSuchPhoto:
+            if renamed := self._once_called(reference, label_file, split, is_stem):
+                return renamed
+            raise
+        self.located.add(photo)
+        return photo
+
+    def _once_called(
+        self, reference: str, label_file: str, split: Split | None, is_stem: bool
+    ) -> str | None:
+        folder, file = posixpath.split(path_in(reference))
+        for files, is_sure in self._renamed.candidates(file, is_stem=is_stem):
+            found = set()
+            for one in files:
+                with suppress(NoSuchPhoto):
+                    found.add(self._exactly(posixpath.join(folder, one), label_file, split, False))
+            photos = sorted(found if is_sure else found - self.located)
+            if len(photos) > 1 and is_sure:
+                raise BadLabel(f"'{reference}' could be {photos[0]} or {photos[1]}; rename one")
+            if len(photos) == 1 and (is_sure or self._is_same_photo(file, photos[0])):
+                return photos[0]
+        return None
+
+    def _is_same_photo(self, file: str, photo: str) -> bool:
+        question = (
+            f"Some labels name their photo a little differently, such as '{file}' for {photo}."
+            " Were they drawn on those very photos?"
+        )
+        options = {"same": "Yes, they are the same photos", "other": "No, leave those labels out"}
+        return self.choose("names", question, options) != "other"
+
+    def _exactly(self, reference: str, label_file: str, split: Split | None, is_stem: bool) -> str:
         beside = self.find(posixpath.join(posixpath.dirname(label_file), reference))
         if beside and suffix(beside) in PHOTO_SUFFIXES and not is_stem:
             return beside
@@ -284,6 +354,10 @@ class Source:
         return PhotoIndex(self.photos)
 
     @cached_property
+    def _renamed(self) -> Renamed:
+        return Renamed(self.photo_names())
+
+    @cached_property
     def _known(self) -> KnownPhotos:
         return KnownPhotos(self._list_known())
 
@@ -301,32 +375,3 @@ class Source:
         own = split_of_folder(self.root.name)
         beside = (split_of_folder(path.name) for path in self.root.parent.glob("*/"))
         return own if own and any(split not in (own, None) for split in beside) else None
-
-    def _walk(self, folder: Path, prefix: str) -> Iterator[str]:
-        if prefix.count("/") > MAX_FOLDER_DEPTH:
-            self.report(prefix, f"more than {MAX_FOLDER_DEPTH} folders deep; move it up")
-            return
-        try:
-            entries = [entry for entry in os.scandir(folder) if not is_litter(entry.name)]
-        except OSError as error:
-            self.report(prefix or str(folder), error.strerror)
-            return
-        if {entry.name for entry in entries} >= _PROJECT_FILES:
-            self.report(f"{prefix}punnet.db", _A_PROJECT)
-            entries = [entry for entry in entries if entry.name not in _PROJECT_FOLDERS]
-        for entry in entries:
-            name = prefix + entry.name
-            if (shown := name.encode(errors="replace").decode()) != name:
-                self.report(shown, "its name is not UTF-8 text; rename it")
-            elif entry.is_symlink() and not self._holds(entry.path):
-                self.report(name, "a link that leads outside the source; copy its target in")
-            elif entry.is_dir(follow_symlinks=False):
-                yield from self._walk(Path(entry.path), f"{name}/")
-            elif entry.is_file():
-                yield name
-
-    def _holds(self, link: str) -> bool:
-        try:
-            return Path(os.path.realpath(link, strict=True)).is_relative_to(self.root)
-        except OSError:
-            return False

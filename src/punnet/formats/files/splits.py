@@ -34,6 +34,12 @@ def split_of_file(name: str) -> Split | None:
 
 
 @lru_cache(maxsize=1024)
+def across_splits(folder: str) -> str:
+    """The same for the folders that one dataset has in each split: `labels/*`."""
+    return "/".join("*" if split_of_folder(part) else part for part in folder.split("/"))
+
+
+@lru_cache(maxsize=1024)
 def split_of_folder(folder: str, otherwise: Split | None = None) -> Split | None:
     """The split of the innermost folder that is named for one.
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser, indent, tostring
 from xml.parsers import expat
 
-from punnet.formats.bad_labels import BadLabel, readable
+from more_itertools import sliced
+
+from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source
 
 MAX_XML_MB = 512
@@ -26,7 +27,7 @@ def files_with_root(source: Source, tag: str) -> Iterator[str]:
     """Take the unread XML files whose outermost element is `tag`, and name the broken ones."""
     for name in source.label_files(".xml"):
         try:
-            if _root_tag(source.sized(name, MAX_XML_MB)) != tag:
+            if _root_tag(source.text(name, MAX_XML_MB)) != tag:
                 continue
         except BadLabel as error:
             source.unread.remove(name)
@@ -42,8 +43,8 @@ def sections(source: Source, name: str, *, kept: bool = False) -> Iterator[Eleme
     The limit on elements is for each child, unless the caller says that they are all `kept`.
     """
     depth = elements = 0
-    with _parsing(), (source.root / name).open("rb") as file:
-        events = _events(file)
+    with _parsing():
+        events = _events(source.text(name, MAX_XML_MB))
         _, root = next(events)
         for event, element in events:
             if event == "start":
@@ -76,11 +77,11 @@ def as_xml(made: Element) -> str:
     return tostring(made, encoding="unicode") + "\n"
 
 
-def _events(file: BinaryIO) -> Iterator[Any]:
+def _events(text: str) -> Iterator[Any]:
     """As `iterparse`, which takes quadratic time on one endless tag."""
     parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
     pending = 0
-    while chunk := file.read(_CHUNK):
+    for chunk in sliced(text, _CHUNK):
         parser.feed(chunk)
         events = list(parser.read_events())
         pending = 0 if events else pending + len(chunk)
@@ -91,7 +92,7 @@ def _events(file: BinaryIO) -> Iterator[Any]:
     yield from parser.read_events()
 
 
-def _root_tag(path: Path) -> str:
+def _root_tag(text: str) -> str:
     """Entities can only be declared before the root, so a file that passes here has none."""
     tags = []
 
@@ -104,15 +105,14 @@ def _root_tag(path: Path) -> str:
 
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.EntityDeclHandler = start, refuse
-    with _parsing(), suppress(_RootFound), path.open("rb") as file:
-        parser.Parse(file.read(_CHUNK), True)
+    with _parsing(), suppress(_RootFound):
+        parser.Parse(text[:_CHUNK], True)
     return tags[0]
 
 
 @contextmanager
 def _parsing() -> Iterator[None]:
-    with readable():
-        try:
-            yield
-        except (ParseError, expat.ExpatError, ValueError, LookupError) as error:
-            raise BadLabel(f"not valid XML in UTF-8: {error}") from None
+    try:
+        yield
+    except (ParseError, expat.ExpatError, ValueError) as error:
+        raise BadLabel(f"not valid XML: {error}") from None

@@ -3,16 +3,16 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from punnet.core.boxes import Box, match
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO, Split
 from punnet.core.masks import Bitmap, Mask, union
 from punnet.formats.attributes import take_score
-from punnet.formats.bad_labels import BadLabel
+from punnet.formats.bad_labels import BadLabel, NoArea
 from punnet.formats.files.source import Source
-from punnet.formats.incoming import IncomingFruit, IncomingPhoto
+from punnet.formats.incoming import REPEATED, IncomingFruit, IncomingPhoto
 from punnet.formats.shapes.placement import Placement, check_fruit_count, place
 from punnet.formats.stamps import STAMP, read_stamp
 
@@ -80,12 +80,13 @@ def read_drawing(
             if gathering.mask_pixels > MAX_MASK_PIXELS:
                 raise BadLabel(f"the masks of {photo} cover over {MAX_MASK_PIXELS:,} pixels in all")
         fruit = gathering.fruit()
-        check_fruit_count(photo, len(fruit))
     except BadLabel as error:
         source.report(drawing.label_file, f"{error}; its labels are left out", len(rows))
-        return (source.incoming(photo, split=drawing.split),)
+        return (source.incoming(photo, None, False, drawing.split, drawing.label_file),)
     source.left_out += gathering.left_out
-    return (source.incoming(photo, fruit, gathering.complete, drawing.split, drawing.label_file),)
+    # If all that was drawn is lost, nobody has said that the photo is empty.
+    complete = gathering.complete and bool(fruit or not rows)
+    return (source.incoming(photo, fruit, complete, drawing.split, drawing.label_file),)
 
 
 class _Gathering:
@@ -123,7 +124,7 @@ class _Gathering:
 
     def lose(self, number: int, cause: object) -> None:
         self._report(number, cause)
-        self.complete = False
+        self.complete &= isinstance(cause, NoArea)
         self.left_out += 1
 
     def fruit(self) -> tuple[IncomingFruit, ...]:
@@ -134,7 +135,7 @@ class _Gathering:
             is_cluster = sum(shape.box is not None for _, shape in members) > 1
             for parts in [[member] for member in members] if is_cluster else [members]:
                 try:
-                    found.append(self._joined(parts))
+                    found.append((parts[0][0], self._joined(parts)))
                 except BadLabel as error:
                     self.lose(parts[0][0], error)
         drawn = {members[0][1].group for members in self.groups.values()} - {None}
@@ -143,7 +144,25 @@ class _Gathering:
             self.lose(number, "a point or line has no area, so it is not a fruit")
             if marker.group in drawn:  # A keypoint of a fruit that has its box.
                 self.complete = was_complete
-        return tuple(found)
+        check_fruit_count(self.drawing.photo, len(found))
+        return self._without_repeats(found)
+
+    def _without_repeats(self, found: list[tuple[int, IncomingFruit]]) -> tuple[IncomingFruit, ...]:
+        """Shapes with the same box are one fruit, unless an export has stamped them as two."""
+        kept: dict[object, tuple[int, IncomingFruit]] = {}
+        for index, (number, one) in enumerate(found):
+            key = index if one.stamp else tuple(round(100 * side) for side in one.xyxy)
+            at, first = kept.setdefault(key, (number, one))
+            if first is one:
+                continue
+            cause = f"it repeats {self.drawing.noun} {at}"
+            if (one.class_name, one.attributes) != (first.class_name, first.attributes):
+                first = replace(first, rivals=(*first.rivals, (REPEATED, one)))
+                cause += " with another class or flag; grades that differ go to review"
+            kept[key] = at, replace(first, mask=first.mask or one.mask)
+            self._report(number, cause)
+            self.left_out += 1
+        return tuple(one for _, one in kept.values())
 
     def _reunite(self) -> None:
         """A box that was given another class keeps the outline that is grouped with it."""
@@ -175,7 +194,7 @@ class _Gathering:
                 self._report(number, f"its parts differ in '{name}', which is left out")
         if box is None:
             if mask is None:
-                raise BadLabel("its mask is empty")
+                raise NoArea("its mask is empty")
             frame = self.placement.frame
             box = Placement(frame, frame.width, frame.height).box(*mask.xyxy)
         if stamp := attributes.pop(STAMP, ""):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from punnet.core.boxes import Box
 from punnet.core.masks import Bitmap, Polygons
-from punnet.formats.bad_labels import BadLabel, validating
+from punnet.formats.bad_labels import BadLabel, NoArea, validating
 from punnet.formats.shapes.placement import Placement
 
 MAX_OUTLINE_NUMBERS = 200_000
@@ -52,6 +52,8 @@ def polygon(points: Iterable[float]) -> Polygons:
     """From x1, y1, x2, y2, …"""
     flat = tuple(islice(points, MAX_OUTLINE_NUMBERS + 1))
     check_outline_size(len(flat))
+    if len(flat) in (0, 2, 4):
+        raise NoArea("an outline needs at least three points")
     with validating():
         return Polygons(polygons=(flat,))
 

@@ -10,10 +10,11 @@ from punnet.core.boxes import Box
 from punnet.core.images import MAX_PIXELS, Frame, read_orientation
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
 from punnet.core.masks import Bitmap, Mask, Polygons
-from punnet.formats.bad_labels import BadLabel
+from punnet.formats.bad_labels import BadLabel, NoArea
 from punnet.formats.files.source import Source
 
 _DECIMALS = 4
+_HAIR = 0.01  # In pixels. Rounded fractions leave a flat box about this thick.
 _SAME_SHAPE = 0.02
 # After swapping x and y, the axes that each quarter-turn EXIF orientation mirrors.
 _MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
@@ -30,6 +31,8 @@ class Placement:
 
     def box(self, x1: float, y1: float, x2: float, y2: float) -> Box:
         """A rectangle drawn from any corner, cut to the photo."""
+        if abs(x2 - x1) < _HAIR or abs(y2 - y1) < _HAIR:
+            raise NoArea("the box has no area")
         (x1, y1), (x2, y2) = self._point(x1, y1), self._point(x2, y2)
         left, right = (x1, x2) if x1 < x2 else (x2, x1)
         top, bottom = (y1, y2) if y1 < y2 else (y2, y1)

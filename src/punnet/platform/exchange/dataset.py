@@ -1,24 +1,22 @@
 """Imports photos with their labels, a few in each transaction."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cachetools import LRUCache
 from more_itertools import chunked
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
 from punnet.core.authors import Author
 from punnet.core.errors import Problem
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.db.imports import ImportBatch
-from punnet.db.photos import draw_splits
+from punnet.db.photos import draw_splits, mark_crops
 from punnet.db.tables import photos
-from punnet.formats.classes import map_attributes, map_class
 from punnet.formats.incoming import Incoming, IncomingFruit, IncomingPhoto
 from punnet.formats.stamps import Stamp, own_stamps
+from punnet.platform.exchange.meanings import Meanings
 from punnet.platform.exchange.merge import Merge
 from punnet.platform.exchange.offers import Answer, Offer, answers, exported_grades, offer
 from punnet.platform.exchange.photos import Arrivals, Arrived, Prepared
@@ -27,7 +25,10 @@ from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import in_turns, transaction
 
 _STORED_AT_ONCE = 128
-_REMEMBERED_MAPPINGS = 10_000
+_OTHER_KIND = {
+    True: "the project has it as a whole photo with labels, so it is not taken as one fruit",
+    False: "the project has it as a crop of one fruit, so its boxes are left out",
+}
 
 _Pair = tuple[IncomingPhoto, Prepared]
 
@@ -40,27 +41,20 @@ class DatasetImport:
         space: Workspace,
         batch: ImportBatch,
         report: ImportReport,
+        meanings: Meanings,
         split: Split | None,
         archive: Path | None,
     ) -> None:
         self._space, self._batch, self._report, self._split = space, batch, report, split
         self._arrivals = Arrivals(space, batch, archive, report.dry_run)
         self._rivals: dict[str, Author] = {}
-        self._unmapped: Counter[str] = Counter()
+        self._meanings, self._class_map = meanings, meanings.class_map
         self._questions = space.settings.questions
-        self._mapped: LRUCache[tuple[object, ...], tuple[dict[str, str], list[str]]]
-        self._mapped = LRUCache(_REMEMBERED_MAPPINGS)
         self._first_labelled: dict[str, IncomingPhoto] = {}
 
-    def run(
-        self, incoming: Incoming, class_map: Mapping[str, str], on_progress: OnProgress
-    ) -> None:
-        report, settings = self._report, self._space.settings
-        report.problems, report.left_out = list(incoming.problems), incoming.left_out
-        found = Counter(one.class_name for photo in incoming.photos for one in photo.fruit or ())
-        self._class_map = class_map
-        report.map_classes(found, class_map, settings.questions)
-        report.ungraded = dict.fromkeys(settings.attributes, 0)
+    def run(self, incoming: Incoming, on_progress: OnProgress) -> None:
+        report = self._report
+        report.ungraded = dict.fromkeys(self._space.settings.attributes, 0)
         with self._space.db.read() as db:
             self._batch.identify(db, incoming.digest)
             for name, digest in incoming.rival_digests.items():
@@ -77,11 +71,7 @@ class DatasetImport:
             for some in in_turns(frames, lambda _: 0):
                 self._commit([(video, frame) for frame in some])
             on_progress(Progress(stage, done := done + 1, total))
-        for text, count in self._unmapped.items():
-            cause = "matches no level" if "=" in text else "is not an attribute"
-            cause = f"it {cause} of this project, so {count:,} fruit came in without it"
-            report.problems.append(Problem(text, cause))
-        report.problems = list(dict.fromkeys(report.problems))
+        report.problems = list(dict.fromkeys(report.problems + self._meanings.problems))
         report.leaked_photos = max(0, self._leaked() - leaked_before)
 
     def _prepared(self, incoming: list[IncomingPhoto]) -> Iterator[_Pair]:
@@ -97,7 +87,8 @@ class DatasetImport:
         turn, prepared = [photo for photo, _ in pairs], [one for _, one in pairs]
         report, wanted = self._report, [self._split or photo.split for photo in turn]
         with transaction(self._space, report.dry_run) as db:
-            arrivals = zip(turn, self._arrivals.admit(db, prepared, wanted), wanted, strict=True)
+            admitted = self._arrivals.admit(db, prepared, wanted)
+            arrivals = zip(turn, self._of_their_kind(db, turn, admitted), wanted, strict=True)
             labelled = [
                 (photo, arrived)
                 for photo, arrived, split in arrivals
@@ -113,6 +104,20 @@ class DatasetImport:
                 waiting = [one.id for _, one in labelled if one.id and one.split is None]
                 draw_splits(db, waiting, self._space.settings.splits)
                 merge.write()
+
+    def _of_their_kind(
+        self, db: Connection, turn: list[IncomingPhoto], admitted: list[Arrived | str]
+    ) -> list[Arrived | str]:
+        """Mark the crops. Labels made for a crop don't fit a whole photo, nor the reverse."""
+        ids = [one.id if isinstance(one, Arrived) else None for one in admitted]
+        kinds = {id: photo.crop for id, photo in zip(ids, turn, strict=True) if id}
+        if self._report.dry_run:
+            return admitted
+        crops = mark_crops(db, kinds)
+        return [
+            _OTHER_KIND[photo.crop] if id and photo.fruit and photo.crop != (id in crops) else one
+            for id, photo, one in zip(ids, turn, admitted, strict=True)
+        ]
 
     def _count(self, photo: IncomingPhoto, arrived: Arrived | str, wanted: Split | None) -> bool:
         """Enter a photo in the report, and say whether it has labels to merge."""
@@ -141,8 +146,7 @@ class DatasetImport:
 
     def _offer(self, one: IncomingFruit, stamp: Stamp | None) -> Offer:
         report, author = self._report, self._batch.author
-        grades, unmapped = self._grades(one)
-        self._unmapped.update(unmapped)
+        grades = self._meanings.grades(one)
         for attribute in report.ungraded:
             report.ungraded[attribute] += attribute not in grades
         report.fruit += 1
@@ -155,19 +159,10 @@ class DatasetImport:
             # Only where it differs, so it is no sample for the agreement figures.
             made.answers += [
                 Answer(self._rivals[name], attribute, level, grades.get(attribute))
-                for attribute, level in self._grades(rival)[0].items()
+                for attribute, level in self._meanings.grades(rival).items()
                 if level not in (grades.get(attribute), exported.get(attribute, [None])[0])
             ]
         return made
-
-    def _grades(self, one: IncomingFruit) -> tuple[dict[str, str], list[str]]:
-        """Its grades, and the attributes that give none."""
-        key = (one.class_name, *one.attributes.items())
-        if key not in self._mapped:
-            own, unmapped = map_attributes(one.attributes, self._questions)
-            by_class = map_class(one.class_name, self._questions, self._class_map)
-            self._mapped[key] = by_class | own, unmapped
-        return self._mapped[key]
 
     def _leaked(self) -> int:
         with self._space.db.read() as db:

@@ -1,38 +1,54 @@
 """Imports photos and labels from outside."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import select
 
 from punnet.core.authors import Author, AuthorKind, clean_name
 from punnet.core.errors import Problem, PunnetError
+from punnet.core.images import is_litter
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.db.imports import ImportBatch
 from punnet.db.photos import KEPT, storable
 from punnet.db.tables import photos
 from punnet.formats.files.archive import unpack
-from punnet.formats.files.source import digest_of
+from punnet.formats.files.choices import Choices
+from punnet.formats.files.source import Guidance, digest_of
 from punnet.formats.incoming import Incoming, KnownPhoto
 from punnet.formats.reading import read_source
 from punnet.platform.exchange.answer_table import AnswerTableImport, tables_alone
 from punnet.platform.exchange.dataset import DatasetImport
+from punnet.platform.exchange.meanings import Meanings
+from punnet.platform.exchange.plan import COMPLETENESS, make_plan
 from punnet.platform.exchange.report import ImportReport as ImportReport
+from punnet.platform.exchange.samples import samples_of
 from punnet.platform.workspace import Workspace, cache
 
 _MAX_PROBLEMS = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    """What the user has said of an import. `Project.import_` describes each."""
+
+    split: Split | None
+    class_map: Mapping[str, str]
+    choices: Mapping[str, str]
+    skip: Sequence[str]
+    photos_only: bool
+    dry_run: bool
 
 
 def import_source(
     space: Workspace,
     source: Path,
     author: tuple[str, AuthorKind],
-    split: Split | None,
-    class_map: Mapping[str, str],
+    wishes: Wishes,
     on_progress: OnProgress,
-    dry_run: bool = False,
 ) -> ImportReport:
     if not source.exists():
         raise PunnetError(f"{source} does not exist. Check the path.")
@@ -40,20 +56,15 @@ def import_source(
     batch = ImportBatch(who, storable(str(source.resolve())), _name_of(source.resolve(), space))
     on_progress(Progress("Reading", 0, 1))
     with _unpacked(source, space) as place:
-        if opinions := _as_opinions(space, place, batch, on_progress):
-            if split:
+        is_whole = not (wishes.skip or wishes.photos_only)
+        if is_whole and (opinions := _as_opinions(space, place, batch, on_progress)):
+            if wishes.split:
                 raise PunnetError("A table of answers moves no photo to a split. Leave that out.")
             on_progress(Progress("Reading", 1, 1))
-            report = opinions.run(class_map, dry_run)
+            report = opinions.run(wishes.class_map, wishes.dry_run)
         else:
-            incoming = _read(space, place, source, who.kind == "model")
-            on_progress(Progress("Reading", 1, 1))
-            archive = None if place == source else source
-            report = ImportReport(incoming.format, dry_run)
-            DatasetImport(space, batch, report, split, archive).run(
-                incoming, class_map, on_progress
-            )
-    if not dry_run:
+            report = _as_dataset(space, place, source, batch, wishes, on_progress)
+    if not wishes.dry_run:
         with space.db.write() as db:
             batch.finish(db)
     report.batch = batch.id
@@ -66,7 +77,8 @@ def import_source(
 def _name_of(source: Path, space: Workspace) -> str:
     """An upload's folder has a random name, so it goes by what it holds."""
     uploaded = source.is_dir() and source.is_relative_to(space.cache)
-    first, *others = (uploaded and sorted(p.name for p in source.iterdir())) or [source.name]
+    held = sorted(p.name for p in source.iterdir() if not is_litter(p.name)) if uploaded else []
+    first, *others = held or [source.name]
     return storable(f"{first} and {len(others):,} more" if others else first)
 
 
@@ -91,7 +103,38 @@ def _as_opinions(
     return None if opinions.are_a_dataset() else opinions
 
 
-def _read(space: Workspace, place: Path, source: Path, model_labelled: bool) -> Incoming:
+def _as_dataset(
+    space: Workspace,
+    place: Path,
+    source: Path,
+    batch: ImportBatch,
+    wishes: Wishes,
+    on_progress: OnProgress,
+) -> ImportReport:
+    """`place` is `source`, or where it is unpacked."""
+    questions, choices = space.settings.questions, Choices(wishes.choices)
+    meanings = Meanings(questions, space.settings.crop, wishes.class_map)
+    with cache.scratch(space) as scratch:
+        guidance = Guidance(
+            choices, wishes.skip, questions, wishes.class_map, scratch, wishes.photos_only
+        )
+        incoming = _read(space, place, source, batch.given.kind == "model", guidance)
+        plan, planned = make_plan(incoming, meanings, choices, list(wishes.skip))
+        on_progress(Progress("Reading", 1, 1))
+        report = ImportReport(incoming.format, wishes.dry_run, left_out=incoming.left_out)
+        report.problems = list(incoming.problems)
+        report.follow(plan, meanings.strangers, choices.slips(optional=COMPLETENESS))
+        if wishes.dry_run:
+            report.samples = samples_of(incoming.photos, set(report.unclear))
+        archive = None if place == source else source
+        storing = DatasetImport(space, batch, report, meanings, wishes.split, archive)
+        storing.run(replace(incoming, photos=planned), on_progress)
+    return report
+
+
+def _read(
+    space: Workspace, place: Path, source: Path, model_labelled: bool, guidance: Guidance
+) -> Incoming:
     def known() -> list[KnownPhoto]:
         with space.db.read() as db:
             rows = db.execute(select(photos).where(KEPT))
@@ -100,7 +143,7 @@ def _read(space: Workspace, place: Path, source: Path, model_labelled: bool) -> 
                 for row in rows
             ]
 
-    incoming = read_source(place, known, model_labelled=model_labelled)
+    incoming = read_source(place, known, model_labelled=model_labelled, guidance=guidance)
     if not (incoming.photos or incoming.videos):
         causes = "".join(f" {p.source}: {p.cause}." for p in incoming.problems[:3])
         raise PunnetError(

@@ -1,14 +1,19 @@
 """The count of everything that an import read, added and left behind."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from punnet.core.errors import Problem, PunnetError, UnmappedClasses
+from punnet.core.errors import OpenQuestions, Problem, PunnetError
 from punnet.core.schema import Attribute
-from punnet.formats.classes import map_class
+from punnet.formats.incoming import ClassNotes
 from punnet.formats.yolo_layout import may_name_classes
+from punnet.platform.exchange.meanings import Meanings
+from punnet.platform.exchange.plan import ImportPlan
+from punnet.platform.exchange.samples import Sample
+
+_ASKED_AT_ONCE = 12
 
 
 class Passed(StrEnum):
@@ -39,6 +44,7 @@ class ImportReport:
     for a table of answers. `authors` counts the new grades of each author, and `differing` those
     that somebody else contradicts.
     `copies` are new photos that show a scene seen before. `batch` is what `revert` takes.
+    `plan` says how the source was read. A dry run also has `samples` of its boxes.
     """
 
     format: str
@@ -63,9 +69,11 @@ class ImportReport:
     ungraded: dict[str, int] = field(default_factory=dict)
     authors: dict[str, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    plan: ImportPlan = field(default_factory=ImportPlan)
 
     def __post_init__(self) -> None:
         self.passed: Counter[Passed] = Counter()
+        self.samples: list[Sample] = []
 
     def name_passed(self, source: str) -> None:
         counts = (+self.passed).items()
@@ -74,27 +82,46 @@ class ImportReport:
     def map_classes(
         self, found: Counter[str], class_map: Mapping[str, str], questions: Mapping[str, Attribute]
     ) -> None:
-        """Work out each class's grade. Only a dry run goes on with several that are unclear."""
-        told = {name.casefold() for name in class_map}
-        if strangers := told - {name.casefold() for name in found}:
-            raise PunnetError(
-                f"The labels have no class '{min(strangers)}' to map."
-                f" They have: {', '.join(found) or 'none'}."
-            )
-        self.class_counts = dict(found)
-        self.classes = {name: map_class(name, questions, class_map) for name in found}
-        unclear = [name for name in found if not self.classes[name] and name.casefold() not in told]
-        self.unclear = unclear if len(unclear) > 1 else []
-        if self.unclear and not self.dry_run:
-            unread = [one for one in self.problems if may_name_classes(one.source)]
-            if unread and all(map(str.isdigit, unclear)):
-                raise UnmappedClasses(
-                    f"The classes have no names, because {unread[0].source} can't be used:"
-                    f" {unread[0].cause}. Or say what each number is with --map CLASS=LEVEL.",
-                    self.classes,
-                )
-            raise UnmappedClasses(
-                f"These classes match no level: {', '.join(unclear)}. Say what each is with"
-                " --map CLASS=LEVEL, or --map CLASS=none for fruit without a grade.",
-                self.classes,
-            )
+        """The plan for a table of answers, in which only the classes can be unclear."""
+        meanings = Meanings(questions, "", class_map)
+        meanings.learn_classes(found, ClassNotes())
+        plan = ImportPlan(classes=list(meanings.classes.values()), levels=meanings.levels)
+        self.follow(plan, meanings.strangers)
+
+    def follow(
+        self, plan: ImportPlan, unmapped: Collection[str], misfits: Collection[Problem] = ()
+    ) -> None:
+        """Take `plan` as this import's. Only a dry run goes on while questions are open.
+
+        `unmapped` are the user's keys that fit no class or flag, and `misfits` their other slips.
+        """
+        self.plan = plan
+        self.classes = {one.name: one.grade for one in plan.classes}
+        self.class_counts = {one.name: one.count for one in plan.classes}
+        self.unclear = [one.name for one in plan.classes if not one.means]
+        names = ", ".join(one.name for one in plan.classes + plan.flags) or "none"
+        slips = [
+            Problem(name, f"The labels have no class '{name}' to map. They have: {names}")
+            for name in sorted(unmapped)
+        ]
+        slips += misfits
+        # An open choice may yet bring up what they are meant for.
+        if slips and not (self.dry_run or any(one.answer is None for one in plan.choices)):
+            raise PunnetError(f"{slips[0].cause}.")
+        self.problems += slips
+        if plan.questions and not self.dry_run:
+            raise OpenQuestions(self._asking(), self)
+
+    def _asking(self) -> str:
+        lines = ["Nothing was stored. Answer these, and import again."]
+        if any(map(str.isdigit, self.unclear)):
+            unread = (one for one in self.problems if may_name_classes(one.source))
+            lines += [f"The class list {one.source} can't be used: {one.cause}." for one in unread]
+        asked, more = self.plan.questions[:_ASKED_AT_ONCE], self.plan.questions[_ASKED_AT_ONCE:]
+        lines += [f"{one.text} Give {' or '.join(one.flags)}." for one in asked]
+        if more:
+            lines.append(f"A dry run lists {len(more):,} more.")
+        if any(not one.means for one in self.plan.classes + self.plan.flags):
+            levels = ", ".join(self.plan.levels)
+            lines.append(f"LEVEL is one of {levels}; none keeps the fruit without a grade.")
+        return "\n".join(lines)

@@ -11,13 +11,15 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated
 from zipfile import BadZipFile, ZipFile
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from punnet.core.errors import PunnetError
+from punnet.core.files import staged_file
 from punnet.core.images import is_litter
 from punnet.formats.files.archive import MAX_ENTRIES, MAX_UNPACKED_GB, unpack
 from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH
 from punnet.formats.files.source import suffix
+from punnet.platform.exchange.samples import Sample
 from punnet.platform.workspace import Workspace, cache
 
 Token = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -26,6 +28,9 @@ KEPT_DAYS = 7
 # An upload stops short of a full disk, on which nobody's labels could be saved.
 _SPARE_BYTES = 2**29
 _GONE = "The uploaded files are no longer here. Upload them again."
+# Hidden, so that no reader takes it and no upload can be called so.
+_SAMPLES_FILE = ".samples.json"
+_SAMPLES = TypeAdapter(list[Sample])
 
 
 @dataclass(slots=True)
@@ -109,6 +114,16 @@ class Transfers:
         except FileNotFoundError:
             raise PunnetError(_GONE) from None
         return claimed.name
+
+    def keep_samples(self, token: Token, samples: list[Sample]) -> None:
+        """They go when the upload goes."""
+        with staged_file(self.root / token / _SAMPLES_FILE, disposable=True) as draft:
+            draft.write_bytes(_SAMPLES.dump_json(samples))
+
+    def samples(self, token: Token) -> list[Sample]:
+        with suppress(FileNotFoundError):
+            return _SAMPLES.validate_json((self.root / token / _SAMPLES_FILE).read_bytes())
+        return []
 
     def abandon(self, token: Token, owner: str) -> None:
         self._own(token, owner)

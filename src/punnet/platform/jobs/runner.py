@@ -6,14 +6,14 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
 from sqlalchemy import Connection, Row, select
 
-from punnet.core.errors import PunnetError, UnmappedClasses
+from punnet.core.errors import OpenQuestions, PunnetError
 from punnet.core.files import sweep_drafts
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.database import StoreUnavailable
@@ -161,7 +161,7 @@ class Jobs:
             self._end(job_id, me.pid, "cancelled")
             raise
         except Exception as error:
-            asked = {"classes": error.classes} if isinstance(error, UnmappedClasses) else None
+            asked = asdict(error.report) if isinstance(error, OpenQuestions) else None
             cause = storable(str(error)) or type(error).__name__
             if not asked and job.task.has_fixed_input and _is_refusal(error):
                 with suppress(OSError):

@@ -1,13 +1,9 @@
-// What an import found or would add, and the choices that it may wait for.
+// What an import found, or would add.
 
-import { session } from "../api.js";
 import { h } from "../dom.js";
-import { levelName, levelsOf, titleOf } from "../levels.js";
-import { action, choice, section, table } from "../parts/pieces.js";
+import { meaningText } from "../imports/plan.js";
+import { section, table } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
-
-const gradeText = ([attribute, level]) =>
-  `${titleOf(attribute)}: ${attribute in session.questions ? levelName(attribute, level) : level}`;
 
 function title({ format, rows, dry_run: preview }) {
   const labels = format === "photos" ? "photos, with no labels" : `${format.toUpperCase()} labels`;
@@ -53,49 +49,21 @@ function remarks({ rows, ungraded, differing, copies, left_out: lost, leaked_pho
   ];
 }
 
-/** `choosing` leaves the classes to `classChoices`. */
-export function imported(report, choosing) {
-  const classes = Object.entries(report.classes).map(([name, grades]) => [
-    name,
-    number(report.class_counts[name]),
-    Object.entries(grades).map(gradeText).join(", ") || "No grade",
-  ]);
+/** A preview leaves its plan to `planForm`. */
+export function imported(report) {
+  const plan = report.dry_run ? null : report.plan;
+  const meaning = (none) => (one) => [one.name, number(one.count), meaningText(one.means, none)];
+  const meanings = [
+    ...(plan?.classes ?? []).map(meaning()),
+    ...(plan?.flags ?? []).filter(({ told }) => told).map(meaning("Nothing")),
+  ];
+  const open = Object.entries(plan?.open ?? {}).map(([why, photos]) =>
+    h("p", {}, `${count(photos, "photo")} left open: ${why}.`),
+  );
   const authors = Object.entries(report.authors ?? {}).map(([who, given]) => [who, number(given)]);
   return [
-    section(title(report), counts(report), remarks(report)),
+    section(title(report), counts(report), remarks(report), report.format !== "photos" && open),
     authors.length > 0 && section("Whose grades", table(["Author", "New grades"], authors)),
-    !choosing &&
-      classes.length > 0 &&
-      section("Classes", table(["Class", "Fruit", "Grade"], classes)),
-  ];
-}
-
-/** Asks what each class means, and calls `proceed` with the answer. `cancel` is optional. */
-export function classChoices({ classes, class_counts: found, unclear }, proceed, cancel) {
-  const levels = Object.keys(session.questions).flatMap((attribute) =>
-    levelsOf(attribute).map(({ id }) => [`${attribute}:${id}`, gradeText([attribute, id])]),
-  );
-  const menus = Object.entries(classes).map(([name, grades]) => {
-    const menu = choice(`Class ${name}`, [["none", "Fruit with no grade"], ...levels]);
-    menu.value = Object.entries(grades)[0]?.join(":") ?? "none";
-    return [name, menu];
-  });
-  const map = () => Object.fromEntries(menus.map(([name, menu]) => [name, menu.value]));
-  const row = ([name, menu]) => [name, found ? `${number(found[name])} fruit` : "", menu];
-  const doubt = "Some classes match none of this project's levels. Every box becomes a fruit.";
-  return [
-    menus.length > 0 &&
-      section(
-        "What does each class mean?",
-        unclear?.length !== 0 && h("p", {}, doubt),
-        table(null, menus.map(row)),
-      ),
-    h(
-      "div",
-      { class: "pn-row" },
-      action("Import", () => proceed(map()), "primary"),
-      cancel && action("Discard", cancel),
-      h("span", { class: "pn-faint" }, "Nothing is in the project yet."),
-    ),
+    meanings.length > 0 && section("Classes", table(["Class", "Shapes", "Meaning"], meanings)),
   ];
 }

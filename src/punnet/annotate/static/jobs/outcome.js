@@ -102,8 +102,7 @@ function sources(problems) {
     : names;
 }
 
-/** `choices` are what the job waits for, shown between its counts and its problems. */
-export function outcome({ kind, result }, choices) {
+export function outcome({ kind, result }) {
   const { problems, problem_count: total } = result;
   const shown = total > problems.length ? `, the first ${problems.length} shown` : "";
   const rows = [...Map.groupBy(problems, ({ cause }) => cause)].map(([cause, alike]) => [
@@ -111,8 +110,7 @@ export function outcome({ kind, result }, choices) {
     cause,
   ]);
   return [
-    OUTCOMES[kind]?.(result, Boolean(choices)) ?? (result.summary && h("p", {}, result.summary)),
-    choices,
+    OUTCOMES[kind]?.(result) ?? (result.summary && h("p", {}, result.summary)),
     total > 0 && section(count(total, "problem") + shown, table(null, rows)),
   ];
 }

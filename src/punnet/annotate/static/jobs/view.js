@@ -2,10 +2,10 @@
 
 import { may, post } from "../api.js";
 import { h } from "../dom.js";
+import { planForm } from "../imports/plan.js";
 import { action, bar, redraw, section } from "../parts/pieces.js";
 import { duration, when } from "../parts/words.js";
 import { chart } from "./chart.js";
-import { classChoices } from "./importing.js";
 import { outcome } from "./outcome.js";
 
 const STATES = {
@@ -151,15 +151,13 @@ export class JobView {
         },
         DOWNLOADS[name],
       );
-    const done = job.state === "done";
-    const proceed = (map) => this.#ask(job, done ? "confirm" : "resume", { class_map: map });
-    const cancel = done && (() => this.#ask(job, "discard"));
-    const choices = job.asking && may("reviewer") && classChoices(job.result, proceed, cancel);
+    const found = job.state === "done" && outcome(job);
+    const ask = (verb, body) => this.#ask(job, verb, body);
     return [
       trouble(job),
       job.warning && h("p", { class: "pn-trouble" }, job.warning),
       job.downloads.length > 0 && h("div", { class: "pn-row" }, job.downloads.map(link)),
-      done ? outcome(job, choices) : choices,
+      job.asking && may("reviewer") ? planForm(job, ask, found) : found,
     ].filter(Boolean);
   }
 

@@ -2,6 +2,7 @@
 
 import { may } from "../api.js";
 import { fill, h } from "../dom.js";
+import { enterForm } from "../imports/plan.js";
 import { action, choice, field, openDialog } from "../parts/pieces.js";
 import { bytesOf, limits, upload } from "../parts/upload.js";
 import { count, size } from "../parts/words.js";
@@ -16,19 +17,36 @@ const SPLITS = [
 
 const isPhoto = ({ name }) => limits.photo_suffixes.some((end) => name.toLowerCase().endsWith(end));
 
+const folderOf = ({ name }) => name.slice(0, name.lastIndexOf("/") + 1);
+
 /** Calls `added` when the import has ended, even if its dialog was closed before. */
 export function addPhotos(files, added) {
-  const sheet = openDialog(files.every(isPhoto) ? "Add photos" : "Import");
+  // Pictures in several folders may be labels too: crops by class, or masks.
+  const isPlain = files.every(isPhoto) && new Set(files.map(folderOf)).size === 1;
+  const sheet = openDialog(isPlain ? "Add photos" : "Import");
+  let split = null;
   async function begin(origin) {
+    split = origin.split;
     const job = await upload(sheet, files, "import", origin);
     if (job) followInDialog(sheet, job, ended);
   }
   function ended({ dry_run: preview, state, asking }) {
     added();
     if (preview && state === "done" && !asking) sheet.dialog.close();
+    if (isPlain && !split && state === "done" && may("reviewer")) {
+      sheet.body.lastChild.before(splitOffer(begin));
+    }
   }
-  if (may("reviewer") && !files.every(isPhoto)) fill(sheet.body, originForm(files, begin));
-  else begin({});
+  if (!may("reviewer") || isPlain) return begin({});
+  fill(sheet.body, originForm(files, begin));
+  sheet.body.querySelector("input").focus();
+}
+
+/** Plain photos go in without a question, and those still in the pool can then be given a split. */
+function splitOffer(begin) {
+  const split = choice("Split", SPLITS.slice(1));
+  const put = action("Put them there", () => begin({ split: split.value }));
+  return h("div", { class: "pn-row" }, "Are they meant for one split?", split, put);
 }
 
 function originForm(files, begin) {
@@ -41,7 +59,9 @@ function originForm(files, begin) {
     split: split.value || null,
     dry_run: true,
   });
-  return [
+  return enterForm(
+    "pn-sheet-body",
+    () => begin(origin()),
     h(
       "p",
       {},
@@ -52,10 +72,6 @@ function originForm(files, begin) {
     h("p", { class: "pn-faint" }, "Give the same name again to correct an earlier import."),
     h("label", { class: "pn-row" }, byModel, "A model made them, not a person"),
     field("Split", split),
-    h(
-      "div",
-      {},
-      action("Preview", () => begin(origin()), "primary"),
-    ),
-  ];
+    h("div", {}, h("button", { class: "pn-button primary" }, "Preview")),
+  );
 }

@@ -31,17 +31,26 @@ class ImportTask(BaseTask, frozen=True):
     model_labelled: bool = False
     split: str | None = None
     class_map: dict[str, str] = Field(default_factory=dict)
+    choices: dict[str, str] = Field(default_factory=dict)
+    skip: tuple[str, ...] = ()
     photos_only: bool = False
     dry_run: bool = False
     held: Token | None = None
+
+    @property
+    def has_fixed_input(self) -> bool:
+        return bool(self.upload or self.held)
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         if self.upload and self.photos_only:
             _keep_photos(project.transfers.root / self.upload, on_progress)
         if self.held:
             project.transfers.unzip(self.held)
-        options = self.model_dump(exclude={"kind", "upload", "photos_only", "held"})
-        return asdict(project.import_(**options, on_progress=on_progress))
+        options = self.model_dump(exclude={"kind", "upload", "held"})
+        report = project.import_(**options, on_progress=on_progress)
+        if self.held:
+            project.transfers.keep_samples(self.held, report.samples)
+        return asdict(report)
 
 
 def _keep_photos(folder: Path, on_progress: OnProgress) -> None:

@@ -1,0 +1,67 @@
+"""Tells which photo a name stood for before a tool prefixed, escaped or numbered it."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+from punnet.core.schema import plain
+
+_DATE = r"(?:19|20)\d\d[01]\d[0-3]\d"
+# What an upload gains: a hash, UUID or task number in front, or Django's seven random characters.
+_ADDED_BY_TOOLS = re.compile(
+    rf"^(?:\d+-)?(?!{_DATE})[0-9a-f]{{8}}(?:(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}[-_]|-|__)"
+    r"|^[0-9a-f]{32}[-_]|^\d+__|_(?=[a-zA-Z\d]*[a-z][A-Z\d]*[A-Z])[a-zA-Z\d]{7}$"
+)
+# These may just as well tell two photos apart, and Roboflow's copies may be turned or cut.
+_NUMBERING = re.compile(
+    r"^\d+[-_ ]+(?=.)|(?:_[a-z]{3,4})?\.rf\.\w+$|\s*\(\d+\)$|[-_ ]+copy(?: \d+)?$"
+    r"|\.(?:jpe?g|png)$|(?<!\d)0+(?=\d)",
+    re.I,
+)
+
+
+def path_in(address: str) -> str:
+    """The path in a web address or one of Label Studio's local storage, with its escapes undone."""
+    found = re.search(r"[?&]d=([^&]*)", address)
+    return unquote(found[1] if found else address.partition("?")[0]).replace("\\", "/")
+
+
+class Renamed:
+    """The file names of some photos, by what a label file may have made of them."""
+
+    def __init__(self, photos: Iterable[str]) -> None:
+        self._as_is: dict[str, set[str]] = defaultdict(set)
+        self._bare: dict[str, set[str]] = defaultdict(set)
+        self._unnumbered: dict[str, set[str]] = defaultdict(set)
+        for file in set(map(posixpath.basename, photos)):
+            stem = posixpath.splitext(file)[0]
+            for key in _escaped(stem):
+                self._as_is[key].add(file)
+            for key in _escaped(_ADDED_BY_TOOLS.sub("", stem)):
+                self._bare[key].add(file)
+            self._unnumbered[plain(_NUMBERING.sub("", stem))].add(file)
+
+    def candidates(self, file: str, *, is_stem: bool) -> Iterator[tuple[set[str], bool]]:
+        """The file names that `file` may stand for, likeliest first, and whether that is sure.
+
+        Only one of two names may have gained something: `1_a` and `2_a` are different photos.
+        """
+        stem, ending = (file, "") if is_stem else posixpath.splitext(file)
+        bare = _ADDED_BY_TOOLS.sub("", stem)
+        for index, text in ((self._as_is, stem), (self._as_is, bare), (self._bare, stem)):
+            found = {name for key in _escaped(text) for name in index.get(key, ())}
+            yield {name for name in found if name.lower().endswith(ending.lower())}, True
+        for index, text in ((self._as_is, _NUMBERING.sub("", bare)), (self._unnumbered, bare)):
+            yield index.get(plain(text), set()), False
+
+
+def _escaped(stem: str) -> set[str]:
+    """Tools turn odd characters into separators or drop them, and some drop accents too."""
+    unaccented = "".join(
+        one for one in unicodedata.normalize("NFKD", stem) if not unicodedata.combining(one)
+    )
+    forms = (unicodedata.normalize("NFC", stem), unaccented)
+    return {plain(one) for form in forms for one in (form, re.sub(r"[^-\w. ]", "", form))} - {""}
