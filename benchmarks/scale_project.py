@@ -59,6 +59,10 @@ def build(folder: Path, photos: int) -> None:
         _add_models(project)
         _add_scores(project, range(len(boxed) + 1, photos + 1))
         _add_plan(project, boxed)
+        # The caches that evaluating val, scoring and using the review queue leave.
+        project.policies.lab.refresh()
+        project.scores.summary()
+        project.review.count()
 
 
 def _parts(ids: range) -> Iterator[range]:

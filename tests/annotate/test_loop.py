@@ -7,7 +7,7 @@ import sys
 from playwright.sync_api import expect
 
 from punnet import Project
-from tests.annotate.driving import wait_until_saved
+from tests.annotate.driving import go, wait_until_saved
 from tests.annotate.grading import press_on, stage
 from tests.projects import box_photo, write_scenes
 
@@ -42,7 +42,7 @@ def test_from_import_to_a_snapshot_that_holds_a_ruling(trained_project, tmp_path
     write_scenes(tmp_path / "new", [41], **SIZE)
     assert punnet("score", folder, tmp_path / "new", "--out", tmp_path / "s.csv")["queued"] == 1
     ((queued, subjects),) = project.review.table()[["fruit_id", "subject"]].to_numpy().tolist()
-    page.click("#tab-review-button")
+    go(page, "review")
     for _ in subjects.split(";"):
         press_on(page, queued, "2", "review")
     expect(stage(page, "review")).to_have_attribute("data-fruit", "")

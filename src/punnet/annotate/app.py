@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
 
+from punnet.annotate import manual
 from punnet.annotate.access.gradio_filter import GradioFilter
 from punnet.annotate.access.guard import Guard
 from punnet.annotate.access.identity import Authenticator
@@ -20,6 +21,7 @@ from punnet.annotate.routes import (
     evaluation,
     grade,
     grid,
+    home,
     jobs,
     models,
     photos,
@@ -40,7 +42,7 @@ from punnet.platform.project import Project
 
 STATIC = Path(__file__).with_name("static")
 _ROUTES = (
-    *(saving, places, pictures, photos, duplicates, editor, grade, grid, review),
+    *(saving, places, home, pictures, photos, duplicates, editor, grade, grid, review),
     *(score, score_api, thin, policy, evaluation, uploads, jobs, models, upkeep),
 )
 
@@ -54,6 +56,7 @@ def create_app(project: Project, *, public: bool = False) -> FastAPI:
     app.include_router(Login(project, authenticator).router)
     app.add_exception_handler(PunnetError, _explain)
     app.include_router(api_routes())
+    app.include_router(manual.router)
     mount_page(app, build_page(project), HEAD)
     return app
 

@@ -38,11 +38,12 @@ class Screen:
 
 
 PLACES = {
+    "Home": (Screen("home", "Home", "what to do next", "app"),),
     "Label": (
-        Screen("photos", "Photos", "add and find photos", "photos"),
-        Screen("editor", "Editor", "box the fruit on a photo", "editor"),
-        Screen("grade", "One by one", "first or difficult grades", "grading"),
-        Screen("grid", "Grid", "check many grades at once", "grading"),
+        Screen("photos", "Photos", "add and find", "photos"),
+        Screen("editor", "Editor", "to box the fruit", "editor"),
+        Screen("grade", "One by one", "for first or hard grades", "grading"),
+        Screen("grid", "Grid", "to check many grades", "grading"),
     ),
     "Review": (
         Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer"),

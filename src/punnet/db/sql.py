@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import BindParameter, ColumnElement, Connection, Table, func, select, true
+from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, func, select, true
 from sqlalchemy.sql.expression import UnaryExpression
 from sqlalchemy.sql.operators import custom_op
 
@@ -35,6 +35,12 @@ def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
     in. A leading + is SQLite's own hint for that.
     """
     return UnaryExpression(column, operator=custom_op("+"), type_=column.type)
+
+
+def row_count(db: Connection, query: Select[*tuple[Any, ...]], at_most: int) -> int:
+    """How many rows there are, without looking for more than `at_most`."""
+    rows = query.limit(at_most).subquery()
+    return db.execute(select(func.count()).select_from(rows)).scalar_one()
 
 
 def next_id(db: Connection, table: Table) -> int:

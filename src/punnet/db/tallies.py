@@ -80,9 +80,11 @@ def fruit_count(db: Connection) -> int:
     return answer_counts(db, "").total()
 
 
-def answer_counts(db: Connection, attribute: str) -> Counter[str]:
+def answer_counts(db: Connection, attribute: str, split: str | None = None) -> Counter[str]:
     """How many fruit have each answer: a level, "can't tell" or DISPUTED."""
     query = select(_own.answer, func.sum(_own.size)).where(_own.attribute == attribute)
+    if split is not None:
+        query = query.where(_own.split == split)
     return Counter({row[0]: row[1] for row in db.execute(query.group_by(_own.answer))})
 
 

@@ -244,7 +244,7 @@ class Project:
         return self.thinning.plan(sources, rules, sam, predicted, on_progress)
 
     def status(self) -> Status:
-        return project_status(self.space)
+        return project_status(self.space, self.jobs, self.review)
 
     def close(self) -> None:
         self.space.db.close()

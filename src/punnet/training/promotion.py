@@ -11,12 +11,12 @@ import numpy as np
 from punnet.core.errors import BadPhoto, PunnetError
 from punnet.core.images import decode
 from punnet.core.labelled import LabelledPhoto
+from punnet.core.minimums import HELD_OUT_SCENES
 from punnet.core.settings import Settings
 from punnet.scoring.parallel import on_all_cores
 from punnet.scoring.runtime import read_card
 from punnet.training.evaluation.models import (
     MIN_FRUIT,
-    MIN_SCENES,
     are_enough,
     plain_figures,
     resampled_figures,
@@ -120,7 +120,9 @@ def compare(
         return held_back(f"it is no better than the model in use; {said}")
     if enough:
         return Promotion("promoted", f"Not shown to be worse: {said}.")
-    lack = f"A full comparison needs {MIN_FRUIT} labelled fruit from {MIN_SCENES} scenes in val."
+    lack = (
+        f"A full comparison needs {MIN_FRUIT} labelled fruit from {HELD_OUT_SCENES} scenes in val."
+    )
     return Promotion("provisional", f"Provisional: not plainly worse; {said}. {lack}")
 
 

@@ -9,6 +9,7 @@ from tests.projects import scene_project
 
 ROUTES = {
     "annotator": """
+        home
         session places edits photos/1/picture photos/1/crop gallery gallery/status gallery/1/history
         editor/take editor/embed editor/photos/1 editor/photos/1/open editor/photos/1/sam
         editor/photos/1/segment editor/photos/1/masks editor/fruit/1/dismiss-mask

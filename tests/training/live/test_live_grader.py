@@ -4,9 +4,10 @@ import sys
 import numpy as np
 import pytest
 
+from punnet.core.minimums import LIVE_GRADES
 from punnet.models.features.describer import BLOCKS, FRUIT_WIDTH, MASK_BLOCKS
 from punnet.training.live.curve import learning_curve
-from punnet.training.live.grader import MAX_LABELS, MIN_LABELS, fit_live_grader
+from punnet.training.live.grader import MAX_LABELS, fit_live_grader
 
 LEVELS = ("low", "middle", "high")
 
@@ -74,8 +75,8 @@ def test_too_few_labels_give_no_grader(labels):
 
 
 def test_identical_fruit_and_an_unseen_level():
-    features = np.ones((MIN_LABELS, FRUIT_WIDTH), np.float32)
-    grader = fit_live_grader(features, ["low", "high"] * (MIN_LABELS // 2), LEVELS)
+    features = np.ones((LIVE_GRADES, FRUIT_WIDTH), np.float32)
+    grader = fit_live_grader(features, ["low", "high"] * (LIVE_GRADES // 2), LEVELS)
     low, middle, high = grader.predict(features).probabilities[0]
     assert low + middle + high == pytest.approx(1)
     assert 0 < middle < 0.1 < low == pytest.approx(high, abs=0.01)

@@ -1,5 +1,7 @@
 // Calls to the server.
 
+import { startAgain } from "./frame/recovery.js";
+
 /** Its message is for people. `status` is 0 when no whole answer came. */
 export class ServerError extends Error {
   constructor(message = "Can't reach the server", status = 0) {
@@ -40,7 +42,7 @@ export const post = (path, body = {}, options = {}) =>
   });
 
 /** Who is here, and the project's questions and gate. */
-export const session = await get("session");
+export const session = await get("session").catch(startAgain);
 
 const ROLES = ["annotator", "reviewer", "admin"];
 

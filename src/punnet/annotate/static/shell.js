@@ -1,9 +1,10 @@
 // What surrounds the screens: the header, the saved state, tabs and keys.
 
 import { session } from "./api.js";
-import { emptyState, fill, h, notify } from "./dom.js";
+import { button, emptyState, fill, h, notify } from "./dom.js";
 import { addressOf, currentView } from "./frame/address.js";
 import { focusMenu, markCurrent, menu, opensFirst, screenNamed } from "./frame/menu.js";
+import { checkOpening } from "./frame/recovery.js";
 import { runBinding, showHelp } from "./keys.js";
 import { outbox } from "./outbox.js";
 import { savedState } from "./shared/saved-state.js";
@@ -24,8 +25,10 @@ export async function mount(name, element) {
   try {
     entry.screen = await (await import(`./${name}/screen.js`)).create(host);
   } catch (error) {
-    fill(host, emptyState("This screen could not start", `${error.message}. Reload the page.`));
-    throw error;
+    const reload = button("Reload", () => location.reload(), "primary");
+    fill(host, emptyState("This screen could not start", "It did not load completely.", reload));
+    if (await checkOpening(name)) throw error;
+    return;
   }
   new ResizeObserver(() => showOrHide(entry)).observe(host);
 }
@@ -43,6 +46,7 @@ function followAddress() {
   if (!screenNamed(currentView().name)) history.replaceState(null, "", addressOf(opensFirst));
   const { name } = currentView();
   markCurrent(name);
+  checkOpening(name);
   if (drawn) document.getElementById(`tab-${name}-button`).click();
   for (const entry of screens.values()) showOrHide(entry, true);
 }
@@ -91,6 +95,7 @@ const header = h(
     "div",
     { class: "pn-tools" },
     savedState(),
+    menu.manual,
     h("a", { id: "pn-who", href: "/login", title: "Change who is working" }, session.name),
     icon("Light or dark", "◐", toggleTheme),
     icon("Keys", "?", () => showHelp(bindings())),
@@ -114,6 +119,8 @@ addEventListener(
 );
 // Or the next Enter or Space, meant for the screen, would go to what was clicked.
 header.addEventListener("click", ({ target, detail }) => detail && target.closest("a, button")?.blur());
+// A page that Back brings out of memory may belong to somebody who has since signed out.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 addEventListener("hashchange", followAddress);
 followAddress();
 

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, select
 
 from punnet.core.errors import Problem
 from punnet.core.scored import DETECTOR
-from punnet.db.photos import KEPT, SHUFFLED, pickable
+from punnet.db.photos import KEPT, SHUFFLED, UNFINISHED, pickable
 from punnet.db.predictions import latest_confidences
 from punnet.db.tables import leases, photos
 from punnet.db.visibility import IS_HELD_OUT
@@ -35,7 +35,7 @@ class Prelabeller:
         leased = photos.c.id.in_(select(leases.c.item).where(leases.c.task == "photo"))
         ahead = (
             select(photos.c.id, photos.c.file)
-            .where(KEPT, ~photos.c.complete, ~IS_HELD_OUT)
+            .where(KEPT, UNFINISHED, ~IS_HELD_OUT)
             .order_by(~leased, photos.c.split.is_(None), SHUFFLED)
             .limit(WINDOW)
         )
@@ -84,7 +84,7 @@ class Prelabeller:
         return {pool[pick.index]: pick.why for pick in strategy(candidates, _PICKS, 0)}
 
     def _pool_and_taken(self, db: Connection) -> tuple[list[int], list[int]]:
-        open_to_models = KEPT & pickable(db, self._space.settings.splits)
+        open_to_models = KEPT & ~photos.c.crop & pickable(db, self._space.settings.splits)
         some = select(photos.c.id).where(open_to_models).order_by(SHUFFLED).limit(WINDOW)
         pool, taken = (db.scalars(some.where(photos.c.split == split)) for split in (None, "train"))
         return list(pool), list(taken)

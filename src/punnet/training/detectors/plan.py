@@ -7,6 +7,7 @@ from pathlib import Path
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset, LabelledPhoto
+from punnet.core.minimums import DETECTOR_FRUIT, FEW_PHOTOS
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR, ModelCard
 from punnet.core.settings.deim import DEIM_CMFNET
 from punnet.core.settings.training import Recipe
@@ -26,8 +27,6 @@ from punnet.training.detectors.yolo import Start, choose_size, train_yolo
 from punnet.training.loop.fit import TrainingRun
 from punnet.training.loop.plan import Plan, best_backbone, from_scratch, was_pretrained
 
-MIN_FRUIT = 5
-FEW_PHOTOS = 20
 _STAND_IN_RETIRES = (
     "YOLO11n's pretrained weights can now be had, so this detector starts from them. To go on from"
     ' the detector in use instead, set detector = "yolo11n-backbone" under [training].'
@@ -39,10 +38,10 @@ def plan_detector(
 ) -> Plan:
     """Raises PunnetError when `train` has too few boxes on complete photos."""
     photos = [photo for photo in dataset.split("train") if photo.complete]
-    if (fruit := sum(len(photo.fruit) for photo in photos)) < MIN_FRUIT:
+    if (fruit := sum(len(photo.fruit) for photo in photos)) < DETECTOR_FRUIT:
         raise PunnetError(
             f"Complete photos in the train split hold {fruit} fruit, and a detector needs"
-            f" {MIN_FRUIT}. Box every fruit in a few photos and mark them complete."
+            f" {DETECTOR_FRUIT}. Box every fruit in a few photos and mark them complete."
         )
     in_use = read_card(previous).architecture if previous else None
     if (in_use if recipe.detector == "auto" else recipe.detector) == DEIM_CMFNET:

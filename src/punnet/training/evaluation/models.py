@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from punnet.core.labelled import LabelledPhoto
+from punnet.core.minimums import HELD_OUT_SCENES
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.decision.harvest.cues import Values
@@ -18,8 +19,8 @@ from punnet.training.evaluation.trials import Trial, run_trial, testing
 Figures = Callable[[Values], dict[str, Values]]
 
 RESAMPLES = 1000
-# The least on which resampling means anything, or thresholds can be chosen.
-MIN_SCENES, MIN_FRUIT = 5, 30
+# With HELD_OUT_SCENES, the least on which resampling means anything or thresholds can be chosen.
+MIN_FRUIT = 30
 _TAIL = 0.025
 _RESAMPLES_AT_ONCE = 25
 _WORST = 12
@@ -64,7 +65,7 @@ def with_intervals(
         low, high = np.nanquantile(resamples[name], (_TAIL, 1 - _TAIL)).tolist()
         # If k of n scenes bear on a figure, a resample lacks them all with chance (1 - k/n)^n.
         bearing = max(1, round(scenes * (1 - np.isnan(resamples[name]).mean() ** (1 / scenes))))
-        if value <= 1 and (bearing < MIN_SCENES or np.isclose(low, high)):
+        if value <= 1 and (bearing < HELD_OUT_SCENES or np.isclose(low, high)):
             least, most = _cautious_interval(value, bearing)
             low, high = min(low, least), max(high, most)
         measured[name] = {"value": value, "low": min(low, value), "high": max(high, value)}
@@ -87,7 +88,7 @@ def _cautious_interval(share: float, scenes: int) -> tuple[float, float]:
 def are_enough(component: str, photos: Sequence[LabelledPhoto]) -> bool:
     """Whether the photos that `testing` gave hold enough scenes and fruit to choose by."""
     fruit = sum(component == DETECTOR or component in f.grades for p in photos for f in p.fruit)
-    return fruit >= MIN_FRUIT and int(group_numbers(photos).max()) + 1 >= MIN_SCENES
+    return fruit >= MIN_FRUIT and int(group_numbers(photos).max()) + 1 >= HELD_OUT_SCENES
 
 
 def plain_figures(trial: Trial) -> dict[str, float]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset
+from punnet.core.minimums import GRADER_FRUIT_PER_LEVEL, has_two_levels
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.scored import ModelCard
 from punnet.core.settings.training import Recipe
@@ -15,7 +16,6 @@ from punnet.training.graders.train import Task, train_grader
 from punnet.training.loop.fit import TrainingRun
 from punnet.training.loop.plan import Plan, best_backbone, was_pretrained
 
-MIN_FRUIT_PER_LEVEL = 3
 _CROP_SIZE = 128
 _COLOUR_CROP_SIZE = 96
 
@@ -24,12 +24,12 @@ def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path
     """Raises PunnetError when `train` has too few grades."""
     task, photos = _task(attribute, dataset, recipe), dataset.split("train")
     counts = dict(zip(task.levels, task.counts(photos), strict=True))
-    scarce = [level for level, count in counts.items() if count < MIN_FRUIT_PER_LEVEL]
-    if len(counts) - len(scarce) < 2:
+    scarce = [level for level, count in counts.items() if count < GRADER_FRUIT_PER_LEVEL]
+    if not has_two_levels(counts.values(), GRADER_FRUIT_PER_LEVEL):
         have = ", ".join(f"{count} of '{level}'" for level, count in counts.items())
         raise PunnetError(
             f"The train split has too few {attribute} grades: {have}. Grade at least"
-            f" {MIN_FRUIT_PER_LEVEL} fruit at each of two levels."
+            f" {GRADER_FRUIT_PER_LEVEL} fruit at each of two levels."
         )
     notes: tuple[str, ...] = ()
     last = read_card(previous) if previous else None

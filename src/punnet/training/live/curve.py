@@ -5,9 +5,10 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
+from punnet.core.minimums import LIVE_GRADES
 from punnet.models.features.describer import Features
 from punnet.training.evaluation.metrics import macro_f1
-from punnet.training.live.grader import MAX_LABELS, MIN_LABELS, fit_live_grader
+from punnet.training.live.grader import MAX_LABELS, fit_live_grader
 
 _FOLDS = 5
 _POINTS = 6
@@ -36,7 +37,7 @@ def learning_curve(
     most = min(len(train) for train, _ in folds)
     curve = []
     for count in (most >> halvings for halvings in reversed(range(_POINTS))):
-        if count < 2 * MIN_LABELS:
+        if count < 2 * LIVE_GRADES:
             continue
         wanted: list[str] = []
         given: list[str] = []

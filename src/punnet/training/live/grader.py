@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from punnet.core.minimums import LIVE_GRADES, LIVE_GRADES_PER_LEVEL, has_two_levels
 from punnet.core.scored import Grades
 from punnet.models.features.describer import BLOCKS, MASK_BLOCKS, Features, has_mask
 from punnet.training.live.linear import Matrix, ordinal_score, unordered_scores
 
-MIN_LABELS = 8
 MAX_LABELS = 3_000
 _MIN_MASKED = 30
 _MIN_SPREAD = 1e-4
@@ -64,18 +64,18 @@ def fit_live_grader(
 ) -> LiveGrader | None:
     """Fit to (N, FRUIT_WIDTH) features and N level ids; labels of other levels are left out.
 
-    None until there are MIN_LABELS labels, with two levels that have two each. Of more than
+    None until there are LIVE_GRADES labels, with two levels that have two each. Of more than
     MAX_LABELS, a random sample is used, which keeps a few of even the rarest level.
     """
     position = {level: index for index, level in enumerate(levels)}
     ranks = np.array([position.get(label, -1) for label in labels], np.intp)
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(ranks >= 0))
     counts = Counter(ranks[rows].tolist())
-    if len(rows) < MIN_LABELS or sum(count >= 2 for count in counts.values()) < 2:
+    if len(rows) < LIVE_GRADES or not has_two_levels(counts.values(), LIVE_GRADES_PER_LEVEL):
         return None
     kept = np.arange(len(rows)) < MAX_LABELS
     for rank in counts:
-        kept[np.flatnonzero(ranks[rows] == rank)[:MIN_LABELS]] = True
+        kept[np.flatnonzero(ranks[rows] == rank)[:LIVE_GRADES]] = True
     features = features[rows[kept]]
     seen, ranks = np.unique(ranks[rows[kept]], return_inverse=True)
 

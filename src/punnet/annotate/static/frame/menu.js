@@ -1,12 +1,14 @@
-// The header's two menus: the places, and the screens of the place that is open.
+// The header's links: the places, the screens of the open place, and the open screen's manual.
 
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { addressOf, currentView } from "./address.js";
+import { startAgain } from "./recovery.js";
 
 /** @import { MenuItem } from "routes" */
 
-const items = await get("places");
+/** @type {MenuItem[]} */
+const items = await get("places").catch(startAgain);
 const listed = items.filter((item) => item.listed);
 
 /** A place opens at the screen that was last used in it. */
@@ -22,6 +24,11 @@ export const menu = {
     ...entrances.values(),
   ]),
   screens: h("nav", { class: "pn-screens", "aria-label": "Screens", onkeydown }),
+  manual: h(
+    "a",
+    { class: "pn-manual", target: "punnet-manual", title: "This screen's page of the manual" },
+    "Help",
+  ),
 };
 
 /** @param {string} name */
@@ -45,6 +52,7 @@ export function markCurrent(name) {
   for (const [item, link] of links) link.ariaCurrent = item === open ? "page" : null;
   for (const [place, link] of entrances) link.ariaCurrent = place === open.place ? "true" : null;
   if (open.listed) entrances.get(open.place).href = addressOf(name);
+  menu.manual.href = `/manual/${open.manual}.md`;
   document.title = `${open.title} · Punnet`;
   if (chosenByKey) requestAnimationFrame(focusScreen);
 }

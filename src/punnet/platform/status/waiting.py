@@ -1,0 +1,53 @@
+"""What starts by itself, and what it is waiting for."""
+
+from punnet.core.minimums import LIVE_GRADES, LIVE_GRADES_PER_LEVEL, has_two_levels
+from punnet.core.scored import DETECTOR
+from punnet.core.words import counted
+from punnet.platform.status.facts import Facts, Grading
+
+
+def waiting_for(facts: Facts) -> dict[str, str]:
+    """Sentences by what they are about: "training", the detector or an attribute."""
+    said = {}
+    if facts.training and facts.training.state == "running":
+        said["training"] = "Models are being trained. You can go on working meanwhile."
+    if facts.settings.learning.live:
+        said[DETECTOR] = _for_boxes(facts)
+        said |= {name: _for_grades(name, grading) for name, grading in facts.grading.items()}
+    return {topic: sentence for topic, sentence in said.items() if sentence}
+
+
+def _for_boxes(facts: Facts) -> str:
+    wanted = facts.settings.learning.quick_detector_after and facts.unfinished
+    if not wanted or DETECTOR in facts.in_use:
+        return ""
+    photos, fruit = facts.shortfall
+    if photos:
+        said = f"{_more(photos, 'complete photo')} and suggested boxes start."
+        if aside := facts.photos.complete - facts.photos.teaching:
+            said += f" Not counted: {counted(aside, 'photo')} kept aside at random to test models."
+        return said
+    if fruit:
+        return f"{fruit} more fruit on complete photos and suggested boxes start."
+    if facts.refresh is None or facts.refresh.state == "running":
+        return "A first detector is on its way, so suggested boxes start in a few minutes."
+    outcome = "was not good enough" if facts.refresh.state == "done" else "was not finished"
+    return f"The first detector {outcome}. It is tried again when more photos are complete."
+
+
+def _for_grades(name: str, grading: Grading) -> str:
+    words = name.replace("_", " ")
+    if not grading.left:
+        return ""
+    if (short := LIVE_GRADES - grading.taught.total()) > 0:
+        return f"{_more(short, f'{words} grade')} and suggested grades start."
+    if not has_two_levels(grading.taught.values(), LIVE_GRADES_PER_LEVEL):
+        return (
+            f"Suggested {words} grades start once two levels have"
+            f" {LIVE_GRADES_PER_LEVEL} fruit each."
+        )
+    return ""
+
+
+def _more(count: int, one: str) -> str:
+    return f"One more {one}" if count == 1 else counted(count, f"more {one}")
