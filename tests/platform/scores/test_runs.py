@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from punnet import Project, PunnetError
-from punnet.core.edits import SetComplete, SetState
+from punnet.core.edits import AddFruit, SetComplete, SetState
 from punnet.platform.scores import watching
 from punnet.platform.scores.summary import Search
 from tests.exact_models import colour_grader, fixed_detector
@@ -148,6 +148,13 @@ def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monke
     assert [(one.uncounted, one.summary) for one in steps] == [
         *((3, None), (1, None), (0, scores.summary()))
     ]
+
+    first = scores.browse(result.run, None, Search(), 0, 1)[0]
+    save(project, "R", AddFruit(fruit="missed", photo=first.id, xyxy=(1, 1, 9, 9)))
+    patched = scores.summary(), found(having="occluded")
+    shutil.rmtree(project.folder / "cache")
+    assert patched == (scores.summary(), found(having="occluded"))
+    assert patched[0].total["fruit"] == steps[-1].summary.total["fruit"] + 1
 
     shutil.rmtree(new)
     scores.write(tmp_path / "report.html")

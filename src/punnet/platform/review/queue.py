@@ -19,7 +19,7 @@ from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
 from punnet.db.visibility import Viewer
 from punnet.platform.review.aids import ReviewAids
-from punnet.platform.review.call_conflicts import CallConflicts
+from punnet.platform.review.call_conflicts import CallConflicts, Conflicts
 from punnet.platform.review.causes import (
     EVERYTHING,
     REASONS,
@@ -64,7 +64,8 @@ class ReviewQueue:
         self.aids = ReviewAids(space)
 
     def count(self, wanted: ReviewFilter = EVERYTHING) -> int:
-        conflicts = self._conflicts.current()
+        # Scoring queues no conflict, and finding them can take a while.
+        conflicts = Conflicts([], []) if wanted.run else self._conflicts.current()
         with self._space.db.read() as db:
             if wanted.fruit is not None:
                 return len(self._causes.of(db, conflicts, [wanted.fruit]))

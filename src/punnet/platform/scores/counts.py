@@ -1,13 +1,14 @@
 """Counts for each photo of a run, so that a season can be summed and searched at once.
 
 Reading a million stored predictions takes seconds. So the gate's cues, and the counts that each
-policy makes of them, are cached as arrays, for a block of photos at a time.
+policy makes of them, are cached as arrays, for a block of photos at a time. Only the
+photos whose labels have changed since are read again.
 """
 
 import hashlib
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, fields
 from typing import Any
@@ -20,6 +21,8 @@ from sqlalchemy import func, select
 from punnet.core.schema import HARVEST, RIPENESS, SKIP
 from punnet.db.changes import Changes, Cursor
 from punnet.db.levels import retired_levels
+from punnet.db.scorings import listed_photos
+from punnet.db.sql import among
 from punnet.db.tables import photos, reverted
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.harvest.cues import Cues
@@ -68,7 +71,9 @@ class RunCounts:
         """Every photo of the run that the viewer may see. Going through them fills the cache."""
         hidden = set(self._held_out().tolist()) if self.listing.viewer else set()
         for span in self._spans(0):
-            yield from (photo for photo in self._reading(span, []) if photo.id not in hidden)
+            arrays: Arrays = []
+            yield from (photo for photo in self._reading(span, arrays) if photo.id not in hidden)
+            self._save(span, "cues", arrays)
 
     def blocks(self, start: int = 0, held_out: bool = True) -> Iterator[Block]:
         """The photos from position `start` on. A viewer never gets the `held_out` ones."""
@@ -78,15 +83,25 @@ class RunCounts:
             wanted = (block["position"] >= start) & ~np.isin(block["id"], hidden, kind="table")
             yield block if wanted.all() else block[wanted]
 
+    def positions(self, start: int) -> Iterator[int]:
+        """Those of the photos that are not held out, found without counting anything."""
+        for span in self._spans(start):
+            with self._space.db.read() as db:
+                rows = listed_photos(db, self.listing.run.id, range(max(start, span[0]), span.stop))
+                own = among(photos.c.id, [row.photo_id for row in rows])
+                hidden = set(db.scalars(select(photos.c.id).where(own, IS_HELD_OUT)))
+            yield from (row.position for row in rows if row.photo_id not in hidden)
+
     def read_ahead(self, blocks: int) -> int:
         """Cache up to that many blocks. Returns how many photos are left to read the slow way."""
         unread = [
             span
             for span in self._spans(0)
-            if not (self._load(span, self._gate_key, 2) or self._load(span, "cues", _CUE_ARRAYS))
+            if not self._load(span, self._gate_key, 2)[0]
+            and not self._load(span, "cues", _CUE_ARRAYS)[0]
         ]
         for span in unread[:blocks]:
-            consume(self._reading(span, []))
+            self._cues(span)
         return sum(map(len, unread[blocks:]))
 
     def _held_out(self) -> NDArray[np.int64]:
@@ -98,23 +113,30 @@ class RunCounts:
         return (range(part[0], part[-1] + 1) for part in sliced(positions, BLOCK_PHOTOS))
 
     def _block(self, span: range) -> Block:
-        kept = self._load(span, self._gate_key, 2)
-        if kept and np.array_equal(kept[1], self._withheld_in(kept[0])):
+        kept, stale = self._load(span, self._gate_key, 2)
+        if kept and not stale and np.array_equal(kept[1], self._withheld_in(kept[0])):
             return kept[0]
-        arrays = self._load(span, "cues", _CUE_ARRAYS)
-        if not arrays:
-            consume(self._reading(span, arrays))
-        block, fruit_ids, marks, *cues = arrays
+        block, fruit_ids, marks, *cues = self._cues(span)
         withheld = self._withheld_in(block)
         marks = marks | np.isin(fruit_ids, withheld) * np.uint8(Mark.WITHHELD)
         block = self._counted(block, Cues(*cues), marks)
         self._save(span, self._gate_key, [block, withheld])
         return block
 
-    def _reading(self, span: range, arrays: Arrays) -> Iterator[ListedPhoto]:
-        """Yields photos from the database. What counting needs goes to `arrays` and the cache."""
+    def _cues(self, span: range) -> Arrays:
+        """A record per photo, and then arrays with a row per fruit."""
+        arrays, stale = self._load(span, "cues", _CUE_ARRAYS)
+        if stale:
+            fresh: Arrays = []
+            consume(self._reading(stale, fresh))
+            arrays = _patched(arrays, fresh) if arrays else fresh
+            self._save(span, "cues", arrays)
+        return arrays
+
+    def _reading(self, positions: Sequence[int], arrays: Arrays) -> Iterator[ListedPhoto]:
+        """Yields photos from the database. What counting needs goes to `arrays`."""
         rows, fruit_ids, marks, parts = [], [], [], []
-        for photo, whole in self.listing.photos(span):
+        for photo, whole in self.listing.photos(positions):
             own = [one.fruit_id or 0 for one in photo.fruit]
             rows.append((photo.position, photo.id, len(own), any(own), photo.day, photo.folder))
             fruit_ids += own
@@ -125,7 +147,6 @@ class RunCounts:
         arrays.append(np.array(rows, [*_LAYOUT, ("folder", folder)]))
         arrays += [np.array(fruit_ids, np.int64), np.concatenate(marks)]
         arrays += [getattr(cues, field.name) for field in fields(Cues)]
-        self._save(span, "cues", arrays)
 
     def _counted(self, block: Block, cues: Cues, marks: Marks) -> Block:
         reasons = reasons_to_skip(self.listing.gate, cues, marks)
@@ -154,18 +175,19 @@ class RunCounts:
             np.save(data, array)
         cache.COUNTS.keep(self._space, f"{self._run_key}-{span.start}-{kind}", data.getvalue())
 
-    def _load(self, span: range, kind: str, count: int) -> Arrays:
-        """What was cached, unless the run has grown or a photo's labels have changed since."""
+    def _load(self, span: range, kind: str, count: int) -> tuple[Arrays, Sequence[int]]:
+        """What was cached, unless the run has grown, and the positions that it doesn't hold for."""
         name = f"{self._run_key}-{span.start}-{kind}"
         data = io.BytesIO(cache.COUNTS.read(self._space, name) or b"")
         with suppress(ValueError, EOFError):
             then, *arrays = (np.load(data) for _ in range(1 + count))
             changed, ids = self._changed_since(str(then)), arrays[0]["id"]
-            if len(ids) == len(span) and changed is not None and changed.isdisjoint(ids.tolist()):
-                if len(changed) > _CHANGES_WORTH_SAVING:
+            if len(ids) == len(span) and changed is not None:
+                stale = [at for at, one in zip(span, ids.tolist(), strict=True) if one in changed]
+                if not stale and len(changed) > _CHANGES_WORTH_SAVING:
                     self._save(span, kind, arrays)
-                return arrays
-        return []
+                return arrays, stale
+        return [], span
 
     def _changed_since(self, then: str) -> set[int] | None:
         if then not in self._changed:
@@ -173,6 +195,21 @@ class RunCounts:
             with self._space.db.read() as db:
                 self._changed[then] = changes.photos(db)
         return self._changed[then]
+
+
+def _patched(old: Arrays, fresh: Arrays) -> Arrays:
+    """`old`, with the photos of `fresh` in place of its own."""
+    block = np.concatenate([old[0], fresh[0]])
+    current = np.r_[
+        ~np.isin(old[0]["position"], fresh[0]["position"]), np.ones(len(fresh[0]), bool)
+    ]
+
+    def in_order(repeats: Any) -> NDArray[np.intp]:
+        rows = np.flatnonzero(current.repeat(repeats))
+        return rows[block["position"].repeat(repeats)[rows].argsort(kind="stable")]
+
+    of_fruit, pairs = in_order(block["rows"]), zip(old[1:], fresh[1:], strict=True)
+    return [block[in_order(1)], *(np.concatenate(pair)[of_fruit] for pair in pairs)]
 
 
 def _digest(value: object) -> str:

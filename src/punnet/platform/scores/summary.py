@@ -76,6 +76,9 @@ def summarise(counted: RunCounts) -> Summary:
 
 def matching(counted: RunCounts, search: Search, start: int = 0) -> Iterator[int]:
     """The positions, from `start` on, of the photos that match and are not held out."""
+    if search == Search():
+        yield from counted.positions(start)
+        return
     if search.having is not None and search.having not in counted.columns:
         return  # a reason that this policy never gives
     for block in counted.blocks(start, held_out=False):
