@@ -31,3 +31,5 @@ def __dir__() -> list[str]:
 switch_off_telemetry()
 # torch reads this on import. An operation that Apple GPUs lack then runs on the CPU.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
+# torch's threads otherwise spin while they wait for each other, which stalls a busy laptop.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -46,7 +46,7 @@ import punnet.models.ultralytics_setup
 from PIL import Image
 from ultralytics import utils
 assert not utils.ONLINE and not utils.AUTOINSTALL
-assert "OMP_NUM_THREADS" not in os.environ
+assert "OMP_NUM_THREADS" not in os.environ and os.environ["OMP_WAIT_POLICY"] == "PASSIVE"
 assert Image.open.__module__ == "PIL.Image"
 """
     env = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_", "YOLO_"))}
