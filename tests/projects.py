@@ -1,6 +1,7 @@
 """Builds small projects for tests."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 from PIL import Image
 
@@ -50,16 +51,19 @@ def save(project, author, *changes, **options):
 
 def train_small_project(folder: Path):
     """Photos 1 to 12 are train, 13 to 15 val and 16 to 18 test. Returns the project's folder."""
-    project = scene_project(folder, 0, settings='[training]\ndetector = "quick"')
+    from punnet.training.detectors.quick import train as quick
+
+    project = scene_project(folder, 0, settings='[training]\ndetector = "quick"\ngrader_steps = 40')
     for split, seeds in (("train", range(12)), ("val", range(12, 15)), ("test", range(15, 18))):
         scenes = write_scenes(folder / split, seeds, width=320, height=256)
         project.import_(folder / split, split=split)
         for seed, fruit in zip(seeds, scenes.values(), strict=True):
             box_photo(project, seed + 1, fruit, project.settings.attributes)
-    with project:
-        result = project.train(minutes=1)
+    # It ends on counts of steps, so that what it learns does not hang on the machine's speed.
+    with project, patch.object(quick, "_steps", lambda photos: 1000):
+        result = project.train(minutes=20)
         assert result.problems == []
-        for model in result.models:  # On a busy machine a minute may be too short for promotion.
+        for model in result.models:  # So few steps may be too few for promotion.
             project.models.use(model.id)
     return project.folder
 

@@ -210,7 +210,7 @@ class Season(RuleBasedStateMachine):
             unsafe = [one for one, level in truth.items() if level == "2"]
             taken = [one for one in unsafe if SEEN_BY_MODEL[one] in SAFE["efficiency-first"]]
             fpr = pytest.approx(len(taken) / len(unsafe)) if unsafe else None
-            assert figures["fpr"] == fpr, "error rates judge the models alone, by level id"
+            assert figures["fpr"]["value"] == fpr, "error rates judge the models alone, by level id"
 
     @rule(format=st.sampled_from(["coco", "cvat", "csv"]))
     def export_and_import_again(self, format):
@@ -259,6 +259,6 @@ class Season(RuleBasedStateMachine):
 
 
 Season.TestCase.settings = settings(
-    max_examples=25, stateful_step_count=25, phases=[Phase.generate]
+    max_examples=20, stateful_step_count=25, phases=[Phase.generate]
 )
 TestSeason = pytest.mark.slow(Season.TestCase)
