@@ -49,6 +49,7 @@ def test_from_an_empty_project_to_a_mapped_import_and_its_history(visit, tmp_pat
     dialog.get_by_role("button", name="Preview").click()
     expect(dialog.get_by_label("Class red")).to_have_value("ripeness:ripe", **SLOW)
     dialog.get_by_label("Class <i>blush").select_option("ripeness:half")
+    dialog.get_by_label("Class other").select_option("none")
     dialog.get_by_role("button", name="Import", exact=True).click()
     expect(dialog.get_by_role("row", name="<i>blush 1")).to_contain_text("Half ripe", **SLOW)
     expect(dialog).to_contain_text("row 3/images/broken.jpg")
