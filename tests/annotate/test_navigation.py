@@ -35,18 +35,18 @@ def test_addresses_the_menu_by_keys_and_an_outage(tmp_path, visit):
         page.set_viewport_size(size)
         assert not page.locator("html, .pn-header nav").evaluate_all(_OVERFLOWS), size
 
+    page.context.set_offline(True)
+    page.evaluate("location.hash = 'grade'")
+    expect(page.get_by_text("Waiting for the server")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.locator("#pn-grade")).to_contain_text("squares-1.jpg")
+
     for key in ("Shift+H", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#tab-review")).to_be_visible()
     for key in ("ArrowDown", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#tab-team")).to_be_focused()
-
-    page.context.set_offline(True)
-    page.evaluate("location.hash = 'grade'")
-    expect(page.get_by_text("Waiting for the server")).to_be_visible()
-    page.context.set_offline(False)
-    expect(page.locator("#pn-grade")).to_contain_text("squares-1.jpg")
 
 
 def test_back_after_signing_out_asks_to_sign_in_and_returns_to_the_view(tmp_path, browser):

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from punnet.annotate.access.identity import Annotator
 from punnet.annotate.routes.context import Served
+from punnet.core.scored import DETECTOR
 from punnet.platform.modelling.quality import Quality, how_good
 from punnet.platform.status import Status
 
@@ -29,8 +30,9 @@ class Home(BaseModel):
 @router.get("/home")
 def home(project: Served, _: Annotator) -> Home:
     in_use, certificate = project.models.current(), project.policies.certificate()
+    names = [name for name in (DETECTOR, *project.settings.attributes) if name in in_use]
     return Home(
         status=project.status(),
-        qualities={name: how_good(one.card, project.settings) for name, one in in_use.items()},
+        qualities={name: how_good(in_use[name].card, project.settings) for name in names},
         certificate=Certified.model_validate(certificate) if certificate else None,
     )

@@ -4,7 +4,7 @@ import { session } from "./api.js";
 import { button, emptyState, fill, h, notify } from "./dom.js";
 import { addressOf, currentView } from "./frame/address.js";
 import { focusMenu, markCurrent, menu, opensFirst, screenNamed } from "./frame/menu.js";
-import { checkOpening } from "./frame/recovery.js";
+import { checkAgain, checkOpening } from "./frame/recovery.js";
 import { runBinding, showHelp } from "./keys.js";
 import { outbox } from "./outbox.js";
 import { savedState } from "./shared/saved-state.js";
@@ -27,7 +27,7 @@ export async function mount(name, element) {
   } catch (error) {
     const reload = button("Reload", () => location.reload(), "primary");
     fill(host, emptyState("This screen could not start", "It did not load completely.", reload));
-    if (await checkOpening(name)) throw error;
+    if (await checkAgain(name)) throw error;
     return;
   }
   new ResizeObserver(() => showOrHide(entry)).observe(host);

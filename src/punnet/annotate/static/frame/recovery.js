@@ -24,6 +24,15 @@ export async function checkOpening(name) {
   return working.has(name);
 }
 
+/**
+ * For a screen that failed to start. The server may have gone just after its opening was checked.
+ * @param {string} name
+ */
+export function checkAgain(name) {
+  working.delete(name);
+  return checkOpening(name);
+}
+
 /** For when the page can't even learn who is here. It never resolves. */
 export async function startAgain() {
   await nextTry();
