@@ -31,15 +31,15 @@ from punnet.scoring.detection import detector_input
 from punnet.scoring.engine import Network
 from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import GRAPH_FILE, read_card
-from punnet.training.detectors.deim.ablation import FULL, PLAIN, ladder, measure_detector
+from punnet.training.detectors.deim.ablation import FULL, PLAIN, measure_detector, variants
 from punnet.training.detectors.plan import plan_detector
 from punnet.training.graders.plan import plan_grader
 from punnet.training.loop.fit import TrainingRun
 from punnet.training.loop.plan import Plan
 
 RIVALS = {
-    "deim": ladder(Recipe())[PLAIN],
-    "deim-cmfnet": ladder(Recipe())[FULL],
+    "deim": variants(Recipe())[PLAIN],
+    "deim-cmfnet": variants(Recipe())[FULL],
     "yolo11n": Recipe(detector="yolo11n"),
 }
 OVERFIT = "overfit"

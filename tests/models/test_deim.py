@@ -12,11 +12,11 @@ from punnet.models.deim.layers import ScalarAffine
 from punnet.models.deim.mona import Mona
 from punnet.models.deim.network import DeimCmfNet
 from punnet.models.deim.ssfusion import TwoWayMixing
-from punnet.training.detectors.deim.ablation import FULL, PLAIN, ladder
+from punnet.training.detectors.deim.ablation import FULL, PLAIN, variants
 from punnet.training.detectors.deim.loss import deim_loss
 
-RUNGS = {name: recipe.deim.parts for name, recipe in ladder(Recipe()).items()}
-RUNGS["light"] = DeimRecipe(preset="light").parts
+VARIANTS = {name: recipe.deim.parts for name, recipe in variants(Recipe()).items()}
+VARIANTS["light"] = DeimRecipe(preset="light").parts
 
 
 def count(network):
@@ -33,7 +33,7 @@ def unsettle(network):
 
 
 @pytest.mark.parametrize(
-    ("rung", "fused", "unfused"),
+    ("variant", "fused", "unfused"),
     [
         (PLAIN, 3_733_105, 3_733_105),
         ("+U", 3_754_225, 3_783_793),
@@ -45,8 +45,8 @@ def unsettle(network):
         ("light", 4_504_591, 4_573_583),
     ],
 )
-def test_parameters_of_each_rung(rung, fused, unfused):
-    network = DeimCmfNet(random_dfine(3, "silu"), RUNGS[rung])
+def test_parameters_of_each_variant(variant, fused, unfused):
+    network = DeimCmfNet(random_dfine(3, "silu"), VARIANTS[variant])
     assert (count(network.fused()), count(network)) == (fused, unfused)
 
 
@@ -83,7 +83,7 @@ def test_pretrained_weights_survive_new_classes_and_the_wider_kernels(tmp_path):
             layer.momentum = 1
     given.train()(pictures)
     given.save_pretrained(tmp_path)
-    network = DeimCmfNet(pretrained_dfine(3, str(tmp_path)), RUNGS["+U"]).eval()
+    network = DeimCmfNet(pretrained_dfine(3, str(tmp_path)), VARIANTS["+U"]).eval()
     wanted = given.eval()(pictures).encoder_last_hidden_state
     torch.testing.assert_close(network.encode(pictures), wanted, atol=1e-3, rtol=1e-3)
     ours, theirs = (one.model.decoder.bbox_embed[2].layers[0].weight for one in (network, given))

@@ -51,7 +51,7 @@ def machine(monkeypatch):
         ("auto", [None], "cpu", False, "finds no GPU"),
         ("auto", ["cuda"], "cuda", False, "passed its self-test"),
         ("mps", ["mps"], "mps", False, "passed its self-test"),
-        ("cpu", ["cuda"], "cpu", False, 'device = "cpu"'),
+        ("cpu", ["cuda"], "cpu", False, "is set to"),
         ("auto", ["cuda", NO_KERNELS], "cpu", True, "no kernel image is available. To use"),
         ("cuda", ["cuda", 0.0], "cpu", True, "differ from the CPU's"),
         ("auto", ["mps", float("nan")], "cpu", True, "differ from the CPU's"),

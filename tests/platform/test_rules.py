@@ -16,12 +16,23 @@ import pandas as pd
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
-from punnet import AddFruit, Grade, SetComplete, SetState, Target
+from punnet import AddFruit, Grade, Policy, SetComplete, SetState, Target
+from punnet.core.settings.gate import Gate
+from punnet.db.imports import ImportBatch
+from punnet.platform.scores import pick_list
 from tests.exact_models import CELL, colour_grader
 from tests.judged_project import CELLS, draw_photos, judged_project, use
 from tests.projects import save
+
+pytestmark = pytest.mark.slow
 
 LAYOUT = ("clear", "partly", "hidden")
 BOXES = [(x, y, x + CELL, y + CELL) for x, y in ((0, 0), (64, 0), (0, 64))]
@@ -187,13 +198,16 @@ class Season(RuleBasedStateMachine):
         table = self.project.score(self.field, policy).table
         rows = {(row.photo, (row.x1, row.y1, row.x2, row.y2)): row for row in table.itertuples()}
         for fruit in self.model.rejected:
-            assert (rows[FRUIT[fruit]].decision, rows[FRUIT[fruit]].source) == ("skip", "person")
+            row = rows[FRUIT[fruit]]
+            assert (row.decision, row.source) == ("skip", "person"), "people outrank models"
         for fruit, where in self.kept().items():
             answered = bool(self.model.standing(fruit))
             level = self.model.value(fruit) if answered else SEEN_BY_MODEL[fruit]
-            assert self.decision(level, policy) == rows[where].decision, "people outrank models"
-            assert level == (None if pd.isna(rows[where].occlusion) else rows[where].occlusion)
-            assert not answered or rows[where].source == "person"
+            row = rows[where]
+            listed = row.decision, None if pd.isna(row.occlusion) else row.occlusion, row.source
+            assert listed == (self.decision(level, policy), level, "person"), (
+                "people outrank models"
+            )
         held_out = {name for name, split in SPLITS.items() if split == "val"}
         queue = self.project.review.table()
         assert not queue[queue.photo.isin(held_out)].reason.str.contains("uncertain").any()
@@ -258,7 +272,45 @@ class Season(RuleBasedStateMachine):
             assert spared >= 2 * int(len(now) * HELD_OUT_SHARE), "val and test keep their reserve"
 
 
-Season.TestCase.settings = settings(
-    max_examples=20, stateful_step_count=25, phases=[Phase.generate]
+def run_seasons():
+    chosen = settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate])
+    run_state_machine_as_test(Season, settings=settings(chosen, report_multiple_bugs=False))
+
+
+def test_the_rules_hold_through_any_season():
+    run_seasons()
+
+
+def ignore_people(patch):
+    known_photos = pick_list.known_photos
+    patch.setattr(
+        pick_list, "known_photos", lambda db, ids: dict.fromkeys(ids, known_photos(db, [0])[0])
+    )
+
+
+def give_unnamed_sources_one_author(patch):
+    patch.setattr(ImportBatch, "identify", lambda *_: None)
+
+
+def reserve_nothing(patch):
+    for module in "punnet.db.photos", "punnet.platform.review.doubts":
+        patch.setattr(f"{module}.reserved_scenes", lambda *_: {})
+
+
+def take_the_proxy_by_position(patch):
+    patch.setattr(Gate, "proxy", lambda _, occlusion: Policy(max_occlusion=occlusion.ids[1]))
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule_broken"),
+    [
+        (ignore_people, "people outrank models"),
+        (give_unnamed_sources_one_author, "no label is replaced"),
+        (reserve_nothing, "keep their reserve"),
+        (take_the_proxy_by_position, "by level id"),
+    ],
 )
-TestSeason = pytest.mark.slow(Season.TestCase)
+def test_a_rule_that_is_taken_out_is_missed(monkeypatch, fault, rule_broken):
+    fault(monkeypatch)
+    with pytest.raises(AssertionError, match=rule_broken):
+        run_seasons()

@@ -26,7 +26,7 @@ class Device:
 def choose_device(setting: str = "auto") -> Device:
     """The device for the `device` setting. Unless that is "cpu", the first call loads torch."""
     if setting == "cpu":
-        return Device("cpu", 'The CPU is used, since punnet.toml has device = "cpu".')
+        return Device("cpu", "The CPU is used, as this project is set to.")
     import torch
 
     with warnings.catch_warnings(action="ignore"):  # The reason says it in plainer words.
@@ -36,7 +36,7 @@ def choose_device(setting: str = "auto") -> Device:
                 return _refused(f"the GPU ({gpu.type}) failed its self-test: {fault}")
             return Device(gpu.type, f"The GPU ({gpu.type}) is used, and has passed its self-test.")
     if setting != "auto":
-        return _refused(f'punnet.toml has device = "{setting}" and torch finds no such GPU')
+        return _refused(f"this project is set to use {setting}, and torch finds no such GPU")
     if shutil.which("nvidia-smi"):
         return _refused("torch finds no GPU, although NVIDIA's driver is installed")
     return Device("cpu", "The CPU is used, since torch finds no GPU.")

@@ -140,7 +140,7 @@ def test_deim_goes_on_from_a_model_with_the_same_parts_and_levels(trained, scene
     assert (network.model.config.num_labels, source) == (1, "random")
 
 
-def test_a_ladder_row_leaves_out_photos_with_ungraded_fruit(trained, scenes):
+def test_an_ablation_row_leaves_out_photos_with_ungraded_fruit(trained, scenes):
     row = measure_detector(trained(DEIM), scenes.photos[:3], SETTINGS)
     assert (row["photos"], row["parameters"]) == (2, 4_934_671)
     assert 0.3 < row["gflops"] < 1

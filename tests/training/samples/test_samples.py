@@ -13,7 +13,7 @@ from punnet.core.masks import Bitmap
 from punnet.training.loop.working_set import WorkingSet
 from punnet.training.samples.grader_crops import load_patches, pose
 from punnet.training.samples.lighting import relight
-from punnet.training.samples.mosaics import Picture, load_scene, mosaic, window
+from punnet.training.samples.mosaics import Picture, load_picture, mosaic, window
 from punnet.training.samples.occluders import hide
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -50,7 +50,7 @@ def blue(red):
 
 @given(generators)
 def test_a_window_box_holds_its_fruit(red, random):
-    scene = load_scene(red, 160)
+    scene = load_picture(red, 160)
     seen = window(Picture(scene.pixels, scene.xyxy[:1], scene.classes[:1]), 300, 220, random)
     np.testing.assert_allclose(seen.xyxy, [red_box(seen.pixels)], atol=2)
 
@@ -108,7 +108,7 @@ def test_relighting_can_keep_hue(random):
 
 
 def test_a_full_working_set_rotates_through_every_photo(red):
-    scene, loaded = load_scene(red, 32), []
+    scene, loaded = load_picture(red, 32), []
     photos = [LabelledPhoto(red.path, str(number), 4000, 3000) for number in range(10)]
 
     def load(photo):
@@ -125,4 +125,4 @@ def test_a_full_working_set_rotates_through_every_photo(red):
 def test_a_working_set_with_nothing_readable_says_so(tmp_path):
     gone = LabelledPhoto(tmp_path / "gone.jpg", "gone.jpg", 10, 10)
     with pytest.raises(PunnetError, match=r"gone\.jpg"):
-        WorkingSet([gone], lambda photo: [load_scene(photo, 32)], np.random.default_rng(0))
+        WorkingSet([gone], lambda photo: [load_picture(photo, 32)], np.random.default_rng(0))

@@ -20,9 +20,9 @@ def ablate(
 
     from punnet.core.scored import DETECTOR
     from punnet.training.ablations import GRADER_STUDY, Study, run_study
-    from punnet.training.detectors.deim.ablation import ladder, measure_detector
+    from punnet.training.detectors.deim.ablation import measure_detector, variants
 
-    studies = {"graders": GRADER_STUDY, "detectors": Study(DETECTOR, ladder, measure_detector)}
+    studies = {"graders": GRADER_STUDY, "detectors": Study(DETECTOR, variants, measure_detector)}
     if name not in studies:
         raise PunnetError(f"There is no study '{name}'. Use {' or '.join(studies)}.")
     check_cycle(space.settings, Cycle(minutes=minutes, seed=seed))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, select
 
 from punnet.core.boxes import Box
 from punnet.core.errors import BadPhoto, PunnetError
@@ -20,6 +20,7 @@ from punnet.core.masks import Bitmap
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.photos import KEPT, kept_photo
 from punnet.db.revisions import box_of
+from punnet.db.suggested_masks import dismiss_mask, suggest_masks
 from punnet.db.tables import fruit, photos, suggested_masks
 from punnet.platform.workspace import Workspace, cache
 
@@ -100,14 +101,8 @@ class Masks:
         if not boxes:
             return 0
         masks = self._segmenter().segment_boxes(*source, list(boxes.values()))
-        # A box in which SAM finds nothing gets a row too, so that it is not tried again.
-        rows = [
-            {"fruit_id": fruit_id, "xyxy": xyxy, "mask": mask and mask.model_dump()}
-            for (fruit_id, xyxy), mask in zip(boxes.items(), masks, strict=True)
-        ]
         with self._space.db.write() as db:
-            replace = insert(suggested_masks).prefix_with("OR REPLACE")
-            db.execute(replace.values(model=self._model), rows)
+            suggest_masks(db, self._model, zip(boxes.items(), masks, strict=True))
         return sum(mask is not None for mask in masks)
 
     def suggest_all(self, on_progress: OnProgress = quietly) -> int:
@@ -149,7 +144,7 @@ class Masks:
     def dismiss(self, fruit_id: int) -> None:
         """Drop the mask suggested for a fruit."""
         with self._space.db.write() as db:
-            db.execute(delete(suggested_masks).where(suggested_masks.c.fruit_id == fruit_id))
+            dismiss_mask(db, fruit_id)
 
     def _to_mask(self, db: Connection, photo_id: int | None = None) -> dict[int, dict[int, Box]]:
         """The boxes with neither a mask nor a current suggestion, by photo id and fruit id."""

@@ -11,6 +11,8 @@ from punnet.decision.harvest.gate import Verdict
 if TYPE_CHECKING:
     import pandas as pd
 
+    from punnet.platform.scores.pick_list import DecidedFruit
+
 IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
 # The column in which a file says that it is unfinished or out of date.
 WARNING = "warning"
@@ -23,9 +25,9 @@ def identity(photo: str, xyxy: Box, fruit_id: int | None) -> dict[str, Any]:
     return dict(zip(IDENTITY, (photo, *(round(edge, 2) for edge in xyxy), fruit_id), strict=True))
 
 
-def judged(grades: Mapping[str, str], verdict: Verdict) -> dict[str, Any]:
+def judged(grades: Mapping[str, str], verdict: "Verdict | DecidedFruit") -> dict[str, Any]:
     return {
-        **grades,
+        **{_column(name): level for name, level in grades.items()},
         "overlap": verdict.overlap,
         "scale": verdict.scale and round(verdict.scale, 6),
         "decision": verdict.decision,
@@ -36,7 +38,12 @@ def judged(grades: Mapping[str, str], verdict: Verdict) -> dict[str, Any]:
 def judged_columns(settings: Settings, *further: str) -> list[str]:
     """Attributes that users add come last, so that the standard columns keep their places."""
     standard = [OCCLUSION, RIPENESS, "overlap", "scale", "decision", "reasons", *further]
-    return standard + [name for name in settings.attributes if name not in standard]
+    return standard + [one for one in map(_column, settings.attributes) if one not in standard]
+
+
+def _column(attribute: str) -> str:
+    """Projects may have attributes with these names, which must not hide the standard columns."""
+    return f"{attribute}_grade" if attribute in ("source", "policy", WARNING) else attribute
 
 
 def column_types(columns: list[str]) -> dict[str, type]:

@@ -18,7 +18,7 @@ from punnet.training.loop.freezing import freeze_costly_layers
 from punnet.training.loop.hardware import mixed_precision
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.loop.working_set import WorkingSet
-from punnet.training.samples.mosaics import load_scene, mosaic
+from punnet.training.samples.mosaics import load_picture, mosaic
 
 BATCH = 8
 RATE = 2e-3
@@ -75,7 +75,7 @@ def train_yolo(
     """Train the network in place on complete `photos`. Gives the recipe followed, and notes."""
     network = start.network
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
-    pictures = WorkingSet(photos, lambda photo: [load_scene(photo, size)], random)
+    pictures = WorkingSet(photos, lambda photo: [load_picture(photo, size)], random)
     side = window_side(photos, size)
     network.train().to(device, memory_format=torch.channels_last)
     criterion = YoloLoss(network)

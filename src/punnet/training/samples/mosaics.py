@@ -34,7 +34,7 @@ class Picture:
     classes: NDArray[np.intp]
 
 
-def load_scene(photo: LabelledPhoto, size: int, levels: Sequence[str] = ()) -> Picture:
+def load_picture(photo: LabelledPhoto, size: int, levels: Sequence[str] = ()) -> Picture:
     """The photo with its longer side at `size`, as the detector will be shown it.
 
     A fruit's class is the place of its ripeness in `levels`, or `len(levels)` if it has none.

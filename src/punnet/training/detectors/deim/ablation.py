@@ -1,4 +1,4 @@
-"""The cherry paper's ablation ladder (its table 3), and the figures of one row."""
+"""The cherry paper's ablation (its table 3), and the figures of one row."""
 
 import time
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ PLAIN = "DEIM"
 FULL = "+U+V+W (DEIM-CMFNet)"
 
 _U, _V = ("dilated_reparam",), ("dyt", "cglu")
-_LADDER = {
+_VARIANTS = {
     PLAIN: (),
     "+U": _U,
     "+U+V1": (*_U, "dyt"),
@@ -42,11 +42,11 @@ _BOXES_PER_CLASS = 100
 _TIMED_PHOTOS = 20
 
 
-def ladder(recipe: Recipe) -> dict[str, Recipe]:
-    """Each rung's recipe, which differs from `recipe` in the detector and its switches alone."""
+def variants(recipe: Recipe) -> dict[str, Recipe]:
+    """Each variant's recipe, which differs from `recipe` in the detector and its switches alone."""
     recipes = {}
-    for name, on in _LADDER.items():
-        deim = recipe.deim.model_copy(update={part: part in on for part in _LADDER[FULL]})
+    for name, on in _VARIANTS.items():
+        deim = recipe.deim.model_copy(update={part: part in on for part in _VARIANTS[FULL]})
         recipes[name] = recipe.model_copy(update={"detector": DEIM_CMFNET, "deim": deim})
     return recipes
 

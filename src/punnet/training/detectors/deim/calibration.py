@@ -20,7 +20,7 @@ from punnet.training.detectors.deim.matching import corners
 from punnet.training.detectors.deim.pictures import padded
 from punnet.training.evaluation.metrics import Matches
 from punnet.training.graders.calibration import fit_calibration
-from punnet.training.samples.mosaics import Picture, load_scene
+from punnet.training.samples.mosaics import Picture, load_picture
 
 _MAX_PHOTOS = 24
 _BOXES_PER_PHOTO = 100
@@ -34,7 +34,7 @@ def calibrate_deim(
     rows = []
     for index in np.random.default_rng(0).permutation(len(photos))[:_MAX_PHOTOS]:
         with suppress(BadPhoto):
-            rows.append(_outcomes(network, padded(load_scene(photos[index], size, levels), size)))
+            rows.append(_outcomes(network, padded(load_picture(photos[index], size, levels), size)))
     if not rows:
         return
     logits, true = map(torch.cat, zip(*rows, strict=True))

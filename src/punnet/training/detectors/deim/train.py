@@ -23,7 +23,7 @@ from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.hardware import has_bfloat16, mixed_precision
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.loop.working_set import WorkingSet
-from punnet.training.samples.mosaics import Picture, load_scene
+from punnet.training.samples.mosaics import Picture, load_picture
 
 RATES = {"adamw": 1e-3, "muon": 2e-3, "sgd": 1e-3}
 PRETRAINED_RATE = 4e-4
@@ -41,7 +41,7 @@ def train_deim(
 ) -> tuple[dict[str, Any], list[str]]:
     """Train `network` in place on complete `photos`. Gives the recipe followed, and notes."""
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
-    pictures = WorkingSet(photos, lambda photo: [load_scene(photo, size, levels)], random)
+    pictures = WorkingSet(photos, lambda photo: [load_picture(photo, size, levels)], random)
     dense = DenseHead(max(len(levels), 1))
     learners = (
         nn.ModuleList([network, dense]).train().to(device).to(memory_format=torch.channels_last)
