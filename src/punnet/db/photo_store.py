@@ -48,7 +48,7 @@ class PhotoStore:
             yield drafts
             folders = {target.parent for target in drafts.targets.values()}
             with ThreadPoolExecutor(_FLUSHERS) as pool:
-                list(pool.map(lambda part: sync(*part), divide(_FLUSHERS, drafts.targets)))
+                list(pool.map(lambda part: sync(*part), divide(_FLUSHERS, [*drafts.targets])))
             for folder in folders:
                 folder.mkdir(exist_ok=True)
             for draft, target in drafts.targets.items():
