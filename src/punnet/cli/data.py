@@ -165,6 +165,8 @@ def _show_status(status: Result) -> None:
     rows = [("Photos", photos if status["photos"] else "0"), ("Fruit", f"{status['fruit']:,}")]
     if status["leaked"]:
         rows.append(("Leaked", f"{status['leaked']:,} held-out photos"))
+    if status["crops"]:
+        rows.append(("Crops", f"{status['crops']:,} of the photos"))
     for name, levels in status["levels"].items():
         left = {"ungraded": status["ungraded"][name]} if name in status["ungraded"] else {}
         rows.append((name.capitalize(), _listed(levels | left)))
@@ -173,4 +175,6 @@ def _show_status(status: Result) -> None:
         out.print(f"{name:<11}{value}")
     for warning in status["warnings"]:
         out.print(warning, style="yellow")
-    out.print("\nNext: {advice} with `punnet {command}`.".format(**status["next_step"]))
+    for sentence in status["waiting"].values():
+        out.print(sentence)
+    out.print("\nNext: {advice} with `punnet {command}`. {why}".format(**status["next_step"]))

@@ -7,7 +7,7 @@ _MEANS = {None: "?", "none": "fruit with no grade", "ignore": "ignore: not a fru
 
 
 def show_import(report: Result) -> None:
-    _show_plan(report["plan"])
+    _show_plan(report["plan"], is_stored=not report["dry_run"])
     out.print(_counts_of(report))
     if report["authors"]:
         out.print(
@@ -37,11 +37,11 @@ def show_import(report: Result) -> None:
 
 def show_waiting(report: Result) -> None:
     """The plan of an import that has questions. They follow as its error."""
-    _show_plan(report["plan"])
+    _show_plan(report["plan"], is_stored=False)
 
 
-def _show_plan(plan: Result) -> None:
-    from punnet.platform.exchange.plan import choose_flag
+def _show_plan(plan: Result, *, is_stored: bool) -> None:
+    from punnet.platform.exchange.plan import BOXLESS, UNLABELLED, choose_flag
 
     # Labels matter most, then what goes unused.
     files = sorted(plan["files"], key=lambda one: (one["read_as"] == "photos", not one["read_as"]))
@@ -66,13 +66,15 @@ def _show_plan(plan: Result) -> None:
         if (answer := choice["answer"]) is not None:
             others = (choose_flag(choice["key"], one) for one in choice["options"] if one != answer)
             out.print(f"{choice['question']} {choice['options'][answer]}.")
-            out.print(f"  Otherwise: {' or '.join(others)}", style="dim")
+            is_final = is_stored and choice["key"] not in (BOXLESS, UNLABELLED)
+            how = "Or revert, and import with" if is_final else "Or import with"
+            out.print(f"  {how} {' or '.join(others)}", style="dim")
     if plan["complete"]:
-        out.print(f"{plan['complete']:,} photos count as complete.")
+        out.print(f"Complete photos: {plan['complete']:,}.")
     for reason, count in plan["open"].items():
-        out.print(f"{count:,} photos stay open: {reason}.")
+        out.print(f"Photos left open: {count:,}; {reason}.")
     if plan["ignored"]:
-        out.print(f"{plan['ignored']:,} shapes are ignored as no fruit.")
+        out.print(f"Shapes ignored as no fruit: {plan['ignored']:,}.")
 
 
 def _counts_of(report: Result) -> str:

@@ -77,8 +77,11 @@ class Layout:
                     self._read_yaml(name)
         for name in files:
             if _CLASS_FILE.fullmatch(name):
-                with suppress(BadLabel):  # It stays unread, and is named when it is next tried.
+                try:
                     self._read_class_file(name)
+                except BadLabel as error:
+                    source.unread.remove(name)
+                    source.report(name, error)
             elif suffix(name) == ".txt" and (split := split_of_folder(name[:-4].split("/")[-1])):
                 self._lists.setdefault(name, split)
         for name, split in sorted(self._lists.items(), key=lambda item: SPLITS.index(item[1])):

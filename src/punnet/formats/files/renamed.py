@@ -5,20 +5,23 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Literal
 from urllib.parse import unquote
 
 from punnet.core.schema import plain
 
+Change = Literal["escaped", "extended", "numbered"]
+
 _DATE = r"(?:19|20)\d\d[01]\d[0-3]\d"
-# What an upload gains: a hash, UUID or task number in front, or Django's seven random characters.
+# A hash, UUID or task number in front; Django's seven random characters or a second suffix behind.
 _ADDED_BY_TOOLS = re.compile(
     rf"^(?:\d+-)?(?!{_DATE})[0-9a-f]{{8}}(?:(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}[-_]|-|__)"
-    r"|^[0-9a-f]{32}[-_]|^\d+__|_(?=[a-zA-Z\d]*[a-z][A-Z\d]*[A-Z])[a-zA-Z\d]{7}$"
+    r"|^[0-9a-f]{32}[-_]|^\d+__|_(?=\w*[a-z])(?=\w+[A-Z])[a-zA-Z\d]{7}$|\.(?i:jpe?g|png)$"
 )
 # These may just as well tell two photos apart, and Roboflow's copies may be turned or cut.
 _NUMBERING = re.compile(
     r"^\d+[-_ ]+(?=.)|(?:_[a-z]{3,4})?\.rf\.\w+$|\s*\(\d+\)$|[-_ ]+copy(?: \d+)?$"
-    r"|\.(?:jpe?g|png)$|(?<!\d)0+(?=\d)",
+    r"|(?<!\d)0+(?=\d)",
     re.I,
 )
 
@@ -44,18 +47,24 @@ class Renamed:
                 self._bare[key].add(file)
             self._unnumbered[plain(_NUMBERING.sub("", stem))].add(file)
 
-    def candidates(self, file: str, *, is_stem: bool) -> Iterator[tuple[set[str], bool]]:
-        """The file names that `file` may stand for, likeliest first, and whether that is sure.
+    def candidates(self, file: str, *, is_stem: bool) -> Iterator[tuple[set[str], Change]]:
+        """The file names that `file` may stand for, likeliest first, and how they were changed.
 
         Only one of two names may have gained something: `1_a` and `2_a` are different photos.
         """
         stem, ending = (file, "") if is_stem else posixpath.splitext(file)
         bare = _ADDED_BY_TOOLS.sub("", stem)
-        for index, text in ((self._as_is, stem), (self._as_is, bare), (self._bare, stem)):
-            found = {name for key in _escaped(text) for name in index.get(key, ())}
-            yield {name for name in found if name.lower().endswith(ending.lower())}, True
-        for index, text in ((self._as_is, _NUMBERING.sub("", bare)), (self._unnumbered, bare)):
-            yield index.get(plain(text), set()), False
+
+        def alike(index: dict[str, set[str]], text: str) -> set[str]:
+            found = (name for key in _escaped(text) for name in index.get(key, ()))
+            return {name for name in found if name.lower().endswith(ending.lower())}
+
+        escaped = alike(self._as_is, stem)
+        yield escaped, "escaped"
+        yield alike(self._as_is, bare) - escaped, "extended"
+        yield alike(self._bare, stem) - escaped, "extended"
+        yield self._as_is.get(plain(_NUMBERING.sub("", bare)), set()), "numbered"
+        yield self._unnumbered.get(plain(bare), set()), "numbered"
 
 
 def _escaped(stem: str) -> set[str]:

@@ -299,12 +299,14 @@ class Source:
         self, reference: str, label_file: str, split: Split | None, is_stem: bool
     ) -> str | None:
         folder, file = posixpath.split(path_in(reference))
-        for files, is_sure in self._renamed.candidates(file, is_stem=is_stem):
+        for files, change in self._renamed.candidates(file, is_stem=is_stem):
             found = set()
             for one in files:
                 with suppress(NoSuchPhoto):
                     found.add(self._exactly(posixpath.join(folder, one), label_file, split, False))
-            photos = sorted(found if is_sure else found - self.located)
+            # `a-1` is not `a_1` if that has labels under its own name.
+            photos = sorted(found if change == "extended" else found - self.located)
+            is_sure = change != "numbered"
             if len(photos) > 1 and is_sure:
                 raise BadLabel(f"'{reference}' could be {photos[0]} or {photos[1]}; rename one")
             if len(photos) == 1 and (is_sure or self._is_same_photo(file, photos[0])):

@@ -111,7 +111,12 @@ class _Gathering:
             return
         if isinstance(shape.mask, Bitmap):
             self.mask_pixels += shape.mask.width * shape.mask.height
-        shape.box = shape.box and self.placement.box(*shape.box)
+        try:
+            shape.box = shape.box and self.placement.box(*shape.box)
+        except NoArea:
+            if not shape.mask:
+                raise
+            shape.box = None  # Its outline gives one.
         try:
             shape.mask = shape.mask and self.placement.mask(shape.mask)
         except BadLabel as error:

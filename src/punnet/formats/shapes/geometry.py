@@ -69,7 +69,7 @@ def window(inside: NDArray[np.bool_], x: int, y: int, placement: Placement) -> B
     right, bottom = max(int(placement.width) - x, 0), max(int(placement.height) - y, 0)
     kept = inside[top - y : bottom, left - x : right]
     if not (bitmap := kept.size and Bitmap.from_array(kept, left, top)):
-        raise BadLabel("its mask is empty inside the photo")
+        raise (BadLabel if inside.any() else NoArea)("its mask is empty inside the photo")
     return bitmap
 
 

@@ -91,12 +91,15 @@ export function planForm(job, ask, counts) {
     filesChanged() || choices.some(({ one, menu }) => changed(one.answer, menu));
   const shown = h("div", { class: "pn-plan-pictures" });
   const button = h("button", { class: "pn-button primary" });
+  const recount = action("Update the counts", () => submit(true));
   /** @type {import("routes").Sample[]} */
   let samples = [];
 
   function update() {
     const stale = isPreview && isStale();
     button.textContent = stale ? "Update the plan" : "Import";
+    const remapped = [...classes, ...flags].some(({ one, menu }) => changed(one.means, menu));
+    recount.hidden = !isPreview || stale || !remapped;
     for (const { menu } of [...classes, ...flags, ...choices]) menu.required = !stale;
     fill(shown, pictures(samples, lookOf));
   }
@@ -107,7 +110,8 @@ export function planForm(job, ask, counts) {
     return { colour: COLOURS[at % COLOURS.length], ignored: classes[at]?.menu.value === "ignore" };
   }
 
-  function submit() {
+  /** @param {boolean} dryRun */
+  function submit(dryRun) {
     const told = [...classes, ...flags].filter(
       ({ one, menu }) => one.told || changed(one.means, menu),
     );
@@ -116,7 +120,7 @@ export function planForm(job, ask, counts) {
       class_map: Object.fromEntries(told.map(({ one, menu }) => [one.name, menu.value])),
       choices: Object.fromEntries(answered.map(({ one, menu }) => [one.key, menu.value])),
       skip: skip(),
-      dry_run: isPreview && isStale(),
+      dry_run: dryRun,
     });
   }
 
@@ -134,13 +138,14 @@ export function planForm(job, ask, counts) {
   ];
   const form = enterForm(
     "pn-plan",
-    submit,
+    () => submit(isPreview && isStale()),
     h("div", { class: "pn-stack" }, questions),
     h("div", { class: "pn-stack" }, shown, counts),
     h(
       "footer",
       { class: "pn-row" },
       button,
+      recount,
       isPreview && action("Discard", () => ask("discard")),
       h("span", { class: "pn-faint" }, "Nothing is in the project yet."),
     ),

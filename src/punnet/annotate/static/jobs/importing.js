@@ -60,10 +60,12 @@ export function imported(report) {
   const open = Object.entries(plan?.open ?? {}).map(([why, photos]) =>
     h("p", {}, `${count(photos, "photo")} left open: ${why}.`),
   );
+  const unused = (plan?.files ?? []).filter((one) => !one.read_as).map(({ name }) => name);
   const authors = Object.entries(report.authors ?? {}).map(([who, given]) => [who, number(given)]);
   return [
     section(title(report), counts(report), remarks(report), report.format !== "photos" && open),
     authors.length > 0 && section("Whose grades", table(["Author", "New grades"], authors)),
     meanings.length > 0 && section("Classes", table(["Class", "Shapes", "Meaning"], meanings)),
+    unused.length > 0 && section("Unused files", h("p", {}, unused.slice(0, 50).join(", "))),
   ];
 }
