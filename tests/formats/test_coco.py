@@ -49,13 +49,13 @@ def test_boxes(read, row, xyxy):
 
 
 def test_category_ids_from_zero_with_gaps(read):
-    photo, _ = read(BOX, BOX | {"category_id": 7}, BOX | {"category_id": 3})
+    photo, _ = read(BOX, *({"bbox": [n, 0, 9, 9], "category_id": n} for n in (7, 3)))
     assert [fruit.class_name for fruit in photo.fruit] == ["green", "red", "3"]
 
 
 def test_a_missing_attribute_stays_missing(read):
     values = {"occlusion": 0, "ripeness": None, "disease": " ", "size": float("nan"), "ok": True}
-    photo, _ = read(BOX | {"attributes": values}, BOX)
+    photo, _ = read(BOX | {"attributes": values}, {"bbox": [0, 0, 9, 9]})
     assert [fruit.attributes for fruit in photo.fruit] == [{"occlusion": "0", "ok": "true"}, {}]
 
 
@@ -74,7 +74,6 @@ def test_run_lengths_go_down_columns(read):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"bbox": [10, 20, 0, 5]}, "no area"),
         ({"bbox": [300, 20, 10, 5]}, "no area"),
         ({"bbox": [1, 2, 3]}, "3 numbers"),
         ({"bbox": [float("nan"), 2, 3, 4]}, "finite"),
@@ -110,6 +109,12 @@ def test_cvats_masks_are_fruit_though_marked_as_crowds(read, others):
     marks = {"attributes": {"occluded": False}} if others else {}
     photo, causes = read({"iscrowd": 1, "segmentation": rle} | marks, *others)
     assert (photo.fruit[0].mask.xyxy, photo.complete, causes) == ((3, 5, 5, 7), True, [])
+
+
+@pytest.mark.parametrize("bbox", [[10, 20, 0, 5], [0, 0, 0, 0]])
+def test_a_box_without_area_costs_only_itself(read, bbox):
+    photo, (cause,) = read(BOX, {"bbox": bbox})
+    assert (len(photo.fruit), photo.complete, "no area" in cause) == (1, True, True)
 
 
 def test_a_photo_without_annotations_has_no_fruit(read):

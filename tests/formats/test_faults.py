@@ -73,7 +73,8 @@ def test_several_polygons_are_one_fruit(put, label):
 
 def test_a_missing_attribute_stays_missing(put, label):
     put("a.jpg")
-    drawn = [Drawn(BOX, attributes=a) for a in ({"occlusion": "0"}, {"occlusion": None}, {})]
+    given = enumerate([{"occlusion": "0"}, {"occlusion": None}, {}])
+    drawn = [Drawn((x, 20, 40, 60), attributes=values) for x, values in given]
     fruit = read_source(label(*drawn)).photos[0].fruit
     assert [one.attributes for one in fruit] == [{"occlusion": "0"}, {}, {}]
 

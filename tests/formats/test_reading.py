@@ -160,7 +160,7 @@ def test_tomato(real_data):
         ("formats/yolo/datumaro_darknet_strict", "yolo", 1, 0, 2, 0, 0),
         ("formats/yolo/datumaro_duplicate_basenames", "yolo", 2, 0, 4, 0, 0),
         ("formats/yolo/datumaro_roboflow_export", "yolo", 3, 0, 4, 0, 0),
-        ("formats/voc/datumaro_1", "voc", 2, 1, 2, 0, 3),  # A part, and two folders of masks.
+        ("formats/voc/datumaro_1", "voc", 2, 1, 2, 0, 1),  # A part
         ("formats/voc/datumaro_roboflow_export", "voc", 3, 0, 4, 0, 0),
         ("formats/cvat_xml/datumaro_task", "cvat", 2, 0, 2, 2, 2),
         ("formats/labelme/bbox", "labelme", 3, 0, 9, 0, 0),

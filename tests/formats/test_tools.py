@@ -117,9 +117,10 @@ def test_a_group_joins_parts_but_not_a_cluster_of_boxes(read):
 
     mask = 'mask label="red" rle="0, 1" left="50" top="50" width="1" height="1"'
     square = 'polygon label="red" points="10,10;12,10;12,12;10,12"'
-    body = grouped(1, f"box {CVAT_BOX}") * 2 + grouped(1, 'points points="1,2"')
+    boxes = [grouped(1, f"box {CVAT_BOX.replace('10', left)}") for left in ("10", "30")]
+    body = "".join(boxes) + grouped(1, 'points points="1,2"')
     photo, causes = read(cvat_image(body + grouped(2, mask, 1) + grouped(2, square, 2)))
-    assert [one.xyxy for one in photo.fruit] == [BOX, BOX, (10, 10, 51, 51)]
+    assert [one.xyxy for one in photo.fruit] == [BOX, (30, 20, 40, 60), (10, 10, 51, 51)]
     assert (photo.fruit[2].mask.array().sum(), photo.fruit[2].attributes) == (5, {})
     assert photo.complete and "differ in 'occlusion'" in causes[0] and "point" in causes[1]
 
@@ -187,7 +188,6 @@ def test_label_studio_addresses(put, address):
         ('<!DOCTYPE a [<!ENTITY x SYSTEM "a.jpg">]><annotations>&x;</annotations>', "entities"),
         ("<annotation>" + "<a>" * 300, "200 levels"),
         pytest.param(cvat_image(f'<box label="{"x" * 5 * 2**20}"/>'), "4 MB", id="endless tag"),
-        ('<?xml version="1.0" encoding="gbk"?><annotation/>', "UTF-8"),
         ([{"annotation_id": 1, "image": "a.jpg"}], "JSON-MIN"),
     ],
 )

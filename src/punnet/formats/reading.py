@@ -20,8 +20,9 @@ from punnet.formats.incoming import (
     IncomingPhoto,
     KnownPhoto,
 )
+from punnet.formats.pictures.mask_files import set_aside_masks
 from punnet.formats.registry import read_labels
-from punnet.formats.unread import set_aside_mask_pictures, why_unread
+from punnet.formats.unread import why_unread
 
 PHOTOS_ONLY = "photos"
 _LISTED_SINGLY = 4
@@ -46,12 +47,13 @@ def read_source(
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
         return Incoming(PHOTOS_ONLY, [], videos=[IncomingPhoto(path.absolute(), path.name)])
     source = Source(*_root_and_file(path), known, model_labelled, guidance)
-    if source.chosen is None:
-        set_aside_mask_pictures(source)
+    mask_sets = set_aside_masks(source)  # Before any label looks for its photo.
     versions: dict[str, list[IncomingPhoto]] = defaultdict(list)
     formats: dict[str, str] = {}
     found = set()
-    for format, photo in () if guidance and guidance.photos_only else read_labels(source):
+    for format, photo in (
+        () if guidance and guidance.photos_only else read_labels(source, mask_sets)
+    ):
         versions[photo.name].append(photo)
         formats[photo.label_file] = format
         found.add(format)

@@ -1,4 +1,4 @@
-"""Every format. A new one is a module with `read` and `write`, and a line here for each."""
+"""Every format. A new one is a module with `read` and perhaps `write`, and a line here for each."""
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,9 @@ from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import Outgoing
+from punnet.formats.pictures import crops, masks
 from punnet.formats.sheets import dataset as table_dataset
+from punnet.formats.sheets import export as table_export
 from punnet.formats.tools import (
     coco,
     coco_export,
@@ -18,8 +20,10 @@ from punnet.formats.tools import (
     labelme,
     labelstudio,
     labelstudio_tasks,
+    via,
     voc,
 )
+from punnet.formats.unread import name_foreign_lists
 
 Reader = Callable[[Source], Iterable[IncomingPhoto]]
 
@@ -43,38 +47,56 @@ WRITERS = {
     "cvat": Writer(cvat.write),
     "labelme": Writer(labelme.write),
     "labelstudio": Writer(labelstudio_tasks.write),
-    "csv": Writer(table_dataset.writer(".csv"), takes_crops=True),
-    "xlsx": Writer(table_dataset.writer(".xlsx"), takes_crops=True),
-    "parquet": Writer(table_dataset.writer(".parquet"), takes_crops=True),
+    "csv": Writer(table_export.writer(".csv"), takes_crops=True),
+    "xlsx": Writer(table_export.writer(".xlsx"), takes_crops=True),
+    "parquet": Writer(table_export.writer(".parquet"), takes_crops=True),
 }
 
 # A reader takes the files it knows out of `Source.unread` and yields the photos they cover.
-_READERS: dict[str, Reader] = {"yolo": yolo.read, "voc": voc.read, "cvat": cvat.read}
+_READERS: dict[str, Reader] = {
+    "yolo": yolo.read,
+    "voc": voc.read,
+    "cvat": cvat.read,
+    "via": via.read_csv,
+}
 _JSON_READERS = {
     "coco": (coco.recognises, coco.read),
     "labelme": (labelme.recognises, labelme.read),
     "labelstudio": (labelstudio.recognises, labelstudio.read),
-}
-_TABLE_READERS: dict[str, Reader] = {
-    "csv": table_dataset.reader(".csv", ".tsv", ".txt"),
-    "xlsx": table_dataset.reader(".xlsx"),
-    "parquet": table_dataset.reader(".parquet"),
+    "via": (via.recognises, via.read),
 }
 
 
-def read_labels(source: Source) -> Iterator[tuple[str, IncomingPhoto]]:
-    """Each photo that a label file covers, with that file's format.
+def read_labels(
+    source: Source, mask_sets: dict[str, list[str]]
+) -> Iterator[tuple[str, IncomingPhoto]]:
+    """Each photo that some labels cover, with their format.
 
-    YOLO and VOC go first to take their sidecars, and tables last to see what the others cover.
+    Masks are read after the label files, whose boxes they may outline. Class folders count only
+    for photos that nothing else covers.
     """
+    found = []
+    for format, photo in _read_files(source):
+        found.append((format, photo))
+        if photo.fruit or photo.complete:
+            source.labelled.add(photo.name)
+    if mask_sets and not source.chosen:
+        found = masks.added_to(found, source, mask_sets)
+    yield from found
+    labelled = [photo for _, photo in found if photo.fruit or photo.complete]
+    yield from ((crops.FORMAT, photo) for photo in crops.read_folders(source, labelled))
+
+
+def _read_files(source: Source) -> Iterator[tuple[str, IncomingPhoto]]:
+    """YOLO and VOC go first to take their sidecars, and tables last to see what others cover."""
+    name_foreign_lists(source)
     coco_export.take_spare_copies(source)
     for format, read in _READERS.items():
         yield from ((format, photo) for photo in read(source))
     with _without_cycle_collection():
         found = [pair for name in source.label_files(".json") for pair in _read_json(source, name)]
     yield from found
-    for format, read in _TABLE_READERS.items():
-        yield from ((format, photo) for photo in read(source))
+    yield from table_dataset.read(source)
 
 
 @contextmanager

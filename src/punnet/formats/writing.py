@@ -11,10 +11,10 @@ from punnet.core.files import staged_folder
 from punnet.core.images import PHOTO_SUFFIXES, content_hash, portable
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress, quietly
-from punnet.formats.crops import Crops
 from punnet.formats.files.photo_index import loosely
 from punnet.formats.files.splits import exported_split
 from punnet.formats.outgoing import INCOMPLETE, Classes, Outgoing
+from punnet.formats.pictures.crops_export import Crops
 from punnet.formats.registry import WRITERS, Writer
 
 CROPS = "crops"

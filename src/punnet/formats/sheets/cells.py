@@ -4,7 +4,7 @@ import csv
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -21,7 +21,7 @@ MAX_COLUMNS = 256
 TITLE_ROWS = 50
 
 _MAX_ROW_CHARACTERS = 1_000_000
-_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t| "
 _TOO_LARGE = f"over the limit of {MAX_TABLE_MB} MB; split it into smaller tables"
 _TOO_LONG = f"over the limit of {MAX_ROWS:,} rows; split it into smaller tables"
 
@@ -35,13 +35,16 @@ _Rows = Iterator[tuple[int, list[Cell]]]
 class Sheet:
     """A `header` and the rows under it that hold anything, numbered as a spreadsheet shows them.
 
-    `title` tells the sheets of a workbook apart, and `separator` is a CSV file's.
+    `title` tells the sheets of a workbook apart, and `separator` is a CSV file's. `number` is the
+    header's own, and `above` the row before it.
     """
 
     header: list[str]
     rows: _Rows
     title: str = ""
     separator: str = ""
+    number: int = 0
+    above: Sequence[str] = ()
 
 
 def read_sheets(path: Path, is_header: IsHeader) -> Iterator[Sheet]:
@@ -72,10 +75,10 @@ def _csv(path: Path, is_header: IsHeader) -> Iterator[Sheet]:
     with TextIOWrapper(BytesIO(read_text(path).encode()), "utf-8", newline="") as file:
         for separator in _SEPARATORS:
             file.seek(0)
-            if header := _header(_numbered(path, _records(file, separator, False)), is_header):
+            if sheet := _headed(_numbered(path, _records(file, separator, False)), is_header):
                 # From here on, a quote left open is a fault: it would swallow the rows after it.
-                rows = _numbered(path, _records(file, separator, True), header[0] + 1)
-                yield Sheet(header[1], rows, separator=separator)
+                rows = _numbered(path, _records(file, separator, True), sheet.number + 1)
+                yield replace(sheet, rows=rows, separator=separator)
                 return
 
 
@@ -115,9 +118,8 @@ def _xlsx(path: Path, is_header: IsHeader) -> Iterator[Sheet]:
                 [unescape(cell) if isinstance(cell, str) else cell for cell in row[:MAX_COLUMNS]]
                 for row in sheet.iter_rows(values_only=True)
             )
-            rows = _numbered(path, cells)
-            if header := _header(rows, is_header):
-                yield Sheet(header[1], rows, sheet.title if len(book.worksheets) > 1 else "")
+            if found := _headed(_numbered(path, cells), is_header):
+                yield replace(found, title=sheet.title if len(book.worksheets) > 1 else "")
 
 
 def _parquet(path: Path, is_header: IsHeader) -> Iterator[Sheet]:
@@ -166,9 +168,13 @@ def _cell(value: Any) -> Cell:
     return float(value) if type(value) in (int, float) else str(value)
 
 
-def _header(rows: _Rows, is_header: IsHeader) -> tuple[int, list[str]] | None:
-    texts = ((number, list(map(text_of, cells))) for number, cells in islice(rows, TITLE_ROWS))
-    return next((row for row in texts if is_header(row[1])), None)
+def _headed(rows: _Rows, is_header: IsHeader) -> Sheet | None:
+    above: list[str] = []
+    for number, cells in islice(rows, TITLE_ROWS):
+        if is_header(texts := list(map(text_of, cells))):
+            return Sheet(texts, rows, number=number, above=above)
+        above = texts
+    return None
 
 
 _READERS = {".csv": _csv, ".tsv": _csv, ".txt": _csv, ".xlsx": _xlsx, ".parquet": _parquet}

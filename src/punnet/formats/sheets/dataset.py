@@ -1,100 +1,143 @@
-"""A table beside its photos as a dataset: a row for each fruit, or for a photo without any."""
+"""Tables beside their photos as a dataset: a row for each fruit, or for a photo without any."""
 
-import hashlib
+import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from pathlib import Path, PurePosixPath
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 from pydantic import TypeAdapter
 
-from punnet.core.labelled import LabelledFruit
 from punnet.core.masks import Mask
 from punnet.formats.bad_labels import BadLabel, validating
-from punnet.formats.files.source import Source
-from punnet.formats.files.splits import split_of_file, split_of_folder
-from punnet.formats.incoming import IncomingFruit, IncomingPhoto
-from punnet.formats.outgoing import UNGRADED_CLASS, Outgoing
-from punnet.formats.shapes.placement import Placement, check_fruit_count, place
-from punnet.formats.sheets.rows import Table, TableRow, is_table, read_table
+from punnet.formats.files.pairing import own_photo
+from punnet.formats.files.source import Source, suffix
+from punnet.formats.files.splits import across_splits, split_of_file, split_of_folder
+from punnet.formats.incoming import IncomingPhoto
+from punnet.formats.outgoing import UNGRADED_CLASS
+from punnet.formats.pictures import crops
+from punnet.formats.pictures.mask_pixels import is_only_legend
+from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
+from punnet.formats.shapes.geometry import ellipse
+from punnet.formats.shapes.placement import Placement
+from punnet.formats.sheets import unheaded
+from punnet.formats.sheets.cells import MAX_TABLE_MB, TABLE_SUFFIXES
+from punnet.formats.sheets.headings import Figure, names_class, names_photos
+from punnet.formats.sheets.rows import (
+    NO_HEADER,
+    SINGLE_FRUIT,
+    NoHeader,
+    Table,
+    TableRow,
+    is_photo_name,
+    read_table,
+)
 from punnet.formats.stamps import STAMP
-from punnet.formats.table import XLSX_CELL_CHARACTERS, table_writer
+from punnet.formats.unread import foreign_format
 
-_EDGES = ("x1", "y1", "x2", "y2")
-# Columns that describe the photo or the shape, and so are no grades.
-LAYOUT_COLUMNS = ("split", "complete", "outline")
 _NO = frozenset({"0", "false", "no", "n"})
 _MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
-_APART = "import it by itself, with --as NAME"
+_APART = "import it by itself, as its author's"
 
 
-def reader(*suffixes: str) -> Callable[[Source], Iterator[IncomingPhoto]]:
-    def read(source: Source) -> Iterator[IncomingPhoto]:
-        for name in source.label_files(*suffixes):
-            if not is_table(source.root / name):
-                continue
-            source.unread.remove(name)
-            with source.reporting(name):
-                yield from _photos(source, read_table(source.root / name, name))
-
-    return read
-
-
-def writer(ending: str) -> Callable[[Outgoing], None]:
-    def write(outgoing: Outgoing) -> None:
-        photos = [photo for split in outgoing.splits.values() for photo in split.values()]
-        graded = sorted({name for photo in photos for one in photo.fruit for name in one.grades})
-        columns: dict[str, type] = {"photo": str, **dict.fromkeys(_EDGES, float), "fruit_id": int}
-        columns |= dict.fromkeys(graded, str) | {"split": str, "complete": int, "outline": str}
-        columns[STAMP] = str
-        with table_writer(outgoing.folder / f"labels{ending}", columns) as write_rows:
-            for split, named in outgoing.splits.items():
-                for name, photo in named.items():
-                    about = {"photo": f"images/{split}/{name}", "split": photo.split and split}
-                    cells = [_cells(one, outgoing.folder) for one in photo.fruit] or [{}]
-                    write_rows(own | about | {"complete": photo.complete} for own in cells)
-
-    return write
+def read(source: Source) -> Iterator[tuple[str, IncomingPhoto]]:
+    """Each photo that a table covers, with the table's format."""
+    for table in _tables(source):
+        source.unread.discard(table.name)
+        ending = suffix(table.name)
+        with source.reporting(table.name):
+            if crops.is_crop_table(source, table):
+                yield from ((crops.FORMAT, one) for one in crops.read_table(source, table))
+            else:
+                format = "csv" if ending in (".tsv", ".txt") else ending[1:]
+                yield from ((format, photo) for photo in _photos(source, table))
 
 
-def _cells(one: LabelledFruit, folder: Path) -> dict[str, Any]:
-    outline = one.mask.model_dump_json() if one.mask else ""
-    if len(outline) > XLSX_CELL_CHARACTERS:
-        name = f"outlines/{hashlib.sha256(outline.encode()).hexdigest()[:16]}.outline"
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(outline, encoding="utf-8")
-        outline = name
-    edges = dict(zip(_EDGES, one.xyxy, strict=True))
-    return {**one.grades, **edges, "fruit_id": one.id, "outline": outline or None, STAMP: one.stamp}
+def _tables(source: Source) -> Iterator[Table]:
+    alike: dict[tuple[str, str], dict[str, unheaded.Sample]] = defaultdict(dict)
+    for name in source.label_files(*TABLE_SUFFIXES, ".txt"):
+        with _trying(source, name):
+            try:
+                yield read_table(source.path(name), name)
+            except NoHeader:
+                if foreign_format(source, name):
+                    continue
+                if suffix(name) == ".csv" and not source.text(name, MAX_TABLE_MB).strip():
+                    yield Table(name, figure=Figure.CORNERS, of_one_photo=True)
+                elif sample := unheaded.sample_of(source, name):
+                    folder = across_splits(posixpath.dirname(name))
+                    alike[folder, sample.kinds][name] = sample
+                elif suffix(name) != ".txt" and not is_only_legend(name):
+                    yield read_table(source.path(name), name, names_photos)
+    for (folder, _), samples in alike.items():
+        first = min(samples)
+        about = posixpath.join(folder, f"*{suffix(first)}") if len(samples) > 1 else first
+        boxed = unheaded.header_of(source, about, list(samples.values()))
+        for name, sample in samples.items():
+            with _trying(source, name):
+                if not boxed and "p" not in sample.kinds:
+                    raise BadLabel(NO_HEADER)
+                if not boxed and names_photos(sample.above):
+                    yield read_table(source.path(name), name, names_photos)
+                else:
+                    header = boxed or unheaded.plain_header(sample)
+                    yield read_table(source.path(name), name, sample.is_first_row, header)
+
+
+@contextmanager
+def _trying(source: Source, name: str) -> Iterator[None]:
+    """Name a table that can't be read. A text file may be anything, so it is left for others."""
+    try:
+        yield
+    except BadLabel as error:
+        if suffix(name) != ".txt":
+            source.unread.discard(name)
+            source.report(name, error)
 
 
 def _photos(source: Source, table: Table) -> Iterator[IncomingPhoto]:
-    if table.predicted:
+    if table.predicted and not source.model_labelled:
         raise BadLabel(
-            f"it has a confidence or score column, so it holds a model's predictions; {_APART}"
+            "it has a confidence or score column, so it holds a model's predictions; to keep them,"
+            " import it as model-labelled"
         )
-    if table.rows and not any(row.xyxy or _layout(row, "complete") for row in table.rows):
+    if table.figure is None:
         raise BadLabel(f"it has no boxes; if it answers for fruit in the project, {_APART}")
+    _find_class(source, table)
     by_photo, lost = _by_photo(source, table)
     if source.labelled.intersection(by_photo):
         raise BadLabel(f"other labels here cover its photos; if it is a second opinion, {_APART}")
+    figure = _listed_as(source, table, by_photo) if table.figure is Figure.LISTED else None
     for problem in table.problems:
         source.report(problem.source, problem.cause, left_out=1)
     for row, cause in lost:
         source.report(row.place, cause, left_out=row.xyxy is not None)
     if table.derived:
-        source.report(table.name, f"columns that are no labels: {', '.join(table.derived)}")
+        source.tally(table.name, f"columns that are no labels: {', '.join(table.derived)}")
     for name, rows in by_photo.items():
-        try:
-            check_fruit_count(name, len(rows))
-            yield _photo(source, table, name, rows)
-        except BadLabel as error:
-            source.report(table.name, error, left_out=sum(row.xyxy is not None for row in rows))
+        yield from _photo(source, table, figure, name, rows)
+
+
+def _find_class(source: Source, table: Table) -> None:
+    """Beside boxes, a column such as `name` or `type` may be all that tells flowers from fruit."""
+    if not any(row.class_name for row in table.rows):
+        columns = (name for row in table.rows[: unheaded.SAMPLED_ROWS] for name in row.answers)
+        found = (one for one in columns if names_class(one) and not source.names_attribute(one))
+        if column := next(found, None):
+            table.rows = [row.with_class_in(column) for row in table.rows]
 
 
 def _by_photo(
     source: Source, table: Table
 ) -> tuple[dict[str, list[TableRow]], list[tuple[TableRow, str]]]:
+    if table.of_one_photo:
+        try:
+            return {own_photo(source, table.name): table.rows}, []
+        except BadLabel as error:
+            source.left_out += len(table.rows)
+            raise BadLabel(f"it has no column of photos, and {error}") from None
     by_reference = defaultdict(list)
     for row in table.rows:
         by_reference[row.photo].append(row)
@@ -104,54 +147,74 @@ def _by_photo(
         try:
             if not reference:
                 raise BadLabel("it names no photo")
-            split = split_of_folder(_layout(rows[0], "split"), split_of_file(table.name))
-            found[source.locate(reference, table.name, split)] += rows
+            split = split_of_folder(rows[0].layout("split"), split_of_file(table.name))
+            is_stem = not is_photo_name(reference)
+            found[source.locate(reference, table.name, split, is_stem=is_stem)] += rows
         except BadLabel as error:
             lost += [(row, str(error)) for row in rows]
     return found, lost
 
 
-def _photo(source: Source, table: Table, name: str, rows: list[TableRow]) -> IncomingPhoto:
-    if not (frame := source.frame(name)):
-        raise BadLabel(f"its rows for {name} were left out with that file")
-    placement = place(source, name, frame, *rows[0].size)
-    whole = rows[0].photo not in table.damaged_photos
-    fruit: dict[object, IncomingFruit] = {}
-    for row in rows:
-        try:
-            if one := _fruit(source, table, placement, row):
-                if (twin := (one.xyxy, row.fruit_id)) in fruit:
-                    source.report(row.place, "an earlier row has the same box, and is kept", 1)
-                fruit.setdefault(twin, one)
-        except BadLabel as error:
-            source.report(row.place, error, left_out=1)
-            whole = False
+def _listed_as(source: Source, table: Table, by_photo: dict[str, list[TableRow]]) -> Figure:
+    """What four numbers in one cell stand for."""
+    every = ((source.frame(name), row.xyxy) for name, rows in by_photo.items() for row in rows)
+    placed = [
+        (frame, xyxy) for frame, xyxy in islice(every, unheaded.SAMPLED_ROWS) if frame and xyxy
+    ]
+    if not placed:
+        return Figure.CORNERS
+    readings = {one.value: (one, placed) for one in unheaded.MEANINGS if not one.is_round}
+    if not (chosen := unheaded.choose_reading(source, table.name, readings)):
+        raise BadLabel("its numbers are no boxes on these photos")
+    return Figure(chosen)
+
+
+def _photo(
+    source: Source, table: Table, figure: Figure | None, name: str, rows: list[TableRow]
+) -> Iterable[IncomingPhoto]:
+    first = rows[0] if rows else None
     # Punnet's other tables have ids too, and list fruit whether or not their photo is complete.
-    marks = {_layout(row, "complete") or ("yes" if row.fruit_id is None else "no") for row in rows}
-    complete = whole and not any(mark.casefold() in _NO for mark in marks)
-    otherwise = source.split(name) or split_of_file(table.name)
-    split = split_of_folder(_layout(rows[0], "split"), otherwise)
-    return source.incoming(name, tuple(fruit.values()), complete, split, table.name)
+    marks = {row.layout("complete") or ("yes" if row.fruit_id is None else "no") for row in rows}
+    complete = not any(mark.casefold() in _NO for mark in marks)
+    complete &= (first.photo if first else "") not in table.damaged_photos
+    if first and first.layout("complete"):
+        source.vouched.add(table.name)
+    split = source.split(name) or split_of_file(table.name)
+    split = split_of_folder(first.layout("split") if first else "", split)
+    sheet = first.sheet.removeprefix(table.name).strip(", ") if first else ""
+    size, noun = first.size if first else (0, 0), f"{sheet} row".strip()
+    drawing = Drawing(table.name, name, size, complete, split, noun, table.predicted)
+    drawn = [
+        (row.number, row)
+        for row in rows
+        if row.xyxy or row.attributes or row.class_name or row.fruit_id is not None
+    ]
+    found = read_drawing(source, drawing, drawn, partial(_shape, source, table, figure))
+    if len(drawn) == 1 and rows[0].layout(SINGLE_FRUIT).casefold() not in {"", *_NO}:
+        return [replace(photo, complete=False, crop=True) for photo in found]
+    return found
 
 
-def _fruit(
-    source: Source, table: Table, placement: Placement, row: TableRow
-) -> IncomingFruit | None:
-    answers = row.answers
-    if layout := [name for name in answers if name.casefold() in LAYOUT_COLUMNS]:
-        answers = {name: value for name, value in answers.items() if name not in layout}
+def _shape(
+    source: Source, table: Table, figure: Figure | None, row: TableRow, placement: Placement
+) -> Shape:
     if row.xyxy is None:
-        if answers or row.class_name or row.fruit_id is not None:
-            raise BadLabel("it describes a fruit but has no box")
-        return None
-    mask = None
-    if outline := _layout(row, "outline"):
-        file = source.find(str(PurePosixPath(table.name).parent / outline[:300]))
-        with source.reporting(row.place), validating():
-            mask = placement.mask(_MASK.validate_json(source.text(file) if file else outline))
-    class_name = row.class_name or UNGRADED_CLASS
-    return IncomingFruit(placement.box(*row.xyxy), class_name, answers, mask, row.stamp)
-
-
-def _layout(row: TableRow, column: str) -> str:
-    return next((value for name, value in row.answers.items() if name.casefold() == column), "")
+        raise BadLabel("it describes a fruit but has no box")
+    x1, y1, x2, y2 = figure.box(row.xyxy) if figure else row.xyxy
+    across, down = (placement.width, placement.height) if table.in_shares else (1, 1)
+    shape = Shape(row.class_name or UNGRADED_CLASS, row.attributes)
+    shape.box = x1 * across, y1 * down, x2 * across, y2 * down
+    if row.stamp:
+        shape.attributes[STAMP] = row.stamp
+    if outline := row.layout("outline"):
+        file = source.find(posixpath.join(posixpath.dirname(table.name), outline[:300]))
+        try:
+            with validating():
+                shape.mask = _MASK.validate_json(source.text(file) if file else outline)
+        except BadLabel as error:
+            shape.remark = f"the outline is left out: {error}"
+        if file:
+            source.take(file, "outlines")
+    elif table.figure and table.figure.is_round:
+        shape.mask = ellipse((x1 + x2) / 2, (y1 + y2) / 2, (x2 - x1) / 2, (y2 - y1) / 2)
+    return shape

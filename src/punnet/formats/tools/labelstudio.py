@@ -1,19 +1,17 @@
 """Reads Label Studio's JSON export: a list of tasks, whose regions are in percent of the photo."""
 
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat
 
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.formats.attributes import as_text
-from punnet.formats.bad_labels import BadLabel, NoArea, NoSuchPhoto, validating
+from punnet.formats.bad_labels import BadLabel, NoArea, validating
+from punnet.formats.files.renamed import path_in
 from punnet.formats.files.source import Source, suffix
 from punnet.formats.files.splits import split_of_file
 from punnet.formats.incoming import IncomingPhoto
@@ -24,7 +22,7 @@ from punnet.formats.shapes.geometry import cos_sin, ellipse, number, polygon, tu
 from punnet.formats.shapes.placement import Placement
 from punnet.formats.stamps import STAMP
 
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_ADDRESS = re.compile(r"/data/|.*://|.*[?&]d=")
 _ANSWERS = ("choices", "taxonomy", "text", "number", "rating")
 _OF_VIDEO = ("video", "timeline")
 _GEOMETRY = frozenset({"x", "points", "rle", "vertices", "imageDataURL"})
@@ -94,8 +92,7 @@ class _File:
         regions, answers = _regions(done[-1]) if done else ([], [])
         if any(answer.type.startswith(_OF_VIDEO) for answer in answers):
             cause = "Label Studio's labels on a video are not read; label its frames as photos"
-            source.tally(name, cause, len(answers))
-            source.left_out += len(answers)
+            source.report(name, f"task {task_number}: {cause}", len(answers))
             return ()
         others = sum(len(_regions(each)[0]) for each in done[:-1])
         try:
@@ -134,34 +131,10 @@ class _File:
 
     def _photo(self, task: _Task) -> str:
         texts = [value for value in task.data.values() if isinstance(value, str)]
-        paths = [path for path in map(_path, texts) if suffix(path) in PHOTO_SUFFIXES]
-        paths = paths or [task.file_upload or next(iter(texts), "")]
-        file_name = _UPLOAD_PREFIX.sub("", posixpath.basename(paths[0]))
-        try:
-            return self.source.locate(paths[0], self.name, self.split)
-        except NoSuchPhoto:
-            # An upload gets a prefix, and loses the spaces and brackets in its name.
-            originals = self._uploaded_as.get(file_name, set())
-            if file_name == posixpath.basename(paths[0]) and not originals - {file_name}:
-                raise
-            if len(originals) > 1:
-                raise BadLabel(f"'{file_name}' could be {' or '.join(sorted(originals))}") from None
-            return self.source.locate(min(originals, default=file_name), self.name, self.split)
-
-    @cached_property
-    def _uploaded_as(self) -> dict[str, set[str]]:
-        originals = defaultdict(set)
-        for name in map(posixpath.basename, self.source.photo_names()):
-            originals[re.sub(r"[^-\w.]", "", name.replace(" ", "_"))].add(name)
-        return originals
-
-
-def _path(address: str) -> str:
-    """The photo's path in an address of local storage, of an upload or on the web."""
-    if found := re.search(r"[?&]d=([^&]*)", address):
-        return unquote(found[1])
-    is_address = "://" in address or address.startswith("/data/")
-    return unquote(address.partition("?")[0]) if is_address else address
+        paths = (path_in(text) if _ADDRESS.match(text) else text for text in texts)
+        named = next((path for path in paths if suffix(path) in PHOTO_SUFFIXES), None)
+        reference = named or task.file_upload or next(iter(texts), "")
+        return self.source.locate(reference, self.name, self.split)
 
 
 def _regions(annotation: _Annotation) -> tuple[list[list[_Result]], list[_Result]]:

@@ -22,8 +22,7 @@ from punnet.db.tables import fruit
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.classes import map_attributes
 from punnet.formats.files.source import Source, suffix
-from punnet.formats.sheets.dataset import LAYOUT_COLUMNS
-from punnet.formats.sheets.rows import Table, TableRow, is_table, read_table
+from punnet.formats.sheets.rows import NoHeader, Table, TableRow, is_layout, is_table, read_table
 from punnet.formats.stamps import read_stamp
 from punnet.platform.exchange.grade_merge import GradeMerge
 from punnet.platform.exchange.offers import answers, exported_grades
@@ -38,7 +37,7 @@ _Answers = dict[tuple[int, str], str]
 
 
 def tables_alone(source: Path) -> dict[Path, Table]:
-    """The table at `source`, or those in a folder that holds nothing else."""
+    """The table at `source`, or those of a folder with nothing else, if they can be answers."""
     if source.is_dir():
         for folder, folders, files in os.walk(source):
             folders[:] = [name for name in folders if not is_litter(name)]
@@ -51,8 +50,12 @@ def tables_alone(source: Path) -> dict[Path, Table]:
     for name, path in paths.items():
         try:
             tables[path] = read_table(path, name)
+        except NoHeader:
+            return {}
         except BadLabel as error:
             raise PunnetError(f"{name}: {error}.") from None
+        if not tables[path].stands_alone:
+            return {}
     return tables
 
 
@@ -182,7 +185,7 @@ class AnswerTableImport:
             raise PunnetError(
                 f"{table.name} holds no answers. Fill a column called {' or '.join(questions)}."
             )
-        unused = [one for one in columns if one not in asked and plain(one) not in LAYOUT_COLUMNS]
+        unused = [one for one in columns if one not in asked and not is_layout(one)]
         if unused := unused + table.derived:
             report.problems.append(Problem(table.name, f"columns left out: {', '.join(unused)}"))
         return asked

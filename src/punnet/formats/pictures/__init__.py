@@ -1,0 +1,1 @@
+"""Labels that lie in pictures and their folders: masks, and crops of single fruit."""
