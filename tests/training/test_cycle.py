@@ -145,7 +145,7 @@ def test_held_out_pool_and_incomplete_photos_do_not_count(scenes, tmp_path):
     assert all(isinstance(problem, Problem) for problem in problems)
     causes = {problem.source: problem.cause for problem in problems}
     assert "hold 0 fruit" in causes["detector"]
-    assert "0 of '0', 0 of '1', 0 of '2'" in causes["occlusion"]
+    assert "0 of 'Clear', 0 of 'Minor', 0 of 'Severe'" in causes["occlusion"]
 
 
 def test_damaged_photos_and_scarce_levels_are_noted(scenes, tmp_path):
@@ -159,7 +159,7 @@ def test_damaged_photos_and_scarce_levels_are_noted(scenes, tmp_path):
     dataset = replace(scenes, photos=tuple(photos))
     [folder] = cycle(dataset, tmp_path, "ripeness", minutes=1e-4)
     scarce, left_out, no_figures = read_card(folder).notes
-    assert "Only 0 training fruit have ripeness 'half'" in scarce
+    assert "Only 0 training fruit have ripeness 'Half ripe'" in scarce
     assert "bad.jpg" in left_out
     assert "no test figures" in no_figures
 

@@ -36,11 +36,11 @@ def quantize_models(space: Workspace, on_progress: OnProgress) -> list[Int8Outco
     train = labelled_photos(space, "train")
     if (fruit := sum(len(photo.fruit) for photo in val)) < MIN_FRUIT:
         raise PunnetError(
-            f"Checking INT8 takes {MIN_FRUIT} fruit on complete val photos, and there are {fruit}."
-            " Label more, or go on without it."
+            f"Checking an INT8 copy takes {MIN_FRUIT} fruit on complete val photos, and there are"
+            f" {fruit}. Label more, or go on with the models as they are."
         )
     if not any(photo.fruit for photo in train):
-        raise PunnetError("INT8 takes its ranges from train photos, and none is labelled.")
+        raise PunnetError("An INT8 copy is fitted to the training photos. Label some first.")
 
     from punnet.training.evaluation.int8_agreement import agreement, run_pass
     from punnet.training.int8 import int8_copy
@@ -79,7 +79,7 @@ def _put_in_use(space: Workspace, original: Model, copy: Path, why: str) -> Mode
 
     registry = Registry(space)
     if registry.current()[original.card.component].id != original.id:
-        raise PunnetError("Another model was put in use meanwhile. Try INT8 again.")
+        raise PunnetError("Another model was put in use meanwhile. Try again.")
     if stored := registry.find(copy):
         return registry.use(stored.id)
     card = original.card.model_copy(deep=True)

@@ -40,7 +40,7 @@ def plan_detector(
     photos = [photo for photo in dataset.split("train") if photo.complete]
     if (fruit := sum(len(photo.fruit) for photo in photos)) < DETECTOR_FRUIT:
         raise PunnetError(
-            f"Complete photos in the train split hold {fruit} fruit, and a detector needs"
+            f"The complete training photos hold {fruit} fruit, and a detector needs"
             f" {DETECTOR_FRUIT}. Box every fruit in a few photos and mark them complete."
         )
     in_use = read_card(previous).architecture if previous else None

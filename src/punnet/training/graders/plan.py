@@ -23,12 +23,13 @@ _COLOUR_CROP_SIZE = 96
 def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path | None) -> Plan:
     """Raises PunnetError when `train` has too few grades."""
     task, photos = _task(attribute, dataset, recipe), dataset.split("train")
-    counts = dict(zip(task.levels, task.counts(photos), strict=True))
+    names = [level.name for level in dataset.attributes[attribute].levels]
+    counts = dict(zip(names, task.counts(photos), strict=True))
     scarce = [level for level, count in counts.items() if count < GRADER_FRUIT_PER_LEVEL]
     if not has_two_levels(counts.values(), GRADER_FRUIT_PER_LEVEL):
         have = ", ".join(f"{count} of '{level}'" for level, count in counts.items())
         raise PunnetError(
-            f"The train split has too few {attribute} grades: {have}. Grade at least"
+            f"The training photos have too few {attribute} grades: {have}. Grade at least"
             f" {GRADER_FRUIT_PER_LEVEL} fruit at each of two levels."
         )
     notes: tuple[str, ...] = ()

@@ -26,7 +26,7 @@ function scored({ run, photos, fruit, harvest, queued, policy }) {
         `and ${number(queued)} queued for review.`,
     ),
     leadsTo("See the scores", "score", { run }),
-    queued > 0 && leadsTo("Review them", "review"),
+    queued > 0 && leadsTo("Review them", "review", { run }),
   );
 }
 
