@@ -73,7 +73,7 @@ def export_checked(module: nn.Module, file: Path, *inputs: Input, half: bool = F
             raise PunnetError(
                 f"OpenVINO's form of this {type(module).__name__} answers differently from torch's,"
                 " so it is not used. Install the tested versions in constraints.txt, or choose"
-                " another network in punnet.toml."
+                " another network."
             )
     return answer
 
