@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# A file's tests stay in one process, so that they share what they set up.
+PYTEST := pytest -n 2 --dist loadfile
 SOURCES := install.py src tests benchmarks
 
 .PHONY: run dev test quick lint lint-js test-js docs test-newest test-lowest test-exports constraints
@@ -13,11 +15,11 @@ dev:
 test: dev test-js
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
 		|| echo 'No Chromium: the browser tests will be skipped.'
-	$(BIN)/pytest
+	$(BIN)/$(PYTEST)
 
 # Leaves out browsers, real photos, training and whatever is marked slow.
 quick: dev test-js
-	$(BIN)/pytest --quick
+	$(BIN)/$(PYTEST) --quick
 
 lint: dev lint-js
 	$(BIN)/ruff check $(SOURCES)
@@ -48,7 +50,7 @@ test-lowest: RESOLUTION := lowest-direct
 test-newest test-lowest: dev
 	$(BIN)/uv venv --clear --python $(PYTHON) .venv-$@
 	$(BIN)/uv pip install --python .venv-$@ --resolution $(RESOLUTION) -e '.[test]'
-	.venv-$@/bin/pytest
+	.venv-$@/bin/$(PYTEST)
 
 # Opens exports with the other tools' own readers, which are too heavy for CI.
 test-exports: dev

@@ -14,10 +14,21 @@ settings.load_profile("seeded")
 
 # Fixtures that take seconds to set up, or that stand for tests which do.
 _SLOW_FIXTURES = {"browser", "real_data", "trained_project", "sam_cache"}
+# Folders and files whose tests mostly build networks or start processes.
+_SLOW_PATHS = (
+    *("models", "training/detectors", "training/test_cycle.py", "training/test_ablations.py"),
+    *("training/samples/test_tiling.py", "scoring/test_runtimes.py", "platform/demo"),
+    *("platform/live", "platform/jobs", "annotate/test_job_routes.py", "annotate/test_server.py"),
+)
 
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Leave out the slow tests.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    slow = [Path(__file__).parent / path for path in _SLOW_PATHS]
+    return (config.getoption("--quick") and collection_path in slow) or None
 
 
 def pytest_collection_modifyitems(config, items):
