@@ -33,7 +33,7 @@ def photo(put):
         "image,x,y,diameter,label\na.jpg,40,40,40,ripe\na.jpg,155,65,50,flower",
         "#item,c-x,c-y,radius,label\n0,40,40,20,ripe\n1,155,65,25,flower",
         "#item,x,y,dx,dy,label\n0,20,20,40,40,ripe\n1,130,40,50,50,flower",
-        "20,20,60,60,ripe\n130,40,180,90,flower",
+        "0,1,2,3,4\n20,20,60,60,ripe\n130,40,180,90,flower",
     ],
 )
 def test_tables_that_need_no_question(tmp_path, put, text):
@@ -52,6 +52,7 @@ def test_tables_that_need_no_question(tmp_path, put, text):
         ("a.jpg,20,20,40,40,ripe\na.jpg,130,40,50,50,flower", "photo,x,y,w,h,class"),
         ("a.jpg,40,40,40,40,ripe\na.jpg,155,65,50,50,flower", "photo,cx,cy,w,h,class"),
         ("a.jpg,40,40,20,ripe\na.jpg,155,65,25,flower", "photo,cx,cy,radius,class"),
+        ("file,x,y,w,h,class\na.jpg,.2,.4,.2,.4,ripe\na.jpg,.775,.65,.25,.5,flower", "cx,cy,w,h"),
         ("ripe,40,40,40\nflower,155,65,50", "class,cx,cy,diameter"),
         ("file,bbox,class\na.jpg,20 20 40 40,ripe\na.jpg,130 40 50 50,flower", "x,y,w,h"),
     ],
@@ -97,3 +98,10 @@ def test_a_column_of_scores_marks_predictions(tmp_path, put):
     put("found.txt", "a.jpg 20 20 60 60 0.91 ripe\na.jpg 130 40 180 90 0.4 flower")
     assert "predictions" in causes(guided(tmp_path))[0]
     assert fruit_of(guided(tmp_path, model_labelled=True)) == FRUIT
+
+
+@pytest.mark.parametrize("row", ["a.jpg,{1},{0}", "a.jpg,{0},{1}"])
+def test_a_class_number_on_either_side_of_corners(tmp_path, put, row):
+    rows = [row.format(",".join(map(str, box)), at) for at, box in enumerate(BOXES)]
+    put("t.csv", "\n".join(rows))
+    assert fruit_of(guided(tmp_path)) == list(zip(BOXES, "01", strict=True))

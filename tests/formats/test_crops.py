@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto
-from punnet.formats.stamps import Stamp
+from punnet.formats.stamps import Stamp, StampedGrade
 from punnet.formats.writing import write_dataset
 from tests.formats.guided import QUESTIONS, causes, fruit_of, guided
 
@@ -100,3 +100,13 @@ def test_exported_crops_come_back_as_crops_with_their_stamps(tmp_path, put, form
     ]
     assert back == [(True, "val", grades, stamp), (True, "val", {}, stamp)]
     assert causes(incoming) == []
+
+
+def test_an_exported_crop_that_was_moved_has_its_new_folders_level(tmp_path, put):
+    said = {"ripeness": StampedGrade(level="half", by=["person: Ana"])}
+    stamp = Stamp(project="p", xyxy=(0, 0, 9, 9), box_by="person: Ana", grades=said).text()
+    fruit = LabelledFruit((0, 0, 9, 9), {"ripeness": "half"}, id=1, stamp=stamp)
+    photo = LabelledPhoto(put("a.jpg"), "a.jpg", 200, 100, (fruit,), split="train")
+    write_dataset(Dataset(QUESTIONS, (photo,)), tmp_path / "out", "crops")
+    (tmp_path / "out/ripeness/train/1_half").rename(tmp_path / "out/ripeness/train/2_ripe")
+    assert guided(tmp_path / "out").photos[0].fruit[0].attributes == {"ripeness": "ripe"}

@@ -105,6 +105,7 @@ def test_touching_fruit_with_values_of_their_own(root, save, mode, background, v
             ("_classes.csv", "Pixel Value, Class\n0, background\n1, ripe\n2, leaf"),
             None,
         ),
+        ("RGB", (RED, GREEN), ("classes.json", {"#ff0000": "ripe", "#00FF00": "leaf"}), None),
         ("P", (1, 2), ("class_names.txt", "_background_\nripe\nleaf"), None),
         (
             "L",
@@ -193,3 +194,22 @@ def test_namesakes_keep_to_their_splits_and_masks_alone_find_the_projects_photos
     known = [KnownPhoto(3, "a.jpg", root / "val/images/a.jpg", 200, 100)]
     (photo,) = guided(root / "val/masks", known=known).photos
     assert (photo.known_id, photo.fruit[0].xyxy) == (3, FAR)
+
+
+def test_touching_fruit_in_a_black_and_white_mask_are_parted_at_the_neck(root, save):
+    save("images/a.jpg")
+    drawn = Image.new("1", (200, 100))
+    for box in ((10, 20, 69, 79), (66, 30, 105, 69), (130, 10, 169, 89)):
+        ImageDraw.Draw(drawn).ellipse(box, 1)
+    drawn.save(save("masks/a.png"))
+    incoming = guided(root)
+    boxes = sorted(box for box, _ in fruit_of(incoming))
+    expected = [(10, 20, 70, 80), (66, 30, 106, 70), (130, 10, 170, 90)]
+    assert np.allclose(boxes, expected, atol=2) and "parted" in causes(incoming)[0]
+    assert len(fruit_of(guided(root, touching="whole"))) == 2
+
+
+def test_a_list_that_lacks_some_values_is_not_the_masks(root, save, put):
+    save("images/a.jpg"), save("masks/a.png", (LEFT, 1), (NEXT, 2))
+    put("in/labels.txt", "0 ripe\n1 unripe")
+    assert fruit_of(guided(root)) == plain_fruit(LEFT, NEXT)

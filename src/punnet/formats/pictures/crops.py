@@ -18,6 +18,7 @@ from punnet.formats.outgoing import UNGRADED_CLASS
 from punnet.formats.pictures.crops_export import UNGRADED
 from punnet.formats.sheets.headings import key_of, names_class
 from punnet.formats.sheets.rows import Table, TableRow, is_photo_name
+from punnet.formats.stamps import read_stamp
 
 FORMAT = "crops"
 
@@ -209,23 +210,27 @@ def _pictures(source: Source, table: Table, rows: list[TableRow]) -> dict[str, l
     found = defaultdict(list)
     for row in rows:
         try:
-            found[find(row)].append(row)
+            name, meant = find(row)
+            found[name].append(meant)
         except BadLabel as error:
             source.report(row.place, error, left_out=1)
     return found
 
 
-def _named(source: Source, table: Table, row: TableRow) -> str:
+def _named(source: Source, table: Table, row: TableRow) -> tuple[str, TableRow]:
     """Where each class has a folder, and each numbers its pictures anew, the class says which."""
     split = split_of_folder(row.layout("split"), split_of_file(table.name))
     reference, home = row.photo, posixpath.dirname(table.name)
     if source.find(posixpath.join(home, row.class_name, reference)):
         reference = posixpath.join(row.class_name, reference)
-    return source.locate(reference, table.name, split, is_stem=not is_photo_name(reference))
+    return source.locate(reference, table.name, split, is_stem=not is_photo_name(reference)), row
 
 
-def _exported(source: Source, table: Table) -> Callable[[TableRow], str]:
-    """An export has a copy of a crop for each of its grades, and one of them is enough."""
+def _exported(source: Source, table: Table) -> Callable[[TableRow], tuple[str, TableRow]]:
+    """An export has a copy of a crop for each of its grades, and one of them is enough.
+
+    A copy that somebody moved to another level's folder has that level.
+    """
     copies, home = defaultdict(list), posixpath.dirname(table.name)
     for name in source.photos:
         if home in ancestors(name):
@@ -235,9 +240,14 @@ def _exported(source: Source, table: Table) -> Callable[[TableRow], str]:
     for name in spare:
         source.take(name, "spare copy")
 
-    def find(row: TableRow) -> str:
+    def find(row: TableRow) -> tuple[str, TableRow]:
         if not (own := copies[row.layout("crop")]):
             raise BadLabel(f"the crop '{row.layout('crop')}' is not with the table")
-        return own[0]
+        exported, answers = read_stamp(row.stamp).grades if row.stamp else {}, dict(row.answers)
+        for attribute, _, folder in (name.split("/")[-4:-1] for name in own if name.count("/") > 2):
+            spellings = (folder, folder.partition("_")[2])
+            if attribute in exported and exported[attribute].level not in spellings:
+                answers[attribute] = _RANK.sub("", folder)
+        return own[0], replace(row, answers=answers)
 
     return find

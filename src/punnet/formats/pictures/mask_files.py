@@ -57,7 +57,7 @@ def set_aside_masks(source: Source) -> dict[str, list[str]]:
     for name, key in keys.items():
         namesakes[key].append(name)
     for name, key in keys.items():
-        is_hinted = any(map(_LIKELY.fullmatch, _words(source, name)))
+        is_hinted = _is_hinted(source, name)
         if is_hinted or (suffix(name) in _LOSSLESS and len(namesakes[key]) > 1):
             groups[_pattern(name), is_hinted].append(name)
     found, drawn_on = {}, {}
@@ -65,7 +65,10 @@ def set_aside_masks(source: Source) -> dict[str, list[str]]:
         own = set(names)
         others = [one for name in spread(names, _SAMPLED) for one in namesakes[keys[name]]]
         others = [one for one in others if one not in own and not _is_called_mask(one)][:_SAMPLED]
-        kinds = Counter(_kind(source, name) for name in spread(names, _SAMPLED))
+        kinds: Counter[str] = Counter()
+        for name in spread(names, _SAMPLED):
+            if is_hinted or not kinds["photo"]:
+                kinds[_kind(source, name)] += 1
         is_sure = bool(others) and _is_called_mask(names[0])
         if kinds["photo"] > kinds["mask"] or (kinds["photo"] and not is_hinted):
             if is_sure:
@@ -142,10 +145,14 @@ def _key(name: str) -> _Key:
     return tuple(one for one in words if not (_LIKELY.fullmatch(one) or _OF_PHOTOS.fullmatch(one)))
 
 
-def _words(source: Source, name: str) -> list[str]:
-    """Those of its own name and its last two folders, where the source's own may be the last."""
-    folders = name.split("/")[-3:-1] or [source.root.name]
-    return [*plain(" ".join(folders)).split(), *_stem_words(name)]
+def _is_hinted(source: Source, name: str) -> bool:
+    """By its own name or its last two folders, or by a source that is just a folder of masks."""
+    folders = [plain(part) for part in name.split("/")[-3:-1]]
+    if not folders and not _key(source.root.name):
+        folders = [plain(source.root.name)]
+    elif folders and _OF_PHOTOS.fullmatch(folders[-1]) and not _SURE.fullmatch(folders[0]):
+        folders = []
+    return any(map(_LIKELY.fullmatch, (*" ".join(folders).split(), *_stem_words(name))))
 
 
 def _is_called_mask(name: str) -> bool:

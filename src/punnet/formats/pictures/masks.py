@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from punnet.core.boxes import match
@@ -17,15 +16,16 @@ from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS
+from punnet.formats.pictures.legends import legends_above
 from punnet.formats.pictures.mask_files import MaskFile, paired, spread
 from punnet.formats.pictures.mask_pixels import (
     COLOUR,
     WHITE,
     MaskPicture,
     code_name,
-    legend_of,
     read_mask,
 )
+from punnet.formats.pictures.patches import parted_at_necks, patches
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 
 FORMAT = "masks"
@@ -35,11 +35,13 @@ _OPTIONS = {
     _FRUIT: "each value or colour is one fruit, even if it lies in several patches",
     _CLASSES: "each is a class, and each of its patches is one fruit",
 }
+_PARTED = "parted"
+_OF_NECKS = "Some patches in the masks have a neck, as touching fruit do. How are they read?"
+_NECK_OPTIONS = {_PARTED: "as several fruit, parted at the neck", "whole": "as one fruit each"}
 _BY_FRUIT = re.compile(r"(?i)(?<![a-z])inst(ances?)?(?![a-z])|SegmentationObject")
 _BY_CLASS = re.compile(r"(?i)semantic|SegmentationClass|masks_machine")
 _SURVEYED = 24
 _MOST_CLASSES = 12
-_SPECK_PIXELS = 9
 # The parts of one fruit fill more of the box around them than this, and scattered fruit don't.
 _SCATTERED = 0.25
 
@@ -96,12 +98,12 @@ def _read(
 
 
 def _outlined(source: Source, photo: IncomingPhoto, masked: IncomingPhoto) -> IncomingPhoto:
-    fruit, patches = list(photo.fruit or ()), masked.fruit or ()
-    pairs = match([one.xyxy for one in patches], [one.xyxy for one in fruit])
+    fruit, drawn = list(photo.fruit or ()), masked.fruit or ()
+    pairs = match([one.xyxy for one in drawn], [one.xyxy for one in fruit])
     for patch, at in pairs.items():
-        fruit[at] = replace(fruit[at], mask=fruit[at].mask or patches[patch].mask)
+        fruit[at] = replace(fruit[at], mask=fruit[at].mask or drawn[patch].mask)
     cause = "patches of mask fit none of the boxes that other labels give, and are left out"
-    source.tally(masked.label_file, cause, len(patches) - len(pairs))
+    source.tally(masked.label_file, cause, len(drawn) - len(pairs))
     return replace(photo, fruit=tuple(fruit))
 
 
@@ -111,25 +113,26 @@ def _kind(source: Source, pattern: str, files: Sequence[MaskFile], only_outlines
     by_fruit = _Kind(True, dict.fromkeys(survey.nothing, ""))
     if _BY_FRUIT.search(pattern) or (all(one.is_one_fruit for one in files) and survey.is_binary):
         return by_fruit
-    legend = legend_of(source, files[0].name)
-    survey.forget({code for code in survey.codes if survey.name_in(legend, code) == ""})
-    is_listed = bool(survey.codes) and all(survey.name_in(legend, one) for one in survey.codes)
-    if survey.is_binary and not is_listed:
+    legend = survey.legend(source, files[0].name)
+    if survey.is_binary and not legend:
         return _Kind(False, {**by_fruit.names, **dict.fromkeys(survey.codes, UNGRADED_CLASS)})
     usual, guess = survey.verdict()
     # A bare list of classes may have been left there by other labels, and say nothing of these.
     is_for_masks = "" in legend.values() or any(code >= COLOUR for code in legend)
-    if _BY_CLASS.search(pattern) or (is_listed and (is_for_masks or survey.is_binary)):
+    if _BY_CLASS.search(pattern) or (legend and (is_for_masks or survey.is_binary)):
         usual = guess = _CLASSES
-    elif is_listed and usual == _FRUIT:
+    elif legend and usual == _FRUIT:
         usual = None
     question = f"What does each value or colour stand for in the masks {pattern}?"
     answer = None if only_outlines else source.choose("masks", question, _OPTIONS, usual, pattern)
-    return by_fruit if (answer or guess) == _FRUIT else _Kind(False, {**by_fruit.names, **legend})
+    return by_fruit if (answer or guess) == _FRUIT else _Kind(False, {**legend, **by_fruit.names})
 
 
 class _Survey:
-    """Some pictures of a set. Codes for `nothing` mark no fruit, and `codes` are the rest."""
+    """Some pictures of a set. Codes for `nothing` mark no fruit, and `codes` are the rest.
+
+    For each picture and code it keeps the number of patches, and the share of their box they fill.
+    """
 
     def __init__(self, source: Source, files: Sequence[MaskFile]) -> None:
         borders: Counter[int] = Counter()
@@ -141,7 +144,10 @@ class _Survey:
                 borders.update(picture.border().tolist())
                 self._colours |= picture.colours
                 self._pictures.append(
-                    {code: _spread_of(one) for code, one in _regions(picture, ())}
+                    {
+                        code: (len(patches(one)[0]), float(one.array().mean()))
+                        for code, one in _regions(picture, ())
+                    }
                 )
         # A close-up's fruit may fill the border, so black loses only if it is rare there.
         is_black = borders[0] >= 0.05 * borders.total()
@@ -161,13 +167,23 @@ class _Survey:
     def forget(self, codes: set[int]) -> None:
         self._pictures = [{one: own[one] for one in own.keys() - codes} for own in self._pictures]
 
-    def name_in(self, legend: Mapping[int, str], code: int) -> str | None:
-        return legend.get(code, legend.get(self._colours.get(code, code)))
+    def legend(self, source: Source, mask: str) -> dict[int, str]:
+        """The nearest list that names every code. Those that it calls no class are forgotten."""
+        for file, names in legends_above(source, mask):
+            own = {
+                code: names.get(code, names.get(self._colours.get(code, code)))
+                for code in self.codes
+            }
+            if any(own.values()) and None not in own.values():
+                source.take(file, "class list")
+                self.forget({code for code in own if not own[code]})
+                return names
+        return {}
 
     def verdict(self) -> tuple[str | None, str]:
         """What the codes stand for if that is plain, and the best guess."""
         regions = [one for own in self._pictures for one in own.values()]
-        parted = [fill for patches, fill in regions if patches > 1]
+        parted = [fill for count, fill in regions if count > 1]
         # A tool numbers or colours each photo's fruit from the same start, or else at random.
         used = sorted(map(set, self._pictures), key=len)
         is_counted = all(fewer <= more for fewer, more in pairwise(used))
@@ -179,13 +195,6 @@ class _Survey:
         if not parted and not is_reused:
             return _FRUIT, _FRUIT
         return None, _FRUIT if 2 * len(parted) < len(regions) else _CLASSES
-
-
-def _spread_of(region: Bitmap) -> tuple[int, float]:
-    """How many patches it has, specks aside, and the share of its box that they fill."""
-    inside = region.array()
-    _, _, stats, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
-    return int((stats[1:, cv2.CC_STAT_AREA] >= _SPECK_PIXELS).sum()), float(inside.mean())
 
 
 def _regions(picture: MaskPicture, skipped: Iterable[int]) -> Iterator[tuple[int, Bitmap]]:
@@ -200,19 +209,6 @@ def _regions(picture: MaskPicture, skipped: Iterable[int]) -> Iterator[tuple[int
         inside = None if code in unwanted else picture.codes[rows, columns] == code
         if inside is not None and (region := Bitmap.from_array(inside, columns.start, rows.start)):
             yield code, region
-
-
-def _patches(source: Source, name: str, region: Bitmap) -> Iterator[Bitmap]:
-    count, numbered, stats, _ = cv2.connectedComponentsWithStats(region.array().view(np.uint8))
-    kept = [at for at in range(1, count) if stats[at, cv2.CC_STAT_AREA] >= _SPECK_PIXELS]
-    source.tally(name, "specks of a few pixels in masks are left out", count - 1 - len(kept))
-    if len(kept) > MAX_FRUIT_PER_PHOTO:
-        raise BadLabel(f"it has {len(kept):,} patches, over the limit of {MAX_FRUIT_PER_PHOTO:,}")
-    for at in kept:
-        x, y, width, height = stats[at, :4].tolist()
-        inside = numbered[y : y + height, x : x + width] == at
-        if patch := Bitmap.from_array(inside, region.x + x, region.y + y):
-            yield patch
 
 
 def _shapes(
@@ -242,10 +238,20 @@ def _shapes(
             if kind.by_fruit:
                 fruit.append((Shape(class_name, mask=region), region))
             else:
-                by_class += [
-                    Shape(class_name, mask=one) for one in _patches(source, file.name, region)
-                ]
+                by_class += [Shape(class_name, mask=one) for one in _fruit_in(source, file, region)]
     return sizes.pop(), [shape for shape, _ in fruit] + by_class
+
+
+def _fruit_in(source: Source, file: MaskFile, region: Bitmap) -> Iterator[Bitmap]:
+    found, specks = patches(region)
+    source.tally(file.name, "specks of a few pixels in masks are left out", specks)
+    for patch in found:
+        parts = parted_at_necks(patch)
+        if parts[1:] and source.choose("touching", _OF_NECKS, _NECK_OPTIONS, _PARTED) == _PARTED:
+            source.tally(file.name, "patches of touching fruit were parted; check their boxes")
+            yield from parts
+        else:
+            yield patch
 
 
 def _class_of(file: MaskFile, name: str) -> str:

@@ -18,7 +18,7 @@ from punnet.formats.files.splits import across_splits, split_of_file, split_of_f
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS
 from punnet.formats.pictures import crops
-from punnet.formats.pictures.mask_pixels import is_only_legend
+from punnet.formats.pictures.legends import is_only_legend
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import ellipse
 from punnet.formats.shapes.placement import Placement
@@ -77,13 +77,20 @@ def _tables(source: Source) -> Iterator[Table]:
         boxed = unheaded.header_of(source, about, list(samples.values()))
         for name, sample in samples.items():
             with _trying(source, name):
-                if not boxed and "p" not in sample.kinds:
-                    raise BadLabel(NO_HEADER)
-                if not boxed and names_photos(sample.above):
-                    yield read_table(source.path(name), name, names_photos)
+                if boxed:
+                    yield read_table(source.path(name), name, sample.is_first_row, boxed)
+                elif "p" in sample.kinds:
+                    yield _without_boxes(source, name, sample)
                 else:
-                    header = boxed or unheaded.plain_header(sample)
-                    yield read_table(source.path(name), name, sample.is_first_row, header)
+                    raise BadLabel(NO_HEADER)
+
+
+def _without_boxes(source: Source, name: str, sample: unheaded.Sample) -> Table:
+    try:
+        return read_table(source.path(name), name, names_photos)
+    except NoHeader:
+        header = unheaded.plain_header(sample)
+        return read_table(source.path(name), name, sample.is_first_row, header)
 
 
 @contextmanager
@@ -109,7 +116,7 @@ def _photos(source: Source, table: Table) -> Iterator[IncomingPhoto]:
     by_photo, lost = _by_photo(source, table)
     if source.labelled.intersection(by_photo):
         raise BadLabel(f"other labels here cover its photos; if it is a second opinion, {_APART}")
-    figure = _listed_as(source, table, by_photo) if table.figure is Figure.LISTED else None
+    figure = _listed_as(source, table, by_photo) if table.possible_figures else None
     for problem in table.problems:
         source.report(problem.source, problem.cause, left_out=1)
     for row, cause in lost:
@@ -156,14 +163,14 @@ def _by_photo(
 
 
 def _listed_as(source: Source, table: Table, by_photo: dict[str, list[TableRow]]) -> Figure:
-    """What four numbers in one cell stand for."""
+    """What four numbers stand for, where their headings don't say."""
     every = ((source.frame(name), row.xyxy) for name, rows in by_photo.items() for row in rows)
     placed = [
         (frame, xyxy) for frame, xyxy in islice(every, unheaded.SAMPLED_ROWS) if frame and xyxy
     ]
     if not placed:
         return Figure.CORNERS
-    readings = {one.value: (one, placed) for one in unheaded.MEANINGS if not one.is_round}
+    readings = {one.value: (one, placed) for one in table.possible_figures}
     if not (chosen := unheaded.choose_reading(source, table.name, readings)):
         raise BadLabel("its numbers are no boxes on these photos")
     return Figure(chosen)

@@ -105,6 +105,7 @@ class Table:
 
     `problems` has the rows that could not be read, and `damaged_photos` the photos they name.
     A table `of_one_photo` has no column for photos or ids, so only its own name says what it means.
+    Where there are `possible_figures`, a row's `xyxy` holds its four numbers as they were written.
     """
 
     name: str
@@ -114,13 +115,14 @@ class Table:
     derived: list[str] = field(default_factory=list)
     predicted: bool = False
     figure: Figure | None = None
+    possible_figures: tuple[Figure, ...] = ()
     in_shares: bool = False
     of_one_photo: bool = False
 
     @property
     def stands_alone(self) -> bool:
         """Whether its rows can be matched to fruit without a look at their photos."""
-        return not (self.of_one_photo or self.in_shares or self.figure is Figure.LISTED)
+        return not (self.of_one_photo or self.in_shares or self.possible_figures)
 
 
 def is_table(path: Path) -> bool:
@@ -185,7 +187,17 @@ def read_table(
     answers = {id(row.answers): row.answers for row in table.rows}.values()
     table.predicted |= any(is_score(*cell) for own in answers for cell in own.items())
     _settle_shares(table)
+    if table.figure is Figure.LISTED:
+        table.possible_figures = (Figure.CORNERS, Figure.CORNER, Figure.CENTRE)
+    elif table.in_shares and table.figure is Figure.CORNER and "x" in columns.at:
+        # In shares, as YOLO has them, x and y are as often the centre.
+        table.possible_figures = (Figure.CENTRE, Figure.CORNER)
+        table.rows = [replace(row, xyxy=row.xyxy and _with_size(*row.xyxy)) for row in table.rows]
     return table
+
+
+def _with_size(x1: float, y1: float, x2: float, y2: float) -> Box:
+    return x1, y1, x2 - x1, y2 - y1
 
 
 def _settle_shares(table: Table) -> None:

@@ -90,6 +90,7 @@ def header_of(source: Source, about: str, samples: Sequence[Sample]) -> list[str
     named = _known_columns(kinds, values, rows)
     free = [at for at in columns if at not in named]
     readings: dict[str, tuple[Figure, list[Placed]]] = {}
+    explained = []
     for figure in MEANINGS:
         slots = figure.split(",")
         for start in range(len(free) - len(slots) + 1):
@@ -100,9 +101,11 @@ def header_of(source: Source, about: str, samples: Sequence[Sample]) -> list[str
             header = _completed(named | dict(zip(own, slots, strict=True)), rest, kinds, above)
             placed: list[Placed] = [(frame, [float(row[at]) for at in own]) for frame, row in rows]
             readings[",".join(header)] = figure, placed
-    if _MAKESENSE in readings:
-        readings = {_MAKESENSE: readings[_MAKESENSE]}
-    chosen = choose_reading(source, about, readings)
+            if all(rest.values()) and _fit(figure, placed):
+                explained.append(",".join(header))
+    # Readings that account for every column rule out those that leave some unexplained.
+    names = [_MAKESENSE] if _MAKESENSE in readings else explained or readings
+    chosen = choose_reading(source, about, {name: readings[name] for name in names})
     return chosen.split(",") if chosen else None
 
 
@@ -209,6 +212,8 @@ def _has_photo(cells: Sequence[str]) -> bool:
 
 
 def _has_numbers(cells: Sequence[str]) -> bool:
+    if "".join(cells) == "".join(map(str, range(len(cells) - cells.count("")))):
+        return False  # The header that pandas writes for columns with no names
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
     return numbers >= 3 and len(cells) - cells.count("") - numbers <= 2
 

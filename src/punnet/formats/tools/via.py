@@ -18,7 +18,7 @@ from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import ellipse, number, polygon
 from punnet.formats.shapes.placement import Placement
 from punnet.formats.sheets.cells import read_sheets, text_of
-from punnet.formats.sheets.headings import names_class
+from punnet.formats.sheets.headings import key_of, names_class
 
 # The numbers that each of version 2's shapes has, in the order in which version 3 lists them.
 _FIELDS = {
@@ -31,7 +31,7 @@ _KINDS_OF_VERSION_3 = dict(
     enumerate([*_FIELDS, "line", "polyline", "polygon", "extreme box", "extreme circle"], 1)
 )
 _CHECKBOX = 2
-_CSV_SHAPE = "region_shape_attributes"
+_CSV_SHAPE = "regionshapeattributes"
 _NO_CLASS = "none"
 _MAX_CLASSES = 100
 _TICKS = ("true", "false", "yes", "no")
@@ -116,8 +116,8 @@ def read_csv(source: Source) -> Iterator[IncomingPhoto]:
         entries: dict[str, _Entry] = {}
         is_ours = False
         try:
-            for sheet in read_sheets(source.path(name), lambda cells: _CSV_SHAPE in cells):
-                is_ours, keys = True, [heading.lstrip("#") for heading in sheet.header]
+            for sheet in read_sheets(source.path(name), _is_header):
+                is_ours, keys = True, list(map(key_of, sheet.header))
                 for _, cells in sheet.rows:
                     _add_row(entries, dict(zip(keys, map(text_of, cells), strict=False)))
         except BadLabel as error:
@@ -129,10 +129,14 @@ def read_csv(source: Source) -> Iterator[IncomingPhoto]:
             yield from _photos(source, name, list(entries.values()))
 
 
+def _is_header(cells: Sequence[str]) -> bool:
+    return _CSV_SHAPE in map(key_of, cells)
+
+
 def _add_row(entries: dict[str, _Entry], row: dict[str, str]) -> None:
     with validating():
         shape, values = (
-            _OBJECT.validate_json(row.get(key) or "{}") for key in (_CSV_SHAPE, "region_attributes")
+            _OBJECT.validate_json(row.get(key) or "{}") for key in (_CSV_SHAPE, "regionattributes")
         )
     photo = row.get("filename", "")
     entry = entries.setdefault(photo, _Entry(filename=photo))
@@ -247,7 +251,8 @@ def _shape(source: Source, class_key: str | None, region: _Region, _: Placement)
     attributes = as_text(values)
     shape = Shape(attributes.pop(class_key or "", ""), attributes)
     drawn = region.shape_attributes
-    kind, numbers = str(drawn.get("name")), _numbers(drawn)
+    kind = str(drawn.get("name") or "").strip().lower()
+    numbers = _numbers(kind, drawn)
     points = list(zip(numbers[::2], numbers[1::2], strict=False))
     if kind in _FIELDS and len(numbers) != len(_FIELDS[kind]):
         raise BadLabel(f"a {kind} has {len(_FIELDS[kind])} numbers, not {len(numbers)}")
@@ -271,10 +276,10 @@ def _shape(source: Source, class_key: str | None, region: _Region, _: Placement)
     return shape
 
 
-def _numbers(drawn: dict[str, Any]) -> list[float]:
+def _numbers(kind: str, drawn: dict[str, Any]) -> list[float]:
     if isinstance(listed := drawn.get("numbers"), list):
         return [number(value, "a point") for value in listed]
-    if fields := _FIELDS.get(str(drawn.get("name"))):
+    if fields := _FIELDS.get(kind):
         return [number(drawn.get(field), field) for field in fields]
     xs, ys = drawn.get("all_points_x", []), drawn.get("all_points_y", [])
     if not (isinstance(xs, list) and isinstance(ys, list) and len(xs) == len(ys)):
