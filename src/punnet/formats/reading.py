@@ -1,5 +1,6 @@
 """Reads a photo, a label file or a folder, finding the formats by itself."""
 
+import hashlib
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -51,9 +52,8 @@ def read_source(
     versions: dict[str, list[IncomingPhoto]] = defaultdict(list)
     formats: dict[str, str] = {}
     found = set()
-    for format, photo in (
-        () if guidance and guidance.photos_only else read_labels(source, mask_sets)
-    ):
+    labels = () if guidance and guidance.photos_only else read_labels(source, mask_sets)
+    for format, photo in labels:
         versions[photo.name].append(photo)
         formats[photo.label_file] = format
         found.add(format)
@@ -67,8 +67,7 @@ def read_source(
         raise _nothing_in(path, source)
     copies = Copies(source, versions)
     photos = list(_with_failed_files(source, copies.photos()))
-    used = {photo.label_file for photo in photos if photo.fruit is not None} - {""}
-    digest = digest_of([source.root / name for name in used])
+    digest = _digest(source, photos)
     uses = {name: f"{formats[name]} labels" for name in copies.read if name}
     uses |= {one.name: "videos" for one in videos} | {one.name: "photos" for one in photos}
     return Incoming(
@@ -125,6 +124,18 @@ def _add_the_rest(source: Source, versions: dict[str, list[IncomingPhoto]]) -> N
     for name in sorted(source.unread):
         if cause := why_unread(source, name):
             source.report(name, cause)
+
+
+def _digest(source: Source, photos: list[IncomingPhoto]) -> str:
+    """Of the labels that are used. Where folders are the labels, of which photo is in which."""
+    used = {photo.label_file for photo in photos if photo.fruit is not None} - {""}
+    digest = digest_of([source.root / name for name in used])
+    sorting = sorted(
+        (posixpath.basename(photo.name), photo.fruit[0].class_name)
+        for photo in photos
+        if photo.fruit and not photo.label_file
+    )
+    return hashlib.sha256(f"{digest}{sorting}".encode()).hexdigest() if sorting else digest
 
 
 def _with_failed_files(source: Source, photos: Iterable[IncomingPhoto]) -> Iterator[IncomingPhoto]:

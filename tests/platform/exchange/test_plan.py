@@ -36,7 +36,7 @@ def planned(tmp_path):
         for name, content in files.items():
             (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             if content is None:
-                Image.new("RGB", (200, 100)).save(path)
+                Image.new("RGB", (200, 100)).save(path, comment=name)
             elif isinstance(content, bytes):
                 path.write_bytes(content)
             else:
@@ -188,6 +188,25 @@ def test_copies_of_the_labels_are_asked_about_only_if_their_boxes_differ(planned
     assert planned(files, skip=["old", "*.json"])[1] == found
     with pytest.raises(PunnetError, match="No file fits 'older'"):
         planned(files, skip=["older"])
+
+
+def test_copies_that_each_bring_the_photo_are_asked_about_too(project, tmp_path):
+    for name, left in (("new", 10), ("old", 300)):
+        coco(tmp_path / "in" / name, ("red", [left, 10, 50, 50], {}))
+    with pytest.raises(OpenQuestions, match="--choose labels=old/labels"):
+        project.import_(tmp_path / "in")
+    project.import_(tmp_path / "in", choices={"labels": "old/labels.json"})
+    (photo,) = project.labels().photos
+    assert ([one.xyxy[0] for one in photo.fruit], photo.complete) == ([300], True)
+
+
+def test_two_sortings_into_folders_are_two_authors_and_an_annotators_is_none(project, tmp_path):
+    for sorter, folders in (("a", ("ripe", "unripe")), ("b", ("ripe", "half"))):
+        for seed, folder in enumerate(folders):
+            write_scenes(tmp_path / sorter / folder, [seed], width=96, height=96)
+    assert project.import_(tmp_path / "a", photos_only=True).fruit == 0
+    assert project.import_(tmp_path / "a").new_grades == 2
+    assert project.import_(tmp_path / "b").differing == 1
 
 
 @pytest.mark.parametrize(

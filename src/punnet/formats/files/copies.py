@@ -2,9 +2,11 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+
+from more_itertools import map_reduce
 
 from punnet.core.boxes import Box, match
 from punnet.formats.files.source import Source, digest_of, suffix
@@ -30,16 +32,18 @@ class Copies:
 
     def photos(self) -> Iterator[IncomingPhoto]:
         """One version of each photo, by name. `read` becomes the label files that had a say."""
-        chosen = self._chosen()
-        for _, versions in sorted(self._versions.items()):
+        pooled = self._versions | self._of_one_picture()
+        chosen = self._chosen(pooled)
+        for name, own in sorted(self._versions.items()):
             # A photo that some file trains on can't also be held out.
-            splits = [photo.split for photo in versions if photo.split]
+            splits = [photo.split for photo in own if photo.split]
             split = "train" if "train" in splits else next(iter(splits), None)
+            versions = pooled[name] if None not in chosen else own
             kept = [one for one in versions if one.fruit and self._set_of(one) in chosen]
             self.read.update(one.label_file for one in kept or versions)
             best = self._fullest(kept or versions)
             fruit = best.fruit if best.complete else best.fruit or None
-            yield replace(best, split=split, fruit=fruit)
+            yield replace(best, path=own[0].path, name=name, split=split, fruit=fruit)
 
     def rival_digests(self) -> dict[str, str]:
         """Of each label set that contradicts another, and so will be an author.
@@ -51,20 +55,41 @@ class Copies:
     def _set_of(self, photo: IncomingPhoto) -> str:
         return self._sets.get(photo.label_file, photo.label_file)
 
-    def _chosen(self) -> set[str]:
-        """The label sets that the user prefers. Grades that differ can go to review; boxes can't.
+    def _of_one_picture(self) -> dict[str, list[IncomingPhoto]]:
+        """All versions for each file of a picture that several label sets bring a copy of."""
+        boxed = {
+            name: own
+            for name, versions in self._versions.items()
+            if (own := [one for one in versions if one.fruit and one.known_id is None])
+        }
 
-        An empty list is no rival: files that split a dataset often list all of its photos.
+        def mixed(names: list[str], key: Callable[[Path], object]) -> list[list[str]]:
+            """The groups of photos with one `key` that are not all of one label set."""
+            groups = map_reduce(names, lambda name: key(boxed[name][0].path)).values()
+            return [own for own in groups if len({self._set_of(boxed[at][0]) for at in own}) > 1]
+
+        pooled: dict[str, list[IncomingPhoto]] = {}
+        for alike in mixed(list(boxed), lambda path: path.stat().st_size):
+            for names in mixed(alike, lambda path: digest_of([path])):
+                together = [one for name in names for one in boxed[name]]
+                pooled |= dict.fromkeys(names, together)
+        return pooled
+
+    def _chosen(self, pooled: dict[str, list[IncomingPhoto]]) -> set[str | None]:
+        """The label sets that the user prefers, with None while a question is open.
+
+        Grades that differ can go to review; boxes can't. An empty list is no rival, since files
+        that split a dataset often list all of its photos.
         """
         differing: dict[frozenset[str], dict[str, bool]] = defaultdict(dict)
-        for name, versions in self._versions.items():
+        for versions in pooled.values():
             first, *others = [v for v in versions if v.fruit and not v.second_opinion] or versions
             if others and first.fruit:
                 sets = frozenset(map(self._set_of, (first, *others)))
                 found = {_difference(first, other) for other in others} - {None}
                 if found and len(sets) > 1:
                     wider = next((one for one in differing if one >= sets), sets)
-                    differing[wider][name] = "boxes" in found
+                    differing[wider][first.name] = "boxes" in found
         chosen = set()
         for sets, photos in differing.items():
             names, what = sorted(sets), "boxes" if any(photos.values()) else "grades"
@@ -76,8 +101,7 @@ class Copies:
             options = {name: f"Only {name}" for name in names}
             options[FULLEST] = "The fullest gives the boxes, and grades that differ go to review"
             default = FULLEST if what == "grades" else None
-            answer = self._source.choose("labels", question, options, default, "+".join(names))
-            chosen.add(answer or FULLEST)
+            chosen.add(self._source.choose("labels", question, options, default, "+".join(names)))
         return chosen
 
     def _fullest(self, versions: list[IncomingPhoto]) -> IncomingPhoto:

@@ -19,7 +19,7 @@ _WHY_OPEN = {
     LABELLED: "their labels were said to miss some fruit",
     UNLABELLED: "they have no label file",
     BOXLESS: "their labels hold no box at all, so nobody may have looked for fruit",
-    "": "some of their labels were left out, or are marked as unfinished",
+    "": "their labels were not all read, or are marked as unfinished",
 }
 
 
@@ -76,7 +76,9 @@ def make_plan(
     photos = [photo for photo in photos if photo.fruit or not photo.crop]
     ignored = _fruit_in(incoming.photos) - _fruit_in(photos)
     kinds = list(_kinds(photos, incoming))
-    answers = _ask_about(Counter(kinds), choices)
+    named = {problem.source for problem in incoming.problems}
+    unread = [one.name for one in incoming.files if not one.read_as and one.name in named]
+    answers = _ask_about(Counter(kinds), unread, choices)
     settled, assumed_empty, reasons = [], [], Counter[str]()
     for photo, kind in zip(photos, kinds, strict=True):
         if answers.get(kind) == "open":
@@ -135,18 +137,27 @@ def _kinds(photos: list[IncomingPhoto], incoming: Incoming) -> Iterator[str | No
             yield LABELLED if boxed and (covered[file] == 1 or is_export) else BOXLESS
 
 
-def _ask_about(counts: Counter[str | None], choices: Choices) -> dict[str | None, str | None]:
+def _ask_about(
+    counts: Counter[str | None], unread: list[str], choices: Choices
+) -> dict[str | None, str | None]:
     """Leaving a photo open stores nothing wrong, so none of these holds an import up."""
+    caution = f" Mind that {unread[0]} was not read." if unread else ""
     asked = {
         LABELLED: (
-            "Photos with labels: {:,}. Is every fruit in them boxed?",
+            f"Photos with labels: {counts[LABELLED]:,}. Is every fruit in them boxed?",
             {"complete": "Yes, so mark them complete", "open": _OPEN},
         ),
-        BOXLESS: ("Photos whose labels hold no box at all: {:,}. Are they empty?", _EMPTY),
-        UNLABELLED: ("Photos with no label file: {:,}. Are they empty?", _EMPTY),
+        BOXLESS: (
+            f"Photos whose labels hold no box at all: {counts[BOXLESS]:,}. Are they empty?",
+            _EMPTY,
+        ),
+        UNLABELLED: (
+            f"Photos with no label file: {counts[UNLABELLED]:,}.{caution} Are they empty?",
+            _EMPTY,
+        ),
     }
     return {
-        topic: choices.choose(topic, question.format(counts[topic]), options, next(iter(options)))
+        topic: choices.choose(topic, question, options, next(iter(options)))
         for topic, (question, options) in asked.items()
         if counts[topic]
     }
