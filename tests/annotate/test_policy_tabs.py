@@ -1,6 +1,6 @@
 import re
 
-from playwright.sync_api import expect
+from playwright.sync_api import Dialog, expect
 
 from punnet.platform.jobs.tasks import CertifyTask
 from tests.annotate.driving import go
@@ -22,15 +22,13 @@ def test_setting_saving_and_certifying_a_policy(tmp_path, visit):
     )
     tab.get_by_label("How hidden").select_option(label="Clear or Minor")
     expect(tab).to_contain_text("Only this policy takes: 10")
-    expect(tab.get_by_role("row", name="Of 100 safe")).to_contain_text(
+    expect(tab.get_by_role("row", name="of 100 safe")).to_contain_text(
         "100 (20 of 20)50 (10 of 20)"
     )
-    tab.get_by_label("How sure the model must be").press("End")
+    tab.get_by_label("How sure it must be").press("End")
     expect(page).to_have_url(re.compile("max_occlusion=1&min_clear=0.999"))
     page.reload()
-    expect(tab.get_by_label("How sure the model must be")).to_have_attribute(
-        "aria-valuetext", "99.9%"
-    )
+    expect(tab.get_by_label("How sure it must be")).to_have_attribute("aria-valuetext", "99.9%")
 
     def saved():
         return project.policies.all()[-1].thresholds.min_clear
@@ -38,12 +36,12 @@ def test_setting_saving_and_certifying_a_policy(tmp_path, visit):
     tab.get_by_label("Name").fill("2027")
     tab.get_by_label("Name").press("Enter")
     expect(tab.get_by_label("Start from")).to_have_value("2027")
-    tab.get_by_label("How sure the model must be").press("Home")
-    for answer, kept in (("dismiss", 0.999), ("accept", None)):
+    tab.get_by_label("How sure it must be").press("Home")
+    for answer, kept in ((Dialog.dismiss, 0.999), (Dialog.accept, None)):
+        page.once("dialog", lambda dialog, answer=answer: answer(dialog))
         with page.expect_event("dialog") as asked:
             tab.get_by_role("button", name="Save").click()
         assert "already a policy called '2027'" in asked.value.message
-        getattr(asked.value, answer)()
         expect(tab.get_by_role("button", name="Save")).to_be_enabled()
         assert saved() == kept
 

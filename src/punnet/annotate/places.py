@@ -50,21 +50,17 @@ PLACES = {
         Screen("team", "Team", "progress and agreement", "team", "reviewer", team.build),
     ),
     "Models": (
-        Screen(
-            "models", "Train", "make and compare models", "guides/retrain", "reviewer", models.build
-        ),
+        Screen("models", "Train", "make models", "guides/retrain", "reviewer", models.build),
         Screen(
             "evaluation",
             "Evaluate",
-            "how good the models are",
+            "test them",
             "evaluation",
             "reviewer",
             evaluation.build,
         ),
-        Screen(
-            "learning", "Learning", "whether more labels help", "jobs", "reviewer", learning.build
-        ),
-        Screen("jobs", "Jobs", "follow long work", "jobs", "reviewer"),
+        Screen("learning", "Learning", "label more?", "jobs", "reviewer", learning.build),
+        Screen("jobs", "Jobs", "long work", "jobs", "reviewer"),
     ),
     "Field": (
         Screen("score", "Score", "which fruit to harvest", "scoring"),

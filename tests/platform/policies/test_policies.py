@@ -218,3 +218,7 @@ def test_the_lab_keeps_to_val_and_shows_only_what_is_judged(tmp_path):
     shown = {"photo": 1, "xyxy": [64, 0, 96, 32], "reasons": ("occluded",), "safe": True}
     assert lost == {"count": 2, "examples": [shown]}
     assert lab.compare(lab.suggest(0), SAFETY)["policy"]["counts"] == [4, 0, 0, 4]
+    project.change_settings({"gate.min_scale": 0.9})
+    project.evaluate("val")
+    with pytest.raises(PunnetError, match="No policy reaches for any"):
+        lab.suggest(0.5, "calls")

@@ -43,9 +43,10 @@ def build(project: Project, tab: gr.Tab) -> None:
         project.jobs.start(TrainTask(cycle=Cycle(only, minutes or 0, detector=detector)))
 
     with screen(), gr.Row(elem_id="pn-train", elem_classes="pn-form", visible=False) as form:
-        only = gr.CheckboxGroup(label="Train new models from today's labels", interactive=True)
-        detector = menu("Kind of detector", choices=[(_DETECTOR_TITLES[n], n) for n in DETECTORS])
-        minutes = gr.Number(label="Minutes", interactive=True)
+        only = gr.CheckboxGroup(label="Models to train", interactive=True, scale=3, min_width=340)
+        kinds = [(_DETECTOR_TITLES[name], name) for name in DETECTORS]
+        detector = menu("Kind of detector", choices=kinds, scale=2, min_width=240)
+        minutes = gr.Number(label="Minutes", interactive=True, scale=1, min_width=80)
         start = button("Train", "primary")
     scripted("models")
     asked = [only, detector, minutes]

@@ -101,13 +101,18 @@ class PolicyLab:
         }
 
     def suggest(self, risk: float, truth: Standard = "proxy") -> Policy:
-        """The policy that accepts most on val at no more than that FPR. It carries no guarantee."""
+        """The policy that accepts most on val within that risk. It carries no guarantee."""
         val, _ = self._loaded()
         known = val.truth[truth]
         if not ((known == SAFE).any() and (known == UNSAFE).any()):
             raise PunnetError("This needs scored val photos with both safe and unsafe fruit.")
         judged = known != UNKNOWN
         rungs = ladder(self._space.settings, val.fruit.cues[judged], known[judged] == SAFE, risk)
+        if not rungs:
+            raise PunnetError(
+                "No policy reaches for any of the safe fruit. Allow smaller fruit in the settings,"
+                " or train better models."
+            )
         if (best := best_within(rungs, risk)) is None:
             least = math.ceil(1000 * rungs[0].risk) / 10
             raise PunnetError(

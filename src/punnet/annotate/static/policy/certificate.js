@@ -25,6 +25,8 @@ export function form(style, submit, ...parts) {
   return h("form", { class: style }, parts);
 }
 
+const beside = (label, box) => h("label", { class: "pn-spread" }, label, box);
+
 function standing({ refusal, headline, grounds, small_print: lines, audit, created }) {
   const list = lines.map((line) => h("li", {}, line));
   const claim = [
@@ -86,10 +88,10 @@ export class CertificatePanel {
     const asked = form(
       "pn-section",
       submit,
-      h("p", {}, "Of 100 unsafe fruit, reach for at most ", risk),
-      h("p", {}, "Show that with a confidence of ", confidence, " %"),
+      beside("Of 100 unsafe fruit, reach for at most", risk),
+      beside("Confidence, in %", confidence),
       field("Unsafe means", this.#truth),
-      h("p", {}, "Test on at least ", scenes, " scenes"),
+      beside("Scenes to test on, at least", scenes),
       h(
         "p",
         { class: "pn-faint pn-hint" },

@@ -29,7 +29,8 @@ export class Flips {
   }
 
   show({ count, examples }) {
-    const part = examples.length < count ? ` (${examples.length} shown)` : "";
+    const shown = examples.length ? `${examples.length} shown` : "none shown until they are judged";
+    const part = examples.length < count ? ` (${shown})` : "";
     this.#count.textContent = `${this.#title}: ${number(count)}${part}`;
     redraw(this.#wall, examples, () => examples.map(example));
     clearTimeout(this.#timer);

@@ -190,11 +190,7 @@ export function create(root) {
   start.addEventListener("change", () => startAgain());
   for (const select of [baseline, truth, source]) select.addEventListener("change", compare);
   const [saving, finding] = [action("Save", save, "primary"), action("Set the sliders", suggest)];
-  const finder = form(
-    "pn-row",
-    finding,
-    ["Harvest as much as possible, reaching for at most", risk, "of 100 unsafe fruit:", finding],
-  );
+  const finder = form("pn-row", finding, "Or allow at most", risk, "of 100 unsafe fruit:", finding);
   const controls = h(
     "div",
     { class: "pn-panel pn-stack pn-thresholds" },

@@ -20,7 +20,13 @@ function sliders() {
   const { min_scale: scale, overlap_thresholds: ious } = session.gate;
   const scales = [0, 0.25, 0.5, 0.75, 1, 1.2, 1.5, 2, 3, 5, 10].map((by) => by * (scale || 1e-3));
   return [
-    { key: "min_clear", label: "How sure the model must be", stops: SURENESS, say: sureness },
+    {
+      key: "min_clear",
+      label: "How sure it must be",
+      hint: "That the fruit is no more hidden than that",
+      stops: SURENESS,
+      say: sureness,
+    },
     {
       key: "iou_below",
       label: "Overlap with a neighbour",

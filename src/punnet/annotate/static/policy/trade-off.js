@@ -9,6 +9,7 @@ import { percent } from "./thresholds.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [52, 330, 10, 176];
 const WIDTHS = [0.04, 0.1, 0.2, 0.4, 0.6, 1];
+const FEW_FRUIT = 30;
 
 /** The curve is this policy at each sureness. `pick(min_clear)` is called on a click near it. */
 export function tradeOff({ policy, baseline, curve }, pick) {
@@ -61,7 +62,8 @@ export function inWords({ of_100: { unsafe, safe }, counts }, judged) {
         "complete, graded val photos. Those are kept aside from training.",
     );
   }
-  const total = number(counts.reduce((sum, part) => sum + part));
+  const [safeFruit, unsafeFruit] = [counts[0] + counts[1], counts[2] + counts[3]];
+  const few = Math.min(safeFruit, unsafeFruit) < FEW_FRUIT;
   return [
     h(
       "p",
@@ -70,8 +72,9 @@ export function inWords({ of_100: { unsafe, safe }, counts }, judged) {
       ["Of 100 safe fruit, it would reach for ", h("b", {}, safe), "."],
     ),
     faint(
-      `Counted on ${total} judged fruit that were detected on the val photos, which are kept ` +
-        "aside from training. Other photos may go worse: only a certificate sets a limit.",
+      `Counted on ${number(unsafeFruit)} unsafe and ${number(safeFruit)} safe fruit that were ` +
+        "detected on the val photos, which are kept aside from training. " +
+        (few ? "That is too few to rely on." : "Only a certificate sets a limit for other photos."),
     ),
   ];
 }
@@ -82,12 +85,12 @@ export function comparison({ policy, baseline, fruit }, name, where) {
     h("span", { class: "pn-faint" }, ` (${number(part)} of ${number(part + rest)})`),
   ];
   const judged = [
-    ["Of 100 unsafe, reaches for", ({ of_100: of, counts: n }) => rate(of.unsafe, n[2], n[3])],
-    ["Of 100 safe, reaches for", ({ of_100: of, counts: n }) => rate(of.safe, n[0], n[1])],
-    ["Of 100 reached for, unsafe", ({ of_100: of, counts: n }) => rate(of.wrong, n[2], n[0])],
+    ["Reaches for, of 100 unsafe", ({ of_100: of, counts: n }) => rate(of.unsafe, n[2], n[3])],
+    ["Reaches for, of 100 safe", ({ of_100: of, counts: n }) => rate(of.safe, n[0], n[1])],
+    ["Unsafe, of 100 reached for", ({ of_100: of, counts: n }) => rate(of.wrong, n[2], n[0])],
   ];
   const counted = [
-    [`Of ${number(fruit)} ${where}, reaches for`, ({ accepted }) => number(accepted)],
+    [`Reaches for, of ${number(fruit)} ${where}`, ({ accepted }) => number(accepted)],
     !session.gate.reach_only && ["Of those, ripe to harvest", ({ harvested }) => number(harvested)],
   ].filter(Boolean);
   const rows = [...(policy.counts.some(Boolean) ? judged : []), ...counted];
