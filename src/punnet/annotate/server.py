@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import signal
 import socket
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -50,10 +51,14 @@ def serve_project(
         server = _Server(create_app(project, public=not _is_loopback(address)))
         gc.freeze()  # or every full collection would walk the libraries, and stall a request
         project.live.start()
+        # A large project's first count takes a while, which passes as the browser loads the page.
+        counting = threading.Thread(target=project.agreement.report)
+        counting.start()
         try:
             announce()
             server.run([listener])
         finally:
+            counting.join()
             project.live.stop()
 
 

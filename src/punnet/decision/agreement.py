@@ -3,7 +3,6 @@
 import krippendorff
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import cohen_kappa_score
 
 Counts = NDArray[np.int64]
 
@@ -11,15 +10,16 @@ Counts = NDArray[np.int64]
 def weighted_kappa(confusion: Counts) -> float | None:
     """Cohen's kappa with quadratic weights, from two people's (K, K) counts.
 
-    None when both only ever gave one level, since chance then explains everything.
+    None when both only ever gave one level, since chance then explains everything. It is
+    written out because scikit-learn takes over a second to import.
     """
     first, second = np.nonzero(confusion)
     if len({*first, *second}) < 2:
         return None
-    levels, counts = np.arange(len(confusion)), confusion[first, second]
-    return float(
-        cohen_kappa_score(first, second, labels=levels, weights="quadratic", sample_weight=counts)
-    )
+    levels = np.arange(len(confusion))
+    weights = np.subtract.outer(levels, levels) ** 2
+    by_chance = np.outer(confusion.sum(axis=1), confusion.sum(axis=0) / confusion.sum())
+    return float(1 - (weights * confusion).sum() / (weights * by_chance).sum())
 
 
 def ordinal_alpha(votes: Counts) -> float | None:

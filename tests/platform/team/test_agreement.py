@@ -1,14 +1,17 @@
 import json
 
+import numpy as np
 import pytest
 from sqlalchemy import insert
 from typer.testing import CliRunner
 
+from punnet import Target
 from punnet.cli.main import app
 from punnet.core.edits import AddFruit, Grade, Undo
 from punnet.db.batches import author_id
 from punnet.db.labels import NewLabel, append_labels
 from punnet.db.tables import batches
+from punnet.decision.agreement import weighted_kappa
 from tests.projects import save, scene_project
 
 
@@ -62,3 +65,29 @@ def test_pace_leaves_out_breaks(project):
             append_labels(db, batch.lastrowid, [NewLabel(fruit, "occlusion", "0", "typed")])
     (ana,) = project.agreement.report().annotators
     assert (ana.answers, ana.per_minute) == (5, 12)  # three answers in 15 s
+
+
+def test_an_answer_counts_only_while_it_is_neither_undone_nor_reverted(project):
+    def answers():
+        return {one.name: one.answers for one in project.agreement.report().annotators}
+
+    say(project, "Ana", 1, "0")
+    undo = save(project, "Ana", Undo(of=say(project, "Ana", 2, "0")))
+    assert answers() == {"Ana": 1}
+    save(project, "Ana", Undo(of=undo))
+    assert answers() == {"Ana": 2}
+    revert = project.reverts.revert(Target(author="Ana"), "Bo")
+    assert answers() == {}
+    project.reverts.revert(Target(batch=revert.batch), "Bo")
+    assert answers() == {"Ana": 2}
+
+
+@pytest.mark.slow
+def test_kappa_is_scikit_learns():
+    from sklearn.metrics import cohen_kappa_score
+
+    first, second = np.random.default_rng(0).choice([0, 1, 3], (2, 50), p=[0.6, 0.3, 0.1])
+    confusion = np.zeros((4, 4), np.int64)
+    np.add.at(confusion, (first, second), 1)
+    expected = cohen_kappa_score(first, second, labels=range(4), weights="quadratic")
+    assert weighted_kappa(confusion) == pytest.approx(expected)

@@ -1,25 +1,26 @@
 """How well people agree, and how each of them works."""
 
+import json
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import combinations, groupby
-from operator import attrgetter
-from typing import Any, NamedTuple
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, select, union
+from sqlalchemy import Connection, Select, Text, func, select, union
 
 from punnet.core.schema import Attribute
 from punnet.db.changes import Changes
-from punnet.db.grades import ANSWER_COUNT, entry_of
 from punnet.db.levels import retired_levels
 from punnet.db.photos import KEPT
-from punnet.db.sql import among, unindexed
+from punnet.db.sql import among
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
-from punnet.decision.consensus import not_undone
-from punnet.platform.team.pace import Pace
+from punnet.decision.agreement import Counts, ordinal_alpha, weighted_kappa
+from punnet.decision.consensus import Entry, not_undone
+from punnet.platform.team.pace import Pace, Work
 from punnet.platform.workspace import Workspace
 
 # Each author's level, and how many fruit got just those answers.
@@ -71,6 +72,17 @@ class TeamReport:
     annotators: list[Annotator]
 
 
+class _Stored(NamedTuple):
+    """A row of `labels`, with its author."""
+
+    author: int
+    level: str | None
+    source: str
+    suggested: str | None
+    seen: list[int]
+    undoes: int | None
+
+
 class _Said(NamedTuple):
     author: int
     level: str
@@ -101,13 +113,13 @@ class Agreement:
         """Only answers given with no suggestion and no other answer in sight are compared."""
         questions = self._space.settings.questions
         blind: dict[str, list[_Votes]] = defaultdict(list)
-        with self._turn, self._space.db.read() as db:
+        # SQLite works outside Python's lock, so the two first readings go on side by side.
+        with self._turn, ThreadPoolExecutor(1) as beside, self._space.db.read() as db:
+            work = beside.submit(self._work)
             people = {row.id: Annotator(row.name, row.kind) for row in db.execute(select(authors))}
-            self._pace = self._pace.caught_up(db)
-            for author, person in people.items():
-                person.answers = self._pace.answers[author]
-                person.per_minute = self._pace.per_minute(author)
             self._catch_up(db, questions)
+            for author in people.keys() & work.result().keys():
+                people[author].answers, people[author].per_minute = work.result()[author]
             for one, times in (+self._counts).items():
                 votes = {s.author: s.level for s in one.said if s.independent and not s.suggested}
                 _add_errors(one, times, votes, people)
@@ -118,6 +130,10 @@ class Agreement:
             {name: _agreement(blind[name], own.ids, people) for name, own in questions.items()},
             sorted((one for one in people.values() if one.answers), key=lambda one: -one.answers),
         )
+
+    def _work(self) -> dict[int, Work]:
+        with self._space.db.read() as db:
+            return self._pace.by_author(db)
 
     def _catch_up(self, db: Connection, questions: dict[str, Attribute]) -> None:
         # Unset while it is updated, so that the next call starts afresh if this one fails.
@@ -139,48 +155,75 @@ def _compared(
     db: Connection, questions: dict[str, Attribute], photo_ids: Collection[int] | None
 ) -> Iterator[tuple[int, _Compared]]:
     """With their photos' ids. None stands for all photos."""
-    question, retired = labels.c["fruit_id", "attribute"], retired_levels(db)
-    several = select(*grades.c["fruit_id", "attribute"])
-    several = several.where(ANSWER_COUNT > 1)
-    rulings = select(*question).where(labels.c.source == "ruling")
-    if photo_ids is not None:
+    retired = retired_levels(db)
+    # Most histories name no other entry, and there are few ways for such a one to go.
+    known: dict[tuple[str, str], _Compared] = {}
+    for photo_id, name, history in db.execute(_histories(list(questions), photo_ids)).all():
+        ids, _, text = history.partition(" ")
+        if (one := known.get((name, text))) is None:
+            stored = [_Stored(*row) for row in json.loads(text)]
+            rows = dict(sorted(zip(map(int, ids.split(",")), stored, strict=True)))
+            one = _compare(name, questions[name].ids, rows, retired)
+            if not any(row.seen or row.undoes for row in stored):
+                known[name, text] = one
+        yield photo_id, one
+
+
+def _histories(questions: list[str], photo_ids: Collection[int] | None) -> Select[int, str, str]:
+    """Each question with several authors or a ruling: its photo, its name and its history.
+
+    A history is the entries' ids, a space, and the entries in that order as JSON.
+    """
+    # A list with a comma has several authors. That is twice as quick as parsing each.
+    several = select(*grades.c["fruit_id", "attribute"]).where(func.instr(grades.c.authors, ","))
+    rulings = select(*labels.c["fruit_id", "attribute"]).where(labels.c.source == "ruling")
+    if photo_ids is None:
+        ruled = select(batches.c.id).where(batches.c.kind == "ruling")
+        rulings = rulings.where(labels.c.batch_id.in_(ruled))
+    else:
         own_fruit = select(fruit.c.id).where(among(fruit.c.photo_id, photo_ids)).correlate(None)
         several = several.where(grades.c.fruit_id.in_(own_fruit))
         rulings = rulings.where(labels.c.fruit_id.in_(own_fruit))
     wanted = union(several, rulings).subquery()
-    asked = (labels.c.fruit_id == wanted.c[0]) & (labels.c.attribute == wanted.c[1])
-    query = (
-        select(labels, batches.c.author_id, fruit.c.photo_id)
-        .join_from(wanted, labels, asked)
-        .join(batches, batches.c.id == labels.c.batch_id)
-        .join(fruit, fruit.c.id == labels.c.fruit_id)
-        .join(photos)
-        .where(unindexed(labels.c.attribute).in_(list(questions)))
-        .where(KEPT, fruit.c.state == "confirmed")
-        .order_by(*question, labels.c.id)
+    given = labels.c["level", "source", "suggested"]
+    entry = func.json_array(batches.c.author_id, *given, func.json(labels.c.seen), labels.c.undoes)
+    history = (
+        select(func.group_concat(labels.c.id, type_=Text) + " " + func.json_group_array(entry))
+        .join_from(labels, batches)
+        .where(labels.c.fruit_id == wanted.c[0], labels.c.attribute == wanted.c[1])
     )
-    found = groupby(db.execute(query), attrgetter("photo_id", "fruit_id", "attribute"))
-    for (photo_id, _, name), own in found:
-        rows = {row.id: row for row in own}
-        said: dict[int, _Said] = {}
-        ruled, answerers = None, set()
-        for entry in not_undone([entry_of(row, retired) for row in rows.values()]):
-            row, level = rows[entry.id], entry.level or ""
-            answerers.add(entry.author)
-            if entry.ruling:
-                ruled = level if level in questions[name].ids else None
-                continue
-            suggested = retired.get((name, row.suggested), row.suggested)
-            # A change of mind counts only while no other answer or suggestion can have swayed it.
-            if entry.author not in said or (len(answerers) == 1 and not suggested):
-                said[entry.author] = _Said(entry.author, level, suggested, _alone(row, rows))
-        valid = tuple(s for s in said.values() if s.level in questions[name].ids)
-        yield photo_id, _Compared(name, valid, ruled)
+    return (
+        select(fruit.c.photo_id, wanted.c[1], history.scalar_subquery())
+        .join_from(wanted, fruit, fruit.c.id == wanted.c[0])
+        .join(photos)
+        .where(wanted.c[1].in_(questions), KEPT, fruit.c.state == "confirmed")
+    )
 
 
-def _alone(entry: Row[Any], history: dict[int, Row[Any]]) -> bool:
-    seen = (history[other] for other in entry.seen if other in history)
-    return all(other.author_id == entry.author_id for other in seen)
+def _compare(
+    name: str,
+    levels: tuple[str, ...],
+    rows: dict[int, _Stored],
+    retired: Mapping[tuple[str, str], str | None],
+) -> _Compared:
+    def counted(level: str | None) -> str | None:
+        return level and retired.get((name, level), level)
+
+    said: dict[int, _Said] = {}
+    ruled, answerers = None, set()
+    entries = [Entry(id, row.author, row.level, undoes=row.undoes) for id, row in rows.items()]
+    for entry in not_undone(entries):
+        row, level = rows[entry.id], counted(entry.level) or ""
+        answerers.add(row.author)
+        if row.source == "ruling":
+            ruled = level if level in levels else None
+            continue
+        suggested = counted(row.suggested)
+        # A change of mind counts only while no other answer or suggestion can have swayed it.
+        if row.author not in said or (len(answerers) == 1 and not suggested):
+            alone = all(rows[seen].author == row.author for seen in row.seen if seen in rows)
+            said[row.author] = _Said(row.author, level, suggested, alone)
+    return _Compared(name, tuple(one for one in said.values() if one.level in levels), ruled)
 
 
 def _add_errors(
@@ -201,8 +244,6 @@ def _add_errors(
 def _agreement(
     answers: list[_Votes], levels: tuple[str, ...], people: dict[int, Annotator]
 ) -> QuestionAgreement:
-    from punnet.decision.agreement import Counts, ordinal_alpha, weighted_kappa
-
     size = len(levels)
     votes = np.zeros((len(answers), size), np.int64)
     tables: dict[tuple[int, int], Counts] = defaultdict(lambda: np.zeros((size, size), np.int64))
