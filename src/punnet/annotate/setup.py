@@ -50,6 +50,7 @@ class Setup:
     def _page(self) -> gr.Blocks:
         page = gr.Blocks(title="Set up · Punnet", analytics_enabled=False)
         with page, gr.Column(elem_id="pn-setup", elem_classes="pn-forms"):
+            text("<h2>Welcome to Punnet</h2>")
             with card("Open a project", visible=False) as listed, gr.Row():
                 known = gr.Radio(label="Project", show_label=False)
                 open_ = button("Open")

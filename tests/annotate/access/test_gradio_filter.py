@@ -7,6 +7,7 @@ import socket
 import gradio as gr
 import httpx
 import pytest
+from gradio.components import Component
 
 from punnet.annotate.access.identity import acting
 from punnet.annotate.app import create_app
@@ -58,13 +59,13 @@ def test_events_belong_to_one_person(app, people):
     ana, rex = people
     join(app, rex, "private")
     join(app, ana, "own")
-    assert [result["error"] for result in results(ana)] == ["This needs the reviewer role."]
+    assert ["needs the reviewer role" in result["error"] for result in results(ana)] == [True]
     assert [result["data"] for result in results(rex)] == [["for Rex", "private"]]
 
 
 def test_no_component_needs_the_file_routes(app):
     blocks = app.routes[-1].app.get_blocks().blocks.values()
-    described = [json.dumps(one.api_info()) for one in blocks if getattr(one, "data_model", None)]
+    described = [json.dumps(one.api_info()) for one in blocks if isinstance(one, Component)]
     assert "FileData" in json.dumps(gr.File(render=False).api_info())
     assert described
     assert [text for text in described if "FileData" in text] == []

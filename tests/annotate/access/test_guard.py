@@ -179,6 +179,22 @@ def test_roles_apply_at_once_and_sessions_end(team):
     assert project.photo(1).fruit[0].grades["ripeness"].level == "ripe"
 
 
+def test_a_person_changes_their_own_password_by_giving_the_old_one(team):
+    team.state.project.accounts.add("Cy", PASSWORD)
+    client, elsewhere = visitor(team), visitor(team)
+    sign_in(client, "Cy")
+    sign_in(elsewhere, "Cy")
+
+    def change(old, again):
+        return client.post("/password", data={"password": old, "new": "a new one", "again": again})
+
+    assert "is wrong" in change("a guess", "a new one").text
+    assert "differ" in change(PASSWORD, "a slip").text
+    assert change(PASSWORD, "a new one").status_code == 303
+    assert [one.get("/api/session").status_code for one in (client, elsewhere)] == [200, 401]
+    assert sign_in(elsewhere, "Cy", "a new one").status_code == 303
+
+
 def test_guessing_is_slowed_alike_for_real_and_unknown_names(team):
     guesser, pages = visitor(team, client=("192.0.2.1", 1)), []
     for name in ("Ana", "Nobody"):

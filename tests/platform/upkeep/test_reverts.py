@@ -191,7 +191,7 @@ def test_an_interrupted_revert_says_so_and_is_offered_again(tmp_path, way):
     revert(project, batch=begun.id)
     assert (project.status().levels["occlusion"]["0"], project.status().warnings) == (22, [])
     assert [one.unfinished for one in project.reverts.batches()] == [False, False]
-    with pytest.raises(PunnetError, match="Name an unfinished revert"):
+    with pytest.raises(PunnetError, match="not an unfinished revert"):
         project.reverts.revert(Target(begun.id, finish=True), "Admin")
 
 
@@ -271,8 +271,19 @@ class Model:
         return found
 
     def value(self, fruit):
+        """Afterthoughts don't end a dispute."""
+        answers = [one for one in self.counting() if one["fruit"] == fruit]
+        without = self.levels([one for one in answers if not one["afterthought"]])
+        return without if len(without) > 1 else self.levels(answers)
+
+    def is_afterthought(self, fruit, author, seen):
+        """An answer to a dispute, unless it is its author's first and is given blind."""
+        again = any((one["fruit"], one["author"]) == (fruit, author) for one in self.counting())
+        return len(self.value(fruit)) > 1 and bool(seen or again)
+
+    def levels(self, answers):
         on_table = []
-        for answer in (one for one in self.counting() if one["fruit"] == fruit):
+        for answer in answers:
             on_table = [
                 old
                 for old in on_table
@@ -313,6 +324,7 @@ def test_any_history_of_edits_undos_rulings_and_reverts_matches_a_simple_model(p
             with project.space.db.read() as db:
                 entry = db.exec_driver_sql("SELECT max(id) FROM labels").scalar()
             answer = {"fruit": fruit, "level": level, "seen": seen, "ruling": ruling}
+            answer["afterthought"] = not ruling and model.is_afterthought(fruit, author, seen)
             model.actions.append(answer | {"key": edit.key, "author": author, "entry": entry})
         for view in project.photo(1).fruit:
             levels, shown = model.value(view.id), view.grades.get("occlusion")

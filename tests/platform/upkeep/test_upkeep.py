@@ -58,7 +58,8 @@ def test_a_project_of_every_format_opens_whole_wherever_it_lies(tmp_path, name):
         after = contents(folder / "punnet.db")
         save(project, "Ana", Grade(fruit=1, attribute="occlusion", level="1"))
     for table, rows in before.items():
-        assert all(any(row.items() <= now.items() for now in after[table]) for row in rows), table
+        held = (row for row in rows if row.get("size") != 0)  # A recount drops empty tallies.
+        assert all(any(row.items() <= now.items() for now in after[table]) for row in held), table
     kept = [contents(file) for file in folder.glob("backups/*.db")]
     assert kept == ([] if name == FORMAT else [before])
 

@@ -68,9 +68,13 @@ async def _person(request: Request) -> Person:
 Annotator = Annotated[Person, Depends(_person)]
 
 
+def _lacking(role: Role) -> str:
+    return f"This needs the {role} role. An admin gives roles under Project → People."
+
+
 def need(person: Person, role: Role) -> Person:
     if not person.may(role):
-        raise HTTPException(403, f"This needs the {role} role.")
+        raise HTTPException(403, _lacking(role))
     return person
 
 
@@ -91,5 +95,5 @@ def acting(request: gr.Request, role: Role) -> Person:
     assert request.request is not None
     person: Person = request.request.scope[PERSON]
     if not person.may(role):
-        raise gr.Error(f"This needs the {role} role.", print_exception=False)
+        raise gr.Error(_lacking(role), print_exception=False)
     return person

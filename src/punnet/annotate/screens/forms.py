@@ -30,8 +30,7 @@ def explaining() -> Iterator[None]:
     try:
         yield
     except PunnetError as error:
-        message = html.escape(str(error))
-        raise gr.Error(message, title="Not done", print_exception=False) from None
+        raise gr.Error(html.escape(str(error)), print_exception=False) from None
 
 
 def on(
@@ -58,14 +57,13 @@ def on(
 
 
 def on_each(*event: Any, **options: Any) -> Dependency:
-    """As `on`, for what only reads. The last of several is never dropped, and none is queued."""
-    return on(*event, **{"trigger_mode": "always_last", "queue": False} | options)
+    """As `on`, for what only reads. One that comes while another is answered is not dropped."""
+    return on(*event, trigger_mode="always_last", **options)
 
 
-def then_call(event: Dependency, function: str, *arguments: str) -> None:
-    """Once the event has succeeded, call a function of `static/shared/forms.js`."""
-    call = f"m.{function}(...{json.dumps(arguments)})"
-    event.success(None, js=f"() => {{ {_SCRIPT}.then(m => {call}) }}")
+def calling(function: str, *arguments: str) -> str:
+    """An event's `js` that calls a function of `static/shared/forms.js`."""
+    return f"() => {{ {_SCRIPT}.then(m => m.{function}(...{json.dumps(arguments)})) }}"
 
 
 @contextmanager
@@ -97,7 +95,7 @@ def menu(label: str, **options: Any) -> gr.Dropdown:
 
 
 def text(value: str = "") -> gr.HTML:
-    """Shows HTML as it is, so give it only what `render` or `say` made."""
+    """Shows HTML as it is, so users' text must come through `render` or `say`."""
     template = '<div class="pn pn-text" aria-live="polite">${value}</div>'
     return gr.HTML(value, html_template=template, js_on_load=None, apply_default_css=False)
 

@@ -8,6 +8,7 @@ from punnet.annotate.access.identity import Person
 from punnet.annotate.screens.forms import (
     Updates,
     button,
+    calling,
     card,
     line,
     menu,
@@ -16,7 +17,6 @@ from punnet.annotate.screens.forms import (
     render,
     say,
     text,
-    then_call,
     title_of,
 )
 from punnet.core.errors import PunnetError
@@ -26,7 +26,7 @@ from punnet.platform.upkeep.levels import LevelChange, LevelSummary
 
 _ABOUT = "From lowest to highest. No change here rewrites anybody's labels."
 _NEW = "Such as disease. It gets keys, a model of its own, and a column in tables and exports."
-_SAVED = "Saved. Other people see it when they reload the page."
+_SAVED = calling("reloadSaying", "Saved. Other people see it when they reload the page.")
 _RENAME, _ADD, _RETIRE, _BRING_BACK = "Rename", "Add", "Retire", "Bring back"
 # Stands for "first" among places, and for "no other level" among fates. No level can have this id.
 _NONE = "-"
@@ -38,7 +38,7 @@ class LevelsForm:
         with card("What is graded", _ABOUT):
             self.attribute = gr.Radio(label="Attribute", show_label=False, interactive=True)
             with gr.Row():
-                self.question = line("Question for the grader", 3)
+                self.question = line("Question that people are asked", 5)
                 self.reword = button("Save the question")
             self.table = text()
             self.verb = gr.Radio(label="Change a level", interactive=True)
@@ -53,7 +53,7 @@ class LevelsForm:
         with card("Grade something new", _NEW) as self.new:
             new = [
                 line("What is it called?", max_length=40),
-                line("What are graders asked?", max_length=500),
+                line("What are people asked?", max_length=500),
                 gr.Textbox(label="Its levels, one to a line, lowest first", lines=3),
             ]
             add = button("Add it")
@@ -75,7 +75,7 @@ class LevelsForm:
             on([add.click], "admin", self.add_attribute, new),
             on([self.remove.click], "admin", self.remove_attribute, [self.attribute]),
         ):
-            then_call(saved, "reloadSaying", _SAVED)
+            saved.success(None, js=_SAVED)
 
     def shown(self, person: Person) -> Updates:
         names = list(self._project.settings.attributes)

@@ -1,5 +1,6 @@
 """Accounts, roles, passwords and robots' tokens."""
 
+from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
@@ -8,6 +9,7 @@ from punnet.annotate.access.identity import ROLES, Person, Role
 from punnet.annotate.screens.forms import (
     Updates,
     button,
+    calling,
     card,
     line,
     on,
@@ -15,7 +17,6 @@ from punnet.annotate.screens.forms import (
     say,
     screen,
     text,
-    then_call,
 )
 from punnet.core.errors import PunnetError
 from punnet.platform.project import Project
@@ -68,17 +69,32 @@ class _People:
         self.parts += [self.existing, self.who, self.new_role, *self.new_passwords, self.changed]
 
         adding = [self.name, self.role, *self.passwords]
-        self._on([add.click, self.passwords[1].submit], self.add_account, adding)
-        self._on([change.click], self.change_role, [self.who, self.new_role])
+        self._on([add.click, self.passwords[1].submit], self.add_account, adding, self.added)
+        self._on([change.click], self.change_role, [self.who, self.new_role], self.changed)
         resetting = [reset.click, self.new_passwords[1].submit]
-        self._on(resetting, self.reset_password, [self.who, *self.new_passwords])
-        self._on([remove.click], self.remove_account, [self.who])
+        self._on(resetting, self.reset_password, [self.who, *self.new_passwords], self.changed)
+        self._on([remove.click], self.remove_account, [self.who], self.changed)
 
-    def _on(self, triggers: list[Any], work: Any, inputs: list[Any]) -> None:
-        # Not queued: a queued result is fetched by a second request, which an admin who has just
-        # signed themselves out could not make.
+    def _on(
+        self, triggers: list[Any], change: Callable[..., str], inputs: list[Any], told: gr.HTML
+    ) -> None:
+        """Make a change, and say in `told` how that went.
+
+        It is not queued, since an admin who has just signed themselves out could not fetch a queued
+        result. Gradio shows no error of such an event, so a refusal is said there too.
+        """
+
+        def work(person: Person, *values: Any) -> Updates:
+            try:
+                done = change(*values)
+            except PunnetError as error:
+                return {told: say(str(error), style="pn-trouble")}
+            return self.listed(person) | {told: say(done)}
+
+        work.__name__ = change.__name__
         event = on(triggers, "admin", work, inputs, self.parts, queue=False)
-        then_call(event, "reloadIfRoleChanged")
+        for ended in (event.success, event.failure):
+            ended(None, js=calling("reloadIfRoleChanged"))
 
     def listed(self, person: Person) -> Updates:
         everybody = self._accounts.all()
@@ -93,25 +109,23 @@ class _People:
             **dict.fromkeys([*self.passwords, *self.new_passwords, self.added, self.changed], ""),
         }
 
-    def add_account(self, person: Person, name: str, role: Role, *passwords: str) -> Updates:
+    def add_account(self, name: str, role: Role, *passwords: str) -> str:
         self._accounts.add(name, typed_twice(*passwords), role, keep_admin=True)
-        return self.listed(person) | {self.added: say(f"{name} can now sign in, as {role}.")}
+        return f"{name} can now sign in, as {role}."
 
-    def change_role(self, person: Person, name: str | None, role: Role | None) -> Updates:
+    def change_role(self, name: str | None, role: Role | None) -> str:
         if role is None:
             raise PunnetError("Choose the new role.")
         self._accounts.set_role(_chosen(name), role, keep_admin=True)
-        return self.listed(person) | {self.changed: say(f"{name} now has the {role} role.")}
+        return f"{name} now has the {role} role."
 
-    def reset_password(self, person: Person, name: str | None, *passwords: str) -> Updates:
+    def reset_password(self, name: str | None, *passwords: str) -> str:
         self._accounts.set_password(_chosen(name), typed_twice(*passwords))
-        told = say(f"{name} is signed out, and signs in with the new password.")
-        return self.listed(person) | {self.changed: told}
+        return f"{name} is signed out, and signs in with the new password."
 
-    def remove_account(self, person: Person, name: str | None) -> Updates:
+    def remove_account(self, name: str | None) -> str:
         self._accounts.remove(_chosen(name), keep_admin=True)
-        told = say(f"{name} can no longer sign in. Their labels stay.")
-        return self.listed(person) | {self.changed: told}
+        return f"{name} can no longer sign in. Their labels stay."
 
 
 class _Robots:
@@ -121,13 +135,7 @@ class _Robots:
             with gr.Row():
                 self.name = line("Robot's name")
                 make = button("Make a token")
-            self.token = gr.Textbox(
-                label="Token",
-                info="Copy it now: it can't be shown again.",
-                buttons=["copy"],
-                interactive=False,
-                visible=False,
-            )
+            self.token = text()
             with gr.Row(visible=False) as self.existing:
                 self.which = gr.Radio(label="Robots with a token", interactive=True)
                 revoke = button("Revoke the token")
@@ -139,14 +147,15 @@ class _Robots:
         names = self._accounts.robots()
         return {
             self.name: "",
-            self.token: gr.update(value="", visible=False),
+            self.token: "",
             self.existing: gr.update(visible=bool(names)),
             self.which: gr.update(choices=names, value=None),
         }
 
     def make_token(self, _: Person, name: str) -> Updates:
         token = self._accounts.add_token(name)
-        return self.listed() | {self.token: gr.update(value=token, visible=True)}
+        told = say("Copy this token now. It can't be shown again.") + say(token, style="pn-secret")
+        return self.listed() | {self.token: told}
 
     def revoke_token(self, _: Person, name: str | None) -> Updates:
         self._accounts.revoke_token(_chosen(name))

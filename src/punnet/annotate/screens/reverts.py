@@ -52,7 +52,7 @@ class RevertForm:
         changes = [self.what.input, self.partly.input, self.day.change, self.hour.input]
         # Counting can take a while, so the form first says that it has begun.
         begun = on_each(changes, "admin", self.ask_revert, asked[:2], self.parts)
-        on_each([begun.success], "admin", self.preview_revert, asked, verdict, queue=True)
+        on_each([begun.success], "admin", self.preview_revert, asked, verdict)
         sent = [self.previewed, *asked]
         on([self.confirm.click], "admin", self.revert, sent, [self.running, *verdict])
         on_each([self.running.stop], "reviewer", self.show_reverts, outputs=self.parts)

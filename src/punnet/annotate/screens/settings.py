@@ -9,6 +9,7 @@ from punnet.annotate.access.identity import Person
 from punnet.annotate.screens.forms import (
     Updates,
     button,
+    calling,
     card,
     menu,
     on,
@@ -16,7 +17,6 @@ from punnet.annotate.screens.forms import (
     say,
     screen,
     text,
-    then_call,
 )
 from punnet.annotate.screens.levels import LevelsForm
 from punnet.core.errors import PunnetError
@@ -26,7 +26,7 @@ from punnet.platform.project import Project
 from punnet.platform.upkeep.level_draft import accepted_levels
 
 HARVESTS = [("Ripe fruit that is safe to reach", False), ("All that is safe to reach", True)]
-_SAVED = "The settings are saved."
+_SAVED = calling("reloadSaying", "The settings are saved.")
 _DISTANCE = (
     "A smaller fruit is skipped as too far away, so lower this if you shoot from further off."
     " Changing it ends a certificate."
@@ -79,7 +79,7 @@ class _Everyday:
         self.parts = [*self.fields, self.sizes, self.save]
         on_each([smallest.change], "reviewer", self.count_too_small, [smallest], [self.sizes])
         saving = [self.save.click, smallest.submit, twice.submit]
-        then_call(on(saving, "admin", self.save_settings, self.fields), "reloadSaying", _SAVED)
+        on(saving, "admin", self.save_settings, self.fields).success(None, js=_SAVED)
 
     def shown(self, person: Person) -> Updates:
         settings = self._project.settings
@@ -147,7 +147,7 @@ class _Limits:
                 save = button("Save the limit")
         self.parts = [self.now, self.form, self.rule, self.level]
         saved = on([save.click], "admin", self.save_limit, [self.rule, self.level])
-        then_call(saved, "reloadSaying", _SAVED)
+        saved.success(None, js=_SAVED)
 
     def shown(self, person: Person) -> Updates:
         settings = self._project.settings
