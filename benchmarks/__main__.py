@@ -4,7 +4,10 @@ import argparse
 import importlib
 import sys
 
-NAMES = ("score", "workbench", "learning", "review", "thinning", "durability", "detectors", "scale")
+NAMES = (
+    *("score", "workbench", "learning", "review", "thinning", "durability", "detectors", "scale"),
+    "scenes",
+)
 
 
 def main() -> int:

@@ -44,7 +44,7 @@ def run(options: list[str]) -> Iterator[Figure]:
         started = time.perf_counter()
         shutil.copytree(source, folder / "copy")
         yield Figure("import: baseline, only copying the files", time.perf_counter() - started, "s")
-        seconds, cpu, peak = _timed_import(folder / "once", source, photos)
+        seconds, cpu, peak = timed_import(folder / "once", source, photos)
         name = f"import: {photos:,} photos, {photos * BOXES:,} boxes"
         yield Figure(name, seconds, "s", at_most=30 if photos == _TARGET_PHOTOS else None)
         yield Figure(f"{name}, processor time", cpu, "s")
@@ -53,7 +53,7 @@ def run(options: list[str]) -> Iterator[Figure]:
             yield from _during_saves(folder, source, photos)
         if not arguments.no_tenfold:
             source = write_source(folder / "tenfold-source", 10 * photos)
-            longer, _, peak = _timed_import(folder / "tenfold", source, 10 * photos)
+            longer, _, peak = timed_import(folder / "tenfold", source, 10 * photos)
             yield Figure("import: ten times as many, time", longer / seconds, "×", at_most=11)
             yield Figure("import: ten times as many, peak memory", peak, "GB", at_most=2)
 
@@ -87,7 +87,7 @@ def write_source(folder: Path, photos: int, boxes: int = BOXES, seed: int = 0) -
     return folder
 
 
-def _timed_import(project: Path, source: Path, photos: int) -> tuple[float, float, float]:
+def timed_import(project: Path, source: Path, photos: int) -> tuple[float, float, float]:
     """The whole command's seconds, its processor seconds, and its peak memory in GB."""
     if not project.exists():
         Project.create(project, "tomato").close()
@@ -112,7 +112,7 @@ def _during_saves(folder: Path, source: Path, photos: int) -> Iterator[Figure]:
             try:
                 time.sleep(3)
                 began = time.perf_counter()
-                _timed_import(project.folder, source, photos)
+                timed_import(project.folder, source, photos)
             finally:
                 stop.set()
         saves = [save for person in people for save in person.result()]

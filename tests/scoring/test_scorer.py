@@ -120,7 +120,7 @@ def test_many_given_boxes_are_graded_in_order_without_a_detector(folders, tmp_pa
     scorer = Scorer({"colour": folders["colour"]}, Detection())
     grades = scorer.grade(tmp_path / "row.png", boxes)
     assert grades["colour"].likeliest == [COLOURS[n % 3] for n in range(70)]
-    assert len(next(scorer.score([tmp_path / "row.png"])).xyxy) == 0
+    assert next(scorer.score([tmp_path / "row.png"])).xyxy.tolist() == [[0, 0, 1400, 20]]
 
 
 def test_small_fruit_keep_their_finest_detail(tmp_path):

@@ -34,7 +34,7 @@ def duplicates(
     """List the photos that show one scene, and the held-out ones that leak."""
     with open_project(project) as opened:
         with progress_bars() as on_progress:
-            opened.duplicates.rescan(on_progress)
+            opened.duplicates.regroup(on_progress)
         if separate:
             opened.duplicates.separate(separate)
         limits = (None, None) if everything or as_json else (_GROUPS_SHOWN, _PHOTOS_SHOWN)

@@ -43,6 +43,10 @@ def score(
     rescore: Annotated[
         bool, typer.Option("--rescore", help="Run the models on photos they have scored before.")
     ] = False,
+    crops: Annotated[
+        bool | None,
+        typer.Option(help="Grade each picture as one fruit. Default: if sized like your crops."),
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the models on this Ray cluster.")
     ] = None,
@@ -57,10 +61,11 @@ def score(
 
     def show(result: Result) -> None:
         skipped = f" ({result['skipped']:,} scored before)" if result["skipped"] else ""
-        photos = "1 photo" if result["photos"] == 1 else f"{result['photos']:,} photos"
+        kind = ("crop" if result["crops"] else "photo") + "s" * (result["photos"] != 1)
+        found = f"{result['fruit']:,} fruit: {result['harvest']:,} to harvest under"
+        found = "each graded as one fruit" if result["crops"] else f"{found} {result['policy']}"
         out.print(
-            f"{photos}{skipped}, {result['fruit']:,} fruit:"
-            f" {result['harvest']:,} to harvest under {result['policy']},"
+            f"{result['photos']:,} {kind}{skipped}, {found},"
             f" {result['queued']:,} queued for review."
         )
         out.print(f"Table: {result['out']}")
@@ -77,6 +82,7 @@ def score(
         watch=watch,
         ray=ray,
         rescore=rescore,
+        crops=crops,
     )
     run_job(project, task, background, as_json, show)
 

@@ -24,7 +24,8 @@ Pixels = NDArray[np.uint8]
 
 # Raised whenever some file decodes to other pixels than before. Whatever is worked out from pixels
 # and kept, such as scores and features, is keyed on it. Records that name none are of version 1.
-DECODER_VERSION = 2
+# Looks are the exception: if many photos change, raise RULES in db/scenes.py too.
+DECODER_VERSION = 3
 MAX_PIXELS = 250_000_000
 MAX_PHOTO_BYTES = 1024**3
 PHOTO_SUFFIXES = frozenset(
@@ -113,6 +114,10 @@ def decode(source: Path | bytes, long_side: int | None = None) -> Pixels:
     """
     with _opened(source) as image:
         to_srgb = _conversion(image)
+        if image.format in ("PNG", "TIFF"):
+            from punnet.core.depth import with_8_bits
+
+            image = with_8_bits(image, has_profile=bool(to_srgb or image.info.get("icc_profile")))
         if image.format in ("JPEG", "MPO"):  # A HEIC's draft is a thumbnail, which hides damage.
             _refuse_blank_tail(image)
             if long_side is not None:
@@ -258,10 +263,6 @@ def _in_strips(image: Image.Image, factor: int, to_srgb: "Conversion | None") ->
 
 
 def _rgb(image: Image.Image, factor: int, to_srgb: "Conversion | None") -> Pixels:
-    if image.mode == "F":
-        raise BadPhoto("its pixels are floating-point numbers; save it with 8 or 16 bits")
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255 rather than scale it.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))

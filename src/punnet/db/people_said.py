@@ -18,6 +18,7 @@ from punnet.decision.pick_list import KnownFruit, KnownPhoto
 _BY_PERSON = authors.c.kind != "model"
 _PHOTOS: BindParameter[list[int]] = bindparam("photos", expanding=True)
 _COMPLETE = select(photos.c.id).where(photos.c.id.in_(_PHOTOS), unindexed(photos.c.complete))
+_CROPS = select(photos.c.id).where(photos.c.id.in_(_PHOTOS), photos.c.crop)
 # An undo only brings back an earlier value, and a thinning choice only stores a model's box.
 _IS_OWN_WORD = (
     _BY_PERSON & revisions.c.source.not_in(("predicted", "undo")) & ~is_reverted(batches.c.id)
@@ -60,7 +61,7 @@ def known_photos(db: Connection, photo_ids: Collection[int]) -> dict[int, KnownP
             one.by_person |= own_word and value in (one.xyxy, one.state)
         elif aspect == "complete" and value and own_word and photo_id in marked:
             complete.add(photo_id)
-    retired = retired_levels(db)
+    retired, crops = retired_levels(db), set(db.scalars(_CROPS, labelled))
     for row in db.execute(_ANSWERS, labelled):
         level = retired.get((row.attribute, row.level), row.level)
         if level and (one := known.get(row.fruit_id)):
@@ -70,5 +71,5 @@ def known_photos(db: Connection, photo_ids: Collection[int]) -> dict[int, KnownP
         own = [known[row.id] for row in rows[photo_id]]
         for one in own if photo_id in complete else ():
             one.by_person |= one.state == "confirmed"
-        found[photo_id] = KnownPhoto(own, photo_id in complete)
+        found[photo_id] = KnownPhoto(own, photo_id in complete, photo_id in crops)
     return found

@@ -201,12 +201,11 @@ def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> Non
 def places_owed(db: Connection, shares: Splits, *, with_pool: bool) -> dict[Split, int]:
     """How far each held-out split is below its share of the photos, in the pool too or not.
 
-    Crops don't count, or they would take the places of the photos that test a detector.
+    Crops and leaked photos don't count, or they would take places without testing a detector.
     """
-    counts = photo_counts(db)
-    sizes = {split: size - counts.crops[split] for split, size in counts.splits.items()}
+    sizes = photo_counts(db).sound
     total = sum(size for split, size in sizes.items() if split != POOL or with_pool)
-    return {s: max(0, int(total * getattr(shares, s)) - sizes.get(s, 0)) for s in HELD_OUT}
+    return {s: max(0, int(total * getattr(shares, s)) - sizes[s]) for s in HELD_OUT}
 
 
 def reserved_scenes(db: Connection, shares: Splits) -> dict[int, Split]:

@@ -1,37 +1,77 @@
-"""Ties photos that show one scene together, by their looks, names and capture times."""
+"""Ties photos that show one scene together, by what they show and when they were taken."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from more_itertools import chunked
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
 
 from punnet.db.look_cache import cached_index, keep_index
 from punnet.db.photos import align_scenes
+from punnet.db.sql import among, next_id
 from punnet.db.tables import looks, photos, scene_clues
-from punnet.decision.copies.clues import burst_clues, name_clue
+from punnet.decision.copies.clues import burst_clues, name_order
 from punnet.decision.copies.likeness import Look, is_copy
+from punnet.decision.copies.look_index import effort
+from punnet.decision.copies.overlaps import overlap
 
-_LOADED_AT_ONCE, _WORTH_KEEPING = 20_000, 5_000
+# Raised whenever looks, or the rules that tie them, change. Projects then regroup by themselves.
+RULES = 2
+_CURRENT = looks.c.rules == RULES
+_GROUPED = exists().where(looks.c.photo_id == photos.c.id, _CURRENT).correlate(photos)
+OUTDATED = photos.c.file.is_not(None) & ~_GROUPED
+
+_LOADED_AT_ONCE, _WORTH_KEEPING, _JOINED_AT_ONCE = 2_000, 2_000, 32
+# After so many of the index's suggestions have not overlapped a photo, the rest won't either.
+_PATIENCE = 2
 _MOVE_SCENE = update(photos).where(photos.c.scene == bindparam("old"))
 _NOTE_JOIN = update(looks).where(looks.c.photo_id == bindparam("photo"))
+_LOOK = looks.c["codes", "sketch", "landmarks"]
+_STORED = select(looks, photos.c.scene).join(photos).where(_CURRENT)
+
+# Each photo leaves its name as a clue that sorts after the other kinds.
+_NAME = "~"
+_asked = func.json_each(bindparam("names")).table_valued("value")
+_named = select(looks.c.id).join(scene_clues, scene_clues.c.photo_id == looks.c.photo_id).limit(1)
+_clue = scene_clues.c.clue
+_BESIDE_BY_NAME = select(
+    _named.where(_clue > _NAME, _clue < _asked.c.value).order_by(_clue.desc()).scalar_subquery(),
+    _named.where(_clue > _asked.c.value).order_by(_clue).scalar_subquery(),
+).select_from(_asked)
+
+_Tie = tuple[int, int, str]
 
 
 @dataclass(frozen=True, slots=True)
 class Traits:
-    """What can tie a photo to others."""
+    """What can tie a photo to others. It is `from_video` if Punnet sampled and named it."""
 
     name: str
     captured: datetime | None
     look: Look
+    from_video: bool = False
 
     def moments(self) -> list[str]:
         return burst_clues(self.captured) if self.captured else []
 
     def clues(self) -> list[str]:
-        return [clue for clue in (name_clue(self.name), *self.moments()) if clue]
+        video = [f"video:{self.name.rpartition('-')[0].rpartition('/')[2]}"] * self.from_video
+        return [*video, *self.moments()]
+
+
+def outdated_count(db: Connection) -> int:
+    """How many photos were grouped by older rules, or by none. Only stored photos have looks."""
+    stored = db.execute(select(func.count(photos.c.file))).scalar_one()
+    return stored - db.execute(select(func.count()).where(_CURRENT)).scalar_one()
+
+
+def stored_look(row: Row[*tuple[Any, ...]]) -> Look:
+    return Look(row.codes or b"", row.sketch or b"", row.landmarks or b"")
 
 
 class SceneFinder:
@@ -39,70 +79,123 @@ class SceneFinder:
 
     def __init__(self, db: Connection, cache: Path) -> None:
         """`db` must hold nothing uncommitted, as the index may be kept in the folder `cache`."""
+        cache /= str(RULES)
         self._index, cached = cached_index(db, cache)
         self._indexed = cached
-        self.catch_up(db)
-        if self._indexed - cached >= _WORTH_KEEPING:
+        if self._catch_up(db) >= _WORTH_KEEPING:
             keep_index(db, cache, self._index, self._indexed)
-
-    def catch_up(self, db: Connection) -> None:
-        fresh = select(looks.c.id, looks.c.codes).where(looks.c.id > self._indexed)
-        for rows in db.execute(fresh.order_by(looks.c.id)).partitions(_LOADED_AT_ONCE):
-            self._index.add([row.id for row in rows], [row.codes for row in rows])
-            self._indexed = rows[-1].id
 
     def scenes_of(self, db: Connection, photo: Traits) -> set[int]:
         """The scenes that this photo would join."""
-        self.catch_up(db)
-        named = (
-            select(photos.c.scene).join(scene_clues).where(scene_clues.c.clue.in_(photo.clues()))
-        )
-        alike = [other for _, other in self._copies(db, {self._indexed + 1: photo.look})]
-        return {
-            *db.scalars(named),
-            *db.scalars(select(photos.c.scene).where(photos.c.id.in_(alike))),
-        }
+        self._catch_up(db)
+        clued = select(photos.c.scene).join(scene_clues).where(_clue.in_(photo.clues()))
+        alike = self._alike(db, {next_id(db, looks): photo})
+        return {*db.scalars(clued), *(other.scene for _, other, _ in alike)}
 
-    def join(self, db: Connection, added: dict[int, Traits]) -> set[int]:
+    def join(self, db: Connection, added: Mapping[int, Traits]) -> set[int]:
         """Record photos that have no look yet, by id, and merge their scenes.
 
         Returns those that were tied to an earlier photo.
         """
-        if not added:
-            return set()
-        first = (db.scalar(select(func.max(looks.c.id))) or 0) + 1
-        numbered = dict(enumerate(added, first))
-        own = {number: added[photo].look for number, photo in numbered.items()}
-        rows = [
-            {"id": n, "photo_id": numbered[n], "codes": look.codes, "sketch": look.sketch}
-            for n, look in own.items()
-        ]
-        db.execute(insert(looks), rows)
-        self.catch_up(db)
-        ties = [(numbered[number], other, "look") for number, other in self._copies(db, own)]
-        ties += _clue_ties(db, added)
-        if ties:
-            reasons = {photo: reason for photo, _, reason in ties}
-            db.execute(_NOTE_JOIN, [{"photo": p, "joined_by": r} for p, r in reasons.items()])
-            align_scenes(db, _merge(db, [tie[:2] for tie in ties]))
-        return {photo for photo, _, _ in ties}
+        return self._join(db, added, next_id(db, looks), {})
 
-    def _copies(self, db: Connection, own: dict[int, Look]) -> Iterator[tuple[int, int]]:
-        """Pairs of a key of `own`, which is a look's id, and an earlier photo that it copies."""
-        likely = self._index.suggest(list(own), [look.codes for look in own.values()])
-        wanted = {other for others in likely.values() for other in others}
-        stored = select(looks, photos.c.scene).join(photos).where(looks.c.id.in_(wanted))
-        rows = {row.id: row for row in db.execute(stored)}
-        for number, others in likely.items():
-            joined = set()
-            for row in (rows[other] for other in others):
-                if row.scene not in joined and is_copy(own[number], Look(row.codes, row.sketch)):
-                    joined.add(row.scene)
-                    yield number, row.photo_id
+    def regroup(
+        self, db: Connection, members: Mapping[int, Traits], before: Mapping[int, int]
+    ) -> None:
+        """Dissolve the scenes that have just these `members`, and join them by today's rules.
+
+        `before` gives the scenes that older rules had left. Copies and bursts in different scenes
+        there were parted by a person, and stay so. No photo changes its split.
+        """
+        first = next_id(db, looks)  # An index may hold the old ids, so they are not used again.
+        for table in (looks, scene_clues):
+            db.execute(delete(table).where(among(table.c.photo_id, members)))
+        alone = update(photos).values(scene=photos.c.id, leaked=False)
+        db.execute(alone.where(among(photos.c.id, members)))
+        self._join(db, members, first, before)
+
+    def _catch_up(self, db: Connection) -> int:
+        fresh = select(looks.c.id, *_LOOK).where(looks.c.id > self._indexed, _CURRENT)
+        count = 0
+        for rows in db.execute(fresh.order_by(looks.c.id)).partitions(_LOADED_AT_ONCE):
+            self._index.add({row.id: stored_look(row) for row in rows})
+            self._indexed, count = rows[-1].id, count + len(rows)
+        return count
+
+    def _join(
+        self, db: Connection, added: Mapping[int, Traits], first: int, before: Mapping[int, int]
+    ) -> set[int]:
+        def stands(photo: int, other: int, reason: str) -> bool:
+            scenes = {before[one] for one in (photo, other) if one in before}
+            return reason == "overlap" or len(scenes) < 2
+
+        joined: set[int] = set()
+        for numbered in map(dict, chunked(enumerate(added, first), _JOINED_AT_ONCE)):
+            _record(db, numbered, added)
+            self._catch_up(db)
+            alike = self._alike(db, {number: added[photo] for number, photo in numbered.items()})
+            ties = [(numbered[number], other.photo_id, reason) for number, other, reason in alike]
+            ties += _clue_ties(db, {photo: added[photo] for photo in numbered.values()})
+            if ties := [tie for tie in ties if stands(*tie)]:
+                reasons = {photo: reason for photo, _, reason in ties}
+                db.execute(_NOTE_JOIN, [{"photo": p, "joined_by": r} for p, r in reasons.items()])
+                align_scenes(db, _merge(db, [tie[:2] for tie in ties]))
+                joined |= reasons.keys()
+        return joined
+
+    def _alike(self, db: Connection, own: dict[int, Traits]) -> Iterator[tuple[int, Row[Any], str]]:
+        """A key of `own`, which is a look's id, an earlier look of its scene, and how it shows."""
+        hard = effort(self._indexed)
+        likely = self._index.suggest({number: one.look for number, one in own.items()}, hard)
+        beside = _beside(db, own)
+        wanted = set(chain(*likely.values(), *beside.values()))
+        rows: dict[int, Any]
+        rows = {row.id: row for row in db.execute(_STORED.where(among(looks.c.id, wanted)))}
+        for number, photo in own.items():
+            joined, patience = set(), _PATIENCE * hard
+            for other in dict.fromkeys([*beside[number], *likely[number]]):
+                if (row := rows.get(other)) is None or row.scene in joined:
+                    continue
+                if is_copy(photo.look, look := stored_look(row)):
+                    reason = "look"
+                elif patience and overlap(photo.look, look):
+                    reason = "overlap"
+                else:
+                    patience = max(0, patience - (other not in beside[number]))
+                    continue
+                joined.add(row.scene)
+                yield number, row, reason
 
 
-def _clue_ties(db: Connection, added: dict[int, Traits]) -> list[tuple[int, int, str]]:
-    """(photo, earlier photo, reason) by name or time. The first photo with a clue leaves it."""
+def _name_clue(number: int, photo: Traits) -> str:
+    return f"{_NAME}{name_order(photo.name)} {number}"
+
+
+def _beside(db: Connection, own: dict[int, Traits]) -> dict[int, list[int]]:
+    """For each look's id, the earlier looks that are next to it by arrival or by name.
+
+    In a large project the index misses many of a moving camera's frames, and these don't.
+    """
+    names = json.dumps([_name_clue(*pair) for pair in own.items()])
+    by_name = db.execute(_BESIDE_BY_NAME, {"names": names})
+    return {
+        number: [other for other in (number - 1, *others) if other and other < number]
+        for number, others in zip(own, by_name, strict=True)
+    }
+
+
+def _record(db: Connection, numbered: dict[int, int], traits: Mapping[int, Traits]) -> None:
+    rows, names = [], []
+    for number, photo in numbered.items():
+        look = {column.name: getattr(traits[photo].look, column.name) for column in _LOOK}
+        rows.append({"id": number, "photo_id": photo, "rules": RULES, **look})
+        names.append({"clue": _name_clue(number, traits[photo]), "photo_id": photo})
+    db.execute(insert(looks), rows)
+    db.execute(insert(scene_clues), names)
+
+
+def _clue_ties(db: Connection, added: dict[int, Traits]) -> list[_Tie]:
+    """(photo, earlier photo, reason) by video or time. The first photo with a clue leaves it."""
     clues = {photo: traits.clues() for photo, traits in added.items()}
     asked = {clue for own in clues.values() for clue in own}
     held = select(scene_clues).where(scene_clues.c.clue.in_(asked))
@@ -112,9 +205,7 @@ def _clue_ties(db: Connection, added: dict[int, Traits]) -> list[tuple[int, int,
         moments = added[photo].moments()
         for clue in own:
             if holders.get(clue, photo) != photo:
-                ties.append(
-                    (photo, holders[clue], "burst" if clue in moments else clue.split(":")[0])
-                )
+                ties.append((photo, holders[clue], "burst" if clue in moments else "video"))
         # Only a burst's first photo leaves its time, or a camera that never pauses makes one scene.
         unsaid = moments if any(moment in holders for moment in moments) else moments[1:]
         for clue in own:

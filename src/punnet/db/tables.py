@@ -123,14 +123,14 @@ scene_clues = _table(
     Column("clue", Text, primary_key=True),
     _link("photo_id", "photos"),
 )
-looks = _table(  # what finds near copies; decision/likeness.py has the layout
+looks = _table(  # what finds a photo's scene; decision/copies/likeness.py has the layout
     "looks",
     _id(),
     _link("photo_id", "photos", unique=True),
-    Column("joined_by", Text),  # what tied it to an earlier photo: look, name, burst or video
+    Column("joined_by", Text),  # what tied it to an earlier photo: look, overlap, burst or video
     _required("codes", LargeBinary),
     _required("sketch", LargeBinary),
-    _required("rules", Integer, server_default="1", index=True),  # the version that grouped it
+    _required("rules", Integer, server_default="1", index=True),  # see db/scenes.py
     Column("landmarks", LargeBinary),
 )
 

@@ -48,7 +48,10 @@ _own = fruit_tallies.c
 
 @dataclass(frozen=True, slots=True)
 class PhotoCounts:
-    """`teaching` are the complete photos of train. `total` and `splits` count `crops` too."""
+    """`teaching` are the complete photos of train. `total` and `splits` count `crops` too.
+
+    `sound` counts, by split, the photos that are neither crops nor leaked.
+    """
 
     total: int
     complete: int
@@ -56,6 +59,7 @@ class PhotoCounts:
     teaching: int
     splits: dict[str, int]
     crops: Counter[str]
+    sound: Counter[str]
 
     @property
     def whole(self) -> int:
@@ -67,13 +71,15 @@ def photo_counts(db: Connection) -> PhotoCounts:
     rows = db.execute(_PHOTOS).all()
     splits: Counter[str] = Counter()
     crops: Counter[str] = Counter()
+    sound: Counter[str] = Counter()
     for row in rows:
         splits[row.split] += row.size
         crops[row.split] += row.size * row.crop
+        sound[row.split] += 0 if row.crop or row.leaked else row.size
     complete = sum(row.size for row in rows if row.complete)
     leaked = sum(row.size for row in rows if row.leaked)
     teaching = sum(row.size for row in rows if row.complete and row.split == "train")
-    return PhotoCounts(splits.total(), complete, leaked, teaching, dict(splits), +crops)
+    return PhotoCounts(splits.total(), complete, leaked, teaching, dict(splits), +crops, +sound)
 
 
 def fruit_count(db: Connection) -> int:

@@ -39,6 +39,7 @@ class KnownPhoto(NamedTuple):
 
     fruit: Sequence[KnownFruit] = ()
     complete: bool = False
+    crop: bool = False
 
 
 class Mark(IntFlag):

@@ -198,7 +198,7 @@ class Project:
         self, split: str = "test", policies: Sequence[str] = (), on_progress: OnProgress = quietly
     ) -> dict[str, Any]:
         """The figures of the models in use (`components`) and of `policies` on a split's labels."""
-        self.duplicates.rescan(on_progress)
+        self.duplicates.regroup(on_progress)
         return self.reports.evaluate(_split(split), policies, on_progress)
 
     def score(
@@ -209,16 +209,18 @@ class Project:
         on_progress: OnProgress = quietly,
         ray: str | None = None,
         rescore: bool = False,
+        crops: bool | None = None,
     ) -> scoring.ScoreResult:
         """Run the models and the gate on photos and folders, and queue the uncertain fruit.
 
         What these models have scored before is only judged again, unless you `rescore` it.
-        `ray` is a cluster's address.
+        `ray` is a cluster's address. With `crops`, each picture is graded as one fruit; by default
+        that goes for pictures of the size of the project's own crops.
         """
         sources = _paths(paths)
         pictures = None if overlays is None else Path(overlays)
         return scoring.score_photos(
-            self.space, sources, policy, pictures, on_progress, ray, rescore
+            self.space, sources, policy, pictures, on_progress, ray, rescore, crops
         )
 
     def decide(self, policy: str | None = None) -> "pd.DataFrame":

@@ -32,8 +32,8 @@ class DecidedFruit:
     confidence: float
     grades: dict[str, str]
     probabilities: dict[str, dict[str, float]]
-    overlap: int
-    scale: float
+    overlap: int | None
+    scale: float | None
     decision: str
     reasons: tuple[str, ...]
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from punnet.core.boxes import Boxes, as_boxes
 from punnet.core.errors import BadPhoto, Problem
 from punnet.core.images import content_hash
+from punnet.core.labelled import whole_picture
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, Grades, ScoredPhoto
 from punnet.core.settings import Detection
@@ -24,8 +25,9 @@ CROPS_PER_BATCH = 4
 class Scorer:
     """The models in `folders`, keyed by "detector" or the attribute graded. Safe for threads.
 
-    Without a detector no fruit is found; one that gives ripeness takes that grader's place in
-    `score`. They run on OpenVINO, which keeps compiled models in `cache`, or on another `runtime`.
+    Without a detector, each picture is taken for a crop of one fruit. A detector that gives
+    ripeness takes that grader's place in `score`. They run on OpenVINO, which keeps compiled models
+    in `cache`, or on another `runtime`.
     """
 
     def __init__(
@@ -62,7 +64,8 @@ class Scorer:
         """Given the file's `data`, `path` is only a name."""
         try:
             photo = OpenPhoto(path if data is None else data)
-            rows = self._detector(photo) if self._detector else np.empty((0, 5))
+            whole = whole_picture(photo.frame.width, photo.frame.height)
+            rows = self._detector(photo) if self._detector else np.array([[*whole, 1]])
             xyxy, confidence = rows[:, :4].copy(), rows[:, 4].astype(np.float32)
             grades = {}
             if self._ripeness:

@@ -76,9 +76,9 @@ def test_round_fruit_on_a_plain_ground_are_not_copies(project, tmp_path):
         ground = np.full((240, 240, 3), 235, np.uint8)
         cv2.circle(ground, (100 + 8 * index, 120), 40 + 5 * index, (30, 30, 200), -1)
         cv2.imwrite(tmp_path / f"in/{index}.png", ground)
-    cv2.imwrite(tmp_path / "in/5.jpg", ground)
+    cv2.imwrite(tmp_path / "in/again.jpg", ground)
     project.import_(tmp_path / "in")
-    assert groups(project) == [["5.jpg", "5.png"]]
+    assert groups(project) == [["5.png", "again.jpg"]]
 
 
 def test_separating_a_photo_brings_it_back_into_the_figures_for_good(project, tmp_path):
@@ -103,13 +103,57 @@ def forget_looks(project):
         db.execute(update(photos).values(scene=photos.c.id, leaked=False))
 
 
-def test_photos_of_the_first_format_are_rescanned_though_a_file_is_lost(project, tmp_path):
+def test_photos_of_the_first_format_are_grouped_though_a_file_is_lost(project, tmp_path):
     leak(project, tmp_path)
     forget_looks(project)
     project.labels().photos[1].path.unlink()
-    assert (project.duplicates.report().unscanned, groups(project)) == (3, [])
-    assert (project.duplicates.rescan(), project.duplicates.rescan()) == (3, 0)
     assert (groups(project), project.status().leaked) == ([["copy.jpg", "scene-000.jpg"]], 1)
+
+
+def write_tiles(folder, places):
+    """Tiles of one generated scene, by file name. Each shares a quarter with the next place."""
+    folder.mkdir()
+    row = Image.fromarray(generate_scene(77, width=960, height=240).pixels)
+    for name, place in places.items():
+        row.crop((180 * place, 0, 180 * place + 240, 240)).save(folder / name, quality=90)
+    return folder
+
+
+def test_tiles_are_joined_across_imports_by_what_they_show_and_not_by_name(project, tmp_path):
+    project.import_(write_tiles(tmp_path / "a", {"IMG_0101_1.jpg": 0, "x.jpg": 1}), split="train")
+    project.import_(write_tiles(tmp_path / "b", {"k.jpg": 3}), split="val")
+    write_scenes(tmp_path / "c", range(3))
+    names = ("IMG_0101_2.jpg", "walk_mp4-0001.jpg", "walk_mp4-0002.jpg")
+    for path, name in zip(sorted((tmp_path / "c").iterdir()), names, strict=True):
+        path.rename(path.with_name(name))
+    project.import_(tmp_path / "c")
+    assert (groups(project), project.status().leaked) == ([["IMG_0101_1.jpg", "x.jpg"]], 0)
+    project.import_(write_tiles(tmp_path / "d", {"between.jpg": 2}))
+    (group,) = project.duplicates.report().groups
+    assert (group.splits, group.leaked) == ({"train": 3, "val": 1}, 1)
+    assert {one.joined_by for one in group.photos} == {None, "overlap"}
+
+
+def test_an_older_project_is_regrouped_and_keeps_its_splits_and_partings(project, tmp_path):
+    leak(project, tmp_path)
+    project.duplicates.separate([3])
+    project.import_(write_tiles(tmp_path / "b", {"t_0.jpg": 0}), split="train")
+    project.import_(write_tiles(tmp_path / "c", {"u_0.jpg": 1}), split="val")
+    write_scenes(tmp_path / "d", [5])
+    project.import_(tmp_path / "d", split="val")
+    with project.space.db.write() as db:  # Names had tied 6 to 2, and nothing 5 to 4.
+        db.execute(update(looks).values(rules=1, landmarks=None))
+        db.execute(update(photos).values(scene=photos.c.id, leaked=False))
+        db.execute(update(photos).where(photos.c.id == 6).values(scene=2, leaked=True))
+    with project.duplicates.regrouping():
+        frozen = project.snapshots.load(project.snapshots.freeze())
+    assert groups(project) == [["t_0.jpg", "u_0.jpg"]]
+    assert {photo.name for photo in frozen.split("val") + frozen.split("test")} == {
+        "scene-005.jpg",
+        "copy.jpg",
+    }
+    splits = [photo.split for photo in project.labels().photos]
+    assert splits == ["train", "train", "test", "train", "val", "val"]
 
 
 def test_a_videos_frames_are_one_scene_and_a_rerun_adds_nothing(project, tmp_path):
@@ -124,17 +168,17 @@ def test_a_videos_frames_are_one_scene_and_a_rerun_adds_nothing(project, tmp_pat
     assert admit("one", range(3)) + admit("two", range(3, 5)) == [True] * 5
     assert admit("one", range(3)) == [False] * 3
     assert [group.size for group in project.duplicates.report().groups] == [3, 2]
+    forget_looks(project)
+    assert [group.size for group in project.duplicates.report().groups] == [3, 2]
 
 
-def test_melons_augmented_copies_are_found_without_their_names(project, real_data):
-    paths = find_photos(real_data / "melon")
+@pytest.mark.slow
+def test_melons_frames_and_their_copies_are_found_without_their_names(project, real_data):
+    paths = [path for path in find_photos(real_data / "melon") if "mp4-001" in path.name]
+    paths += find_photos(real_data / "tomato")[:20]
     intake = Intake(project.space)
-    for start in range(0, len(paths), 50):
-        stored = intake.store([(paths[i], f"{i}.jpg") for i in range(len(paths))[start:][:50]])
-        with project.space.db.write() as db:
-            intake.admit(db, stored, [None] * len(stored))
-    frames = [{paths[int(n[:-4])].name.split(".rf.")[0][-8:-4] for n in g} for g in groups(project)]
-    assert project.duplicates.report().grouped_photos == 61 * 3
-    # The camera had hardly moved between the first two frames.
-    assert [own for own in frames if len(own) > 1] == [{"0000", "0001"}]
-    assert len(frames) == 60
+    stored = intake.inspect([(path, f"{path.stat().st_size}.jpg") for path in paths])
+    stored.sort(key=lambda one: one.hash)
+    with project.space.db.write() as db:
+        intake.admit(db, stored, [None] * len(stored))
+    assert [group.size for group in project.duplicates.report().groups] == [len(paths) - 20]

@@ -7,6 +7,7 @@ that looks the same under any affine change, and gives a 64-bit code. Codes only
 
 import hashlib
 import itertools
+import struct
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +15,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from punnet.core.crops import resize
 from punnet.core.images import Pixels
+from punnet.decision.copies import landmarks
+from punnet.decision.copies.landmarks import LANDMARK, Landmarks, landmarks_of
 
 SIDE = 64
-# Projects store codes, so changing how they are made means emptying their `looks` tables.
 CODED = np.dtype([("code", "<u8"), ("corners", "u1", (3, 2))])
 Floats = NDArray[np.float32]
 
+_SIZE = struct.Struct("<2H")
 _SPOTS, _MARGIN = 16, 4
 # Sizes of spots, and how many codes each gives. A crop's large spots are its original's small ones.
 _SCALES = ((1.08, 48), (0.8, 48))
@@ -48,23 +52,48 @@ _DIRECTIONS = np.stack(
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """`codes` is an array of `CODED`; `sketch` is a grey JPEG of `SIDE` × `SIDE`."""
+    """`codes` is an array of `CODED`; `sketch` is a grey JPEG of `SIDE` × `SIDE`.
+
+    `landmarks` has the width and height of the photo's miniature, then an array of `LANDMARK`.
+    """
 
     codes: bytes
     sketch: bytes
+    landmarks: bytes
 
     def coded(self) -> NDArray[Any]:
         return np.frombuffer(self.codes, CODED)
 
+    def shades(self) -> Floats:
+        sketch = cv2.imdecode(np.frombuffer(self.sketch, np.uint8), cv2.IMREAD_GRAYSCALE)
+        return np.asarray(sketch, np.float32)
+
+    def size(self) -> tuple[int, int]:
+        return _SIZE.unpack_from(self.landmarks)
+
+    def marked(self) -> Landmarks:
+        return np.frombuffer(self.landmarks[_SIZE.size :], LANDMARK)
+
+    def search_codes(self) -> NDArray[np.uint64]:
+        """What an index finds it by."""
+        return np.concatenate([self.coded()["code"], self.marked()["code"]])
+
+
+def miniature(pixels: Pixels) -> Pixels:
+    """All that a look is made from: the photo in its own shape, shrunk if it is large."""
+    zoom = min(1, landmarks.SIDE / max(pixels.shape[:2]))
+    return resize(pixels, *(max(1, round(side * zoom)) for side in pixels.shape[1::-1]))
+
 
 def look_of(pixels: Pixels) -> Look:
     """The look of an (H, W, 3) RGB photo of any size."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(miniature(pixels), cv2.COLOR_RGB2GRAY)
     sketch = cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     shades = sketch.astype(np.float32)
     coded = np.concatenate([_coded(shades, *scale) for scale in _SCALES])
     jpeg = cv2.imencode(".jpg", sketch, (cv2.IMWRITE_JPEG_QUALITY, 70))[1]
-    return Look(coded.tobytes(), jpeg.tobytes())
+    marked = _SIZE.pack(*grey.shape[::-1]) + landmarks_of(grey).tobytes()
+    return Look(coded.tobytes(), jpeg.tobytes(), marked)
 
 
 def is_copy(first: Look, second: Look) -> bool:
@@ -72,7 +101,7 @@ def is_copy(first: Look, second: Look) -> bool:
     alike, detail = agreement(first, second)
     if alike > _SAME and detail <= _MIN_SHARED_DETAIL:
         # Any two round fruit on a plain ground can be warped onto each other, so allow no warp.
-        return _overlay(_shades(first), _shades(second), np.eye(2, 3))[0] > _SAME
+        return _overlay(first.shades(), second.shades(), np.eye(2, 3))[0] > _SAME
     return alike > _ALIKE and detail > _MIN_SHARED_DETAIL
 
 
@@ -83,7 +112,7 @@ def agreement(first: Look, second: Look) -> tuple[float, float]:
         return 0, 0
     if abs(np.linalg.det(warp[:, :2])) < 1:  # Shrink the closer view; enlarging would blur.
         first, second, warp = second, first, cv2.invertAffineTransform(warp).astype(np.float32)
-    wide, close = _shades(first), _shades(second)
+    wide, close = first.shades(), second.shades()
     found = _overlay(wide, close, warp)
     if not _WORTH_ALIGNING < found[0] < _SAME:
         return found
@@ -173,11 +202,6 @@ def _detail(shades: NDArray[Any]) -> Floats:
     """Fine detail at even contrast, so that a few strong edges can't outvote the rest."""
     fine = _blur(shades, 0.8) - _blur(shades, 2)
     return np.asarray(fine / (np.sqrt(_blur(fine * fine, 1.5)) + 1), np.float32)
-
-
-def _shades(look: Look) -> Floats:
-    sketch = cv2.imdecode(np.frombuffer(look.sketch, np.uint8), cv2.IMREAD_GRAYSCALE)
-    return np.asarray(sketch, np.float32)
 
 
 def _blur(shades: NDArray[Any], sigma: float) -> Floats:

@@ -58,10 +58,10 @@ class Prediction:
 
 
 class Guessed(NamedTuple):
-    """All that the models say of a photo of `area` pixels."""
+    """All that the models say of a photo of `area` pixels, or of a crop for None."""
 
     photo_id: int
-    area: int
+    area: int | None
     guesses: list[Guess]
 
 
@@ -93,14 +93,19 @@ class ScoringRun:
     """One use of the current models under one policy, on about `photos` photos.
 
     They are loaded when the first photo is scored. With `ray`, they run on the cluster at that
-    address.
+    address. A run on `crops` has no detector.
     """
 
     def __init__(
-        self, space: Workspace, policy: str | None = None, photos: int = 0, ray: str | None = None
+        self,
+        space: Workspace,
+        policy: str | None = None,
+        photos: int = 0,
+        ray: str | None = None,
+        crops: bool = False,
     ) -> None:
-        self._space, self._ray, self.photos = space, ray, photos
-        settings, self.models = space.settings, models_to_score_with(space)
+        self._space, self._ray, self.photos, self.crops = space, ray, photos, crops
+        settings, self.models = space.settings, models_to_score_with(space, crops)
         self.gate = gate = space.current_gate(policy)
         self.graded = attributes_graded({name: model.card for name, model in self.models.items()})
         self.policy = policy or settings.gate.policy
@@ -162,7 +167,9 @@ def is_current(space: Workspace, run: int) -> bool:
     models = Registry(space).current()
     with space.db.read() as db:
         stored = db.execute(_BASIS.where(runs.c.id == run)).one()
-    return DETECTOR in models and stored[1:] == _basis(space, models)
+    if DETECTOR not in stored.models:
+        models.pop(DETECTOR, None)
+    return stored[1:] == _basis(space, models)
 
 
 def photos_scored_by(db: Connection, models: dict[str, int]) -> set[int]:
@@ -176,8 +183,9 @@ def _basis(
     space: Workspace, models: Mapping[str, Model]
 ) -> tuple[dict[str, int], dict[str, Any], int]:
     """All that predictions depend on: model ids, detection settings and the decoder's version."""
-    asked = space.settings.detection
-    detection = asked.model_dump(mode="json") | models[DETECTOR].card.in_force(asked)._asdict()
+    asked, detection = space.settings.detection, {}
+    if detector := models.get(DETECTOR):
+        detection = asked.model_dump(mode="json") | detector.card.in_force(asked)._asdict()
     return {name: model.id for name, model in models.items()}, detection, DECODER_VERSION
 
 

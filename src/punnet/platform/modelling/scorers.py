@@ -20,10 +20,15 @@ if TYPE_CHECKING:
 _PHOTOS_WORTH_A_GPU = 200
 
 
-def models_to_score_with(space: Workspace) -> dict[str, Model]:
+def models_to_score_with(space: Workspace, crops: bool = False) -> dict[str, Model]:
+    """`crops` need no detector, and get the graders alone."""
     models = Registry(space).current()
+    if crops:
+        if graders := {name: model for name, model in models.items() if name != DETECTOR}:
+            return graders
+        raise PunnetError("There is no grader yet. Grade some fruit, then train one.")
     if DETECTOR not in models:
-        raise PunnetError("There is no detector yet. Label some photos and run `punnet train`.")
+        raise PunnetError("There is no detector yet. Label some photos, then train one.")
     return models
 
 

@@ -32,7 +32,7 @@ class Snapshots:
 
     def freeze(self) -> int:
         """Snapshot the current labels, without leaked photos. The same labels give the same id."""
-        Duplicates(self._space).rescan()
+        Duplicates(self._space).regroup()
         return save_snapshot(self._space.db, self._space.settings.attributes, self._space.cache)
 
     def load(self, snapshot: int) -> Dataset:

@@ -1,15 +1,19 @@
-"""Copies of one scene, and the leaks they cause."""
+"""Photos of one scene, and the leaks they cause."""
 
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
-from punnet.core.progress import OnProgress, quietly
+from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.photos import KEPT, form_scene, kept_photo
+from punnet.db.scenes import outdated_count
 from punnet.db.sql import unindexed
 from punnet.db.tables import looks, photo_sources, photos
 from punnet.platform.photos.intake import Intake
@@ -18,7 +22,7 @@ from punnet.platform.workspace import Workspace
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """`joined_by` tied it to an earlier photo: look, name, burst or video."""
+    """`joined_by` tied it to an earlier photo: look, overlap, burst or video."""
 
     id: int
     name: str
@@ -41,15 +45,13 @@ class Group:
 class DuplicateReport:
     """Counts for the whole project, and the asked-for groups, those with most leaks first.
 
-    `exact_copies` are files that were found again elsewhere and kept once. `unscanned` photos come
-    from an older Punnet, and wait for `rescan`.
+    `exact_copies` are files that were found again elsewhere and kept once.
     """
 
     group_count: int
     grouped_photos: int
     leaked_photos: int
     exact_copies: int
-    unscanned: int
     groups: list[Group]
 
 
@@ -61,6 +63,7 @@ class Duplicates:
         self, start: int = 0, count: int | None = None, photos_each: int | None = None
     ) -> DuplicateReport:
         """The scenes that have several photos or a leak. Removed photos are left out."""
+        self.regroup()
         size, leaked = func.count().label("size"), func.count().filter(photos.c.leaked).label("out")
         # A scene's number is one of its photos' ids, so only these scenes can have several.
         shared = select(unindexed(photos.c.scene)).where(
@@ -84,21 +87,39 @@ class Duplicates:
                 grouped,
                 leaks,
                 db.scalar(again) or 0,
-                _unscanned(db),
                 [_group(db, row.scene, photos_each) for row in scenes[start:][:count]],
             )
 
-    def rescan(self, on_progress: OnProgress = quietly) -> int:
-        """Look for copies among the photos that an older Punnet stored, and return how many."""
+    def regroup(self, on_progress: OnProgress = quietly) -> None:
+        """Group the photos that an older Punnet stored by today's rules. No split changes."""
         with self._space.db.read() as db:
-            owed = _unscanned(db)
-        return Intake(self._space).rescan(on_progress) if owed else 0
+            owed = outdated_count(db)
+        if owed:
+            Intake(self._space).rescan(on_progress)
+
+    @contextmanager
+    def regrouping(self) -> Iterator[None]:
+        """`regroup` in a thread, for as long as the block lasts."""
+        ended = threading.Event()
+
+        def go_on(_: Progress) -> None:
+            if ended.is_set():
+                raise CancelledError
+
+        # A fault is met again, and reported, by the next work that needs the groups.
+        with ThreadPoolExecutor(1) as background:
+            background.submit(self.regroup, go_on)
+            try:
+                yield
+            finally:
+                ended.set()
 
     def separate(self, photo_ids: Sequence[int]) -> None:
         """Undo a wrong join: these photos of one group become a group of their own.
 
         Splits stay put, but a photo is no longer leaked once its group lies in one split.
         """
+        self.regroup()
         with self._space.db.write() as db:
             scenes = {kept_photo(db, photo_id).scene for photo_id in photo_ids}
             if len(scenes) != 1:
@@ -109,12 +130,6 @@ class Duplicates:
                 raise PunnetError("That is the whole group. Choose only the photos that differ.")
             for part in parts:
                 form_scene(db, part)
-
-
-def _unscanned(db: Connection) -> int:
-    """Only stored photos have looks."""
-    stored = db.execute(select(func.count(photos.c.file))).scalar_one()
-    return stored - db.execute(select(func.count()).select_from(looks)).scalar_one()
 
 
 def _group(db: Connection, scene: int, most: int | None) -> Group:

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -9,8 +10,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from more_itertools import chunked
-from sqlalchemy import Connection, Row, bindparam, exists, select
+from more_itertools import constrained_batches
+from sqlalchemy import Connection, Row, bindparam, select
 
 from punnet.core.errors import BadPhoto, Problem
 from punnet.core.images import (
@@ -24,26 +25,31 @@ from punnet.core.images import (
 )
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress, quietly
-from punnet.core.video import sample_video
+from punnet.core.video import VIDEO_SUFFIXES, sample_video
 from punnet.db.photos import align_scenes, keep_photos, note_photos, storable
-from punnet.db.scenes import SceneFinder, Traits
-from punnet.db.tables import looks, photos
-from punnet.db.visibility import IS_HELD_OUT
-from punnet.decision.copies.likeness import SIDE, Look, look_of
+from punnet.db.scenes import OUTDATED, SceneFinder, Traits, outdated_count, stored_look
+from punnet.db.tables import looks, photo_sources, photos
+from punnet.decision.copies.landmarks import SIDE
+from punnet.decision.copies.likeness import Look, look_of
 from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.parallel import on_all_cores
 
-# The photos of older formats, which have no look.
-UNSCANNED = photos.c.file.is_not(None) & ~exists().where(looks.c.photo_id == photos.c.id)
-
 _LARGE_BYTES = 32 * 1024**2
-_RESCANNED_AT_ONCE = 128
+_REGROUPED_AT_ONCE = 32
 _FRAME_QUALITY = 95
 _Keep = Callable[[bytes, str, str], str]
 _KNOWN = (
-    select(photos.c.file, looks.c.codes, looks.c.sketch)
+    select(photos.c.file, *looks.c["codes", "sketch", "landmarks"])
     .join(looks)
     .where(photos.c.hash == bindparam("hash"))
+)
+_SOURCE = select(photo_sources.c.path).where(photo_sources.c.photo_id == photos.c.id).limit(1)
+_MEMBERS = (
+    select(*photos.c["id", "name", "file", "captured"], *looks.c["codes", "sketch", "landmarks"])
+    .add_columns(_SOURCE.scalar_subquery().label("source"))
+    .outerjoin(looks)
+    .where(photos.c.file.is_not(None))
+    .order_by(photos.c.id)
 )
 # Large files and large pictures each go one at a time, so that memory doesn't grow with cores.
 _LARGE_FILE_TURN, _LARGE_PICTURE_TURN = threading.Lock(), threading.Lock()
@@ -59,6 +65,10 @@ class StoredPhoto:
     file: str
     frame: Frame
     look: Look
+    from_video: bool = False
+
+    def traits(self) -> Traits:
+        return Traits(self.name, self.frame.captured, self.look, self.from_video)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +90,7 @@ class Intake:
         with space.db.read() as db:  # now, rather than while others wait for a write to end
             self._finder = SceneFinder(db, cache.LOOKS.folder(space))
             self._hashes = set(db.scalars(select(photos.c.hash)))  # spares a query per new photo
+            self._owed = outdated_count(db) > 0
 
     def store(
         self, files: Sequence[tuple[Path, str]], looks: Sequence[Look | None] | None = None
@@ -88,6 +99,8 @@ class Intake:
 
         A caller that has decoded the photos passes their `looks`, which saves decoding them again.
         """
+        if self._owed:  # or a copy of a held-out photo would not be recognised
+            self.rescan()
         with self._space.store.drafts() as drafts:
             return self._read_all(files, looks, drafts.add)
 
@@ -96,7 +109,7 @@ class Intake:
         return self._read_all(files, None, lambda *_: "")
 
     def store_video(self, path: Path, name: str) -> list[StoredPhoto]:
-        """Store all of a video's sampled frames, or none. Their names make them one scene."""
+        """Store all of a video's sampled frames, or none. They are one scene."""
         with cache.scratch(self._space) as scratch:
             frames = {}
             for second, pixels in sample_video(path):
@@ -107,7 +120,8 @@ class Intake:
             given = PurePosixPath(name)
             stem = f"{given.with_suffix('')}-{mark}_{given.suffix[1:]}"
             stored = self.store([(file, f"{stem}-{s:04}.jpg") for s, file in frames.items()])
-        return [replace(one, source=path) for one in stored if isinstance(one, StoredPhoto)]
+        kept = (one for one in stored if isinstance(one, StoredPhoto))
+        return [replace(one, source=path, from_video=True) for one in kept]
 
     def admit(
         self, db: Connection, stored: Sequence[StoredPhoto], wanted: Sequence[Split | None]
@@ -124,7 +138,7 @@ class Intake:
             row = rows[one.hash]
             first_seen.append(row.file is None and row.id not in added)
             if first_seen[-1]:
-                added[row.id] = Traits(one.name, one.frame.captured, one.look)
+                added[row.id] = one.traits()
                 places[row.id] = one.file, row.id, split
             elif split and not (row.split or (row.id in places and places[row.id][2])):
                 scene = row.scene or row.id
@@ -144,26 +158,36 @@ class Intake:
 
     def scenes_of(self, db: Connection, photo: StoredPhoto) -> set[int]:
         """The scenes that admitting this photo would tie it to."""
-        return self._finder.scenes_of(db, Traits(photo.name, photo.frame.captured, photo.look))
+        return self._finder.scenes_of(db, photo.traits())
 
-    def shows_held_out(self, db: Connection, photo: StoredPhoto) -> bool:
-        """Whether admitting this photo would tie it to a scene in val or test."""
-        scenes = self.scenes_of(db, photo)
-        return bool(db.scalar(select(exists().where(photos.c.scene.in_(scenes), IS_HELD_OUT))))
+    def rescan(self, on_progress: OnProgress = quietly) -> None:
+        """Apply today's rules to the photos that older ones grouped, a few scenes at a time.
 
-    def rescan(self, on_progress: OnProgress = quietly) -> int:
-        """Compare the photos that have no look yet with all others, and return how many."""
+        Each scene is dissolved and joined again in one transaction, so a kill unmarks no leak.
+        """
         with self._space.db.read() as db:
-            columns = photos.c["id", "name", "file", "captured"]
-            owed = db.execute(select(*columns).where(UNSCANNED).order_by(photos.c.id)).all()
-        done = 0
-        for rows in chunked(owed, _RESCANNED_AT_ONCE):
-            found = dict(zip((r.id for r in rows), on_all_cores(self._traits, rows), strict=True))
-            with self._space.db.write() as db:
-                still = db.scalars(select(photos.c.id).where(photos.c.id.in_(found), UNSCANNED))
-                self._finder.join(db, {photo: found[photo] for photo in sorted(still)})
-            on_progress(Progress("Looking for copies", done := done + len(rows), len(owed)))
-        return len(owed)
+            owed = db.scalars(select(photos.c.scene).where(OUTDATED)).all() if self._owed else []
+            compared = select(*photos.c["id", "scene"]).join(looks).where(OUTDATED)
+            before = {row.id: row.scene for row in db.execute(compared)} if owed else {}
+        sizes, done = Counter(sorted(owed)), 0
+        for scenes in constrained_batches(sizes, _REGROUPED_AT_ONCE, None, sizes.get, strict=False):
+            while not self._regrouped(scenes, before):
+                pass
+            done += sum(sizes[scene] for scene in scenes)
+            on_progress(Progress("Grouping photos by scene", done, len(owed)))
+        self._owed = False
+
+    def _regrouped(self, scenes: Sequence[int], before: dict[int, int]) -> bool:
+        """False if somebody changed these scenes meanwhile. Another process may have done them."""
+        outdated = select(photos.c.scene).where(photos.c.scene.in_(scenes), OUTDATED)
+        members = _MEMBERS.where(photos.c.scene.in_(outdated.correlate(None)))
+        with self._space.db.read() as db:
+            rows = db.execute(members).all()
+        found = dict(zip((row.id for row in rows), on_all_cores(self._traits, rows), strict=True))
+        with self._space.db.write() as db:
+            if unchanged := db.execute(members).all() == rows:
+                self._finder.regroup(db, found, before)
+        return unchanged
 
     def _read_all(
         self, files: Sequence[tuple[Path, str]], looks: Sequence[Look | None] | None, keep: _Keep
@@ -185,7 +209,7 @@ class Intake:
             with self._space.db.read() as db:
                 known = db.execute(_KNOWN, {"hash": digest}).first()
             if known:  # Keeping it again under its old name mends a lost file.
-                look, suffix = Look(known.codes, known.sketch), PurePosixPath(known.file).suffix
+                look, suffix = stored_look(known), PurePosixPath(known.file).suffix
         # Decoding reads the whole file, so a truncated one stops here.
         look = look or _look(data, frame)
         return StoredPhoto(path, name, digest, keep(data, digest, suffix), frame, look)
@@ -194,9 +218,11 @@ class Intake:
         path = self._space.store.path(row.file)
         try:
             look = _look(path, read_frame(path))
-        except BadPhoto:  # A lost file is for `punnet check` to report; its name may still tie it.
-            look = Look(b"", b"")
-        return Traits(row.name, row.captured and datetime.fromisoformat(row.captured), look)
+        except BadPhoto:  # A lost file is for `punnet check` to report.
+            look = stored_look(row)
+        captured = row.captured and datetime.fromisoformat(row.captured)
+        from_video = Path(row.source or "").suffix.lower() in VIDEO_SUFFIXES
+        return Traits(row.name, captured, look, from_video)
 
 
 def _turn_for(path: Path) -> AbstractContextManager[Any]:

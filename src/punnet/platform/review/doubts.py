@@ -19,13 +19,13 @@ from punnet.core.schema import CALL
 from punnet.core.scored import DETECTOR, ScoredPhoto
 from punnet.db.batches import author_id, open_batch
 from punnet.db.doubts import add_doubt, add_photo_doubt, drop_photo_doubt, keep_only_unsure
-from punnet.db.photos import place_scene, reserved_scenes
+from punnet.db.photos import mark_crops, place_scene, reserved_scenes
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of
 from punnet.db.settlements import is_settled
 from punnet.db.tables import fruit, grades, photo_doubts, photos, predictions
 from punnet.db.visibility import IS_HELD_OUT
-from punnet.decision.copies.likeness import look_of
+from punnet.decision.copies.likeness import look_of, miniature
 from punnet.decision.doubt import audit_draw, doubts_about, within_budget
 from punnet.decision.familiarity import Values
 from punnet.platform.modelling.runs import Prediction
@@ -38,7 +38,7 @@ from punnet.platform.workspace.short_writes import transaction
 
 _ADMITTED_AT_ONCE = 12
 _PHOTO = select(
-    *photos.c["split", "scene", "removed", "complete"],
+    *photos.c["split", "scene", "removed", "complete", "crop", "file"],
     is_settled(photos.c.id, None, PHOTO, "").label("dismissed"),
     photos.c.id.in_(select(photo_doubts.c.photo_id)).label("doubted"),
 ).where(photos.c.id == bindparam("photo"))
@@ -51,14 +51,14 @@ _MATCHED_IN_RUN = select(predictions.c.fruit_id).where(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Sighting:
-    """A scored photo. It has no `thumbnail` if its predictions come from an earlier run."""
+    """A scored photo. It has no `miniature` if its predictions come from an earlier run."""
 
     photo_id: int
     path: Path
     name: str
     hash: str
     appearance: Values | None
-    thumbnail: Pixels | None
+    miniature: Pixels | None
 
 
 @dataclass(slots=True)
@@ -82,13 +82,15 @@ class DoubtQueuer:
 
     A caller that passes only some predictions says `why` they matter, in a sentence for the
     reviewer. Only their uncertainty is then queued, since an audit of them would be no fair sample.
+    The same goes for `crops`, which show too little to be called or compared with whole photos.
     """
 
-    def __init__(self, space: Workspace, why: str | None = None) -> None:
-        self._space, self._limits = space, space.settings.review
+    def __init__(self, space: Workspace, why: str | None = None, crops: bool = False) -> None:
+        self._space, self._limits, self._crops = space, space.settings.review, crops
         self._evidence = {"text": why} if why else None
-        self._audit_share = 0 if why else self._limits.audit_share
-        self._familiarity = Familiarity(space) if self._limits.budget and not why else None
+        sampled = not (why or crops)
+        self._audit_share = self._limits.audit_share if sampled else 0
+        self._familiarity = Familiarity(space) if self._limits.budget and sampled else None
         self._heaviest: dict[str, list[tuple[float, int, _Doubted, Sighting]]] = defaultdict(list)
         self._considered = 0
         with space.db.read() as db:
@@ -99,18 +101,19 @@ class DoubtQueuer:
     def consider(
         self, db: Connection, photo_id: int, photo: ScoredPhoto, name: str, found: list[Prediction]
     ) -> None:
-        thumbnail = thumbnail_of(photo.preview)
-        looks = self.appearance(thumbnail)
-        self.weigh(db, Sighting(photo_id, photo.path, name, photo.hash, looks, thumbnail), found)
+        looks, small = self.appearance(photo.preview), miniature(photo.preview)
+        self.weigh(db, Sighting(photo_id, photo.path, name, photo.hash, looks, small), found)
 
-    def appearance(self, thumbnail: Pixels) -> Values | None:
-        return self._familiarity.appearance(thumbnail) if self._familiarity else None
+    def appearance(self, preview: Pixels) -> Values | None:
+        return self._familiarity.appearance(thumbnail_of(preview)) if self._familiarity else None
 
     def weigh(self, db: Connection, photo: Sighting, found: list[Prediction]) -> None:
         """Weigh a photo and its predictions, and drop the older doubts that no longer hold."""
         photo_id = photo.photo_id
         row = db.execute(_PHOTO, {"photo": photo_id}).one()
         if row.removed or row.split in HELD_OUT or row.scene in self._reserved:
+            return
+        if row.file and row.crop != self._crops:  # It would get fruit of the wrong kind.
             return
         doubted = self._about_fruit(db, photo_id, photo, found)
         if self._familiarity and not (row.complete or row.dismissed):
@@ -126,19 +129,22 @@ class DoubtQueuer:
             elif heap and one.weight > heap[0][0]:
                 heapq.heapreplace(heap, (one.weight, self._considered, one, photo))
 
-    def finish(self, detector: int) -> None:
-        """Copy in the photos of what made the budget, and give each queued fruit an id."""
+    def finish(self, model: int) -> None:
+        """Copy in the photos of what made the budget, and give each queued fruit an id.
+
+        `model` is the id of the one that counts as having found them.
+        """
         with self._space.db.read() as db:
             before = backlog(db, self._space.settings)
         if by_photo := self._chosen(before):
-            self._admit(by_photo, detector)
+            self._admit(by_photo, model)
             with self._space.db.write() as db:
                 make_room(db, self._space.settings, before)
 
-    def _admit(self, by_photo: dict[Sighting, list[_Doubted]], detector: int) -> None:
+    def _admit(self, by_photo: dict[Sighting, list[_Doubted]], model: int) -> None:
         intake = Intake(self._space)
         files = [(source.path, source.name) for source in by_photo]
-        looks = [None if one.thumbnail is None else look_of(one.thumbnail) for one in by_photo]
+        looks = [None if one.miniature is None else look_of(one.miniature) for one in by_photo]
         copied = []
         for source, copy in zip(by_photo, intake.store(files, looks), strict=True):
             if isinstance(copy, Problem):
@@ -155,7 +161,8 @@ class DoubtQueuer:
                     if _may_train(db, intake.scenes_of(db, copy), source.photo_id, reserved)
                 ]
                 admitted = intake.admit(db, [copy for _, copy in free], [None] * len(free))
-                author = author_id(db, f"model {detector}", "model")
+                mark_crops(db, {photo.id: self._crops for photo in admitted if photo.new})
+                author = author_id(db, f"model {model}", "model")
                 for (source, _), photo in zip(free, admitted, strict=True):
                     if photo.id == source.photo_id and not photo.removed:
                         place_scene(db, photo.id, "train", "picked")

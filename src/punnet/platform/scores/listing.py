@@ -20,7 +20,7 @@ from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.modelling.runs import Guessed, is_current
 from punnet.platform.scores.pick_list import DecidedFruit, PickList, pick_lists
-from punnet.platform.views.table import identity
+from punnet.platform.views.table import identity, judged
 from punnet.platform.workspace import Workspace
 
 _READ_AT_ONCE = 100
@@ -47,6 +47,10 @@ class ScoredRun:
     photos: int
     unused: int
 
+    @property
+    def of_crops(self) -> bool:
+        return DETECTOR not in self.models
+
 
 @dataclass(frozen=True, slots=True)
 class ListedPhoto:
@@ -68,16 +72,8 @@ class ListedPhoto:
         """Its part of the table. Every row also gets the cells in `shared`."""
         return [
             identity(self.name, one.xyxy, one.fruit_id)
-            | {
-                "confidence": one.confidence,
-                "overlap": one.overlap,
-                "scale": one.scale and round(one.scale, 6),
-                "decision": one.decision,
-                "reasons": ";".join(one.reasons),
-                "source": one.source,
-                **shared,
-                **one.grades,
-            }
+            | judged(one.grades, one)
+            | {"confidence": one.confidence, "source": one.source, **shared}
             for one in self.fruit
         ]
 
@@ -101,9 +97,10 @@ class Listing:
             with self.space.db.read() as db:
                 rows = listed_photos(db, self.run.id, part)
                 stored = stored_guesses(db, [(row.photo_id, row.predicted_by) for row in rows])
+                areas = [None if self.run.of_crops else row.width * row.height for row in rows]
                 guessed = [
-                    Guessed(r.photo_id, r.width * r.height, stored[r.photo_id, r.predicted_by])
-                    for r in rows
+                    Guessed(row.photo_id, area, stored[row.photo_id, row.predicted_by])
+                    for row, area in zip(rows, areas, strict=True)
                 ]
                 lists = pick_lists(db, self.gate, guessed)
                 withheld = self.withheld(db, [row.photo_id for row in rows])
@@ -149,7 +146,8 @@ def open_listing(
     gate = space.current_gate(policy)
     if policy == CERTIFIED:
         in_use = {name: model.id for name, model in Registry(space).current().items()}
-        if any(in_use.get(name) != found.models.get(name) for name in (DETECTOR, OCCLUSION)):
+        certified = (OCCLUSION,) if found.of_crops else (DETECTOR, OCCLUSION)
+        if any(in_use.get(name) != found.models.get(name) for name in certified):
             raise PunnetError(
                 f"The certificate is about other models than those of run {found.id}."
                 " Choose another policy, or score the photos again."

@@ -15,7 +15,7 @@ from punnet.db.people_said import known_photos
 from punnet.db.predictions import Guess, likeliest
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import HarvestGate
-from punnet.decision.harvest.overlap import overlap_level, overlap_risk
+from punnet.decision.harvest.overlap import overlap_risk
 from punnet.decision.pick_list import (
     NOT_A_FRUIT,
     WITHHELD,
@@ -77,12 +77,11 @@ def pick_lists(db: Connection, gate: HarvestGate, photos: Sequence[Guessed]) -> 
     reasons = reasons_to_skip(gate, cues, np.concatenate([one.marks for one in lists]))
     decided = zip(
         (one for own in lists for one in own.fruit),
-        overlap_level(cues.iou, gate.settings.gate.overlap_thresholds).tolist(),
-        cues.scale.tolist(),
+        gate.surroundings(cues),
         np.column_stack(list(reasons.values())).tolist(),
         strict=True,
     )
-    for one, overlap, scale, holds in decided:
+    for one, (overlap, scale), holds in decided:
         one.overlap, one.scale, one.reasons = overlap, scale, tuple(compress(reasons, holds))
         one.decision = SKIP if one.reasons else HARVEST
     return lists
@@ -90,9 +89,12 @@ def pick_lists(db: Connection, gate: HarvestGate, photos: Sequence[Guessed]) -> 
 
 def _undecided(settings: Settings, photo: Guessed, known: KnownPhoto) -> PickList:
     levels = {name: set(attribute.ids) for name, attribute in settings.attributes.items()}
+    area = None if known.crop else photo.area
     found, marks, answers, odds, sureness = [], [], [], [], []
     for index, stored in fruit_to_list([guess.xyxy for guess in photo.guesses], known):
         one = _as_found(None if index is None else photo.guesses[index], stored)
+        if photo.area is None:  # No detector had a say on a crop.
+            one.confidence = None
         person = stored if stored and stored.by_person else None
         said = person.answers if person else {}
         rejected = stored is not None and stored.state == "rejected"
@@ -110,8 +112,8 @@ def _undecided(settings: Settings, photo: Guessed, known: KnownPhoto) -> PickLis
         one.grades = likeliest(odds[-1]) | answers[-1]
         found.append(one)
     boxes, flags = [one.xyxy for one in found], np.array(marks, np.uint8)
-    cues = Cues.of_photo(settings, boxes, answers, photo.area, odds, sureness)
-    if Mark.REJECTED in marks:  # What is not a fruit is in nobody's way.
+    cues = Cues.of_photo(settings, boxes, answers, area, odds, sureness)
+    if area and Mark.REJECTED in marks:  # What is not a fruit is in nobody's way.
         real, overlaps = flags != Mark.REJECTED, np.zeros(len(found))
         overlaps[real] = overlap_risk(list(compress(boxes, real)))
         cues = replace(cues, iou=overlaps)

@@ -14,6 +14,7 @@ from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.schema import HARVEST
 from punnet.formats.table import table_writer
 from punnet.platform.modelling.runs import ScoringRun
+from punnet.platform.photos.crops import seem_crops
 from punnet.platform.scores.counts import BLOCK_PHOTOS, RunCounts
 from punnet.platform.scores.listing import Listing, stored_run
 from punnet.platform.scores.outputs import OverlayFolder, overlays_beside, sparing
@@ -33,7 +34,10 @@ _ROWS_PER_FRAME = 10_000
 
 @dataclass(frozen=True)
 class ScoreReport:
-    """`models` gives each model's id. Of the `photos`, `skipped` had been scored by them before."""
+    """`models` gives each model's id. Of the `photos`, `skipped` had been scored by them before.
+
+    With `crops`, each picture was taken for one fruit.
+    """
 
     run: int
     policy: str
@@ -44,6 +48,7 @@ class ScoreReport:
     harvest: int
     queued: int
     problems: list[Problem]
+    crops: bool
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,8 @@ class ScoreResult(ScoreReport):
 class ScoreRequest:
     """How to score. With `previews`, small copies stand in for originals that will be deleted.
 
-    With `rescore`, the models also run on the photos that they have scored before.
+    With `rescore`, the models also run on the photos that they have scored before. `crops` says
+    whether each picture is one fruit; for None, the pictures' sizes decide.
     """
 
     space: Workspace
@@ -67,9 +73,10 @@ class ScoreRequest:
     previews: bool = False
     on_progress: OnProgress = quietly
     rescore: bool = False
+    crops: bool | None = None
 
     def once(self, inputs: Inputs, source: str) -> PhotoStream:
-        stream = self._begin(source)
+        stream = self._begin(source, list(inputs.names))
         stream.add(inputs.names, self.on_progress)
         if not stream.photos:
             first = stream.problems[0]
@@ -95,8 +102,9 @@ class ScoreRequest:
         run = stream.run
         return RunCounts(Listing(self.space, stored_run(self.space, run.id), run.policy, run.gate))
 
-    def _begin(self, source: str) -> PhotoStream:
-        run, painter = ScoringRun(self.space, self.policy, ray=self.ray), None
+    def _begin(self, source: str, files: Sequence[Path] = ()) -> PhotoStream:
+        crops = seem_crops(self.space, files) if self.crops is None else self.crops
+        run, painter = ScoringRun(self.space, self.policy, ray=self.ray, crops=crops), None
         if self.overlays or self.previews:
             painter = Painter(self.space, self.overlays, self.previews)
         return PhotoStream(self.space, run, source, painter, self.rescore)
@@ -110,8 +118,9 @@ def score_photos(
     on_progress: OnProgress,
     ray: str | None = None,
     rescore: bool = False,
+    crops: bool | None = None,
 ) -> ScoreResult:
-    request = ScoreRequest(space, policy, overlays, ray, on_progress=on_progress, rescore=rescore)
+    request = ScoreRequest(space, policy, overlays, ray, False, on_progress, rescore, crops)
     stream = request.once(find_inputs(sources, space.folder), in_words(sources))
     counts = request.counts(stream)
     table = as_frame(counts, on_progress)
@@ -142,7 +151,7 @@ def as_frame(counts: RunCounts, on_progress: OnProgress) -> "pd.DataFrame":
 def _report(stream: PhotoStream, counts: RunCounts) -> ScoreReport:
     run, total = stream.run, summarise(counts).total
     found = stream.photos, stream.skipped, total["fruit"], total[HARVEST], stream.queued
-    return ScoreReport(run.id, run.policy, run.model_ids, *found, stream.problems)
+    return ScoreReport(run.id, run.policy, run.model_ids, *found, stream.problems, run.crops)
 
 
 def _table(

@@ -25,9 +25,9 @@ from punnet.db.scorings import (
     note_unused_inputs,
     open_scoring,
 )
+from punnet.decision.copies.likeness import miniature
 from punnet.platform.modelling.runs import Guessed, ScoringRun, guesses_of, judge
 from punnet.platform.review.doubts import DoubtQueuer, Sighting
-from punnet.platform.review.familiarity import thumbnail_of
 from punnet.platform.scores.already_scored import File, recognise
 from punnet.platform.scores.pick_list import pick_lists
 from punnet.platform.scores.pictures import Painted, Painter
@@ -53,11 +53,12 @@ class _Photo:
     frame: Frame
     appearance: bytes | None
     guesses: list[Guess]
-    thumbnail: Pixels | None = None
+    miniature: Pixels | None = None
     preview: Pixels | None = None
 
-    def guessed(self, photo_id: int) -> Guessed:
-        return Guessed(photo_id, self.frame.width * self.frame.height, self.guesses)
+    def guessed(self, photo_id: int, crop: bool) -> Guessed:
+        area = None if crop else self.frame.width * self.frame.height
+        return Guessed(photo_id, area, self.guesses)
 
 
 class PhotoStream:
@@ -93,14 +94,15 @@ class PhotoStream:
         self, names: Mapping[Path, str], on_progress: OnProgress, stop: Event | None = None
     ) -> int:
         """Score and list files and queue their doubts. Returns how many came before `stop`."""
-        files, queuer = self._recognise(names, on_progress), DoubtQueuer(self._space)
+        files = self._recognise(names, on_progress)
+        queuer = DoubtQueuer(self._space, crops=self.run.crops)
         photos, self._reached = self._photos(files, queuer, on_progress, stop), 0
         for turn in in_turns(photos, lambda photo: len(photo.guesses)):
             with transaction(self._space, dry_run=False) as db:
                 seen = self._store(db, turn, queuer)
             if self._painter:
                 self._paint(self._painter, turn, seen)
-        queuer.finish(self.run.models[DETECTOR].id)
+        queuer.finish(self.run.model_ids.get(DETECTOR) or max(self.run.model_ids.values()))
         self.queued += queuer.queued
         self._notes += queuer.problems
         return self._reached
@@ -182,7 +184,7 @@ class PhotoStream:
         fresh: list[Guessed] = []
         old: list[Guessed] = []
         for photo, photo_id, run in zip(turn, ids, by, strict=True):
-            (old if run else fresh).append(photo.guessed(photo_id))
+            (old if run else fresh).append(photo.guessed(photo_id, self.run.crops))
         recorded = iter(self.run.record_all(db, fresh))
         rejudged = iter(judge(db, self.run.gate, old))
         sightings = []
@@ -203,7 +205,8 @@ class PhotoStream:
         return sightings
 
     def _paint(self, painter: Painter, turn: list[_Photo], seen: list[Sighting]) -> None:
-        guessed = [photo.guessed(one.photo_id) for photo, one in zip(turn, seen, strict=True)]
+        pairs = zip(turn, seen, strict=True)
+        guessed = [photo.guessed(one.photo_id, self.run.crops) for photo, one in pairs]
         with self._space.db.read() as db:
             lists = pick_lists(db, self.run.gate, guessed)
         painted = [
@@ -224,17 +227,16 @@ def _newly_scored(
 ) -> _Photo | Problem:
     if isinstance(scored, Problem):
         return Problem(file.name, scored.cause)
-    thumbnail = thumbnail_of(scored.preview)
-    looks = queuer.appearance(thumbnail)
+    looks = queuer.appearance(scored.preview)
     appearance = None if looks is None else looks.tobytes()
     said = scored.hash, scored.frame, appearance, guesses_of(scored)
-    return _Photo(file, *said, thumbnail, scored.preview)
+    return _Photo(file, *said, miniature(scored.preview), scored.preview)
 
 
 def _sighting(photo: _Photo, photo_id: int) -> Sighting:
     appearance = np.frombuffer(photo.appearance) if photo.appearance else None
     path, name = photo.file.path, photo.file.name
-    return Sighting(photo_id, path, name, photo.hash, appearance, photo.thumbnail)
+    return Sighting(photo_id, path, name, photo.hash, appearance, photo.miniature)
 
 
 def _file_row(photo: _Photo, photo_id: int) -> dict[str, Any]:

@@ -86,3 +86,4 @@ def _add_landmarks() -> None:
     op.add_column("looks", sa.Column("rules", sa.Integer(), nullable=False, server_default="1"))
     op.create_index("ix_looks_rules", "looks", ["rules"])
     op.add_column("looks", sa.Column("landmarks", sa.LargeBinary()))
+    op.execute("DELETE FROM jobs WHERE kind = 'rescan'")  # Projects now regroup by themselves.

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from punnet.platform.jobs.tasks.duplicates import RescanTask
 from punnet.platform.jobs.tasks.evaluation import CertifyTask, EvaluateTask
 from punnet.platform.jobs.tasks.masks import MaskTask
 from punnet.platform.jobs.tasks.scoring import ScoreTask
@@ -26,7 +25,6 @@ Task = (
     | EvaluateTask
     | CertifyTask
     | ThinTask
-    | RescanTask
     | BackupTask
     | CheckTask
     | RevertTask

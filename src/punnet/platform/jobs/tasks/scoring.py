@@ -28,7 +28,7 @@ class ScoreTask(BaseTask, frozen=True):
     """Without `out`, the table is a new file in the project's `scores` folder.
 
     Without `paths`, the project's own unlabelled photos are scored. With `overlays` None, they are
-    drawn for a few photos and not for many.
+    drawn for a few photos and not for many. `crops` is as in `ScoreRequest`.
     """
 
     kind: Literal["score"] = "score"
@@ -39,6 +39,7 @@ class ScoreTask(BaseTask, frozen=True):
     watch: bool = False
     ray: str | None = None
     rescore: bool = False
+    crops: bool | None = None
 
     def prepared(self, project: "Project") -> Self:
         project.space.current_gate(self.policy)
@@ -58,9 +59,8 @@ class ScoreTask(BaseTask, frozen=True):
         few = self.overlays is None and 0 < len(inputs.names) <= MOST_OVERLAYS_UNASKED
         overlays = overlays_beside(out) if self.overlays or few else None
         previews = self.upload is not None
-        request = ScoreRequest(
-            project.space, self.policy, overlays, self.ray, previews, on_progress, self.rescore
-        )
+        how = self.ray, previews, on_progress, self.rescore, self.crops if self.paths else False
+        request = ScoreRequest(project.space, self.policy, overlays, *how)
         if self.watch:
             with _set_by_signals(stop := stop or Event()):
                 report = request.watching(self.paths, out, stop)
