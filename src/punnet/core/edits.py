@@ -53,7 +53,10 @@ class AddFruit(_Strict, frozen=True):
 
 
 class SetBox(_Strict, frozen=True):
-    """`parent` is the key of the edit that made the box being replaced."""
+    """`parent` is the key of the edit that made the box being replaced.
+
+    A mask is cut back to the new box, unless the same edit sets one.
+    """
 
     kind: Literal["box"] = "box"
     fruit: FruitRef
@@ -128,7 +131,7 @@ class Edit(_Strict, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
-    """Somebody else's revision, which an edit would have overwritten unseen."""
+    """A revision that an edit would have overwritten unseen. It may be the person's `own`."""
 
     photo: int
     fruit: int | None
@@ -136,16 +139,19 @@ class Conflict:
     value: Any
     author: str
     parent: str
+    own: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
     """What became of an edit. Any status is final: sending it again gives nothing new.
 
-    A saved edit has a `message` if it does not count as its author would expect.
+    A saved edit has a `message` if it does not count as its author would expect. `overruled` then
+    lists the fruit that do not have the grade or state which it asked for.
     """
 
     key: str
     status: Literal["saved", "conflict", "refused"]
     message: str = ""
     conflict: Conflict | None = None
+    overruled: tuple[int, ...] = ()

@@ -1,6 +1,7 @@
 """A fruit's outline, as polygons or as a bitmap no larger than the fruit."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 from typing import Self
 
 import cv2
@@ -82,6 +83,18 @@ class Polygons(BaseModel, frozen=True):
 
 
 Mask = Polygons | Bitmap
+
+
+def within(mask: Mask, xyxy: Box) -> Mask | None:
+    """What lies in a box, if anything. A mask that sticks out by a pixel at most is left alone."""
+    if (np.subtract(mask.xyxy, xyxy) * (-1, -1, 1, 1) <= 1).all():
+        return mask
+    if (whole := mask.bitmap()) is None:
+        return None
+    left, top = max(0, floor(xyxy[0]) - whole.x), max(0, floor(xyxy[1]) - whole.y)
+    right, bottom = max(0, ceil(xyxy[2]) - whole.x), max(0, ceil(xyxy[3]) - whole.y)
+    kept = whole.array()[top:bottom, left:right]
+    return Bitmap.from_array(kept, whole.x + left, whole.y + top) if kept.size else None
 
 
 def union(masks: Sequence[Mask]) -> Mask | None:

@@ -26,6 +26,7 @@ _HISTORY = (
     .order_by(labels.c.id)
 )
 _UNPROMPTED = _HISTORY.where(labels.c.suggested.is_(None), labels.c.source != "accepted")
+_CURRENT = select(grades).filter_by(fruit_id=bindparam("fruit"), attribute=bindparam("attribute"))
 _REPLACE = insert(grades).prefix_with("OR REPLACE")
 
 
@@ -40,6 +41,10 @@ def standing_ruling() -> ColumnElement[bool]:
     standing = func.json_each(grades.c.standing).table_valued("value")
     stands = exists().where(standing.c.value == labels.c.id).correlate_except(standing)
     return (labels.c.source == "ruling") & stands
+
+
+def current_grade(db: Connection, fruit_id: int, attribute: str) -> Row[Any] | None:
+    return db.execute(_CURRENT, {"fruit": fruit_id, "attribute": attribute}).first()
 
 
 def has_answers(db: Connection, attribute: str) -> bool:

@@ -1,11 +1,11 @@
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from punnet.core.edits import AddFruit, Edit, Grade, SetBox, SetComplete, SetMask, SetState, Undo
-from punnet.core.masks import Bitmap
+from punnet.core.masks import Bitmap, Polygons
 from punnet.db.batches import author_id, open_batch
 from punnet.db.revisions import Reviser
-from punnet.db.tables import labels
+from punnet.db.tables import labels, photos
 from tests.ball_project import predict
 from tests.projects import save, scene_project
 
@@ -124,3 +124,85 @@ def test_a_suggested_box_cannot_be_accepted_once_its_photo_is_held_out(tmp_path)
     accept = AddFruit(fruit="g", photo=1, xyxy=BOX, prediction=offered.prediction)
     assert "held out" in attempt(project, "A", accept).message
     assert project.photo(1).fruit == []
+
+
+def occlusion(level, fruit="f", **extra):
+    return Grade(fruit=fruit, attribute="occlusion", level=level, **extra)
+
+
+def test_an_answer_that_does_not_become_the_grade_names_its_fruit(project):
+    save(project, "A", AddFruit(fruit="g", photo=1, xyxy=(100, 100, 150, 150)), occlusion("1", "g"))
+    save(project, "Importer", occlusion("0"))
+    seen = [one.grades["occlusion"].seen for one in project.photo(1).fruit]
+    unsure = [occlusion("cant-tell", ref, seen=own) for ref, own in zip("fg", seen, strict=True)]
+    outcome = attempt(project, "A", *unsure)
+    assert (outcome.status, outcome.overruled) == ("saved", (1,))
+    assert "leaves another person's grade standing" in outcome.message
+    assert [one.grades["occlusion"].level for one in project.photo(1).fruit] == ["0", None]
+
+    ruled = project.photo(1).fruit[0].grades["occlusion"].seen
+    save(project, "Rita", occlusion("1", seen=ruled), ruling=True)
+    ruling = project.photo(1).fruit[0].grades["occlusion"].seen
+    assert "reviewer" in attempt(project, "A", occlusion("2", seen=ruling)).message
+    assert attempt(project, "Blind", occlusion("0", "g")).message == ""
+
+    save(project, "A", SetState(fruit="g", value="rejected"))
+    outcome = attempt(project, "B", occlusion("0", "g"))
+    assert ("not a fruit" in outcome.message, outcome.overruled) == (True, (2,))
+
+
+def test_a_deleted_fruit_and_a_removed_photo_take_no_edit(project):
+    deleted = save(project, "B", SetState(fruit="f", value="deleted"))
+    outcome = attempt(project, "A", occlusion("1"))
+    assert (outcome.status, "deleted" in outcome.message) == ("refused", True)
+    save(project, "B", Undo(of=deleted))
+    project.gallery.remove([1], "B")
+    changes = (occlusion("1"), AddFruit(fruit="g", photo=1, xyxy=MOVED), SetComplete(photo=1))
+    waiting = [Edit(changes=[change]) for change in changes]
+    for outcome in project.save("A", waiting):
+        assert (outcome.status, "has been removed" in outcome.message) == ("refused", True)
+    project.gallery.restore([1], "B")
+    assert [outcome.status for outcome in project.save("A", waiting)] == ["saved"] * 3
+
+
+def test_an_undo_after_ones_own_later_change_says_what_stands(project):
+    first, second = (save(project, "A", occlusion(level)) for level in "01")
+    outcome = attempt(project, "A", Undo(of=first))
+    assert ("stays as it is" in outcome.message, outcome.overruled) == (True, (1,))
+    assert only(project).grades["occlusion"].level == "1"
+    assert attempt(project, "A", Undo(of=second)).message == ""
+
+    moved = save(project, "A", SetBox(fruit="f", value=MOVED, parent="drawn"))
+    save(project, "a", SetBox(fruit="f", value=(0, 0, 9, 9), parent=moved))
+    outcome = attempt(project, "A", Undo(of=moved))
+    assert (outcome.conflict.own, "You have since" in outcome.message) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("box", "bounds"),
+    [
+        ((5, 5, 70, 70), BOX),
+        ((10.6, 10, 59.5, 60), BOX),
+        ((20, 5, 40.5, 30), (20, 10, 41, 30)),
+        ((100, 100, 150, 150), None),
+        ((0, 0, 8, 8), None),
+    ],
+)
+def test_a_mask_never_outgrows_its_moved_box(project, box, bounds):
+    square = Polygons(polygons=[(10, 10, 60, 10, 60, 60, 10, 60)])
+    save(project, "A", SetMask(fruit="f", value=square))
+    moved = save(project, "A", SetBox(fruit="f", value=box, parent="drawn"))
+    (fruit,) = project.labels().photos[0].fruit
+    assert (fruit.mask and fruit.mask.xyxy) == bounds
+    save(project, "A", Undo(of=moved))
+    assert Polygons(**only(project).mask) == square
+
+
+def test_a_crop_takes_grades_but_no_box(project):
+    with project.space.db.write() as db:
+        db.execute(update(photos), {"crop": True})
+    for change in (SetComplete(photo=1), AddFruit(fruit="g", photo=1, xyxy=MOVED)):
+        assert "crop of one fruit" in attempt(project, "A", change).message
+    save(project, "A", occlusion("1"))
+    hand, sheet = project.worksheets.take("A", 3), project.worksheets.read("A", 1)
+    assert (hand.tasks, hand.photos, hand.browse, sheet.next) == ([], 0, None, 1)

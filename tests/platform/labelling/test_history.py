@@ -31,6 +31,15 @@ def test_every_entry_and_revision_is_told_in_order(tmp_path):
     ]
 
 
+def test_a_redone_grade_is_told_with_its_level(tmp_path):
+    project, _ = boxed(tmp_path)
+    key = save(project, "Bo", Grade(fruit="f", attribute="occlusion", level="1"))
+    for _ in range(3):
+        key = save(project, "Bo", Undo(of=key))
+    told = [(e.value, e.source) for e in project.history.of_photo(1, "Bo").fruit[0].events[2:]]
+    assert told == [("1", "typed"), (None, "undo"), ("1", "redo"), (None, "undo")]
+
+
 def test_answers_are_withheld_until_the_second_opinion_is_in(tmp_path):
     project, _ = boxed(tmp_path, "[team]\nsecond_opinions = 1")
 

@@ -83,6 +83,13 @@ def test_a_slip_that_is_amended_blind_is_no_dispute(project):
     assert (kappa(project), queued(project)) == (pytest.approx(0.8), [2])
 
 
+def test_a_slip_that_is_amended_before_the_second_opinion_is_not_in_kappa(project):
+    save(project, "Ana", grade(1, "0"), grade(2, "2"))
+    save(project, "Ana", grade(2, "1", amends=True))
+    save(project, "Bo", grade(1, "0"), grade(2, "1"))
+    assert (kappa(project), queued(project)) == (1, [])
+
+
 def test_rejecting_a_disputed_fruit_ends_no_dispute(project):
     differ_on_fruit_2(project)
     save(project, "Bo", SetState(fruit=2, value="rejected"))

@@ -1,8 +1,10 @@
 """Saves people's edits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from punnet.core.boxes import Box, clip, iou
@@ -22,19 +24,20 @@ from punnet.core.edits import (
 )
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import HELD_OUT, MAX_FRUIT_PER_PHOTO
-from punnet.core.masks import Mask
+from punnet.core.masks import Mask, within
 from punnet.core.schema import CANT_TELL
 from punnet.core.settings import Settings
 from punnet.db.batches import author_id, open_batch
 from punnet.db.database import StoreUnavailable
-from punnet.db.grades import AFTERTHOUGHT
+from punnet.db.grades import AFTERTHOUGHT, current_grade
 from punnet.db.labels import NewLabel, append_labels
 from punnet.db.levels import retired_levels
 from punnet.db.photos import kept_photo, leave_pool
 from punnet.db.predictions import known_fruit
 from punnet.db.revisions import Reviser, box_of, head
 from punnet.db.settlements import settle, take_back_settlements
-from punnet.db.tables import batches, fruit, grades, labels, predictions, revisions
+from punnet.db.tables import batches, fruit, grades, labels, photos, predictions, revisions
+from punnet.platform.labelling import remarks
 from punnet.platform.labelling.objections import needs_ruling, record_objection, settle_objections
 from punnet.platform.workspace import Workspace
 
@@ -42,11 +45,12 @@ from punnet.platform.workspace import Workspace
 _SAME_BOX_IOU = 0.9
 # What undoing a chain's first revision leaves. A first box stays, as its fruit is deleted.
 _BEFORE_THE_FIRST = {"state": "deleted", "mask": None, "complete": False}
+_MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
 
 _BATCH = select(batches).where(batches.c.key == bindparam("key"))
-_GRADE = select(grades).filter_by(fruit_id=bindparam("fruit"), attribute=bindparam("attribute"))
-_FRUIT_BY_ID = select(fruit).where(fruit.c.id == bindparam("ref"))
-_FRUIT_BY_KEY = select(fruit).where(fruit.c.key == bindparam("ref"))
+_FRUIT = select(fruit, *photos.c["removed", "name"]).join_from(fruit, photos)
+_FRUIT_BY_ID = _FRUIT.where(fruit.c.id == bindparam("ref"))
+_FRUIT_BY_KEY = _FRUIT.where(fruit.c.key == bindparam("ref"))
 
 
 class _Conflicting(Exception):
@@ -68,16 +72,15 @@ def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcom
         return Outcome(edit.key, "saved")
     try:
         with db.begin_nested():
-            message = _Editor(db, settings, author, edit).apply()
+            return _Editor(db, settings, author, edit).apply()
     except _Conflicting as error:
-        theirs = error.conflict
-        message = f"{theirs.author} changed this {theirs.aspect} first, so yours was not saved."
-        return Outcome(edit.key, "conflict", message, theirs)
+        own = db.execute(_BATCH, {"key": error.conflict.parent}).one().author_id == author
+        conflict = replace(error.conflict, own=own)
+        return Outcome(edit.key, "conflict", remarks.explain(conflict), conflict)
     except StoreUnavailable:
         raise
     except PunnetError as error:
         return Outcome(edit.key, "refused", str(error))
-    return Outcome(edit.key, "saved", message)
 
 
 class _Editor:
@@ -86,10 +89,9 @@ class _Editor:
         kind = "ruling" if edit.ruling else "edit"
         self.batch = open_batch(db, kind, author, edit.key, edit.note, edit.finding)
         self.labels: list[NewLabel] = []
-        self.message = ""
+        self.remarks = remarks.Remarks(db)
 
-    def apply(self) -> str:
-        """Returns what the author should be told, if anything."""
+    def apply(self) -> Outcome:
         settles = any(isinstance(change, Settle) for change in self.edit.changes)
         if (settles or self.edit.finding) and not self.edit.ruling:
             raise PunnetError("Only a ruling can have a finding or settle a review question.")
@@ -102,13 +104,14 @@ class _Editor:
                 case SetBox() | SetMask() | SetState():
                     self._revise(change)
                 case SetComplete():
-                    self._reviser(change.photo).revise(None, "complete", change.value)
+                    self._complete(change)
                 case Settle():
                     self._settle(change)
                 case Undo():
                     self._undo(change)
         append_labels(self.db, self.batch, self.labels)
-        return self.message
+        self.remarks.check(self.labels)
+        return self.remarks.outcome(self.edit.key)
 
     def _grade(self, change: Grade) -> None:
         attribute = self.settings.questions.get(change.attribute)
@@ -119,22 +122,27 @@ class _Editor:
                 raise PunnetError(f"'{change.level}' is not a level of '{change.attribute}'.")
             heir = retired[change.attribute, change.level]
             fate = f"counts as '{heir}'" if heir else "has to be given again"
-            self.message = f"The level '{change.level}' was retired, so that answer {fate}."
+            self.remarks.notes.append(
+                f"The level '{change.level}' was retired, so that answer {fate}."
+            )
         row = self._fruit(change.fruit)
+        if row.state == "deleted":
+            raise PunnetError(f"The box of fruit {row.id} has been deleted, so it takes no grade.")
+        if row.state == "rejected":
+            self.remarks.overruled.setdefault(row.id, remarks.NOT_A_FRUIT)
         if row.state == "unconfirmed" and change.level != CANT_TELL:
             self._reviser(row.photo_id, accepted=True).revise(row.id, "state", "confirmed")
         source = self._source(accepted=change.level == change.suggested)
         if not self.edit.ruling and self._comes_after_dispute(row.id, change):
             source = AFTERTHOUGHT
-            self.message = "The answers on that fruit differ. Yours is kept for the reviewer."
         self.labels.append(
             NewLabel(row.id, change.attribute, change.level, source, change.suggested, change.seen)
         )
 
     def _comes_after_dispute(self, fruit_id: int, change: Grade) -> bool:
         """False for a blind answer. One that amends a slip undoes the slip here."""
-        now = self.db.execute(_GRADE, {"fruit": fruit_id, "attribute": change.attribute}).first()
-        if now is None or len(now.authors) < 2:
+        now = current_grade(self.db, fruit_id, change.attribute)
+        if now is None:
             return False
         if change.amends and not change.seen:
             own = select(labels).join(batches).where(batches.c.author_id == self.author)
@@ -144,8 +152,23 @@ class _Editor:
                 return False
         return bool(now.disputed and (change.seen or self.author in now.authors))
 
+    def _complete(self, change: SetComplete) -> None:
+        if change.value:
+            self._photo_to_box(change.photo)
+        self._reviser(change.photo).revise(None, "complete", change.value)
+
+    def _photo_to_box(self, photo_id: int) -> Row[Any]:
+        _check_present(self.db.execute(select(photos).where(photos.c.id == photo_id)).first())
+        photo = kept_photo(self.db, photo_id)
+        if photo.crop:
+            raise PunnetError(
+                "This picture is a crop of one fruit. It can be graded, but not boxed or marked"
+                " complete."
+            )
+        return photo
+
     def _add(self, change: AddFruit) -> None:
-        photo = kept_photo(self.db, change.photo)
+        photo = self._photo_to_box(change.photo)
         xyxy = _inside(change.xyxy, photo)
         _check_mask(change.mask, photo)
         if self.db.execute(_FRUIT_BY_KEY, {"ref": change.fruit}).first():
@@ -180,7 +203,7 @@ class _Editor:
                 settle_objections(self.db, self.batch, row)
             elif needs_ruling(self.db, row, change.value, self.author):
                 record_objection(self.db, self.batch, row, change.value, self.author)
-                self.message = "That fruit is ruled on or in dispute, so a reviewer will decide."
+                self.remarks.overruled[row.id] = remarks.OBJECTED
                 return
         else:
             if row.state in ("deleted", "rejected"):
@@ -193,6 +216,17 @@ class _Editor:
             value = change.value and change.value.model_dump()
         accepted = isinstance(change, SetMask) and change.suggested
         self._reviser(photo.id, accepted).revise(row.id, change.kind, value)
+        if isinstance(change, SetBox) and row.mask_revision:
+            self._trim_mask(row, value)
+
+    def _trim_mask(self, row: Row[Any], xyxy: Box) -> None:
+        masks = (one for one in self.edit.changes if isinstance(one, SetMask))
+        if any(one.fruit in (row.id, row.key) for one in masks):
+            return
+        stored = select(revisions.c.value).where(revisions.c.id == row.mask_revision)
+        mask = _MASK.validate_python(self.db.scalar(stored))
+        if (trimmed := within(mask, xyxy)) is not mask:
+            self._reviser(row.photo_id).revise(row.id, "mask", trimmed and trimmed.model_dump())
 
     def _expect(self, photo_id: int, fruit_id: int, aspect: str, parent: str | None) -> None:
         """Raise a conflict unless the chain was last revised by the edit `parent` or this one."""
@@ -212,7 +246,8 @@ class _Editor:
             raise PunnetError(
                 "That edit is not one of yours that was saved, so it can't be undone."
             )
-        for entry in self.db.execute(select(labels).where(labels.c.batch_id == batch.id)):
+        for entry in self.db.execute(select(labels).where(labels.c.batch_id == batch.id)).all():
+            self.remarks.before_undo(entry.fruit_id, entry.attribute)
             self._undo_label(entry)
         take_back_settlements(self.db, self.batch, batch.id)
         made = select(revisions).where(revisions.c.batch_id == batch.id)
@@ -255,6 +290,7 @@ class _Editor:
         row = self.db.execute(query, {"ref": ref}).first()
         if row is None:
             raise PunnetError(f"There is no fruit {ref} in this project.")
+        _check_present(row)
         return row
 
     def _reviser(self, photo_id: int, accepted: bool = False) -> Reviser:
@@ -263,6 +299,11 @@ class _Editor:
 
     def _source(self, accepted: bool) -> str:
         return "ruling" if self.edit.ruling else "accepted" if accepted else "typed"
+
+
+def _check_present(photo: Row[Any] | None) -> None:
+    if photo is not None and photo.removed:
+        raise PunnetError(f"{photo.name} has been removed. Restore it in Photos, then try again.")
 
 
 def _inside(xyxy: Box, photo: Row[Any]) -> Box:

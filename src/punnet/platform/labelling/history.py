@@ -1,6 +1,7 @@
 """Everything that was ever said of a photo and its fruit."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,8 +21,8 @@ _WHO_AND_WHEN = (*batches.c["author_id", "created", "kind", "note"], authors.c.n
 class Event:
     """A label entry or a revision. `subject` is an attribute or a revision's aspect.
 
-    `value` is a level (None in an undo), a box, a state, or whether there is a mask or the photo
-    is complete or removed. `suggested` is the level or box that a model had offered.
+    `value` is a level (None once taken back), a box, a state, or whether there is a mask or
+    the photo is complete or removed. `suggested` is the level or box that a model had offered.
     """
 
     subject: str
@@ -73,10 +74,13 @@ class History:
                 if blind[row.fruit_id] and row.author_id != who.author:
                     event = replace(event, note="")  # It may tell the answer that came with it.
                 events[row.fruit_id].append(event)
-            for row in _entries(db, photo_id):
+            entries = {row.id: row for row in _entries(db, photo_id)}
+            for row in entries.values():
                 if row.author_id == who.author or row.attribute not in blind[row.fruit_id]:
                     suggested = None if row.fruit_id in unaided else row.suggested
-                    events[row.fruit_id].append(_event(row, row.attribute, row.level, suggested))
+                    event = _event(row, row.attribute, _level_after(row, entries), suggested)
+                    redone = event.source == "undo" and event.value is not None
+                    events[row.fruit_id].append(replace(event, source="redo") if redone else event)
             if photo.split != "train":  # Unconfirmed fruit are a model's boxes.
                 own &= fruit.c.state != "unconfirmed"
             rows = db.execute(select(fruit).where(own).order_by(fruit.c.id)).all()
@@ -107,6 +111,14 @@ def _entries(db: Connection, photo_id: int) -> list[Row[Any]]:
         .join(fruit, fruit.c.id == labels.c.fruit_id)
     )
     return list(db.execute(query.where(fruit.c.photo_id == photo_id).order_by(labels.c.id)))
+
+
+def _level_after(entry: Row[Any], entries: Mapping[int, Row[Any]]) -> str | None:
+    """None if an entry takes an answer back. Undoing that gives the answer again."""
+    stands = True
+    while entry.undoes is not None:
+        entry, stands = entries[entry.undoes], not stands
+    return entry.level if stands else None
 
 
 def _event(row: Row[Any], subject: str, value: Any, suggested: Any) -> Event:

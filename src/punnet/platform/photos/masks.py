@@ -165,9 +165,13 @@ class Masks:
         with self._loading:
             if self._sam is None:
                 from punnet.models.sam import PhotoSegmenter, load_segmenter
+                from punnet.models.weights import WeightsUnavailable
 
                 try:
                     segmenter = load_segmenter(self._model, self._space.settings.device)
+                except WeightsUnavailable as error:
+                    self._failure = f"{error.what}. Connect to the internet and click again."
+                    raise
                 except PunnetError as error:
                     self._failure = str(error)
                     raise
