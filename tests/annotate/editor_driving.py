@@ -12,6 +12,16 @@ _HOLDABLE = """{
 }"""
 
 
+def spot_on(stage, size, x, y):
+    """Where a point of a photo of this size is on the page, given the stage's box."""
+    width, height = size
+    scale = min(stage["width"] / width, stage["height"] / height)
+    return (
+        stage["x"] + stage["width"] / 2 + (x - width / 2) * scale,
+        stage["y"] + stage["height"] / 2 + (y - height / 2) * scale,
+    )
+
+
 class Editor:
     """`size` is that of the photos, which must be shown whole."""
 
@@ -22,16 +32,12 @@ class Editor:
 
     def wait_for_photo(self, photo=None):
         which = "" if photo is None else f"[data-photo='{photo}']"
-        self.page.locator(f".ed-stage[data-picture=shown]{which}").wait_for()
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+        self.page.locator(f".ed-stage[data-seen=true]{which}").wait_for()
         return self
 
     def spot(self, x, y):
-        stage, (width, height) = self.stage.bounding_box(), self.size
-        scale = min(stage["width"] / width, stage["height"] / height)
-        return (
-            stage["x"] + stage["width"] / 2 + (x - width / 2) * scale,
-            stage["y"] + stage["height"] / 2 + (y - height / 2) * scale,
-        )
+        return spot_on(self.stage.bounding_box(), self.size, x, y)
 
     def click(self, x, y, **options):
         self.page.mouse.click(*self.spot(x, y), **options)
@@ -59,4 +65,6 @@ class Editor:
 
     def wait_for_outline(self):
         self.page.evaluate("new Promise(requestAnimationFrame)")
-        self.page.locator(".ed-stage[data-outline=shown]").wait_for(timeout=PATIENCE)
+        self.page.locator(".ed-stage[data-outline=shown][data-seen=true]").wait_for(
+            timeout=PATIENCE
+        )

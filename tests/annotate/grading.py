@@ -11,6 +11,7 @@ from punnet.platform.live.advice import Advice, Suggestion
 from tests.projects import save, scene_project
 
 PER_PHOTO = 20
+PHONE = {"width": 390, "height": 844}
 _STEP = 30  # between two digits of an id, in a colour channel
 
 expect.set_options(timeout=20_000)

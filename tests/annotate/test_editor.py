@@ -1,5 +1,7 @@
 """The editor in Chromium, a whole flow per test."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +11,9 @@ from punnet.core.boxes import iou
 from punnet.core.edits import AddFruit, Grade, SetState
 from punnet.core.masks import Bitmap
 from punnet.db.tables import labels
-from tests.annotate.driving import wait_until_saved
+from tests.annotate.driving import go, wait_until_saved
 from tests.annotate.editor_driving import Editor
+from tests.annotate.grading import PHONE
 from tests.ball_project import BALLS, FIRST_NAME, SIZE, ball_project, predict
 from tests.projects import save, write_scenes
 
@@ -91,7 +94,7 @@ def test_boxes_and_grades_are_edited_and_undone_across_reloads_and_outages(edit,
     assert [one.xyxy for one in saved(editor, project)] == [near((100, 150, 260, 310))]
 
     editor.press("m")
-    editor.says("hf download")
+    editor.says("there is no such file")
     editor.press("Shift+P", "Enter")
     expect(page.locator(".pn-notice")).to_contain_text("Job 1 is masking every box")
     assert [job.task.kind for job in project.jobs.all()] == ["mask"]
@@ -105,6 +108,7 @@ def test_suggestions_are_decided_before_a_photo_is_complete(edit, tmp_path):
     editor = edit(project)
     predict(project, 1, [*BALLS, (600, 400, 700, 500)])
     editor.says("4 suggested")
+    editor.wait_for_photo()
 
     editor.click(650, 450)
     editor.press("x")
@@ -138,7 +142,7 @@ def test_suggestions_are_decided_before_a_photo_is_complete(edit, tmp_path):
     editor.press("Enter")
     editor.wait_for_photo(2).press("n")
     editor.wait_for_photo(3).press("Shift+E")
-    editor.wait_for_photo(1).says("you are browsing")
+    editor.wait_for_photo(2).says("You skipped it")
     editor.press(",")
     editor.wait_for_photo(3).says("Empty")
     assert saved(editor, project, 3) == []
@@ -209,7 +213,9 @@ def test_two_people_see_each_other_and_choose_between_conflicting_boxes(edit, tm
 
 def test_fingers_draw_and_pinch_and_a_zoomed_part_is_fetched_sharp(edit, tmp_path):
     project = ball_project(tmp_path, ("train",))
-    editor = edit(project, viewport={"width": 600, "height": 1000}, has_touch=True)
+    editor = edit(project, viewport=PHONE, has_touch=True)
+    assert editor.stage.bounding_box()["width"] > 0.9 * PHONE["width"]
+    expect(editor.root.get_by_role("button", name="Mark complete")).to_be_in_viewport(ratio=1)
     touch = editor.page.context.new_cdp_session(editor.page)
 
     def swipe(*paths):
@@ -227,6 +233,35 @@ def test_fingers_draw_and_pinch_and_a_zoomed_part_is_fetched_sharp(edit, tmp_pat
     assert boxes == [near(BALLS[0]), near((400, 300, 450, 350))]
 
 
+def test_each_photo_has_an_address(edit, tmp_path):
+    project = ball_project(tmp_path)
+    save(project, "Cy", AddFruit(fruit="ball", photo=3, xyxy=BALLS[0]))
+    editor = edit(project)
+    page = editor.page
+    editor.press(".")
+    expect(page).to_have_url(re.compile("#editor.photo=2$"))
+    go(page, "editor?photo=3&fruit=1")
+    editor.wait_for_photo(3).press("3")
+    assert levels(saved(editor, project, 3)[0]) == {"occlusion": "2"}
+    editor.root.get_by_role("button", name="Hide").focus()
+    editor.press("Enter")  # It belongs to the button, and completes nothing.
+    expect(editor.root.get_by_role("button", name="Hide")).to_have_attribute("aria-pressed", "true")
+    page.go_back()
+    editor.wait_for_photo(2)
+    go(page, "editor?photo=99")
+    expect(page.locator(".pn-notice")).to_contain_text("There is no photo 99")
+    expect(page).to_have_url(re.compile("#editor.photo=2$"))
+
+    editor.hold_edits(True)
+    editor.drag(*BALLS[1])
+    project.gallery.remove([2], "Cy")
+    editor.hold_edits(False)
+    expect(page.locator("#pn-saved")).to_have_text("1 not saved")
+    expect(page.locator(".pn-notices")).to_contain_text("can no longer be edited")
+    editor.wait_for_photo(1)
+    assert not project.photo(3).complete
+
+
 def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache):
     project = ball_project(tmp_path, ("train",), sam_cache)
     editor = edit(project)
@@ -238,6 +273,7 @@ def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache
         editor.click(330, 180, button="right")
     assert [point[2] for point in second_click.value.post_data_json["points"]] == [True, False]
     assert saved(editor, project) == []
+    editor.wait_for_outline()
     editor.press("Space")
     editor.says("1 fruit")
     (fruit,) = saved(editor, project)
@@ -256,7 +292,10 @@ def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache
 
     editor.press("m")
     editor.drag(390, 110, 550, 270)
-    editor.press("1")  # Accepts the outline with a grade, without waiting for it.
+    editor.wait_for_outline()
+    editor.press("n")
+    editor.says("The outline is not accepted yet")
+    editor.press("Escape", "1")  # Accepts the outline with a grade.
     editor.says("2 fruit")
     prompted = saved(editor, project)[1]
     assert iou(prompted.xyxy, BALLS[1]) > 0.9
@@ -271,3 +310,11 @@ def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache
     first, _, third = saved(editor, project)
     assert iou(Bitmap(**third.mask).xyxy, BALLS[2]) > 0.93
     assert first.mask == fruit.mask
+
+    editor.click(180, 180)
+    editor.drag(*first.xyxy[2:], 220, 200)  # Its lower right corner, inwards.
+    trimmed = saved(editor, project)[0]
+    assert trimmed.xyxy[2:] == near((220, 200))
+    assert Bitmap(**trimmed.mask).xyxy == near(trimmed.xyxy)
+    editor.press("z")
+    assert saved(editor, project)[0].mask == first.mask

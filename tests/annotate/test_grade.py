@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from punnet.core.edits import Grade
 from tests.annotate.driving import wait_until_saved
 from tests.annotate.grading import (
+    PHONE,
     current,
     entries,
     press_on,
@@ -14,6 +15,9 @@ from tests.annotate.grading import (
 from tests.projects import save
 
 HOSTILE_NAME = "<b>${6*7}.jpg"
+TWO_KEYS_IN_ONE_FRAME = """() => ["1", "2"]
+  .map((key) => new KeyboardEvent("keydown", { key, bubbles: true }))
+  .forEach((event) => document.body.dispatchEvent(event))"""
 
 
 def test_one_key_answers_and_undo_survives_a_reload(tmp_path, visit):
@@ -51,6 +55,7 @@ def test_one_key_answers_and_undo_survives_a_reload(tmp_path, visit):
 
     page.keyboard.press("q")
     expect(screen).to_contain_text("How ripe is it?")
+    assert page.url.endswith("#grade?attribute=ripeness")
     page.reload()
     press_on(page, 1, "z")  # Undo returns to the question that was answered.
     expect(screen).to_contain_text("How much of the fruit is hidden?")
@@ -61,10 +66,21 @@ def test_one_key_answers_and_undo_survives_a_reload(tmp_path, visit):
     wait_until_saved(page)
     assert current(project, "occlusion") == {1: "0", 2: "1", 3: "2", 5: "2"}
 
+    wait_for_fruit(page, 6)
+    page.evaluate(TWO_KEYS_IN_ONE_FRAME)
+    expect(page.locator(".pn-notice")).to_contain_text("not used")
+    wait_until_saved(page)
+    assert list(current(project, "occlusion")) == [1, 2, 3, 5, 6]
+
+    save(project, "Annotator A", Grade(fruit=6, attribute="occlusion", level="2"))  # another tab
+    page.keyboard.press("z")
+    expect(screen.locator(".grade-last")).to_contain_text("has been changed since")
+    assert current(project, "occlusion")[6] == "2"
+
     with page.expect_response(lambda r: "take" in r.url and '"keep":[]' in r.request.post_data):
         press_on(page, 6, "e")
     expect(page.locator("#tab-editor")).to_be_visible()
-    assert project.work.take_fruit("B", "occlusion", 1)[0].fruit.id == 6  # Leaving gave it back.
+    assert project.work.take_fruit("B", "occlusion", 1)[0].fruit.id == 7  # Leaving gave it back.
 
 
 def test_calls_and_second_opinions_are_blind(tmp_path, visit):
@@ -72,9 +88,12 @@ def test_calls_and_second_opinions_are_blind(tmp_path, visit):
     save(project, "B", *(Grade(fruit=n, attribute="occlusion", level="2") for n in range(1, 21)))
     save(project, "B", Grade(fruit=1, attribute="ripeness", level="ripe"))
     suggest(project, "occlusion", {1: ("2", 0.9)})
-    page = visit(project, "grade", has_touch=True, viewport={"width": 820, "height": 1180})
+    page = visit(project, "grade", has_touch=True, viewport=PHONE)
     screen = page.locator("#pn-grade")
-    expect(screen).to_contain_text("Answered blind")
+    expect(screen.locator(".pn-caption")).to_contain_text("Graded twice, blind")
+    assert stage(page).bounding_box()["height"] > PHONE["height"] / 3
+    for name in ("Severe", "Not a fruit", "Skip for now", "Undo"):
+        expect(screen.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
     expect(screen.locator(".pn-level[aria-pressed=true], .pn-samples")).to_have_count(0)
     press_on(page, 1, "1")
     with page.expect_response(lambda r: "take" in r.url and '"call"' in r.request.post_data) as got:

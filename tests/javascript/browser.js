@@ -11,6 +11,7 @@ const ENTRY = `
   export { History } from "./history.js";
   export { refusals } from "./shared/refusals.js";
   export { Desk } from "./editor/desk.js";
+  export { bindingsOf, commandsOf } from "./editor/commands.js";
 `;
 
 /**
@@ -92,6 +93,7 @@ export class Browser {
       requestAnimationFrame: later,
       createImageBitmap: async () => ({ close() {} }),
       devicePixelRatio: 1,
+      navigator: {},
     };
   }
 

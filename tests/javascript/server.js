@@ -6,6 +6,8 @@
  */
 
 const PHOTOS = [1, 2, 3, 4, 5];
+/** @type {Omit<Outcome, "key">} */
+const SAVED = { status: "saved", message: "", overruled: [] };
 const level = (/** @type {string} */ id) => ({ id, name: id, definition: "", aliases: [] });
 
 export class Server {
@@ -22,6 +24,8 @@ export class Server {
   photos = {};
   /** @type {number[]} The photos that are leased to this person. */
   held = [];
+  /** What SAM makes of any prompt. */
+  outline = { x: 20, y: 20, width: 50, height: 50, runs: [0, 2500] };
 
   /** Every saved change, in order. */
   get changes() {
@@ -48,6 +52,7 @@ export class Server {
     if (path === "session") return this.#session();
     if (path === "edits") return this.#save(body.edits);
     if (path === "editor/take") return this.#take(body);
+    if (path.endsWith("/segment")) return this.outline;
     if (path.endsWith("/sam")) return { state: "ready" };
     const photo = path.match(/^editor\/photos\/(\d+)/)?.[1];
     return photo ? this.#worksheet(Number(photo)) : null;
@@ -67,7 +72,7 @@ export class Server {
     this.deliveries.push(edits);
     return edits.map((edit) => {
       /** @type {Outcome} */
-      const outcome = { key: edit.key, status: "saved", message: "", ...this.judge(edit) };
+      const outcome = { key: edit.key, ...SAVED, ...this.judge(edit) };
       const known = this.edits.some(({ key }) => key === edit.key);
       if (outcome.status === "saved" && !known) this.edits.push(edit);
       return outcome;

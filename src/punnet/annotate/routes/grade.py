@@ -37,5 +37,6 @@ def left(project: Served, _: Annotator) -> FruitLeft:
 
 
 @router.get("/notice")
-async def notice(project: Served, _: Annotator) -> str | None:
-    return project.live.notice
+def notice(project: Served, _: Annotator, topic: str = "") -> str | None:
+    """What holds up the suggestions for an attribute, or for "detector"."""
+    return project.live.notice or project.status().waiting.get(topic)

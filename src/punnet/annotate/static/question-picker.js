@@ -35,6 +35,11 @@ export class QuestionPicker {
     return this.#names[(this.#names.indexOf(this.attribute) + 1) % this.#names.length];
   }
 
+  /** The question that an address asks for, or else the one that is chosen. */
+  askedBy(request) {
+    return this.#names.find((name) => name === String(request?.attribute)) ?? this.attribute;
+  }
+
   choose(attribute) {
     this.attribute = attribute;
     localStorage.setItem(this.#slot, attribute);

@@ -5,12 +5,13 @@ import { h } from "./dom.js";
 import { redraw } from "./parts/pieces.js";
 import { Poller } from "./parts/poller.js";
 
-/** Its `element` follows the server between `start` and `stop`, and is empty while all is well. */
+/** Its `element` follows the server between `start` and `stop`, and is empty while all is well.
+ * `topic()` is the attribute in question, or "detector". */
 export class SuggestionNotice extends Poller {
-  constructor() {
-    super(async () => {
-      const notice = await get("grade/notice");
-      redraw(this.element, notice, () => notice);
+  constructor(topic) {
+    super(async (stale) => {
+      const notice = await get("grade/notice", { topic: topic() });
+      if (!stale()) redraw(this.element, notice, () => notice);
       return false;
     });
     this.element = h("p", { class: "pn-suggestion-notice", role: "status" });

@@ -76,6 +76,12 @@ export class WorkQueue extends EventTarget {
     this.#moveOn();
   }
 
+  /** Keeps an item that was answered in vain from coming straight back. */
+  setAside(item) {
+    if (!this.items.some((one) => idOf(one) === idOf(item))) this.skipped.push(item);
+    this.#changed();
+  }
+
   /** Brings back the last `count` skipped. */
   unskip(count) {
     this.items.unshift(...this.skipped.splice(-count));

@@ -4,15 +4,16 @@ import { fill, h } from "../dom.js";
 import { keyButton } from "../keys.js";
 import { LIGHT, questionOf } from "./commands.js";
 
-export function topBar(ui, desk) {
+export function topBar(ui, desk, notice) {
   const facts = () => {
     const { hand } = desk.itinerary;
     const heldOut = ["val", "test"].includes(desk.photo.split) && "Held out: no suggestions";
     const progress = hand && `${hand.complete} of ${hand.photos} photos complete`;
-    const { why } = desk;
+    const why = desk.photo.crop ? "A crop of one fruit: it takes grades, but no boxes" : desk.why;
     return [why, !/held out/.test(why) && heldOut, progress].filter(Boolean).join(" · ");
   };
   const done = () => desk.photo.complete;
+  const boxed = () => done() || desk.photo.crop;
   return h(
     "header",
     { class: "ed-top" },
@@ -38,16 +39,16 @@ export function topBar(ui, desk) {
           { hidden: () => !desk.photo.holder },
         ),
       ),
-      ui.text("p", "pn-faint ed-why", facts, { title: facts }),
+      h("div", {}, ui.text("p", "pn-faint ed-why", facts, { title: facts }), notice),
     ),
     ui.button("conflict", null, {
       style: "ed-holder",
       hidden: () => !desk.conflict || Boolean(desk.conflictSides),
     }),
     ui.button("reopen", null, { hidden: () => !done() }),
-    ui.button("skip", null, { hidden: done }),
-    ui.button("empty", null, { hidden: done }),
-    ui.button("complete", () => (done() ? "Go on" : "Mark complete"), { style: "primary" }),
+    ui.button("skip", null, { hidden: boxed }),
+    ui.button("empty", null, { hidden: boxed }),
+    ui.button("complete", () => (boxed() ? "Go on" : "Mark complete"), { style: "primary" }),
   );
 }
 

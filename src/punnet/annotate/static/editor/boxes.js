@@ -4,6 +4,9 @@ export const area = ([x1, y1, x2, y2]) => Math.max(0, x2 - x1) * Math.max(0, y2 
 
 export const contains = ([x1, y1, x2, y2], [x, y]) => x1 <= x && x <= x2 && y1 <= y && y <= y2;
 
+export const covers = (outer, inner) =>
+  outer.every((edge, i) => (i < 2 ? edge <= inner[i] : edge >= inner[i]));
+
 export const grow = (box, by) => box.map((edge, i) => edge + (i < 2 ? -by : by));
 
 export const shift = (box, by) => box.map((edge, i) => edge + by[i % 2]);

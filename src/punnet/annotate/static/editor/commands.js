@@ -18,6 +18,12 @@ function command(keys, label, act, can = () => true, repeat = false) {
 
 const repeating = (keys, label, act, can) => command(keys, label, act, can, true);
 
+/** For a command that stores something about the photo on the screen. */
+const storing = (desk, act) => (event) => desk.inSight() && act(event);
+
+/** For a command that would drop the outline being made. */
+const leaving = (desk, act) => () => desk.onceOutlineIsSettled(act);
+
 function arrows(modifier, label, act, can) {
   const keys = Object.keys(ARROWS).map((key) => modifier + key);
   return repeating(keys, label, (event) => act(ARROWS[event.key.toLowerCase()]), can);
@@ -32,25 +38,31 @@ export function commandsOf(desk) {
   };
 }
 
+/** The keys that are in force now. */
+export function bindingsOf(desk, commands) {
+  if (!desk.photo) return [];
+  return questionOf(desk)?.choices ?? [...gradeCommands(desk), ...Object.values(commands)];
+}
+
 function photoCommands(desk) {
   const { history } = desk.ledger;
-  const boxless = () => !desk.photo.confirmed.length;
+  const boxless = () => !desk.photo.confirmed.length && !desk.sam.unaccepted;
   return {
     complete: command(["enter"], "Mark complete", () => desk.complete()),
     empty: command(["shift+e"], "Mark empty", () => desk.completeWith("rejected"), boxless),
     reopen: command(
       ["o"],
       "Reopen",
-      () => desk.reopen(),
+      storing(desk, () => desk.reopen()),
       () => desk.photo.complete,
     ),
-    skip: command(["n"], "Skip", () => desk.skip()),
-    previous: command([",", "pageup"], "Previous photo", () => desk.previous()),
-    next: command([".", "pagedown"], "Next photo", () => desk.next()),
+    skip: command(["n"], "Skip", leaving(desk, () => desk.skip())),
+    previous: command([",", "pageup"], "Previous photo", leaving(desk, () => desk.previous())),
+    next: command([".", "pagedown"], "Next photo", leaving(desk, () => desk.next())),
     conflict: command(
       ["j"],
       "Show the conflict",
-      () => desk.showConflict(),
+      leaving(desk, () => desk.showConflict()),
       () => desk.conflict,
     ),
     undo: command(
@@ -63,7 +75,7 @@ function photoCommands(desk) {
       REDO_KEYS,
       "Redo",
       () => desk.redo(),
-      () => history.canRedo,
+      () => history.canRedo && !desk.sam.draft,
     ),
   };
 }
@@ -82,38 +94,44 @@ function fruitCommands(desk) {
     else desk.select(undefined);
   };
   const twice = (by) => by.map((step) => step * 2);
+  const nudge = (resize) => storing(desk, (by) => fruit.nudge(twice(by), resize));
   return {
     box: tool(desk, "box", "b", "Draw, move and resize boxes"),
     accept: command(
       ["space", "a"],
       "Accept what is suggested",
-      () => fruit.accept(),
-      () => fruit.acceptable,
+      storing(desk, () => fruit.accept()),
+      () => fruit.acceptable || fruit.anySuggested,
     ),
-    reject: command(["x"], "Not a fruit", () => fruit.reject(), selected),
-    remove: command(["delete", "backspace"], "Delete the box", () => fruit.remove(), selected),
+    reject: command(["x"], "Not a fruit", storing(desk, () => fruit.reject()), selected),
+    remove: command(
+      ["delete", "backspace"],
+      "Delete the box",
+      storing(desk, () => fruit.remove()),
+      selected,
+    ),
     acceptAll: command(
       ["shift+a"],
       "Accept all suggested boxes",
-      () => fruit.decideAll("confirmed"),
+      storing(desk, () => fruit.decideAll("confirmed")),
       undecided,
     ),
     rejectAll: command(
       ["shift+x"],
       "Reject all suggested boxes",
-      () => fruit.decideAll("rejected"),
+      storing(desk, () => fruit.decideAll("rejected")),
       undecided,
     ),
     previousFruit: repeating(["d"], "Previous fruit", () => fruit.step(true), any),
     nextFruit: repeating(["f"], "Next fruit", () => fruit.step(false), any),
     cancel: command(["escape"], "Deselect, or discard the outline", cancel),
-    move: arrows("shift+", "Move the box", (by) => fruit.nudge(twice(by), false), selected),
-    resize: arrows("mod+", "Resize the box", (by) => fruit.nudge(twice(by), true), selected),
+    move: arrows("shift+", "Move the box", nudge(false), selected),
+    resize: arrows("mod+", "Resize the box", nudge(true), selected),
     question: command(["q"], "Next question", () => desk.set({ attribute: following() })),
     acceptGrades: command(
       ["shift+g"],
       "Accept all suggested grades",
-      () => fruit.acceptGrades(),
+      storing(desk, () => fruit.acceptGrades()),
       () => fruit.hinted.length,
     ),
   };
@@ -123,7 +141,7 @@ function fruitCommands(desk) {
 export function gradeCommands(desk) {
   const levels = [...levelsOf(desk.attribute), ABSTENTION];
   return levels.map((level) => ({
-    ...command([level.key], level.name, () => desk.fruit.grade(level.id)),
+    ...command([level.key], level.name, storing(desk, () => desk.fruit.grade(level.id))),
     level,
   }));
 }
@@ -147,7 +165,7 @@ function maskCommands(desk) {
     brush: tool(desk, "brush", "p", "Brush"),
     eraser: tool(desk, "eraser", "e", "Eraser"),
     brushSize: adjuster(desk, "brush", BRUSH, ["[", "]"], "Smaller or larger brush"),
-    removeMask: command(["k"], "Remove the mask", () => fruit.removeMask(), masked),
+    removeMask: command(["k"], "Remove the mask", storing(desk, () => fruit.removeMask()), masked),
     maskPhoto: command(
       ["shift+m"],
       "Mask every box of the photo",
@@ -157,7 +175,7 @@ function maskCommands(desk) {
     acceptMasks: command(
       ["shift+k"],
       "Accept all suggested masks",
-      () => fruit.acceptMasks(),
+      storing(desk, () => fruit.acceptMasks()),
       () => fruit.proposed.length,
     ),
     maskProject: command(
@@ -199,12 +217,26 @@ export function questionOf(desk) {
   if (desk.conflictSides) {
     const { state } = desk.conflictSides.theirs;
     const part = conflict.aspect === "mask" ? "mask" : "box";
-    const what = { deleted: "deleted this box", rejected: "said this is not a fruit" }[state];
+    const gone = { deleted: "deleted this box", rejected: "said this is not a fruit" }[state];
+    const what = gone ?? `changed this ${part}`;
+    const [text, mine, theirs] = conflict.elsewhere
+      ? [`You ${what} in another tab or screen.`, "Keep this one", "Keep the saved one"]
+      : [`${conflict.author} ${what} before your edit was saved.`, "Keep mine", "Keep theirs"];
     return {
-      text: `${conflict.author} ${what ?? `changed this ${part}`} before your edit was saved.`,
+      text,
       choices: [
-        command(["shift+b"], "Keep mine", () => desk.choose(true)),
-        command(["shift+n"], "Keep theirs", () => desk.choose(false)),
+        command(["shift+b"], mine, () => desk.choose(true)),
+        command(["shift+n"], theirs, () => desk.choose(false)),
+      ],
+    };
+  }
+  if (asking === "outline") {
+    return {
+      text: "The outline is not accepted yet.",
+      choices: [
+        command(["space"], "Accept it and go on", () => desk.settleOutline(true)),
+        command(["x"], "Discard it and go on", () => desk.settleOutline(false)),
+        back,
       ],
     };
   }

@@ -25,7 +25,7 @@ export class Conflicts {
   }
 
   /** Takes the server's `conflict` with an edit's `effect`, once `photo` has been read again. */
-  add({ aspect, author, parent, value, fruit: id }, effect, photo) {
+  add({ aspect, author, own: elsewhere, parent, value, fruit: id }, effect, photo) {
     const theirs = photo?.fruit.find((fruit) => fruit.id === id);
     const own = effect.steps.filter(({ base }) => base.state !== "suggested");
     const placed = own.map((step) => ({ ...step, xyxy: step.base.xyxy }));
@@ -39,7 +39,7 @@ export class Conflicts {
     // The server doesn't list a fruit that they deleted.
     const gone = { ...base, id, state: "deleted", [`${aspect}_parent`]: parent };
     const edits = [...(earlier?.edits ?? []), ...(aboutOneFruit(effect) ? [effect.key] : [])];
-    const conflict = { id, photo: effect.photo, aspect, author, mine, gone, edits };
+    const conflict = { id, photo: effect.photo, aspect, author, elsewhere, mine, gone, edits };
     this.#keep([...this.#open.filter((other) => other !== earlier), conflict]);
   }
 

@@ -3,11 +3,13 @@
 import { pause, session, storagePrefix } from "../api.js";
 import { notify } from "../dom.js";
 import { outbox } from "../outbox.js";
+import { Look } from "../shared/look.js";
 import { hull } from "./boxes.js";
 import { Conflicts, aboutOneFruit } from "./conflicts.js";
 import { FruitActions } from "./fruit.js";
 import { Itinerary } from "./itinerary.js";
 import { Ledger } from "./ledger.js";
+import { isRejected, isUndecided } from "./photo.js";
 import { Picture } from "./picture.js";
 import { Sam } from "./sam.js";
 import { View } from "./view.js";
@@ -15,8 +17,10 @@ import { View } from "./view.js";
 const PLACE = `${storagePrefix}editor:place`;
 const POLL_MS = 3000;
 const SAVE_MS = 200;
+// Longer than a double press, and shorter than it takes to judge anything in a photo.
+const LOOK_MS = 400;
 const NO_WORK = "No photo is waiting for you, so you are browsing";
-const NOT_IN_SIGHT = "This photo is not in sight yet, so it was not marked complete.";
+const NOT_IN_SIGHT = "This photo was not in sight yet, so nothing was saved.";
 
 export class Desk {
   photo = null;
@@ -31,10 +35,11 @@ export class Desk {
   marksHidden = false;
   /** The box or stroke under the pointer, until it is let go. */
   sketch = null;
-  /** What must be settled before the photo is complete: "undecided", "empty" or null. */
+  /** What must be settled before going on: "undecided", "empty", "outline", "project" or null. */
   asking = null;
+  look = new Look(LOOK_MS, () => this.changed());
   conflicts = new Conflicts();
-  ledger = new Ledger({ changed: () => this.changed(), failed: (...why) => this.#failed(...why) });
+  ledger = new Ledger({ changed: () => this.#showNews(), failed: (...why) => this.#failed(...why) });
   itinerary = new Itinerary(this.ledger);
   fruit = new FruitActions(this);
   sam = new Sam(this);
@@ -42,6 +47,9 @@ export class Desk {
   #selected;
   #moving = false;
   #busyAt = 0;
+  /** The suggested boxes that `look` covers. */
+  #offered = new Set();
+  #afterOutline;
 
   /** `changed(pictureToo)` asks for a repaint. */
   constructor(changed) {
@@ -50,7 +58,9 @@ export class Desk {
       this.picture.moved();
       changed(true);
     });
-    this.picture = new Picture(this.view, () => changed(true));
+    this.picture = new Picture(this.view, () => this.#showNews(true));
+    // The person may have edited this photo in another tab.
+    addEventListener("focus", () => this.active && this.photo && this.ledger.reload(this.photo.id));
     for (const input of ["keydown", "pointerdown", "wheel"]) {
       const note = () => (this.#busyAt = performance.now());
       addEventListener(input, note, { capture: true, passive: true });
@@ -87,22 +97,57 @@ export class Desk {
     this.changed();
   }
 
+  /** Or the next Space, meant for a suggestion, would make it a fruit again. */
+  deselectRejected() {
+    if (isRejected(this.selected)) this.select(undefined);
+  }
+
+  /** Whether the key now pressed may store anything. If not, the person is told. */
+  inSight() {
+    if (!this.look.taken) notify(NOT_IN_SIGHT);
+    return this.look.taken;
+  }
+
+  /** Runs `go`, first asking about an outline that it would drop. */
+  onceOutlineIsSettled(go) {
+    if (!this.sam.unaccepted) return go();
+    this.#afterOutline = go;
+    this.set({ asking: "outline" });
+  }
+
+  settleOutline(keep) {
+    if (keep && this.sam.draft) this.fruit.accept();
+    else this.sam.discard();
+    if (this.sam.draft) return;
+    this.set({ asking: null });
+    this.#afterOutline();
+  }
+
   /** Opens the photo asked for, or the one that was open, or the next that needs work. */
-  async enter(request) {
+  enter(request) {
     this.active = true;
+    this.itinerary.open();
+    this.#showNews();
+    const another = request?.photo && request.photo !== this.photo?.id;
+    return another ? this.onceOutlineIsSettled(() => this.#enter(request)) : this.#enter(request);
+  }
+
+  async #enter(request) {
     const { itinerary } = this;
-    itinerary.open();
     const place = itinerary.here ?? JSON.parse(sessionStorage.getItem(PLACE));
-    const stop = request?.photo ? { photo: request.photo } : place;
-    if (!stop || !(await this.#open(itinerary.visit(stop), { fresh: true }))) await this.skip();
+    const asked = request?.photo ?? place?.photo;
+    const stop = asked === place?.photo ? place : { photo: asked };
+    const opened = stop && (await this.#open(itinerary.visit(stop), { fresh: true }));
+    if (!opened && (!this.photo || this.photo.id === asked)) await this.skip();
     else if (stop.why === NO_WORK) await this.#returnToWork().catch(() => {});
     const fruit = request?.fruit && this.photo?.fruit.find(({ id }) => id === request.fruit);
-    if (fruit) this.select(fruit);
+    if (fruit && !this.sam.draft) this.select(fruit);
     if (fruit) this.view.frame(fruit.xyxy);
   }
 
   leave() {
     this.active = false;
+    this.look.stop();
     this.itinerary.release();
   }
 
@@ -120,6 +165,7 @@ export class Desk {
     this.#moving = true;
     try {
       const stop = await this.itinerary.work();
+      if (stop && stop.photo === this.photo?.id) notify("This is the only photo left to box.");
       const photo = this.photo?.next ?? this.itinerary.hand?.browse;
       if (stop || photo) await this.#open(this.itinerary.visit(stop ?? { photo, why: NO_WORK }));
     } catch (error) {
@@ -133,6 +179,7 @@ export class Desk {
   complete() {
     const { photo } = this;
     if (this.sam.draft) return this.fruit.accept();
+    if (photo.crop) return this.skip();
     if (photo.undecided.length) return this.set({ asking: "undecided" });
     if (!photo.confirmed.length && !photo.complete) return this.set({ asking: "empty" });
     this.completeWith("rejected");
@@ -141,7 +188,7 @@ export class Desk {
   /** Gives the undecided boxes `state`, marks the photo complete and moves on. */
   completeWith(state) {
     if (this.#moving) return;
-    if (this.picture.state !== "shown" && !this.photo.complete) return notify(NOT_IN_SIGHT);
+    if ((this.photo.undecided.length || !this.photo.complete) && !this.inSight()) return;
     this.fruit.decideAll(state, { complete: this.photo.complete ? undefined : true });
     this.set({ asking: null });
     this.skip();
@@ -199,6 +246,7 @@ export class Desk {
     const touched = effect.steps.map(({ base }) => this.photo.get(base.ref)).filter(Boolean);
     this.select(touched.length === 1 ? touched[0] : undefined);
     if (this.selected) this.view.reveal(this.selected.xyxy);
+    this.deselectRejected();
   }
 
   /** Shows a photo at once if it was prefetched, and says whether it could be opened. */
@@ -225,18 +273,46 @@ export class Desk {
     sessionStorage.setItem(PLACE, JSON.stringify(stop));
     this.#stop = stop;
     this.set({ trouble: null });
-    if (photo === this.photo) return;
+    if (photo === this.photo) return this.#showNews();
     this.set({ photo, sketch: null, asking: null });
+    this.look.stop();
     this.select(undefined);
     this.sam.discard();
     this.view.fit(photo);
     this.picture.show(photo);
+    this.#showNews();
     this.#frameConflict();
   }
 
-  #cannotOpen({ message: trouble }) {
-    if (this.photo) notify(`That photo can't be opened. ${trouble}`);
-    else this.set({ trouble });
+  /** A photo, or a suggested box, that has just come into sight needs a look before any answer. */
+  #showNews(pictureToo) {
+    const { photo, look } = this;
+    this.changed(pictureToo);
+    if (!this.active || !photo || this.picture.state !== "shown") return;
+    const fresh = ({ ref }) => !this.#offered.has(ref);
+    if (look.started && (photo.touched || !photo.undecided.some(fresh))) return;
+    this.#offered = new Set(photo.undecided.map(({ ref }) => ref));
+    look.start();
+    if (this.selected || this.sam.draft || this.sketch) return;
+    const first = photo.following(undefined, isUndecided);
+    this.select(first);
+    if (first) this.view.reveal(first.xyxy);
+  }
+
+  /** Goes on to other work if the open photo has been removed from the project. */
+  async #leaveIfGone(id, { status, message }) {
+    if (status !== 400 || id !== this.photo?.id) return;
+    notify(`${this.photo.name} can no longer be edited. ${message}`, { lasting: true });
+    this.ledger.forget(id);
+    this.look.stop();
+    this.sam.discard();
+    this.set({ photo: null });
+    await this.skip();
+  }
+
+  #cannotOpen({ message: trouble, status }) {
+    if (this.photo || status === 400) notify(`That photo can't be opened. ${trouble}`);
+    if (!this.photo) this.set({ trouble });
   }
 
   async #lookAhead(stop) {
@@ -271,7 +347,10 @@ export class Desk {
       const typing = this.photo?.touched && performance.now() - this.#busyAt < POLL_MS / 4;
       if (!this.photo) await this.skip();
       else if (due && this.#busyAt > renewedAt) await this.#renew().catch(() => {});
-      else if (!typing) await this.ledger.load(this.photo.id).catch(() => {});
+      else if (!typing) {
+        const { id } = this.photo;
+        await this.ledger.load(id).catch((error) => this.#leaveIfGone(id, error));
+      }
     }
     setTimeout(() => this.#poll(), POLL_MS);
   }

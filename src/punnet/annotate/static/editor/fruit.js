@@ -6,7 +6,7 @@ import { levelsOf } from "../levels.js";
 import { area, clip, grow, hull, shared, slide } from "./boxes.js";
 import { brushed } from "./masks.js";
 import { graded, masked, revise } from "./patches.js";
-import { isUndecided } from "./photo.js";
+import { isRejected, isUndecided } from "./photo.js";
 import { isBox } from "./pointer.js";
 
 export class FruitActions {
@@ -18,12 +18,13 @@ export class FruitActions {
   }
 
   /** Patches a fruit, or adds one, and selects it. */
-  change(fruit, patch, { photo = this.#desk.photo, bySam } = {}) {
+  change(fruit, patch, { bySam } = {}) {
+    const { photo } = this.#desk;
     const pairs = revise(photo, fruit, patch);
     const { ref } = pairs[0][0];
     this.#desk.ledger.commit(photo, pairs, { bySam });
     if (!fruit) this.#justAdded = ref;
-    if (photo === this.#desk.photo && !this.#desk.sam.draft) this.#desk.select(photo.get(ref));
+    if (!this.#desk.sam.draft) this.#desk.select(photo.get(ref));
   }
 
   draw(xyxy) {
@@ -45,16 +46,19 @@ export class FruitActions {
   get acceptable() {
     const { sam, selected } = this.#desk;
     if (sam.draft) return "mask";
-    if (!selected) return undefined;
-    if (selected.state !== "confirmed") return "box";
-    if (hasProposal(selected)) return "mask";
-    return this.#hint(selected) && "grade";
+    return isRejected(selected) ? "box" : selected && this.#suggestedFor(selected);
   }
 
+  get anySuggested() {
+    return this.#desk.photo.fruit.some((fruit) => this.#suggestedFor(fruit));
+  }
+
+  /** With nothing to accept in the selected fruit, it selects the next that has a suggestion. */
   accept() {
     const { selected, sam } = this.#desk;
     const what = this.acceptable;
     if (sam.draft) return this.#acceptOutline(() => ({}));
+    if (!what) return this.#goOn((fruit) => this.#suggestedFor(fruit));
     if (what === "grade") return this.grade(this.#hint(selected));
     if (what === "box") return this.#decide(selected, "confirmed");
     this.change(selected, masked(selected, selected.proposal), { bySam: true });
@@ -74,6 +78,7 @@ export class FruitActions {
   /** Gives every undecided box `state`, in one edit with `options`. */
   decideAll(state, options) {
     this.#changeAll(this.#desk.photo.undecided, () => ({ state }), options);
+    this.#desk.deselectRejected();
   }
 
   /** Answers the open question, and goes on to the next fruit that has no answer. */
@@ -117,25 +122,25 @@ export class FruitActions {
     const { photo, selected, sam } = this.#desk;
     const save = (fruit, old) => {
       const mask = brushed(old, stroke, photo);
-      if (fruit || mask) this.change(fruit, masked(fruit, mask), { photo });
+      if (fruit || mask) this.change(fruit, masked(fruit, mask));
     };
     if (sam.draft) return sam.take(({ ref, mask }) => save(photo.get(ref), mask));
     const reach = grow(hull(stroke.points), stroke.width);
-    const near = selected && area(shared(selected.xyxy, reach));
-    const fruit = near ? selected : photo.at(stroke.points.slice(0, 2));
+    const near = selected && !isRejected(selected) && area(shared(selected.xyxy, reach));
+    const fruit = near ? selected : photo.toOutline(stroke.points.slice(0, 2));
     const old = fruit?.mask ?? fruit?.proposal;
     if (stroke.erase && !old) notify("There is no mask here to erase from.");
     else save(fruit, old);
   }
 
   step(backwards) {
-    this.#goOn(() => true, backwards);
+    this.#desk.onceOutlineIsSettled(() => this.#goOn(() => true, backwards));
   }
 
   #acceptOutline(more) {
     this.#desk.sam.take(({ photo, ref, mask }) => {
       const fruit = photo.get(ref);
-      this.change(fruit, { ...masked(fruit, mask), ...more(fruit) }, { photo, bySam: true });
+      this.change(fruit, { ...masked(fruit, mask), ...more(fruit) }, { bySam: true });
     });
   }
 
@@ -143,6 +148,7 @@ export class FruitActions {
     this.#desk.sam.discard();
     this.change(fruit, { state });
     if (isUndecided(fruit)) this.#goOn(isUndecided);
+    this.#desk.deselectRejected();
   }
 
   #changeAll(fruit, patchOf, options) {
@@ -152,6 +158,12 @@ export class FruitActions {
       fruit.flatMap((one) => revise(photo, one, patchOf(one))),
       options,
     );
+  }
+
+  #suggestedFor(fruit) {
+    if (isUndecided(fruit)) return "box";
+    if (hasProposal(fruit)) return "mask";
+    return fruit.state === "confirmed" && this.#hint(fruit) ? "grade" : undefined;
   }
 
   // A model trained before the levels were reworked may suggest one that is gone.

@@ -4,6 +4,7 @@ import { Lease } from "../lease.js";
 
 const IN_HAND = 3;
 const REMEMBERED = 500;
+const SKIPPED = "You skipped it, and no other photo is waiting";
 
 /** A stop is `{photo, why}`. A leased one stays in `queue` until it is finished or skipped. */
 export class Itinerary {
@@ -28,7 +29,7 @@ export class Itinerary {
     this.#lease.open(this.#passed, Promise.resolve());
   }
 
-  /** Renews the leases and fills the queue. */
+  /** Renews the leases and fills the queue. Skipped photos come round when no other is left. */
   async refill() {
     const count = Math.max(0, IN_HAND - this.queue.length);
     const hand = await this.#lease.take(count, this.#wanted(this.queue));
@@ -36,6 +37,10 @@ export class Itinerary {
     const kept = this.queue.filter(({ photo }) => hand.held.includes(photo));
     const fresh = hand.tasks.filter((task) => !kept.some(({ photo }) => photo === task.photo));
     Object.assign(this, { hand, queue: [...kept, ...fresh], renewedAt: performance.now() });
+    const { skipped } = this.#passed;
+    if (!skipped.length || this.queue.some(({ photo }) => photo !== this.here?.photo)) return;
+    this.queue.push({ photo: skipped.shift(), why: SKIPPED });
+    await this.refill();
   }
 
   /** Gives back everything but the open photo. */
@@ -47,7 +52,7 @@ export class Itinerary {
   /** Leaves the open photo for the next that needs work. Undefined when none does. */
   async work() {
     const left = this.here?.photo;
-    if (left && !this.#ledger.cached(left)?.complete) {
+    if (left && !this.#ledger.cached(left)?.complete && !this.#passed.skipped.includes(left)) {
       this.#passed.skipped = [...this.#passed.skipped.slice(-REMEMBERED), left];
     }
     const due = ({ photo }) => photo !== left && !this.#ledger.cached(photo)?.complete;

@@ -76,6 +76,10 @@ export class Ledger {
     await this.load(id).catch(() => {});
   }
 
+  forget(id) {
+    this.#photos.delete(id);
+  }
+
   /** Saves [fruit, patch] pairs as one edit, and shows it at once. */
   commit(photo, pairs, options = {}) {
     const key = newKey();

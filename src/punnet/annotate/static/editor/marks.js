@@ -160,10 +160,10 @@ function paintSketch(context, view, { ref, xyxy, points, width, erase }) {
   }
 }
 
-function paintConflict(context, view, { theirs, mine }, { author, aspect }) {
+function paintConflict(context, view, { theirs, mine }, { author, elsewhere, aspect }) {
   const versions = [
-    [theirs, author, THEIRS, false],
-    [mine, "Mine", MINE, true],
+    [theirs, elsewhere ? "Saved" : author, THEIRS, false],
+    [mine, elsewhere ? "This one" : "Mine", MINE, true],
   ];
   for (const [fruit, name, colour, own] of versions) {
     const box = view.toStage(fruit.xyxy);

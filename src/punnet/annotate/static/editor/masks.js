@@ -1,7 +1,7 @@
 // Masks, as the server has them: `{polygons}`, or `{x, y, width, height, runs}` with row-major
 // run lengths that alternate between background and fruit.
 
-import { area, clip, grow, hull } from "./boxes.js";
+import { area, clip, covers, grow, hull, shared } from "./boxes.js";
 
 // Pixels, as alpha, blue, green, red. The wash is faint, as ripeness is judged through it.
 const WASH = 0x28ffffff;
@@ -43,7 +43,21 @@ export function paintStroke(context, points, width) {
 /** A mask, or none, after a stroke of the brush or the eraser. Null if nothing is left. */
 export function brushed(mask, { points, width, erase }, photo) {
   const reach = [...(mask ? boundsOf(mask) : []), ...(erase ? [] : grow(hull(points), width / 2))];
-  const window = clip(hull(reach), photo).map((edge, i) => (i < 2 ? Math.floor : Math.ceil)(edge));
+  return redrawn(mask, clip(hull(reach), photo), (context) => {
+    if (erase) context.globalCompositeOperation = "destination-out";
+    paintStroke(context, points, width);
+  });
+}
+
+/** What lies in a box, as the server's `within` has it. Null if nothing does. */
+export function within(mask, xyxy) {
+  const bounds = boundsOf(mask);
+  return covers(grow(xyxy, 1), bounds) ? mask : redrawn(mask, shared(xyxy, bounds));
+}
+
+/** The part of a mask that lies in `box`, after `draw(context)`. */
+function redrawn(mask, box, draw) {
+  const window = box.map((edge, i) => (i < 2 ? Math.floor : Math.ceil)(edge));
   if (!area(window)) return null;
   const [x1, y1, x2, y2] = window;
   const context = new OffscreenCanvas(x2 - x1, y2 - y1).getContext("2d", {
@@ -57,8 +71,7 @@ export function brushed(mask, { points, width, erase }, photo) {
       mask.x,
       mask.y,
     );
-  if (erase) context.globalCompositeOperation = "destination-out";
-  paintStroke(context, points, width);
+  draw?.(context);
   return encode(context.getImageData(0, 0, x2 - x1, y2 - y1), x1, y1);
 }
 

@@ -3,7 +3,7 @@
 
 import { newKey } from "../outbox.js";
 import { alike, closest, hull } from "./boxes.js";
-import { boundsOf } from "./masks.js";
+import { boundsOf, within } from "./masks.js";
 import { BLANK } from "./photo.js";
 
 const SAME_FRUIT_IOU = 0.5;
@@ -12,8 +12,9 @@ const SAME_FRUIT_IOU = 0.5;
 export function revise(photo, fruit, patch) {
   const { xyxy = fruit.xyxy, ...rest } = { state: "confirmed", ...patch };
   if (fruit && fruit.state !== "suggested") {
-    const moved = xyxy !== fruit.xyxy && fruit.proposal;
-    return [[fruit, { ...rest, xyxy, ...(moved && { proposal: null }) }]];
+    const moved = xyxy !== fruit.xyxy;
+    if (moved && fruit.mask && !("mask" in rest)) rest.mask = within(fruit.mask, xyxy);
+    return [[fruit, { ...rest, xyxy, ...(moved && fruit.proposal && { proposal: null }) }]];
   }
   const { prediction, hints = {} } = fruit ?? {};
   const added = { ...BLANK, ref: newKey(), state: "deleted", xyxy, prediction, hints };
@@ -88,7 +89,9 @@ function changesOf(photo, old, { state, xyxy, mask, grades = {} }, bySam) {
     // A suggestion is shown only until the fruit has an answer.
     const suggested = old.grades[attribute] ? null : old.hints[attribute];
     const { level, seen } = grade;
-    changes.push({ kind: "grade", fruit, attribute, level, seen, suggested });
+    // An answer that has seen none can only be following this person's own, just given.
+    const amends = attribute in old.grades && !seen.length;
+    changes.push({ kind: "grade", fruit, attribute, level, seen, suggested, amends });
   }
   return changes;
 }

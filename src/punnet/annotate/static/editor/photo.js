@@ -14,6 +14,8 @@ const READING_ROWS = 6;
 
 export const isUndecided = ({ state }) => state === "suggested" || state === "unconfirmed";
 
+export const isRejected = (fruit) => fruit?.state === "rejected";
+
 export class Photo {
   /** Whether this person has edited it since opening it. */
   touched = false;
@@ -31,10 +33,10 @@ export class Photo {
   /** Takes only what moves no box: suggested grades and masks, and who else is here. */
   adoptAdvice({ photo, suggested_grades, suggested_masks, holder, previous, next }) {
     Object.assign(this, { holder, previous, next });
-    for (const { id, key } of photo.fruit) {
+    for (const { id, key, unaided } of photo.fruit) {
       const own = this.#fruit.get(key ?? id);
       const advice = { hints: suggested_grades[id] ?? {}, proposal: suggested_masks[id] ?? null };
-      if (own) this.#fruit.set(own.ref, { ...own, id, ...advice });
+      if (own) this.#fruit.set(own.ref, { ...own, id, unaided, ...advice });
     }
   }
 
@@ -65,8 +67,18 @@ export class Photo {
 
   /** The smallest fruit at a point, so that one inside another's box can be reached. */
   at(point, slack = 0) {
+    return this.#under(point, slack)[0];
+  }
+
+  /** The fruit that an outline at a point is for. A rejected box may cover several, and is none. */
+  toOutline(point, selected) {
+    const under = this.#under(point, 0).filter((fruit) => !isRejected(fruit));
+    return under.includes(selected) ? selected : under[0];
+  }
+
+  #under(point, slack) {
     const under = this.fruit.filter(({ xyxy }) => contains(grow(xyxy, slack), point));
-    return under.sort((a, b) => area(a.xyxy) - area(b.xyxy))[0];
+    return under.sort((a, b) => area(a.xyxy) - area(b.xyxy));
   }
 
   /** The first `wanted` fruit after `ref` in reading order, or before it, going round. */

@@ -2,7 +2,7 @@
 
 import { pictureUrl } from "../api.js";
 import { PictureCache } from "../picture-cache.js";
-import { clip, grow } from "./boxes.js";
+import { clip, covers, grow } from "./boxes.js";
 
 const REST_MS = 120;
 const SIDE_STEP = 200; // Few sizes, so that the browser's cache has the picture after a resize.
@@ -94,6 +94,3 @@ export class Picture {
     this.#cache.want([this.#base, ...this.#parts.map(({ url }) => url).reverse(), ...this.#ahead]);
   }
 }
-
-const covers = (outer, inner) =>
-  outer.every((edge, i) => (i < 2 ? edge <= inner[i] : edge >= inner[i]));

@@ -2,6 +2,7 @@
 
 import { area, clip, contains, hull, slide } from "./boxes.js";
 import { handlesOf } from "./marks.js";
+import { isRejected } from "./photo.js";
 
 const SLOP = { mouse: 4, pen: 5, touch: 9 };
 const REACH = { mouse: 8, pen: 10, touch: 20 };
@@ -119,7 +120,7 @@ function begin(desk, event, spot) {
 
 /** The edges of the selected box that a press here would move: [] for the whole, or null. */
 function grip({ selected, view }, event, spot) {
-  if (!selected || event.shiftKey) return null;
+  if (!selected || isRejected(selected) || event.shiftKey) return null;
   const box = view.toStage(selected.xyxy);
   const inside = contains(box, spot);
   const reach = Math.min(REACH[event.pointerType], inside ? Math.sqrt(area(box)) / 3 : Infinity);

@@ -3,15 +3,18 @@
 import { get, post } from "../api.js";
 import { notify } from "../dom.js";
 import { outbox } from "../outbox.js";
+import { Look } from "../shared/look.js";
 import { contains } from "./boxes.js";
 
 const STATUS_MS = 700;
+const NOT_IN_SIGHT = "The outline was not in sight yet, so it was not accepted.";
 
 export class Sam {
   /** `{photo, ref, points, box, mask}`. With `ref`, it outlines a fruit that has its box. */
   draft = null;
   status = { state: "loading" };
   masking = false;
+  look = new Look(0, () => this.#desk.changed());
   #desk;
   #watching;
 
@@ -27,9 +30,10 @@ export class Sam {
   /** Follows the open photo's status until it is ready or never will be. */
   async watch() {
     clearTimeout(this.#watching);
-    const { id } = this.#desk.photo;
+    const id = this.#desk.photo?.id;
+    if (!id) return;
     const status = await get(`editor/photos/${id}/sam`).catch(() => this.status);
-    if (id !== this.#desk.photo.id) return;
+    if (id !== this.#desk.photo?.id) return;
     this.status = status;
     this.#desk.changed();
     clearTimeout(this.#watching);
@@ -42,7 +46,7 @@ export class Sam {
     const { photo, selected } = this.#desk;
     if (!contains([0, 0, photo.width, photo.height], point)) return;
     if (!this.draft) {
-      const fruit = selected && contains(selected.xyxy, point) ? selected : photo.at(point);
+      const fruit = photo.toOutline(point, selected);
       if (!fruit && !onFruit) return notify("Click on a fruit first, then on what to leave out.");
       this.#begin(fruit, fruit?.xyxy);
     }
@@ -71,13 +75,17 @@ export class Sam {
     this.#desk.changed();
   }
 
-  /** Closes the draft and hands it to `use` with its final mask, so that keys needn't wait. */
+  /** Whether there is an outline, or one on its way, that is not yet a label. */
+  get unaccepted() {
+    return Boolean(this.draft?.mask || this.draft?.asking);
+  }
+
+  /** Closes the draft and hands it to `use`, unless its outline has yet to be seen. */
   take(use) {
     const { draft } = this;
+    if (draft.asking || !this.look.taken) return notify(NOT_IN_SIGHT);
     this.discard();
-    const finish = () => draft.mask && use(draft);
-    if (draft.asking) draft.asking.then(finish);
-    else finish();
+    if (draft.mask) use(draft);
   }
 
   async maskPhoto() {
@@ -117,6 +125,7 @@ export class Sam {
   #ask(draft) {
     draft.asking ??= this.#segment(draft).finally(() => {
       draft.asking = null;
+      if (draft === this.draft) this.look.start();
       this.#desk.changed();
     });
     this.#desk.changed();
@@ -140,8 +149,9 @@ export class Sam {
     if (this.status.state !== "ready") this.watch();
   }
 
-  #explain({ message }) {
-    if (message !== this.status.message) notify(message);
+  async #explain({ message }) {
+    await this.watch();
+    if (this.status.state !== "unavailable") notify(message);
     else this.#desk.set({ tool: "sam" }); // The tool's own panel says how to get the weights.
   }
 }

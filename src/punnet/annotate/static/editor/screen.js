@@ -1,9 +1,10 @@
 // The Editor tab: one photo at a time, with its boxes, masks and grades.
 
 import { button, emptyState, fill, h } from "../dom.js";
-import { goTo } from "../shell.js";
+import { goTo, setAddress } from "../shell.js";
+import { SuggestionNotice } from "../suggestion-notice.js";
 import { bottomBar, questionBar, topBar } from "./bars.js";
-import { commandsOf, gradeCommands, questionOf } from "./commands.js";
+import { bindingsOf, commandsOf } from "./commands.js";
 import { Controls } from "./controls.js";
 import { Damage } from "./damage.js";
 import { Desk } from "./desk.js";
@@ -17,8 +18,10 @@ export function create(root) {
   const stage = h("div", { class: "ed-stage" }, picture, marks);
   const vacant = h("div", { class: "ed-vacant" });
   const damage = new Damage();
+  const notice = new SuggestionNotice(() => "detector");
   let frame = null;
   let pictureIsStale = false;
+  let addressed;
 
   const desk = new Desk((pictureToo = false) => {
     pictureIsStale ||= pictureToo;
@@ -30,7 +33,7 @@ export function create(root) {
   const layout = h(
     "div",
     { class: "ed-layout" },
-    topBar(ui, desk),
+    topBar(ui, desk, notice.element),
     middle,
     sidePanel(ui, desk),
     bottomBar(ui, desk),
@@ -61,23 +64,35 @@ export function create(root) {
     const plain = brightness === 1 && contrast === 1;
     picture.style.filter = plain ? "" : `brightness(${brightness}) contrast(${contrast})`;
     const outline = desk.sam.draft?.asking ? "asked" : desk.sam.draft?.mask ? "shown" : "none";
-    const state = { photo: String(desk.photo.id), picture: desk.picture.state, outline };
+    const seen = String(desk.look.over && (!desk.sam.draft || desk.sam.look.over));
+    const state = { photo: String(desk.photo.id), picture: desk.picture.state, outline, seen };
     for (const [name, value] of Object.entries(state)) {
       if (stage.dataset[name] !== value) stage.dataset[name] = value;
     }
     ui.update();
+    if (addressed !== null && addressed !== desk.photo.id) address();
+  }
+
+  /** A link to one fruit stays in the address for as long as its photo is open. */
+  function address(request) {
+    addressed = desk.photo?.id;
+    const fruit = request?.photo === addressed ? request?.fruit : undefined;
+    setAddress({ photo: addressed, fruit }, root);
   }
 
   return {
-    keys() {
-      if (!desk.photo) return [];
-      return questionOf(desk)?.choices ?? [...gradeCommands(desk), ...Object.values(commands)];
-    },
-    shown(request) {
+    keys: () => bindingsOf(desk, commands),
+    async shown(request) {
       measure();
-      desk.enter(request);
+      notice.start();
+      addressed = null;
+      await desk.enter(request);
+      address(request);
     },
-    hidden: () => desk.leave(),
+    hidden() {
+      desk.leave();
+      notice.stop();
+    },
   };
 }
 

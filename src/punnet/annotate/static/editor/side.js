@@ -49,8 +49,12 @@ function tools(ui, desk) {
 function fruit(ui, desk) {
   const undecided = () => desk.photo.undecided.length;
   const count = () => `${desk.photo.confirmed.length} fruit`;
-  const accept = () =>
-    desk.sam.draft?.asking ? "Outlining…" : `Accept ${desk.fruit.acceptable ?? ""}`;
+  const accept = () => {
+    const { acceptable } = desk.fruit;
+    if (desk.sam.draft?.asking) return "Outlining…";
+    if (acceptable) return `Accept ${acceptable}`;
+    return desk.fruit.anySuggested ? "Next suggestion" : "Accept";
+  };
   return h(
     "section",
     {},
@@ -117,7 +121,7 @@ function grades(ui, desk) {
       "div",
       { class: "ed-heading" },
       h("h3", {}, "Grades"),
-      h("span", { class: "pn-faint" }),
+      ui.text("span", "pn-faint", () => (desk.selected?.unaided ? "Blind: no suggestion" : "")),
       keyCap("q"),
     ),
     h("div", { class: "ed-questions" }, Object.keys(session.questions).map(tab)),

@@ -15,7 +15,7 @@ import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { levelName, levelsOf, titleOf } from "../levels.js";
 import { QuestionPicker } from "../question-picker.js";
-import { goTo } from "../shell.js";
+import { goTo, setAddress } from "../shell.js";
 import { SuggestionNotice } from "../suggestion-notice.js";
 import { WorkQueue } from "../work-queue.js";
 
@@ -24,14 +24,14 @@ const [MIN_DEPTH, MAX_DEPTH] = [12, 64];
 export const create = (root) => new GradeScreen(root);
 
 class GradeScreen {
-  #history = new History("grade");
+  #history = new History("grade", (outcome, memo) => this.#told(outcome, memo));
   #picker = new QuestionPicker("grade", (attribute) => this.#ask(attribute));
   #queue = new WorkQueue("grade/take", () => this.#depth());
   #accept = { keys: ["space"], label: "Accept the suggestion", run: () => this.#acceptIt() };
   #acceptButton = keyButton(this.#accept, "primary grade-accept");
   #question = h("div", { class: "grade-question" });
-  #last = h("p", { class: "pn-faint", role: "status" });
-  #notice = new SuggestionNotice();
+  #last = h("p", { class: "pn-faint grade-last", role: "status" });
+  #notice = new SuggestionNotice(() => this.#picker.attribute);
   #bench;
 
   constructor(root) {
@@ -49,9 +49,8 @@ class GradeScreen {
     return [...answers, this.#accept, this.#picker.next, ...this.#bench.keys];
   }
 
-  shown() {
-    this.#ask(this.#picker.attribute);
-    this.#notice.start();
+  shown(request) {
+    this.#ask(this.#picker.askedBy(request));
   }
 
   hidden() {
@@ -67,11 +66,13 @@ class GradeScreen {
 
   #ask(attribute) {
     this.#picker.choose(attribute);
+    setAddress({ attribute }, this.#question);
     const buttons = answerButtons(attribute, (answer) => this.#answer(answer));
     const { question } = session.questions[attribute];
     fill(this.#question, h("h2", {}, question || titleOf(attribute)), buttons);
     fill(this.#last);
     addExamples(buttons, attribute);
+    this.#notice.start();
     this.#queue.open({ attribute }, this.#recount());
   }
 
@@ -98,6 +99,12 @@ class GradeScreen {
     fill(this.#last, `Last answer: ${name}`);
     this.#picker.answered(1);
     this.#queue.finish(task, key);
+  }
+
+  #told({ status, message, overruled }, { attribute, task }) {
+    fill(this.#last, status === "saved" ? message : `Not saved. ${message}`);
+    if (overruled.length && attribute === this.#picker.attribute) this.#queue.setAside(task);
+    this.#recount();
   }
 
   #undo() {

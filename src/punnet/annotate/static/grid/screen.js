@@ -16,7 +16,7 @@ import { FruitStage } from "../fruit-stage.js";
 import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { QuestionPicker } from "../question-picker.js";
-import { goTo } from "../shell.js";
+import { goTo, setAddress } from "../shell.js";
 import { SuggestionNotice } from "../suggestion-notice.js";
 import { Filters } from "./filters.js";
 import { Pages, idsOf } from "./pages.js";
@@ -24,29 +24,29 @@ import { Selection } from "./selection.js";
 import { Sheet } from "./sheet.js";
 
 const HINT = "Point at a crop, or select several, then give the answer.";
-const NOT_LOADED = "Some of these crops are not in sight yet, so that key was not used.";
-
-const loaded = ({ image }) => image.complete && image.naturalWidth > 0;
+const NOT_SEEN = "Some of these crops had not been in sight yet, so nothing was saved.";
 
 export const create = (root) => new GridScreen(root);
 
 class GridScreen {
-  #history = new History("grid");
+  #history = new History("grid", (outcome, memo) => this.#told(outcome, memo));
   #picker = new QuestionPicker("grid", (attribute) => this.#open(attribute));
-  #filters = new Filters(() => this.#open(this.#picker.attribute));
+  #filters = new Filters(() => this.#load());
   #pages = new Pages(() => this.#showPage());
   #sheet = new Sheet();
   #stage = new FruitStage();
   #selection = new Selection(this.#sheet, () => this.#showCursor());
   /** The answers given on this page, by fruit id. Each is saved as it is given. */
   #given = {};
+  /** By fruit id, what became of an answer that did not count. */
+  #failures = {};
   #confirm = { keys: ["enter"], label: "Confirm the page", run: () => this.#confirmPage() };
   #back = { keys: ["backspace"], label: "Previous page", run: () => this.#pages.previous() };
   #edit = { keys: ["e"], label: "Open in editor", run: () => this.#openInEditor() };
   #undoing = undoControls(this.#history, () => this.#undo(), () => this.#redo());
   #confirmButton = keyButton(this.#confirm, "primary");
   #backButton = keyButton({ ...this.#back, keys: ["⌫"], label: "Back" });
-  #notice = new SuggestionNotice();
+  #notice = new SuggestionNotice(() => this.#picker.attribute);
   #answers = h("div");
   #hint = h("p", {}, HINT);
   #place = h("span", { class: "pn-faint grid-place" });
@@ -59,6 +59,7 @@ class GridScreen {
     const main = [this.#notice.element, this.#filters.element, this.#sheet.element, this.#vacant];
     this.#filters.element.append(this.#place);
     this.#stage.element.append(this.#hint);
+    this.#sheet.element.addEventListener("pointermove", () => this.#filters.letGo());
     const parts = [
       h("div", { class: "pn-bar" }, bar),
       h("div", { class: "pn-panel grid-main" }, main),
@@ -80,19 +81,25 @@ class GridScreen {
     ];
   }
 
-  shown() {
-    this.#open(this.#picker.attribute);
-    this.#notice.start();
+  shown(request) {
+    this.#offer(this.#picker.askedBy(request));
+    if (request) this.#filters.showAddress(request);
+    this.#load();
   }
 
   hidden() {
     this.#pages.close();
+    this.#filters.close();
     this.#notice.stop();
   }
 
   #open(attribute) {
     this.#offer(attribute);
-    this.#pages.open(attribute, this.#filters.chosen);
+    this.#load();
+  }
+
+  #load() {
+    this.#pages.open(this.#picker.attribute, this.#filters.chosen);
     this.#picker.recount();
   }
 
@@ -100,11 +107,12 @@ class GridScreen {
     this.#picker.choose(attribute);
     fill(this.#answers, answerButtons(attribute, (answer) => this.#fix(answer)));
     addExamples(this.#answers.firstChild, attribute);
-    return this.#filters.offer(attribute);
+    this.#filters.offer(attribute);
+    this.#notice.start();
   }
 
   #openInEditor() {
-    const tile = this.#selection.cursor ?? this.#selection.targets.at(-1);
+    const tile = this.#selection.latest;
     if (tile) openInEditor(tile.crop.fruit);
     else notify("Select a crop first.");
   }
@@ -114,14 +122,14 @@ class GridScreen {
     if (!page) return;
     const { targets } = this.#selection;
     if (!targets.length) return notify(HINT);
-    if (!targets.every(loaded)) return notify(NOT_LOADED);
+    if (!this.#seen(targets, ({ look }) => look.started)) return;
     const now = ({ fruit, answer: stored }) => this.#given[fruit.id] ?? stored;
     const crops = targets.map(({ crop }) => crop).filter((crop) => now(crop) !== answer);
     this.#selection.clear();
     if (!crops.length) return;
     const changes = crops.flatMap((crop) => [
       ...(now(crop) === NOT_A_FRUIT.id ? [stateChange(crop.fruit, "confirmed")] : []),
-      changeFor(crop, page.attribute, answer),
+      changeFor(crop, page.attribute, answer, crop.fruit.id in this.#given),
     ]);
     const fixes = Object.fromEntries(idsOf(crops).map((id) => [id, answer]));
     this.#save(changes, { page, before: this.#given, after: { ...this.#given, ...fixes } });
@@ -131,9 +139,9 @@ class GridScreen {
     const { page } = this.#pages;
     if (!page?.crops.length) return;
     // A crop whose picture can't be had is left for later, rather than holding up its page.
-    const accepted = this.#acceptable().filter((tile) => loaded(tile) || !tile.failed);
+    const accepted = this.#acceptable().filter((tile) => tile.loaded || !tile.failed);
     if (!accepted.length) return this.#turn(this.#given);
-    if (!accepted.every(loaded)) return notify(NOT_LOADED);
+    if (!this.#seen(accepted, ({ look }) => look.taken)) return;
     const crops = accepted.map(({ crop }) => crop);
     const changes = crops.map((crop) => changeFor(crop, page.attribute, crop.suggestion.level));
     const levels = Object.fromEntries(changes.map(({ fruit, level }) => [fruit, level]));
@@ -141,10 +149,20 @@ class GridScreen {
     this.#save(changes, { page, before: this.#given, after, turns: true });
   }
 
+  /** Whether every tile passes `test`. If not, the first that doesn't is brought into view. */
+  #seen(tiles, test) {
+    const unseen = tiles.find((tile) => !test(tile));
+    if (!unseen) return true;
+    notify(NOT_SEEN);
+    if (!unseen.inView) unseen.element.scrollIntoView({ block: "start" });
+    return false;
+  }
+
   /** The tiles that confirming would grade. An answer that is merely looked at is left alone. */
   #acceptable() {
+    const untouched = ({ id }) => !(id in this.#given || id in this.#failures);
     return this.#sheet.tiles.filter(
-      ({ crop }) => crop.answer === null && crop.suggestion && !(crop.fruit.id in this.#given),
+      ({ crop }) => crop.answer === null && crop.suggestion && untouched(crop.fruit),
     );
   }
 
@@ -156,7 +174,27 @@ class GridScreen {
     this.#pages.untilSaved(key, Object.keys(memo.after).map(Number));
     this.#picker.answered(newlyAnswered(memo));
     if (memo.turns) return this.#turn(memo.after);
-    this.#given = memo.after;
+    this.#step(memo, memo.after);
+  }
+
+  /** Gives the fruit that a step touched their answers on one `side` of it. */
+  #step(memo, side, ids = touchedBy(memo)) {
+    const given = { ...this.#given };
+    for (const id of ids) {
+      delete this.#failures[id];
+      if (id in side) given[id] = side[id];
+      else delete given[id];
+    }
+    this.#given = given;
+    this.#showGiven();
+  }
+
+  #told({ status, overruled }, memo) {
+    this.#picker.recount();
+    if (memo.page !== this.#pages.page) return;
+    const ids = status === "saved" ? overruled : touchedBy(memo);
+    this.#step(memo, memo.before, ids);
+    for (const id of ids) this.#failures[id] = status === "saved" ? "Not counted" : "Not saved";
     this.#showGiven();
   }
 
@@ -170,22 +208,23 @@ class GridScreen {
 
   #undo() {
     const step = this.#history.undo();
-    if (!step || !this.#returnTo(step.memo.page)) return;
+    if (!step || !this.#returnTo(step.memo)) return;
     this.#picker.answered(-newlyAnswered(step.memo));
-    this.#given = step.memo.before;
-    this.#showGiven();
+    this.#step(step.memo, step.memo.before);
   }
 
   #redo() {
     const step = this.#history.redo();
-    if (step && this.#returnTo(step.memo.page)) this.#apply(step.memo, step.key);
+    if (step && this.#returnTo(step.memo)) this.#apply(step.memo, step.key);
   }
 
-  #returnTo(page) {
+  #returnTo({ page, before }) {
     if (!(page.attribute in session.questions)) return false;
     if (page === this.#pages.page) return true;
-    this.#offer(page.attribute).then(() => this.#filters.show(page.filters));
+    this.#offer(page.attribute);
+    this.#filters.show(page.filters);
     this.#pages.restore(page);
+    this.#given = before;
     return true;
   }
 
@@ -193,6 +232,8 @@ class GridScreen {
     const { page } = this.#pages;
     const crops = page?.crops ?? [];
     this.#given = {};
+    this.#failures = {};
+    setAddress({ attribute: this.#picker.attribute, ...this.#filters.address }, this.#place);
     this.#sheet.element.hidden = !crops.length;
     this.#vacant.hidden = crops.length > 0;
     this.#sheet.show(this.#picker.attribute, crops);
@@ -207,21 +248,21 @@ class GridScreen {
 
   #showGiven() {
     const count = this.#acceptable().length;
-    this.#sheet.mark(this.#given);
+    this.#sheet.mark(this.#given, this.#failures);
     this.#confirmButton.disabled = !this.#sheet.tiles.length;
     this.#confirmButton.firstChild.textContent = count ? `Confirm ${count} suggested` : "Next page";
     this.#undoing.update();
   }
 
   #showCursor() {
-    const { cursor } = this.#selection;
-    this.#stage.show(cursor ? [cursor.crop.fruit] : []);
-    this.#hint.hidden = Boolean(cursor);
+    const tile = this.#selection.latest;
+    this.#stage.show(tile ? [tile.crop.fruit] : []);
+    this.#hint.hidden = Boolean(tile);
   }
 
   #emptyState() {
     const { page, trouble, setAside } = this.#pages;
-    const restart = (label) => button(label, () => this.#open(page.attribute), "primary");
+    const restart = (label) => button(label, () => this.#load(), "primary");
     if (trouble || !page) return awaited(trouble);
     if (page.starts?.length > 1) return emptyState("No more pages", "", restart("Start again"));
     if (page.filters) {
@@ -240,11 +281,15 @@ class GridScreen {
   }
 }
 
-const changeFor = ({ fruit, suggestion }, attribute, answer) =>
+/** With `again`, the person is putting right an answer that they have just given. */
+const changeFor = ({ fruit, suggestion, answer: stored }, attribute, answer, again = false) =>
   answerChange(fruit, attribute, answer, {
     suggested: suggestion?.level,
     seen: fruit.grades[attribute]?.seen,
+    amends: again && stored === null,
   });
+
+const touchedBy = ({ before, after }) => Object.keys(after).filter((id) => after[id] !== before[id]);
 
 const newlyAnswered = ({ page, before, after }) =>
   page.filters ? 0 : Object.keys(after).length - Object.keys(before).length;

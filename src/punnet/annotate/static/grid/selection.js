@@ -32,6 +32,11 @@ export class Selection {
     return this.#selected.size ? [...this.#selected] : this.cursor ? [this.cursor] : [];
   }
 
+  /** The tile pointed at, or else the last one selected. */
+  get latest() {
+    return this.cursor ?? this.targets.at(-1);
+  }
+
   get keys() {
     const arrows = Object.entries(ARROWS).map(([key, way]) => ({
       keys: [key, `shift+${key}`],
@@ -67,7 +72,8 @@ export class Selection {
     if (event.button) return;
     if (!tile) return this.clear();
     const before = [...this.#selected];
-    this.cursor = tile;
+    // A finger points at nothing once it is lifted, or has turned out to be scrolling.
+    this.cursor = event.pointerType === "touch" ? undefined : tile;
     this.#hovering = true;
     if (event.shiftKey && this.#anchor) return this.#select([...before, ...this.#range(tile)]);
     this.#anchor = tile;
@@ -77,10 +83,11 @@ export class Selection {
 
   #move(event) {
     const tile = this.#tileAt(event);
+    if (event.pointerType === "touch" && tile === this.#anchor) return;
     if (tile === this.cursor || (!tile && (this.#drag || !this.#hovering))) return;
     this.#hovering = true;
     if (this.#drag) this.#selected = new Set([...this.#drag, ...this.#range(tile)]);
-    this.#point(tile);
+    this.#point(event.pointerType === "touch" ? undefined : tile);
   }
 
   #step(way, extending) {

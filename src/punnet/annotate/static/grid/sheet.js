@@ -4,6 +4,7 @@ import { answersTo, percent } from "../answers.js";
 import { cropUrl } from "../api.js";
 import { fill, h } from "../dom.js";
 import { swatch } from "../levels.js";
+import { Look } from "../shared/look.js";
 import { DISPUTED } from "./filters.js";
 
 const CROP_SIDE = 192;
@@ -11,17 +12,24 @@ const RETRY_MS = 2000;
 // These three match screen.css.
 const [GAP, HEADING, MIN_TILE] = [4, 28, 64];
 const MAX_TILE = 180;
-const UNSUGGESTED = { id: undefined, name: "No suggestion" };
+// Longer than a double press, and far shorter than it takes to check a page.
+const LOOK_MS = 700;
+const UNSUGGESTED = { id: ":unsuggested", name: "No suggestion" };
+const BLIND = { id: ":blind", name: "Answered blind, with no suggestion" };
 
 /** What a crop stands for until somebody fixes it. */
 export const startingAnswer = (crop) => crop.answer ?? crop.suggestion?.level;
 
+const groupOf = (crop) => startingAnswer(crop) ?? (crop.fruit.unaided ? BLIND : UNSUGGESTED).id;
+
 export class Sheet {
   element = h("div", { class: "grid-sheet" });
-  /** In reading order, each with its `crop`, `element`, `image`, and whether that ever `failed`. */
+  /** In reading order, each with its `crop`, `element`, and whether its picture ever `failed`.
+   * Its `look` starts once that picture has loaded and been scrolled into view. */
   tiles = [];
   #groups = [];
   #answers = [];
+  #inView = new IntersectionObserver((entries) => this.#scrolled(entries), { threshold: 0.6 });
 
   constructor() {
     new ResizeObserver(() => this.#fit()).observe(this.element);
@@ -33,19 +41,24 @@ export class Sheet {
     for (const id of crops.map(startingAnswer)) {
       if (id && !this.#answers.some((one) => one.id === id)) this.#answers.push({ id, name: id });
     }
-    this.#groups = [...this.#answers, UNSUGGESTED]
+    this.#groups = [...this.#answers, UNSUGGESTED, BLIND]
       .map((answer) => ({
         answer,
-        tiles: crops.filter((crop) => startingAnswer(crop) === answer.id).map(makeTile),
+        tiles: crops
+          .filter((crop) => groupOf(crop) === answer.id)
+          .map((crop) => makeTile(crop, () => this.#noteSeen())),
       }))
       .filter(({ tiles }) => tiles.length);
     this.tiles = this.#groups.flatMap(({ tiles }) => tiles);
     fill(this.element, this.#groups.map(groupElement));
     this.#fit();
+    this.#inView.disconnect();
+    for (const { element } of this.tiles) this.#inView.observe(element);
+    this.#noteSeen();
   }
 
-  /** Shows the answers given on this page, which are by fruit id. */
-  mark(given) {
+  /** Shows the answers given on this page, and why any did not count. Both are by fruit id. */
+  mark(given, failures) {
     for (const { crop, element } of this.tiles) {
       const answer = this.#answers.find(({ id }) => id === given[crop.fruit.id]);
       const { suggestion } = crop;
@@ -54,8 +67,23 @@ export class Sheet {
       element.dataset.given = answer?.id ?? "";
       element.style.setProperty("--level", answer?.colour ?? "#ddd");
       const opinion = model ? `${model.name}?` : suggestion && percent(suggestion.confidence);
-      fill(element.lastChild, answer?.name ?? opinion);
+      const failure = failures[crop.fruit.id];
+      element.classList.toggle("failed", Boolean(failure));
+      fill(element.lastChild, failure ?? answer?.name ?? opinion);
     }
+  }
+
+  #scrolled(entries) {
+    for (const { target, intersectionRatio } of entries) {
+      const tile = this.tiles.find(({ element }) => element === target);
+      if (tile) startLook(Object.assign(tile, { inView: intersectionRatio > 0.5 }));
+    }
+    this.#noteSeen();
+  }
+
+  #noteSeen() {
+    const pending = ({ inView = true, look, failed }) => inView && !look.over && !failed;
+    this.element.dataset.seen = !this.tiles.some(pending);
   }
 
   /** The largest tiles that put the whole page in view. */
@@ -72,26 +100,33 @@ export class Sheet {
   }
 }
 
-function makeTile(crop) {
+function startLook({ inView, loaded, look }) {
+  if (inView && loaded && !look.started) look.start();
+}
+
+function makeTile(crop, changed) {
   const { id, photo, photo_name: title, xyxy } = crop.fruit;
   const src = cropUrl(photo, CROP_SIDE, xyxy, 1.25);
   const onerror = () => {
     tile.failed = true;
+    changed();
     setTimeout(() => image.isConnected && (image.src = src), RETRY_MS);
   };
-  const image = h("img", { src, onerror, alt: `Fruit ${id}`, draggable: "false" });
+  const onload = () => startLook(Object.assign(tile, { loaded: true }));
+  const image = h("img", { src, onload, onerror, alt: `Fruit ${id}`, draggable: "false" });
   const attributes = { class: "grid-tile", role: "option", "data-fruit": id, title };
-  const tile = { crop, image, element: h("div", attributes, image, h("span")), failed: false };
+  const element = h("div", attributes, image, h("span"));
+  const tile = { crop, element, failed: false, loaded: false, look: new Look(LOOK_MS, changed) };
   return tile;
 }
 
 function groupElement({ answer, tiles }) {
-  const suggested = answer.id !== undefined && tiles[0].crop.answer === null;
+  const suggested = tiles[0].crop.suggestion !== null && tiles[0].crop.answer === null;
   const count = h("span", { class: "pn-faint" }, tiles.length, suggested && " suggested");
   const list = { role: "listbox", "aria-multiselectable": "true", "aria-label": answer.name };
   return h(
     "section",
-    { "data-answer": answer.id ?? "" },
+    { "data-answer": answer.id },
     h("h3", {}, swatch(answer), answer.name, count),
     h("div", list, tiles.map(({ element }) => element)),
   );
