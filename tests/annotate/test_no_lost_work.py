@@ -92,7 +92,7 @@ def test_a_second_tab_sends_what_the_first_left_and_shares_its_history(tmp_path,
     first = visit(project, "grade")
     second = first.context.new_page()
     second.goto(first.url.partition("#")[0] + "#photos")
-    expect(second.locator("#tab-photos")).to_contain_text("Add photos")
+    expect(second.locator("#tab-photos")).to_contain_text("Drop photos")
     go(second, "grade")
     expect(stage(second)).to_have_attribute("data-fruit", "1")
     first.evaluate("() => { window.fetch = () => Promise.reject(new Error()) }")
