@@ -5,9 +5,9 @@ import ipaddress
 import logging
 import signal
 import socket
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import uvicorn
@@ -51,15 +51,28 @@ def serve_project(
         server = _Server(create_app(project, public=not _is_loopback(address)))
         gc.freeze()  # or every full collection would walk the libraries, and stall a request
         project.live.start()
-        # A large project's first count takes a while, which passes as the browser loads the page.
-        counting = threading.Thread(target=project.agreement.report)
-        counting.start()
         try:
-            announce()
-            server.run([listener])
+            with project.duplicates.regrouping(), _reading_ahead(project):
+                announce()
+                server.run([listener])
         finally:
-            counting.join()
             project.live.stop()
+
+
+@contextmanager
+def _reading_ahead(project: Project) -> Iterator[None]:
+    """Make a large project's slow first readings while the browser is still loading the page.
+
+    A failure is dropped, since the screen that asks for the same will meet it and explain it.
+    """
+    reader = ThreadPoolExecutor(1)
+    reader.submit(project.review.count)
+    reader.submit(project.agreement.report)
+    reader.submit(lambda: project.policies.lab.refresh())
+    try:
+        yield
+    finally:
+        reader.shutdown(cancel_futures=True)
 
 
 def _set_up(place: NewFolder, listener: socket.socket, announce: Callable[[], None]) -> Project:

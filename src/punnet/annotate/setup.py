@@ -63,7 +63,7 @@ class Setup:
                 with gr.Accordion("Or restore a backup under that name", open=False), gr.Row():
                     backup = line("Path of the backup's .zip on this computer")
                     unpack = button("Restore")
-            told = text()
+            told = text(say("Nothing is written until you press a button.", style="pn-faint"))
             for triggers, work, inputs in (
                 ([make.click, name.submit], self.make_project, [name, crop, harvest]),
                 ([unpack.click, backup.submit], self.restore_project, [name, backup]),

@@ -4,7 +4,6 @@ import gradio as gr
 
 from punnet.annotate.access.identity import Person
 from punnet.annotate.screens.forms import button, card, job_line, on, screen
-from punnet.core.errors import PunnetError
 from punnet.formats.writing import FORMATS
 from punnet.platform.jobs.tasks import ExportTask
 from punnet.platform.project import Project
@@ -30,8 +29,6 @@ _TITLES = {
 
 def build(project: Project, _: gr.Tab) -> None:
     def export(person: Person, format: str) -> str:
-        if not project.status().photos:
-            raise PunnetError("There are no photos to export. Add some under Label → Photos.")
         out, spare_blind = project.transfers.new_folder(), not person.may("admin")
         task = ExportTask(out=out, format=format, spare_blind=spare_blind)
         return str(project.jobs.start(task).id)

@@ -11,11 +11,11 @@ from typing import Any
 import gradio as gr
 from gradio.blocks import Block
 from gradio.events import Dependency
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from punnet.annotate.access.identity import Role, acting
 from punnet.core.errors import PunnetError
 from punnet.core.schema import CALL
+from punnet.platform.views.html import templates_of
 
 # New values, or `gr.update`s, for some of an event's outputs.
 Updates = dict[Block, Any]
@@ -132,14 +132,7 @@ def when(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
 
 
-_TEMPLATES = Environment(
-    loader=PackageLoader("punnet.annotate.screens"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_TEMPLATES = templates_of("punnet.annotate.screens")
 _TEMPLATES.filters |= {
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
