@@ -1,3 +1,5 @@
+from itertools import product
+
 import openpyxl
 import pytest
 
@@ -105,3 +107,14 @@ def test_a_class_number_on_either_side_of_corners(tmp_path, put, row):
     rows = [row.format(",".join(map(str, box)), at) for at, box in enumerate(BOXES)]
     put("t.csv", "\n".join(rows))
     assert fruit_of(guided(tmp_path)) == list(zip(BOXES, "01", strict=True))
+
+
+def test_any_cell_of_a_table_without_a_header_may_be_damaged(tmp_path, put):
+    rows = [["a.jpg", *map(str, box), name] for box, name in FRUIT]
+    for at, junk in product(range(12), ("", "x", "1e999", "-1", '"', "b.jpg", "0.5")):
+        cells = [*rows[0], *rows[1]]
+        cells[at] = junk
+        put("t.csv", f"{','.join(cells[:6])}\n{','.join(cells[6:])}")
+        asked = []
+        incoming = guided(tmp_path, asked)
+        assert len(fruit_of(incoming)) == 2 or asked or incoming.problems, (at, junk)

@@ -44,6 +44,7 @@ def plain_fruit(*boxes):
         ("images/a.png", "masks/a.png"),
         ("a.jpg", "a_mask.png"),
         ("a.jpg", "a.png"),
+        ("a_json/img.png", "a_json/label.png"),
         ("rgb/img_7.jpg", "drawn/img_7.png"),
         ("image_07.jpg", "mask_07.tif"),
         ("images/a.png", "segmentations/a_L.png"),
@@ -213,3 +214,10 @@ def test_a_list_that_lacks_some_values_is_not_the_masks(root, save, put):
     save("images/a.jpg"), save("masks/a.png", (LEFT, 1), (NEXT, 2))
     put("in/labels.txt", "0 ripe\n1 unripe")
     assert fruit_of(guided(root)) == plain_fruit(LEFT, NEXT)
+
+
+@pytest.mark.parametrize("ground", [0, (40, 90, 40)])
+def test_a_drawing_saved_twice_is_not_its_own_mask(root, save, ground):
+    for name in ("a.jpg", "a.png"):
+        save(name, (LEFT, RED), mode="RGB", background=ground)
+    assert [photo.fruit for photo in guided(root).photos] == [None, None]

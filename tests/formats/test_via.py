@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import math
+import re
+from itertools import product
 
 import pytest
 
@@ -123,3 +125,21 @@ def test_the_class_is_asked_for_only_when_several_attributes_could_be_it(
     asked = []
     incoming = guided(put("via.json", [entry([region(**attributes)])]), asked)
     assert (bool(asked), fruit_of(incoming)) == (asks, [(BOX, class_name)])
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"_via_attributes": CODED, "_via_img_metadata": {"1": entry([RIPE])}},
+        [entry([region(points("polyline", 1, 1, 9, 1, 9, 9, 1, 2))])],
+        version_3({"xy": [9, 10, 40, 30, 20, 50, 40], "av": {"1": "1", "3": "1"}}),
+    ],
+)
+@pytest.mark.slow
+def test_a_damaged_file_is_read_or_named(tmp_path, put, document):
+    put("a.jpg")
+    text = json.dumps(document)
+    for found, junk in product(re.finditer(r'"[^"]*"|\d+', text), ("null", "[]", '"x"', "1e308")):
+        put("via.json", text[: found.start()] + junk + text[found.end() :])
+        incoming = guided(tmp_path, [])
+        assert all(0 <= x1 < x2 <= 200 for (x1, _, x2, _), _ in fruit_of(incoming))

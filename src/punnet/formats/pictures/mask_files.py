@@ -7,14 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
+from punnet.core.errors import BadPhoto
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.core.schema import plain
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source, suffix
 from punnet.formats.files.splits import across_splits
-from punnet.formats.pictures.mask_pixels import read_mask
+from punnet.formats.pictures.copies import is_same_picture
+from punnet.formats.pictures.mask_pixels import WHITE, read_mask
 
-_SURE = re.compile(r"masks?|segmentation(s|class\w*|object\w*)?")
+_SURE = re.compile(r"masks?|segmentation(s|class\w*|object\w*)?|viz")
 _LIKELY = re.compile(
     rf"{_SURE.pattern}|seg|segs|segm|segmaps?|labels?|labelids|lbl|l|gt|gtfine|groundtruth|truth"
     r"|ann|anns|annot|annotations?|instances?|inst|semantics?|binary|trimaps?|targets?"
@@ -63,17 +67,21 @@ def set_aside_masks(source: Source) -> dict[str, list[str]]:
     found, drawn_on = {}, {}
     for (pattern, is_hinted), names in groups.items():
         own = set(names)
-        others = [one for name in spread(names, _SAMPLED) for one in namesakes[keys[name]]]
-        others = [one for one in others if one not in own and not _is_called_mask(one)][:_SAMPLED]
+        pairs = [
+            (name, other)
+            for name in spread(names, _SAMPLED)
+            for other in namesakes[keys[name]]
+            if other not in own and not _is_called_mask(other)
+        ][:_SAMPLED]
         kinds: Counter[str] = Counter()
         for name in spread(names, _SAMPLED):
             if is_hinted or not kinds["photo"]:
                 kinds[_kind(source, name)] += 1
-        is_sure = bool(others) and _is_called_mask(names[0])
+        is_sure = bool(pairs) and _is_called_mask(names[0])
         if kinds["photo"] > kinds["mask"] or (kinds["photo"] and not is_hinted):
             if is_sure:
                 drawn_on[pattern] = names
-        elif is_sure or (kinds["mask"] and (is_hinted or _are_photos(source, others))):
+        elif is_sure or (kinds["mask"] and (is_hinted or _are_plainly_masks(source, pairs))):
             found[pattern] = names
     source.set_aside([name for names in (*found.values(), *drawn_on.values()) for name in names])
     for pattern, names in drawn_on.items() if not source.chosen else ():
@@ -109,7 +117,8 @@ def paired(source: Source, names: Sequence[str]) -> Iterator[MaskFile]:
 
 
 def _has_own_folder(names: Sequence[str], photos: dict[_Key, list[str]]) -> bool:
-    return all(_key(posixpath.dirname(name)) in photos for name in names)
+    folders = [_key(posixpath.dirname(name)) for name in names]
+    return all(one in photos for one in folders) and folders != list(map(_key, names))
 
 
 def _is_class_folder(source: Source, name: str) -> bool:
@@ -140,9 +149,13 @@ def _stem_words(name: str) -> list[str]:
 
 
 def _key(name: str) -> _Key:
-    """What a photo's name and its mask's have in common: `img_7.jpg` goes with `7_mask.png`."""
+    """What a photo's name and its mask's have in common: `img_7.jpg` goes with `7_mask.png`.
+
+    Files with no name of their own, such as `7/img.png` and `7/label.png`, go by their folder's.
+    """
     words = _stem_words(name)
-    return tuple(one for one in words if not (_LIKELY.fullmatch(one) or _OF_PHOTOS.fullmatch(one)))
+    own = tuple(one for one in words if not (_LIKELY.fullmatch(one) or _OF_PHOTOS.fullmatch(one)))
+    return own or (_key(posixpath.dirname(name)) if "/" in name else ())
 
 
 def _is_hinted(source: Source, name: str) -> bool:
@@ -179,5 +192,14 @@ def _kind(source: Source, name: str) -> str:
         return "photo"
 
 
-def _are_photos(source: Source, names: list[str]) -> bool:
-    return bool(names) and all(_kind(source, name) == "photo" for name in names)
+def _are_plainly_masks(source: Source, pairs: Sequence[tuple[str, str]]) -> bool:
+    """For flat pictures with no telling name. A drawing saved as PNG and as JPEG is no mask."""
+    try:
+        return bool(pairs) and all(
+            np.median(read_mask(source.path(mask)).border()) in (0, WHITE)
+            and _kind(source, photo) == "photo"
+            and not is_same_picture(source.path(mask), source.path(photo))
+            for mask, photo in pairs
+        )
+    except (BadLabel, BadPhoto):
+        return False

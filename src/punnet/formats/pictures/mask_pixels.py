@@ -14,7 +14,7 @@ Codes = NDArray[np.int32]
 
 COLOUR = 1 << 24
 WHITE = 255
-MAX_MASK_PIXELS = 64_000_000
+MAX_PICTURE_PIXELS = 64_000_000
 
 _FORMATS = ("PNG", "BMP", "TIFF", "WEBP", "JPEG")
 # In a photo hardly any pixel equals its neighbours, and in a mask all do but those on an edge.
@@ -44,9 +44,9 @@ def read_mask(path: Path) -> MaskPicture:
     """Not by the photos' decoder, whose conversions would change the numbers."""
     try:
         with Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_MASK_PIXELS:
+            if image.width * image.height > MAX_PICTURE_PIXELS:
                 raise BadLabel(
-                    f"over the limit of {MAX_MASK_PIXELS // 10**6} megapixels for a mask"
+                    f"over the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels for a mask"
                 )
             if image.format in ("JPEG", "MPO"):
                 return MaskPicture(_black_and_white(ImageOps.exif_transpose(image)), {})

@@ -2,12 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.sheets.cells import Cell
 
+NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}]?\d+([.,' \u00a0\u202f]\d{3})*([.,]\d+)?([eE][-+]?\d+)?( ?px)?"
+)
 _DECORATION = re.compile(r"[\s'’]|px$", re.IGNORECASE)
 # No photo is 100,000 pixels wide, so 355,125 is a fraction, but 1,234 may be either.
 _EITHER = re.compile(r"[+-]?[1-9]\d?[.,]\d{3}")
@@ -39,6 +42,14 @@ class Coordinates:
         texts = (_digits(cell) for cell in self._others() if isinstance(cell, str))
         marks = (_last_mark(text) for text in texts if not _EITHER.fullmatch(text))
         return next(filter(None, marks), None)
+
+
+def is_row_of_numbers(cells: Sequence[str], least: int = 3) -> bool:
+    """Not the 0, 1, 2, … that pandas writes as the header of columns with no names."""
+    filled = [cell for cell in cells if cell]
+    numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in filled)
+    is_counting = filled == list(map(str, range(len(filled))))
+    return numbers >= max(least, len(filled) - 2) and not is_counting
 
 
 def whole_number(cell: Cell) -> int:

@@ -39,7 +39,7 @@ from punnet.formats.sheets.headings import (
     layout_of,
     names_fruit,
 )
-from punnet.formats.sheets.numbers import Coordinates, whole_number
+from punnet.formats.sheets.numbers import Coordinates, is_row_of_numbers, whole_number
 from punnet.formats.stamps import STAMP, read_stamp
 
 # What `score`, `decide`, `thin` and `review` work out, which is nobody's answer.
@@ -155,6 +155,8 @@ def read_table(
     def sheets() -> Iterator[Sheet]:
         for sheet in read_sheets(path, is_header):
             first: list[tuple[int, list[Cell]]] = [(sheet.number, [*sheet.header])]
+            if is_row_of_numbers(sheet.above, 2):  # A damaged first row is no title.
+                first.insert(0, (sheet.number - 1, [*sheet.above]))
             yield replace(sheet, header=header, rows=chain(first, sheet.rows)) if header else sheet
 
     def cells_again(title: str) -> Iterator[list[Cell]]:

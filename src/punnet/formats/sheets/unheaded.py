@@ -1,6 +1,5 @@
 """Works out the columns of tables that have no header, or one in words that we don't know."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from punnet.formats.files.source import Source, suffix
 from punnet.formats.files.splits import split_of_file, split_of_folder
 from punnet.formats.sheets.cells import Cell, IsHeader, read_sheets, text_of
 from punnet.formats.sheets.headings import Figure, key_of
-from punnet.formats.sheets.numbers import Coordinates
+from punnet.formats.sheets.numbers import NUMBER, Coordinates, is_row_of_numbers
 from punnet.formats.sheets.rows import MAX_SHARE, is_missing, is_photo_name
 
 SAMPLED_ROWS = 300
@@ -29,9 +28,6 @@ MEANINGS = {
     Figure.DIAMETER: "a circle's centre and diameter",
 }
 
-_NUMBER = re.compile(
-    r"[-+\N{MINUS SIGN}]?\d+([.,' \u00a0\u202f]\d{3})*([.,]\d+)?([eE][-+]?\d+)?( ?px)?"
-)
 _INSIDE, _OVERLAPPING = 2, 1
 _MOST = 0.9
 _OVERHANG = 0.02
@@ -57,7 +53,7 @@ class Sample:
 
 def sample_of(source: Source, name: str) -> Sample | None:
     """None unless its rows, or else its own name, lead to photos."""
-    for is_first_row in (_has_photo, _has_numbers)[: 1 if suffix(name) == ".txt" else 2]:
+    for is_first_row in (_has_photo, is_row_of_numbers)[: 1 if suffix(name) == ".txt" else 2]:
         for sheet in read_sheets(source.path(name), is_first_row):
             rows = [list[Cell](sheet.header), *(own for _, own in islice(sheet.rows, SAMPLED_ROWS))]
             width = max(map(len, rows))
@@ -71,7 +67,8 @@ def sample_of(source: Source, name: str) -> Sample | None:
                 with suppress(BadLabel):
                     if frame := source.frame(_photo(source, name, row, kinds)):
                         framed.append((frame, list(map(partial(_read, numbers), row, kinds))))
-            above = sheet.above if len(sheet.above) == width else ()
+            is_header = len(sheet.above) == width and not is_row_of_numbers(sheet.above, 2)
+            above = sheet.above if is_header else ()
             if framed:
                 return Sample(is_first_row, tuple(above), kinds, framed)
     return None
@@ -211,16 +208,9 @@ def _has_photo(cells: Sequence[str]) -> bool:
     return is_whole and len(cells) > 1 and any(map(is_photo_name, cells))
 
 
-def _has_numbers(cells: Sequence[str]) -> bool:
-    if "".join(cells) == "".join(map(str, range(len(cells) - cells.count("")))):
-        return False  # The header that pandas writes for columns with no names
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
-    return numbers >= 3 and len(cells) - cells.count("") - numbers <= 2
-
-
 def _kind(cells: Sequence[Cell]) -> str:
     texts = [text_of(cell) for cell in cells if not is_missing(cell)]
-    for kind, fits in (("p", is_photo_name), ("n", _NUMBER.fullmatch)):
+    for kind, fits in (("p", is_photo_name), ("n", NUMBER.fullmatch)):
         if texts and 2 * sum(bool(fits(text)) for text in texts) >= len(texts):
             return kind
     return "t" if texts else "-"

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, Field, FiniteFloat
 
-from punnet.core.crops import resize
 from punnet.core.errors import BadPhoto
-from punnet.core.images import MAX_PIXELS, PHOTO_SUFFIXES, decode
+from punnet.core.images import MAX_PIXELS, PHOTO_SUFFIXES
 from punnet.core.labelled import LabelledFruit
 from punnet.core.masks import Bitmap
 from punnet.formats.attributes import as_text
@@ -25,6 +24,7 @@ from punnet.formats.files.pairing import own_photo
 from punnet.formats.files.source import Source, suffix
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import INCOMPLETE, Outgoing
+from punnet.formats.pictures.copies import is_same_picture
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.geometry import MAX_OUTLINE_NUMBERS, ellipse, polygon, window
 from punnet.formats.shapes.placement import Placement
@@ -33,8 +33,6 @@ from punnet.formats.stamps import STAMP
 _VERSION = "5.5.0"
 _BOXES = ("rectangle", "rotation", "oriented_rectangle")
 _MARKERS = ("point", "points", "line", "linestrip")
-# Saving a picture again moves the pixels of its thumbnail by less than this, out of 255.
-_SAME_PICTURE = 8
 _VALUED_FLAG = re.compile(r"(.+?)(?:\s*[=:]\s*|[ _-](?=\d+$))(.+)")
 
 
@@ -95,12 +93,8 @@ def _photo(source: Source, name: str, file: _File) -> str:
         return photo
     try:
         content = base64.b64decode(file.imageData or "")
-        if photo:
-            ours, theirs = (
-                resize(decode(one, 64), 16, 16) for one in (source.path(photo), content)
-            )
-            if np.abs(ours.astype(int) - theirs).mean() < _SAME_PICTURE:
-                return photo
+        if photo and is_same_picture(source.path(photo), content):
+            return photo
     except (ValueError, BadPhoto) as error:
         raise BadLabel(f"the photo within it can't be read: {error}") from None
     ending = given if (given := suffix(file.imagePath or "")) in PHOTO_SUFFIXES else ".jpg"

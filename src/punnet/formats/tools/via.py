@@ -269,7 +269,7 @@ def _shape(source: Source, class_key: str | None, region: _Region, _: Placement)
         shape.box = min(xs), min(ys), max(xs), max(ys)
     elif kind == "extreme circle" and len(points) == 3:
         centre = _centre(*(complex(*point) for point in points))
-        radius = abs(centre - complex(*points[0]))
+        radius = math.dist((centre.real, centre.imag), points[0])
         shape.mask = ellipse(centre.real, centre.imag, radius, radius)
     elif kind not in ("point", "line", "polyline"):
         raise BadLabel(f"a region of the kind '{kind[:40]}' is not read; draw a box or an outline")
