@@ -182,6 +182,8 @@ def test_an_export_keeps_its_authors_at_home_and_elsewhere(mixed, other, tmp_pat
 def test_the_table_of_crops_keeps_its_authors_too(mixed, other, tmp_path):
     mixed.export(tmp_path / "out", "crops")
     assert mixed.import_(tmp_path / "out/crops.csv", author="Cy").batch is None
+    whole = mixed.import_(tmp_path / "out", author="Cy")
+    assert (whole.batch, whole.left_out) == (None, 3)
     other.import_(coco(tmp_path / "bare", ("tomato", [10, 10, 50, 50], {})))
     assert other.import_(tmp_path / "out/crops.csv").authors == {"model-labelled: Net": 2}
 

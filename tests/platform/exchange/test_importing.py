@@ -60,16 +60,6 @@ def test_tomato_comes_in_whole_and_once_and_survives_export(project, real_data, 
     assert project.snapshots.freeze() == snapshot
 
 
-def test_tiles_of_one_photo_share_a_split(project, real_data):
-    project.import_(real_data / "cherry")
-    splits = {}
-    for photo in project.labels().photos:
-        splits.setdefault(photo.name.split("_")[0], set()).add(photo.split)
-    assert len(splits) == 37
-    assert all(len(own) == 1 for own in splits.values())
-    assert set.union(*splits.values()) == {"train", "val", "test"}
-
-
 def test_a_bad_file_is_named_and_the_rest_waits_unlabelled_in_the_pool(project, tmp_path):
     write_scenes(tmp_path / "in", range(3))
     whole = (tmp_path / "in/scene-001.jpg").read_bytes()

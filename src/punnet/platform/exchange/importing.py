@@ -12,14 +12,17 @@ from punnet.core.errors import Problem, PunnetError
 from punnet.core.images import is_litter
 from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress
+from punnet.db.datasets import project_id
 from punnet.db.imports import ImportBatch
+from punnet.db.photo_history import same_box
 from punnet.db.photos import KEPT, storable
 from punnet.db.tables import photos
 from punnet.formats.files.archive import unpack
 from punnet.formats.files.choices import Choices
 from punnet.formats.files.source import Guidance, digest_of
-from punnet.formats.incoming import Incoming, KnownPhoto
+from punnet.formats.incoming import Incoming, IncomingPhoto, KnownPhoto
 from punnet.formats.reading import read_source
+from punnet.formats.stamps import read_stamp
 from punnet.platform.exchange.answer_table import AnswerTableImport, tables_alone
 from punnet.platform.exchange.dataset import DatasetImport
 from punnet.platform.exchange.meanings import Meanings
@@ -119,6 +122,7 @@ def _as_dataset(
             choices, wishes.skip, questions, wishes.class_map, scratch, wishes.photos_only
         )
         incoming = _read(space, place, source, batch.given.kind == "model", guidance)
+        incoming = _without_own_crops(space, incoming, batch.note)
         plan, planned = make_plan(incoming, meanings, choices, list(wishes.skip))
         on_progress(Progress("Reading", 1, 1))
         report = ImportReport(incoming.format, wishes.dry_run, left_out=incoming.left_out)
@@ -130,6 +134,28 @@ def _as_dataset(
         storing = DatasetImport(space, batch, report, meanings, wishes.split, archive)
         storing.run(replace(incoming, photos=planned), on_progress)
     return report
+
+
+def _without_own_crops(space: Workspace, incoming: Incoming, name: str) -> Incoming:
+    """Crops that were cut from this project's fruit would come back as second fruit."""
+    with space.db.read() as db:
+        project = project_id(db)
+
+    def is_own(photo: IncomingPhoto) -> bool:
+        if not (photo.crop and photo.fruit and photo.fruit[0].stamp):
+            return False
+        stamp = read_stamp(photo.fruit[0].stamp)
+        return stamp.project == project and not same_box(stamp.xyxy, photo.fruit[0].xyxy)
+
+    kept = [photo for photo in incoming.photos if not is_own(photo)]
+    if not (own := len(incoming.photos) - len(kept)):
+        return incoming
+    cause = (
+        f"{own:,} crops were cut from this project's own photos and are left out; to bring changed"
+        " grades back, import crops.csv by itself"
+    )
+    problems = [Problem(name, cause), *incoming.problems]
+    return replace(incoming, photos=kept, problems=problems, left_out=incoming.left_out + own)
 
 
 def _read(

@@ -18,6 +18,7 @@ export const pictures = (samples, lookOf) =>
       return h("i", { title, style, class: ignored && "ignored" });
     });
     const image = h("img", { src: picture, alt: `${name} with its boxes` });
-    const frame = h("div", { style: `--shape: ${width / height}` }, image, drawn);
-    return h("figure", {}, frame, h("figcaption", { title: name }, name));
+    const frame = h("div", {}, image, drawn);
+    const caption = h("figcaption", { title: name }, name.split("/").at(-1));
+    return h("figure", { style: `--shape: ${width / height}` }, frame, caption);
   });

@@ -142,8 +142,8 @@ export function planForm(job, ask, counts) {
     h("div", { class: "pn-stack" }, questions),
     h("div", { class: "pn-stack" }, shown, counts),
     h(
-      "footer",
-      { class: "pn-row" },
+      "div",
+      { class: "pn-row pn-plan-buttons" },
       button,
       recount,
       isPreview && action("Discard", () => ask("discard")),
@@ -152,7 +152,10 @@ export function planForm(job, ask, counts) {
   );
   form.addEventListener("change", update);
   update();
-  queueMicrotask(() => (form.querySelector("select:invalid") ?? form).focus());
+  queueMicrotask(() => {
+    const open = form.querySelector("select:invalid");
+    (open ?? form).focus({ preventScroll: !open });
+  });
   if (isPreview) {
     get(`jobs/${job.id}/samples`).then(
       (found) => {
