@@ -208,7 +208,7 @@ test("an outline is neither accepted before it shows nor dropped by turning the 
 
   desk.sam.click([40, 40], true);
   await browser.wait();
-  press(",", "x");
+  press(",", "shift+d");
   await browser.wait(LOOK);
   assert.deepEqual([server.edits.length, desk.photo.id], [1, 1]);
 });

@@ -235,7 +235,7 @@ export function questionOf(desk) {
       text: "The outline is not accepted yet.",
       choices: [
         command(["space"], "Accept it and go on", () => desk.settleOutline(true)),
-        command(["x"], "Discard it and go on", () => desk.settleOutline(false)),
+        command(["shift+d"], "Discard it and go on", () => desk.settleOutline(false)),
         back,
       ],
     };

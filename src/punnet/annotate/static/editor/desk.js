@@ -39,7 +39,10 @@ export class Desk {
   asking = null;
   look = new Look(LOOK_MS, () => this.changed());
   conflicts = new Conflicts();
-  ledger = new Ledger({ changed: () => this.#showNews(), failed: (...why) => this.#failed(...why) });
+  ledger = new Ledger({
+    changed: () => this.#showNews(),
+    failed: (...why) => this.#failed(...why),
+  });
   itinerary = new Itinerary(this.ledger);
   fruit = new FruitActions(this);
   sam = new Sam(this);
@@ -165,7 +168,7 @@ export class Desk {
     this.#moving = true;
     try {
       const stop = await this.itinerary.work();
-      if (stop && stop.photo === this.photo?.id) notify("This is the only photo left to box.");
+      if (stop && stop.photo === this.photo?.id) notify("No other photo is waiting for you.");
       const photo = this.photo?.next ?? this.itinerary.hand?.browse;
       if (stop || photo) await this.#open(this.itinerary.visit(stop ?? { photo, why: NO_WORK }));
     } catch (error) {

@@ -289,7 +289,8 @@ const changeFor = ({ fruit, suggestion, answer: stored }, attribute, answer, aga
     amends: again && stored === null,
   });
 
-const touchedBy = ({ before, after }) => Object.keys(after).filter((id) => after[id] !== before[id]);
+const touchedBy = ({ before, after }) =>
+  Object.keys(after).filter((id) => after[id] !== before[id]);
 
 const newlyAnswered = ({ page, before, after }) =>
   page.filters ? 0 : Object.keys(after).length - Object.keys(before).length;
