@@ -72,6 +72,7 @@ def test_levels_can_be_called_by_symbols(project):
     project.levels.add("rot", "🍅", first=True)
     rot = project.settings.attributes["rot"]
     assert [rot.named(name).name for name in ("🍅", "+", "++")] == ["🍅", "–", "++"]
+    assert rot.ids == ("1-tomato", "1-plus-sign", "2-plus-sign")
     assert rot.find("") is rot.find("?") is None
     with pytest.raises(PunnetError, match="Give the level a name"):
         project.levels.add("rot", " ")

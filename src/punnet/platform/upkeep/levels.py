@@ -1,9 +1,10 @@
 """Renames, adds and retires levels. Label entries are never rewritten, only read differently."""
 
 import re
-import zlib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import OCCLUSION, RIPENESS, plain, spelling
@@ -212,6 +213,7 @@ def _named(name: str) -> str:
 
 
 def _id_for(name: str) -> str:
-    """Its words or, for a name such as "++" that has none, a number that stands for it."""
-    words = plain(name).replace(" ", "-")[:40]
-    return words or f"level-{zlib.crc32(spelling(name).encode()):08x}"
+    """Its words. Tables show ids, so a name with none, such as "++", becomes "2-plus-sign"."""
+    runs = groupby(name.strip())
+    symbols = (f"{len(list(run))} {unicodedata.name(one, 'symbol')}" for one, run in runs)
+    return (plain(name) or plain(" ".join(symbols))).replace(" ", "-")[:40]
