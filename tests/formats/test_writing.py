@@ -57,7 +57,11 @@ NAMES = [
 PHOTOS = st.fixed_dictionaries(
     {
         "name": st.sampled_from(NAMES),
-        "fruit": st.lists(st.builds(LabelledFruit, BOXES, GRADES, MASKS), max_size=3).map(tuple),
+        "fruit": st.lists(
+            st.builds(LabelledFruit, BOXES, GRADES, MASKS),
+            max_size=3,
+            unique_by=lambda one: tuple(map(round, one.xyxy)),
+        ).map(tuple),
         "complete": st.booleans(),
         "split": st.sampled_from(["train", "val", "test", None]),
     }

@@ -20,6 +20,7 @@ from punnet.db.visibility import awaits_blind_answer
 from punnet.formats.files.splits import LEAKED
 from punnet.formats.stamps import Stamp, StampedGrade, outline_sum
 from punnet.formats.writing import can_hold, write_dataset
+from punnet.platform.photos.duplicates import Duplicates
 from punnet.platform.workspace import Workspace
 
 _STAMPED_AT_ONCE = 200
@@ -46,6 +47,7 @@ def export_labels(
     space: Workspace, out: Path, format: str, on_progress: OnProgress, *, spare_blind: bool = False
 ) -> ExportReport:
     """`spare_blind` leaves out the grades that could sway a blind answer still to come."""
+    Duplicates(space).regroup(on_progress)  # So that every leak is known.
     questions = space.settings.questions
     with space.db.read() as db:
         labelled = current_labels(db, questions)
