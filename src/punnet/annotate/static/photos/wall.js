@@ -30,10 +30,7 @@ const GRADES = [
 /** `move(photo, verb)` removes or restores it. */
 function card(photo, boxes, removed, move) {
   const verb = removed ? "Restore" : "Remove";
-  const facts = [
-    SPLITS[photo.split ?? "pool"],
-    (photo.complete || photo.fruit) && `${photo.fruit} fruit`,
-  ];
+  const fruit = photo.complete || photo.fruit ? `${photo.fruit} fruit` : "";
   return h(
     "figure",
     { class: "pn-card" },
@@ -60,7 +57,8 @@ function card(photo, boxes, removed, move) {
       "figcaption",
       {},
       h("div", { class: "name", title: photo.name }, h("bdi", {}, photo.name)),
-      h("span", { class: "pn-faint" }, facts.filter(Boolean).join(" · ")),
+      h("span", { class: "fruit" }, fruit),
+      h("span", { class: "pn-faint" }, SPLITS[photo.split ?? "pool"]),
       h(
         "button",
         { "aria-label": `History of ${photo.name}`, onclick: () => showHistory(photo) },

@@ -64,7 +64,8 @@ class ReviewScreen {
 
   constructor(root) {
     const overruled = h("a", { class: "pn-button", href: "#review?list=overruled" }, "Overruled");
-    const bar = [this.#filter.element, this.#count, this.#last, this.#search.element, overruled];
+    const more = h("div", { class: "pn-strip review-more" }, this.#search.element, overruled);
+    const bar = [this.#filter.element, this.#count, this.#last, more];
     fill(root, this.#working, this.#overruled);
     this.#bench = new Bench(this.#working, this.#queue, {
       bar: h("div", { class: "pn-strip review-bar" }, bar),

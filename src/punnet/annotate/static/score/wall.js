@@ -92,7 +92,7 @@ export class Wall {
       "button",
       { title: photo.name, onclick: () => this.#openAt(view, index) },
       overlay(photo, SIDE, view.asked.having),
-      h("span", {}, photo.name.split("/").at(-1)),
+      h("span", { class: "name" }, h("bdi", {}, photo.name.split("/").at(-1))),
       h("span", { class: "pn-faint" }, `${harvest} of ${real} to harvest`),
     );
   }

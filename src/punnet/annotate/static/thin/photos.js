@@ -121,7 +121,7 @@ export class PhotoList {
           "aria-current": String(id === this.#current),
           onclick: () => this.#open(id),
         },
-        h("span", {}, name.split("/").at(-1)),
+        h("span", {}, h("bdi", {}, name.split("/").at(-1))),
         h("b", { title: "Fruit to remove" }),
       );
     const order = ranked ? "Most urgent first, as last planned" : "Plan all photos to put the most urgent first.";
