@@ -28,6 +28,7 @@ _RUNS, _PHOTOS = 200, 24
 class Scoring(BaseModel):
     policy: str
     rescore: bool = False
+    crops: bool | None = None
 
 
 class FolderScoring(Scoring):

@@ -65,7 +65,7 @@ class RunCounts:
         levels = {name: attribute.ids for name, attribute in settings.attributes.items()}
         run = listing.run.id, listing.run.created
         self._run_key = _digest([run, levels, read_as, settings.gate.reach_only])
-        self._gate_key = _digest([listing.gate.to_json(), listing.viewer is None])
+        self._gate_key = _digest([listing.gate.to_json(), listing.viewer is None, self.columns])
 
     def photos(self) -> Iterator[ListedPhoto]:
         """Every photo of the run that the viewer may see. Going through them fills the cache."""

@@ -13,12 +13,17 @@ const NO_DETECTOR = "No model finds fruit yet. Box the fruit in a few photos, th
 /** `policy` is the menu to read, and `started` gets each new job's id. */
 export function startingPanel(root, policy, started) {
   const again = h("input", { type: "checkbox" });
-  const settings = () => ({ policy: policy.value, rescore: again.checked });
+  const crops = h("input", { type: "checkbox" });
+  const settings = () => ({
+    policy: policy.value,
+    rescore: again.checked,
+    crops: crops.checked || null,
+  });
 
   // Better said before a long upload than after it.
   async function ready() {
-    const { detector } = (await get("gallery/status")).models;
-    if (detector) return true;
+    const status = await get("gallery/status");
+    if (status.models.detector || status.crops > 0 || crops.checked) return true;
     const { dialog, body } = openDialog("Score photos");
     function toModels() {
       dialog.close();
@@ -76,6 +81,7 @@ export function startingPanel(root, policy, started) {
     h("div", { class: "pn-row" }, pickButtons(scoreFiles, "primary")),
     may("admin") && action("A folder on the server…", askForFolder),
     action("The unlabelled photos", scoreOwn),
+    h("label", { class: "pn-row" }, crops, "Each picture is one fruit"),
     h("label", { class: "pn-row" }, again, "Redo photos scored before"),
   );
 }

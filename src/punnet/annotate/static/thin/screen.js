@@ -16,6 +16,9 @@ import { Stage } from "./stage.js";
 
 const HINT = "Tap fruit to keep, remove, split off or merge them. Tap a cluster to zoom.";
 const WAITING = "Your choices are kept on this device. The plan follows once they are saved.";
+const NO_CHOICE = { remove: null, cluster: null };
+
+const hasChoice = ({ choice, group }) => choice !== null || group !== null;
 
 export function create(root) {
   let [photo, plan, view, job, stale] = [null, null, null, null, false];
@@ -143,8 +146,8 @@ export function create(root) {
     {
       keys: ["r"],
       label: "Reset",
-      able: () => (some() ? chosen() : plan.fruit).some(({ chosen_by: who }) => who),
-      run: () => choose(some() ? chosen() : plan.fruit, { remove: null, cluster: null }),
+      able: () => chosen().some(hasChoice),
+      run: () => choose(chosen(), NO_CHOICE),
     },
     {
       keys: UNDO_KEYS,
@@ -182,6 +185,7 @@ export function create(root) {
     stage.select(selected, plan);
     commands.forEach((command, index) => (buttons[index].disabled = !command.able()));
     zoomOut.hidden = !view;
+    resetAll.hidden = !plan.fruit.some(hasChoice);
     outline.hidden = !plan.fruit.some((one) => one.cluster && one.outline === "ellipse");
     print.href = `/api/thin/photos/${photo}/sheet?${new URLSearchParams(rules.query)}`;
     const going = plan.fruit.filter(({ remove }) => remove).length;
@@ -202,6 +206,7 @@ export function create(root) {
   const list = new PhotoList(rules, (id) => inTurn(() => load(id)));
   const stage = new Stage(tapped);
   const buttons = commands.map((command) => keyButton(command));
+  const resetAll = button("Reset every choice in this photo", () => choose(plan.fruit, NO_CHOICE));
   const zoomOut = keyButton(wholePhoto, "thin-out");
   const [title, line] = [h("h2"), h("p", { class: "pn-faint pn-grow" })];
   const name = h("span", { class: "pn-faint" });
@@ -233,7 +238,7 @@ export function create(root) {
       h("div", { class: "thin-commands" }, buttons),
       h("div", { class: "pn-row thin-foot" }, line, outline, print),
     ),
-    h("div", { class: "pn-panel thin-side" }, cards, rules.element),
+    h("div", { class: "pn-panel thin-side" }, cards, resetAll, rules.element),
   );
   const empty = emptyState(
     "Nothing to thin yet",
