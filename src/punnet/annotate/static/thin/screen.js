@@ -63,7 +63,11 @@ export function create(root) {
       [layout.hidden, empty.hidden] = [list.empty, !list.empty];
       const [wanted, first] = [request.photo ?? photo, await list.near(0)];
       // The photo may have been removed since it was last open.
-      if (wanted) await load(wanted).catch((error) => (first ? load(first) : failed(error)));
+      const instead = (error) => {
+        if (request.photo || !first) failed(error);
+        return first && load(first);
+      };
+      if (wanted) await load(wanted).catch(instead);
       else if (first) await load(first);
       if (request.photo && plan) zoom(plan.clusters.find((one) => one.cluster === request.cluster));
       if (request.plan && may("reviewer")) await planAll(request.plan);
@@ -93,7 +97,7 @@ export function create(root) {
     draw();
   }
 
-  /** Sends one side of a step. The plan shows it at once, and is worked out anew when it is saved. */
+  /** Sends one side of a step. The plan shows it at once, and is made anew once it is saved. */
   function send(own, side) {
     own.key = outbox.save(own[side], { plan: { photo: own.photo, rules: rules.changes } });
     if (own.photo !== photo) return inTurn(() => load(own.photo));
