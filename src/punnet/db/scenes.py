@@ -27,8 +27,6 @@ _GROUPED = exists().where(looks.c.photo_id == photos.c.id, _CURRENT).correlate(p
 OUTDATED = photos.c.file.is_not(None) & ~_GROUPED
 
 _LOADED_AT_ONCE, _WORTH_KEEPING, _JOINED_AT_ONCE = 2_000, 2_000, 32
-# After so many of the index's suggestions have not overlapped a photo, the rest won't either.
-_PATIENCE = 2
 _MOVE_SCENE = update(photos).where(photos.c.scene == bindparam("old"))
 _NOTE_JOIN = update(looks).where(looks.c.photo_id == bindparam("photo"))
 _LOOK = looks.c["codes", "sketch", "landmarks"]
@@ -146,23 +144,26 @@ class SceneFinder:
     def _alike(self, db: Connection, own: dict[int, Traits]) -> Iterator[tuple[int, Row[Any], str]]:
         """A key of `own`, which is a look's id, an earlier look of its scene, and how it shows."""
         hard = effort(self._indexed)
+        # So many suggestions may fail before the rest are given up. The quicker test gets two more.
+        patience = 3 * hard - 2
         likely = self._index.suggest({number: one.look for number, one in own.items()}, hard)
         beside = _beside(db, own)
         wanted = set(chain(*likely.values(), *beside.values()))
         rows: dict[int, Any]
         rows = {row.id: row for row in db.execute(_STORED.where(among(looks.c.id, wanted)))}
         for number, photo in own.items():
-            joined, patience = set(), _PATIENCE * hard
+            joined, failures = set(), 0
             for other in dict.fromkeys([*beside[number], *likely[number]]):
                 if (row := rows.get(other)) is None or row.scene in joined:
                     continue
                 if is_copy(photo.look, look := stored_look(row)):
                     reason = "look"
-                elif patience and overlap(photo.look, look):
+                elif failures < patience and overlap(photo.look, look):
                     reason = "overlap"
-                else:
-                    patience = max(0, patience - (other not in beside[number]))
+                elif (failures := failures + (other not in beside[number])) < patience + 2:
                     continue
+                else:
+                    break
                 joined.add(row.scene)
                 yield number, row, reason
 

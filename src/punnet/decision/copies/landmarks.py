@@ -54,7 +54,9 @@ def landmarks_of(grey: NDArray[Any]) -> Landmarks:
     steep = around.reshape(-1, 8, 16).sum(axis=1, dtype=np.uint16)
     plain = np.count_nonzero(steep <= _PLAIN * steep.max(axis=1, keepdims=True), axis=1)
     x, y, around = (values[plain <= _MOST_PLAIN_CELLS] for values in (x, y, around))
-    bits = np.sqrt(around, dtype=np.float32) @ _DIRECTIONS > 0
+    # In stacks of a few rows, or BLAS would start threads of its own and leave them spinning.
+    stacks = np.resize(np.sqrt(around, dtype=np.float32), (-(-len(x) // 8), 8, 128))
+    bits = (stacks @ _DIRECTIONS).reshape(-1, 128)[: len(x)] > 0
     found = np.zeros(len(x), LANDMARK)
     found["code"], found["more"] = np.packbits(bits, axis=1).view("<u8").T
     found["x"], found["y"] = x, y

@@ -11,10 +11,10 @@ from punnet.decision.copies.likeness import Look
 
 _WINDOW = 32
 _MAX_DISTANCE = 12
-_MAX_SUGGESTIONS = 12
+_SUGGESTIONS = 8
 _MIN_SCORE = 10
 # An index of fewer photos is searched harder, since they all cost little.
-_PHOTOS_AT_LEAST_EFFORT, _MOST_EFFORT = 3_000, 4
+_PHOTOS_AT_LEAST_EFFORT, _MOST_EFFORT = 4_000, 4
 
 _Run = tuple[NDArray[np.uint64], NDArray[np.int32]]
 
@@ -66,7 +66,7 @@ class LookIndex:
         best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= _MIN_SCORE)]
         found: dict[int, list[int]] = {number: [] for number in looks}
         for pair in pairs[best].tolist():
-            if len(likely := found[pair >> 32]) < _MAX_SUGGESTIONS:
+            if len(likely := found[pair >> 32]) < _SUGGESTIONS * effort:
                 likely.append(pair & 2**32 - 1)
         return found
 

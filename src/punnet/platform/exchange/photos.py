@@ -50,7 +50,7 @@ class Arrivals:
 
     def start(self, on_progress: OnProgress) -> None:
         if not self.dry_run:
-            self._intake.rescan(on_progress)
+            self._intake.regroup(on_progress)
 
     def prepare(self, turn: Sequence[IncomingPhoto]) -> list[Prepared]:
         """The slow half, which needs no transaction and may run in another thread."""

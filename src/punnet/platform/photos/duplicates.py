@@ -95,7 +95,7 @@ class Duplicates:
         with self._space.db.read() as db:
             owed = outdated_count(db)
         if owed:
-            Intake(self._space).rescan(on_progress)
+            Intake(self._space).regroup(on_progress)
 
     @contextmanager
     def regrouping(self) -> Iterator[None]:

@@ -100,7 +100,7 @@ class Intake:
         A caller that has decoded the photos passes their `looks`, which saves decoding them again.
         """
         if self._owed:  # or a copy of a held-out photo would not be recognised
-            self.rescan()
+            self.regroup()
         with self._space.store.drafts() as drafts:
             return self._read_all(files, looks, drafts.add)
 
@@ -160,7 +160,7 @@ class Intake:
         """The scenes that admitting this photo would tie it to."""
         return self._finder.scenes_of(db, photo.traits())
 
-    def rescan(self, on_progress: OnProgress = quietly) -> None:
+    def regroup(self, on_progress: OnProgress = quietly) -> None:
         """Apply today's rules to the photos that older ones grouped, a few scenes at a time.
 
         Each scene is dissolved and joined again in one transaction, so a kill unmarks no leak.
