@@ -186,6 +186,7 @@ def test_label_studio_addresses(put, address):
     [
         ('<!DOCTYPE a [<!ENTITY x "y">]><annotation>&x;</annotation>', "entities"),
         ('<!DOCTYPE a [<!ENTITY x SYSTEM "a.jpg">]><annotations>&x;</annotations>', "entities"),
+        ('<?xml version="1.0" encoding="ISO-8859-2"?><annotation>ő</annotation>', "save it as"),
         ("<annotation>" + "<a>" * 300, "200 levels"),
         pytest.param(cvat_image(f'<box label="{"x" * 5 * 2**20}"/>'), "4 MB", id="endless tag"),
         ([{"annotation_id": 1, "image": "a.jpg"}], "JSON-MIN"),

@@ -1,5 +1,6 @@
 """XML label files, read piece by piece and without trusting them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,6 +17,7 @@ MAX_XML_DEPTH = 200
 MAX_XML_ELEMENTS = 1_000_000
 MAX_TAG_MB = 4
 _CHUNK = 2**16
+_READ_RIGHTLY = re.compile(r"utf.*|iso-8859-1|latin-?1|(windows-|cp)1252", re.IGNORECASE)
 DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 
 
@@ -103,7 +105,12 @@ def _root_tag(text: str) -> str:
     def refuse(*declaration: object) -> None:
         raise BadLabel("it declares XML entities, which are not read; remove its DOCTYPE")
 
+    def check_encoding(version: str, declared: str | None, standalone: int) -> None:
+        if declared and not (text.isascii() or _READ_RIGHTLY.fullmatch(declared)):
+            raise BadLabel(f"its accents are in {declared}, which is not read; save it as UTF-8")
+
     parser = expat.ParserCreate()
+    parser.XmlDeclHandler = check_encoding
     parser.StartElementHandler, parser.EntityDeclHandler = start, refuse
     with _parsing(), suppress(_RootFound):
         parser.Parse(text[:_CHUNK], True)

@@ -63,6 +63,8 @@ def import_source(
         if is_whole and (opinions := _as_opinions(space, place, batch, on_progress)):
             if wishes.split:
                 raise PunnetError("A table of answers moves no photo to a split. Leave that out.")
+            if wishes.choices:
+                raise PunnetError("A table of answers has nothing to choose. Leave that out.")
             on_progress(Progress("Reading", 1, 1))
             report = opinions.run(wishes.class_map, wishes.dry_run)
         else:
