@@ -153,8 +153,9 @@ def policies(
         if bare := [change for change in changes or () if "=" not in change]:
             raise PunnetError(f"Give --set {bare[0]}=VALUE, or {bare[0]}= to clear it.")
         pairs = (change.partition("=")[::2] for change in changes or ())
+        meant = True if replace or start == save else None
         try:
-            opened.policies.save(save, first.changed(dict(pairs)), replace=replace or start == save)
+            opened.policies.save(save, first.changed(dict(pairs)), replace=meant)
         except NameTaken as taken:
             raise PunnetError(f"{taken} Choose another name, or add --replace.") from None
     elif start or changes or replace:

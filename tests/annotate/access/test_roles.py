@@ -37,8 +37,8 @@ COSTLY = """
     editor/masks editor/photos/1/sam review/suspects models/quantize thin/plan"""
 EVENTS = {
     "annotator": """
-        offer_training offer_attributes offer_snapshots compare_snapshots draw_curve
-        show_evaluation""",
+        offer_training offer_attributes offer_snapshots compare_snapshots announce_curve
+        draw_curve show_evaluation""",
     "reviewer": """
         train export evaluate show_team show_settings count_too_small show_levels
         show_upkeep show_backups show_reverts check""",

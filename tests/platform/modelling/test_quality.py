@@ -32,7 +32,7 @@ def test_a_model_is_described_by_val_with_its_weak_side(settings):
         "Finds 84 of 100 fruit. Of 100 boxes that it draws, 10 match no labelled fruit."
     )
     assert "1,322 fruit in 40 photos" in found.evidence
-    assert found.evidence.endswith(". On other photos like them, expect 79 to 84 of 100.")
+    assert found.evidence.endswith(". Over many photos like them, expect 79 to 84 of 100.")
 
     lazy = card("ripeness", spread=0.3, accuracy=0.9, recall_unripe=1, recall_ripe=0)
     assert "worst on “Ripe”, with 0 of 100" in how_good(lazy, settings).summary

@@ -63,6 +63,8 @@ def test_the_command_replaces_a_policy_only_when_told_to(tmp_path):
     assert saved("--set", "min_scale=0.3", "--replace") == (0.3, False)
     assert saved("--set", "min_scale=0.2", "--from", "big") == (0.2, False)
     project.levels.add("occlusion", "Trace", after="Clear")
+    with pytest.raises(NameTaken):  # as the page asks
+        project.policies.save("big", SAFETY, replace=False)
     assert saved("--set", "min_scale=0.1") == (0.1, False)
 
 

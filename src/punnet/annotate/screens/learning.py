@@ -9,6 +9,7 @@ import pandas as pd
 from punnet.annotate.access.identity import Person
 from punnet.annotate.screens import snapshots
 from punnet.annotate.screens.forms import button, card, on, on_each, say, screen, text, title_of
+from punnet.core.errors import PunnetError
 from punnet.platform.project import Project
 
 _ABOUT = (
@@ -37,8 +38,14 @@ def build(project: Project, tab: gr.Tab) -> None:
         choices = [(title_of(name), name) for name in names]
         return gr.update(choices=choices, value=chosen if chosen in names else names[0])
 
+    def announce_curve(_: Person) -> str:
+        return say("Working on it. The first time can take some minutes.")
+
     def draw_curve(_: Person, attribute: str) -> tuple[str, gr.LinePlot]:
-        curve = project.live.learning_curve(attribute)
+        try:
+            curve = project.live.learning_curve(attribute)
+        except PunnetError as error:
+            return say(str(error), style="pn-trouble"), gr.LinePlot(visible=False)
         points = pd.DataFrame(curve, columns=[_GRADES, _SCORE])
         return say(verdict(curve)), gr.LinePlot(points, visible=len(curve) > 1)
 
@@ -52,6 +59,6 @@ def build(project: Project, tab: gr.Tab) -> None:
         with gr.Column():
             snapshots.build(project, tab)
     on_each([tab.select], "annotator", offer_attributes, [attribute], [attribute])
+    begun = on([start.click], "annotator", announce_curve, [], [sentence])
     # One at a time, as each fits dozens of graders on the cores that people label with.
-    slow = {"concurrency_limit": 1, "show_progress": "minimal"}
-    on([start.click], "annotator", draw_curve, [attribute], [sentence, plot], **slow)
+    on([begun.success], "annotator", draw_curve, [attribute], [sentence, plot], concurrency_limit=1)

@@ -41,10 +41,10 @@ def how_good(card: ModelCard, settings: Settings) -> Quality:
     else:
         headline = f"Grades {right} of 100 fruit as labelled"
         weakness = _hardest_level(figures, settings, card.component)
-    doubt = "That gives only a rough idea: on" if main["high"] - main["low"] > _ROUGH else "On"
+    doubt = "That gives only a rough idea: over" if main["high"] - main["low"] > _ROUGH else "Over"
     evidence = (
         f"Measured on {report['fruit']:,} fruit in {counted(report['photos'], 'photo')} kept aside"
-        f" from training. {doubt} other photos like them, expect {of_100(main['low'])} to"
+        f" from training. {doubt} many photos like them, expect {of_100(main['low'])} to"
         f" {of_100(main['high'])} of 100."
     )
     return Quality(headline, f"{headline}. {weakness}".strip(), evidence)

@@ -78,7 +78,8 @@ class Certifier:
         sample, next_up = sample_of(groups, same[-1]["sample"] if same else [])
         needed = max(plan.groups, least_groups)
         if len(sample) < needed:
-            why = f"The test takes {needed:,} judged test scenes, in an order that nobody chooses."
+            fewer = " (a higher limit would take fewer)" if needed > least_groups else ""
+            why = f"This takes {needed:,} judged test scenes, drawn at random{fewer}."
             return self._ask("test", next_up, needed - len(sample), why)
         found = self._scores.score("test", _photos_of(sample, labelled), self._on_progress)
         policy, counts = learn_then_test(found, self._claim, plan, self._settings)

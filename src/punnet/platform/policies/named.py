@@ -76,12 +76,12 @@ class Policies:
             ]
 
     def save(
-        self, name: str, policy: Policy, author: str | None = None, *, replace: bool = False
+        self, name: str, policy: Policy, author: str | None = None, *, replace: bool | None = None
     ) -> str:
         """Return the name as it is kept. Names that differ only in case are one name.
 
-        Other thresholds under that name are lost only with `replace`, or if the occlusion levels
-        have changed since they were saved.
+        `replace` says whether other thresholds under that name may be lost. Left unsaid, they may
+        only if the occlusion levels have changed since, which is when a policy is saved again.
         """
         name, settings = " ".join(name.split()), self._space.settings
         if not _NAME.fullmatch(name):
@@ -95,7 +95,7 @@ class Policies:
             saved = saved_policies(db)
             if name not in saved:
                 name = {one.casefold(): one for one in saved}.get(name.casefold(), name)
-            if name in saved and not replace and _would_be_lost(saved[name], policy, settings):
+            if name in saved and not _may_replace(saved[name], policy, settings, replace):
                 raise NameTaken(f"There is already a policy called '{name}'.")
             append_policy(db, settings, name, policy, author)
         return name
@@ -165,10 +165,11 @@ class Policies:
             ask_for_certificate(db, CALL, [])
 
 
-def _would_be_lost(saved: Row[Any], policy: Policy, settings: Settings) -> bool:
+def _may_replace(saved: Row[Any], policy: Policy, settings: Settings, replace: bool | None) -> bool:
     occlusion = settings.attributes[OCCLUSION]
-    same_levels = tuple(saved.thresholds["occlusion"]) == occlusion.ids
-    return same_levels and policy_of(saved, settings) != policy.by_id(occlusion)
+    if replace is None:
+        replace = tuple(saved.thresholds["occlusion"]) != occlusion.ids
+    return replace or policy_of(saved, settings) == policy.by_id(occlusion)
 
 
 def claim_of(risk: float, confidence: float, truth: str) -> "Claim":

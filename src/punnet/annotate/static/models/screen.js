@@ -15,20 +15,23 @@ import { details, standingOf } from "./details.js";
 
 const MAKES_MODELS = ["train", "adopt", "quantize"];
 
-function jobLine(job) {
-  const running = job.state === "running";
-  const { stage, share_done: share } = job.progress;
-  const problems = job.result?.problem_count > 0 && count(job.result.problem_count, "problem");
-  const facts = running ? [stage, timeLeft(job.progress)] : [stateOf(job), problems, when(job.ended)];
-  return [
-    h(
-      "div",
-      { class: "pn-row" },
-      h("a", { href: addressOf("jobs", { job: job.id }) }, `Job ${job.id}: ${kindOf(job)}`),
-      h("span", { class: problems && "pn-trouble" }, facts.filter(Boolean).join(" · ")),
-    ),
-    running ? bar(share, stage) : trouble(job),
-  ];
+/** The newest job that makes models. Its link is kept, so that it can be clicked and keep focus. */
+function jobLine() {
+  const [link, facts, below] = [h("a"), h("span"), h("div")];
+  const row = h("div", { class: "pn-row" }, link, facts);
+  function show(job) {
+    const running = job.state === "running";
+    const { stage, share_done: share } = job.progress;
+    const problems = job.result?.problem_count > 0 && count(job.result.problem_count, "problem");
+    const told = running
+      ? [stage, timeLeft(job.progress)]
+      : [stateOf(job), problems, job.ended && when(job.ended)];
+    link.href = addressOf("jobs", { job: job.id });
+    redraw(link, job.id, () => `Job ${job.id}: ${kindOf(job)}`);
+    fill(facts, told.filter(Boolean).join(" · ")).classList.toggle("pn-trouble", problems);
+    redraw(below, [share, job.state], () => (running ? bar(share, stage) : trouble(job)));
+  }
+  return { element: h("div", { class: "pn-job-line pn-grow" }, row, below), show };
 }
 
 export function create(root) {
@@ -41,7 +44,7 @@ export function create(root) {
       (may("reviewer") ? "press Train." : "ask a reviewer to train."),
   );
   const coming = emptyState("The first models are on their way", "Each appears here when ready.");
-  const line = h("div", { class: "pn-job-line pn-grow" });
+  const line = jobLine();
   const own = may("admin") && pickButton("Own YOLO weights…", adopt, { accept: ".pt" });
   const speedUp = action("Try faster copies", async () =>
     goTo("jobs", { job: await post("models/quantize", {}) }),
@@ -107,13 +110,14 @@ export function create(root) {
     const detail = moved ? await get(`jobs/${newest.id}`) : job;
     if (stale()) return false;
     [models, job, seen] = [answer, detail, mark];
-    if (job) redraw(line, job, () => jobLine(job));
+    if (job) line.show(job);
     draw();
     return job?.state === "running";
   });
 
   empty.hidden = coming.hidden = speedUp.hidden = true;
-  fill(root, h("div", { class: "pn-row pn-making" }, line, speedUp, own), listed, empty, coming);
+  const making = h("div", { class: "pn-row pn-making" }, line.element, speedUp, own);
+  fill(root, making, listed, empty, coming);
   addEventListener("pn-job-started", () => root.offsetParent && refresh());
   return {
     keys: () => [],

@@ -32,7 +32,7 @@ function standing({ refusal, headline, grounds, small_print: lines, audit, creat
   const claim = [
     h("p", { class: "pn-headline" }, headline),
     grounds.map((line) => h("p", {}, line)),
-    h("p", {}, h("b", {}, "Checks since then. "), audit.summary),
+    h("p", {}, h("b", {}, "Audits. "), audit.summary),
     h("h3", {}, "What it rests on"),
     h("ul", { class: "pn-faint" }, list),
   ];
@@ -108,9 +108,10 @@ export class CertificatePanel {
     const none =
       "None yet. Punnet looks for the policy that harvests most within your limit, and tests " +
       "it on photos that no model has learnt from. It asks for any judgements that it lacks.";
-    fill(this.#standing, certificate ? standing(certificate) : h("p", { class: "pn-faint" }, none));
+    fill(this.#standing, certificate && standing(certificate));
     fill(
       this.#attempt,
+      !certificate && !failure && h("p", { class: "pn-faint" }, none),
       failure &&
         h(
           "p",

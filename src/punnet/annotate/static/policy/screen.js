@@ -65,7 +65,12 @@ export function create(root) {
   const figures = h("div", { class: "pn-trade-off" });
   const advice = h("div", { class: "pn-row" }, "Reading the stored scores…");
   const overruled = h("p");
-  const job = new JobLine("evaluate", { ended: () => load() });
+  const job = new JobLine("evaluate", {
+    ended() {
+      source.value = "val";
+      return load();
+    },
+  });
   let [policies, asking, again, addressing] = [[], false, false, 0];
 
   const named = (select) => policies.find((one) => one.name === select.value);
