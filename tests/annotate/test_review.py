@@ -141,9 +141,8 @@ def test_audits_boxes_plans_and_photos_each_take_one_key(tmp_path, visit):
     expect(screen).to_contain_text("Nothing to review")
 
     go(page, "team")
-    team = page.locator("#pn-team")
-    expect(team).to_contain_text("<i>Ana</i> and Bo1100%")
-    expect(team.locator("tr", has_text="Ruled Severe").first).to_have_text("Ruled Severe100")
+    expect(page.get_by_role("row", name="<i>Ana</i> and Bo 1 100%")).to_be_visible()
+    expect(page.get_by_role("row", name="Ruled Severe 1 0 0")).to_have_count(2)
 
 
 def test_links_and_filters_lead_to_their_fruit_on_a_phone(tmp_path, visit):
