@@ -122,6 +122,7 @@ def _screens(folder: Path, repeats: int, match: str) -> Iterator[Figure]:
                 opening = first_opening(browser, url, server, name)
                 yield Figure(f"{name}: first opening", opening.ms, "ms", at_most=_FIRST_MS)
                 yield Figure("  the server's CPU time in that", opening.server_ms, "ms")
+                yield Figure("  the browser's", opening.browser_ms, "ms")
                 again = partial(visitor.repeat, opening.calls)
                 yield _p95("  its calls again", visitor, again, repeats, _PAGE_MS)
 

@@ -4,7 +4,9 @@ import re
 import time
 from typing import Any, NamedTuple
 
+import numpy as np
 import psutil
+from numpy.typing import NDArray
 
 from benchmarks.scale_project import ANNOTATORS
 from tests.annotate.driving import LAPTOP
@@ -24,10 +26,11 @@ class Call(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """`calls` are those for data, without pictures and scripts."""
+    """The second and third are CPU times. `calls` are those for data, not pictures or scripts."""
 
     ms: float
     server_ms: float
+    browser_ms: float
     calls: list[Call]
 
 
@@ -44,7 +47,7 @@ class _Traffic:
 
     def start(self) -> None:
         self._requests: list[Any] = []
-        self._started, self._worked = time.perf_counter(), self._server_seconds()
+        self._started, self._worked = time.perf_counter(), self._cpu_ms()
         self._last = self._started
 
     def settle(self, url: str) -> Opening:
@@ -55,8 +58,8 @@ class _Traffic:
             for one in self._requests
             if _CALL.match(path := one.url.removeprefix(url))
         ]
-        worked = self._server_seconds() - self._worked
-        return Opening(1000 * (self._last - self._started), 1000 * worked, calls)
+        server, browser = self._cpu_ms() - self._worked
+        return Opening(1000 * (self._last - self._started), server, browser, calls)
 
     def _began(self, request: Any) -> None:
         if request.url.endswith(self._opener):
@@ -70,8 +73,10 @@ class _Traffic:
             self._open.remove(request)
             self._last = time.perf_counter()
 
-    def _server_seconds(self) -> float:
-        return sum(self._server.cpu_times()[:2])
+    def _cpu_ms(self) -> NDArray[np.float64]:
+        own = psutil.Process().children(recursive=True)
+        browser = sum(sum(one.cpu_times()[:2]) for one in own if "chrom" in one.name())
+        return 1000 * np.array([sum(self._server.cpu_times()[:2]), browser])
 
 
 def first_opening(browser: Any, url: str, server: psutil.Process, name: str) -> Opening:

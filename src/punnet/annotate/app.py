@@ -1,9 +1,11 @@
 """The web app: our routes and static files, with the Gradio page mounted beside them."""
 
 import mimetypes
+from importlib import import_module
 from pathlib import Path
 
 import gradio as gr
+import matplotlib
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -45,10 +47,16 @@ _ROUTES = (
     *(saving, places, home, pictures, photos, duplicates, editor, grade, grid, review),
     *(score, score_api, thin, policy, evaluation, uploads, jobs, models, upkeep),
 )
+# These load lazily, for the sake of commands. Here that would hold up a screen's first opening.
+_SLOW_TO_LOAD = ("scipy.cluster.hierarchy", "punnet.platform.thinning.planning")
 
 
 def create_app(project: Project, *, public: bool = False) -> FastAPI:
     """`public` says that other computers can reach it, so it never works without accounts."""
+    for module in _SLOW_TO_LOAD:
+        import_module(module)
+    # Gradio asks for the backend in every event. With none chosen, the first one loads pyplot.
+    matplotlib.use("agg")
     authenticator = Authenticator(project, public)
     app = FastAPI(title="Punnet", openapi_url=None)
     app.state.project = project
