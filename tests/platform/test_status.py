@@ -34,7 +34,7 @@ def photos(total, complete, teaching=None, crops=0):
 
 def grades(occlusion, ripeness=None, left=0):
     both = {"occlusion": occlusion, "ripeness": occlusion if ripeness is None else ripeness}
-    return {"grading": {k: Grading(Counter(dict(enumerate(v))), left) for k, v in both.items()}}
+    return {"grading": {k: Grading(Counter(dict(enumerate(v))), left, left) for k, v in both.items()}}
 
 
 def model(name):
@@ -60,12 +60,14 @@ QUICK = {"in_use": {"detector": model("detector")}}
 LABELLED = photos(60, 60) | grades((40, 40))
 TRAINED = LABELLED | trained(*ALL)
 SCORED = TRAINED | {"scored": True}
+ALL_IN_VAL = {"photos": PhotoCounts(9, 9, 0, 0, {"val": 9}, Counter())}
 CROPS = photos(200, 0, crops=200) | {"shortfall": Shortfall(3, 5)}
 STAGES = [
     (photos(0, 0) | UNBOXED, "Add photos"),
     (photos(30, 0) | UNBOXED, "Box the fruit in a few photos"),
     (photos(30, 3, 2) | UNBOXED | {"shortfall": Shortfall(1, 0)}, "Box another photo"),
     (photos(3, 3) | UNBOXED, "Add photos"),  # They showed no fruit.
+    (ALL_IN_VAL | grades((), left=20), "Add photos"),
     (photos(30, 3) | grades((), left=20), "Grade occlusion"),
     (photos(3, 3) | grades((1,), left=19), "Grade occlusion"),
     (photos(60, 60) | grades((40, 40), (), left=20), "Grade ripeness"),

@@ -82,8 +82,8 @@ def photo_counts(db: Connection) -> PhotoCounts:
     return PhotoCounts(splits.total(), complete, leaked, teaching, dict(splits), +crops, +sound)
 
 
-def fruit_count(db: Connection) -> int:
-    return answer_counts(db, "").total()
+def fruit_count(db: Connection, split: str | None = None) -> int:
+    return answer_counts(db, "", split).total()
 
 
 def answer_counts(db: Connection, attribute: str, split: str | None = None) -> Counter[str]:

@@ -48,10 +48,13 @@ _FIRST_PHOTOS = 3
 
 @dataclass(frozen=True)
 class Grading:
-    """`taught` counts train's grades by level. `left` fruit, in any split, have no answer."""
+    """`taught` counts train's grades by level. `left` fruit have no answer, and `to_teach` of
+    those are in train.
+    """
 
     taught: Counter[str]
     left: int
+    to_teach: int
 
 
 @dataclass(frozen=True)
@@ -149,7 +152,8 @@ def gather(space: Workspace, jobs: Jobs, queued: int, reverting: bool) -> Facts:
 def _grading(db: Connection, name: str, levels: tuple[str, ...], confirmed: int) -> Grading:
     in_train = answer_counts(db, name, "train")
     taught = Counter({level: in_train[level] for level in levels})
-    return Grading(taught, confirmed - answer_counts(db, name).total())
+    left = confirmed - answer_counts(db, name).total()
+    return Grading(taught, left, fruit_count(db, "train") - in_train.total())
 
 
 def _held_out(db: Connection, split: Split, settings: Settings, counts: PhotoCounts) -> HeldOut:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from punnet.core.labelled import Split
+from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.minimums import (
     FEW_PHOTOS,
     GRADER_FRUIT_PER_LEVEL,
@@ -38,6 +38,8 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
     if not facts.photos.total:
         yield _add_photos("Start with twenty or more, with or without labels.")
         return
+    if facts.lacking and set(facts.photos.splits) <= set(HELD_OUT):
+        yield _add_photos("All those here are kept aside to test models, so none can teach one.")
     yield from _first_boxes(facts)
     yield from (_fill(facts, split) for split in _too_small(facts) if facts.held_out[split].leaked)
     yield from _first_grades(facts)
@@ -65,7 +67,7 @@ def _first_boxes(facts: Facts) -> Iterator[Step]:
 def _first_grades(facts: Facts) -> Iterator[Step]:
     for name, grading in facts.grading.items():
         short = _WORTHWHILE_GRADES - grading.taught.total()
-        if name in facts.lacking and grading.left and short > 0:
+        if name in facts.lacking and grading.to_teach and short > 0:
             why = f"A model of it is worth training after about {counted(short, 'more grade')}."
             yield Step(f"Grade {_words(name)}", "serve", "grade", why, {"attribute": name})
 
@@ -99,7 +101,7 @@ def _is_due(facts: Facts, name: str) -> bool:
         return False
     plenty = grading.taught.total() >= _WORTHWHILE_GRADES
     possible = has_two_levels(grading.taught.values(), GRADER_FRUIT_PER_LEVEL)
-    return possible and (plenty or not (grading.left or facts.unfinished))
+    return possible and (plenty or not (grading.to_teach or facts.unfinished))
 
 
 def _reviewing(facts: Facts) -> Iterator[Step]:

@@ -37,7 +37,7 @@ def _for_boxes(facts: Facts) -> str:
 
 def _for_grades(name: str, grading: Grading) -> str:
     words = name.replace("_", " ")
-    if not grading.left:
+    if not grading.to_teach:
         return ""
     if (short := LIVE_GRADES - grading.taught.total()) > 0:
         return f"{_more(short, f'{words} grade')} and suggested grades start."
