@@ -24,7 +24,9 @@ from punnet.db.batches import author_id, open_batch
 from punnet.db.grades import rederive
 from punnet.db.labels import import_first_labels
 from punnet.db.revisions import import_complete, import_fruit
+from punnet.db.scenes import RULES
 from punnet.db.sql import insert_rows, next_id
+from punnet.decision.copies.landmarks import LANDMARK
 from punnet.decision.copies.likeness import CODED, look_of
 from punnet.platform.modelling.held_out import HeldOutScores
 from punnet.platform.thinning import ranking
@@ -78,7 +80,7 @@ def _boxes(photo: int) -> list[Any]:
 def _add_photos(db: Connection, project: Project, count: int, batch: int) -> None:
     """One picture, with bytes after its end that make each file a photo of its own."""
     pixels = np.full((_HEIGHT, _WIDTH, 3), (60, 120, 50), np.uint8)
-    picture, sketch = encode_jpeg(pixels, 50), look_of(pixels).sketch
+    picture, look = encode_jpeg(pixels, 50), look_of(pixels)
     for part in _parts(range(1, count + 1)):
         rows, looks = [], []
         for number in part:
@@ -91,11 +93,13 @@ def _add_photos(db: Connection, project: Project, count: int, batch: int) -> Non
             place = (split, "import") if number <= count * _BOXED else (None, None)
             name, frame = f"row{number // 500}/IMG{number}.jpg", (_WIDTH, _HEIGHT)
             rows.append((number, digest, name, *frame, file, scene, *place, batch, 0, 0, 0, 0))
-            looks.append((number, random.randbytes(96 * CODED.itemsize), sketch))
+            codes = random.randbytes(96 * CODED.itemsize)
+            landmarks = look.landmarks[:4] + random.randbytes(400 * LANDMARK.itemsize)
+            looks.append((number, codes, look.sketch, RULES, landmarks))
         columns = "id, hash, name, width, height, file, scene, split, split_reason, import_batch"
         insert_rows(db, tables.photos, f"{columns}, leaked, removed, complete, created", rows)
         insert_rows(db, tables.photo_sources, "photo_id, path", [(r[0], f"/{r[2]}") for r in rows])
-        insert_rows(db, tables.looks, "photo_id, codes, sketch", looks)
+        insert_rows(db, tables.looks, "photo_id, codes, sketch, rules, landmarks", looks)
 
 
 def _add_answers(db: Connection, batch: int) -> None:

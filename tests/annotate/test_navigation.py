@@ -81,6 +81,7 @@ def test_each_role_has_its_places_and_each_screen_a_manual_whose_links_work(tmp_
     names = {one.relative_to(FOLDER).as_posix() for one in FOLDER.rglob("*.md")}
     assert {f"{screen.manual}.md" for screen in chain(*PLACES.values())} <= names
     pages = {f"/manual/{name}": reader.get(f"/manual/{name}").text for name in names}
+    assert "<title>Commands · " in pages["/manual/commands.md"]
     broken = []
     for path, html in pages.items():
         for link in re.findall(r'(?:href|src)="([^":]+)"', html.split("<main>")[1]):

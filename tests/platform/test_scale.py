@@ -159,7 +159,7 @@ def test_a_copy_is_found_through_the_cached_index_and_a_cut_one_is_not_used(tmp_
     project = scene_project(tmp_path, 3)
     for number, photo in enumerate(project.labels().photos):
         if number == 2:
-            (index,) = project.space.cache.glob("looks/*.index")
+            (index,) = project.space.cache.glob("looks/*/*.index")
             index.write_bytes(index.read_bytes()[:24])
         copy = tmp_path / f"copy{number}.jpg"
         copy.write_bytes(encode_jpeg(np.ascontiguousarray(decode(photo.path)[:, ::-1]), 80))

@@ -46,16 +46,21 @@ def _files() -> dict[str, Path]:
 def _titles() -> dict[str, str]:
     """Each page's first line, by its name. The guides go first."""
     titles = {
-        name: file.read_text("utf-8").partition("\n")[0].lstrip("# ")
+        name: _text_of(file).partition("\n")[0].lstrip("# ")
         for name, file in _files().items()
         if file.suffix == ".md"
     }
     return dict(sorted(titles.items(), key=lambda one: ("/" not in one[0], one[1].casefold())))
 
 
+def _text_of(file: Path) -> str:
+    """Without the comment that a generated page starts with."""
+    return re.sub(r"\A<!--.*?-->\s*", "", file.read_text("utf-8"), flags=re.DOTALL)
+
+
 def _as_html(file: Path) -> str:
     """Headings get the ids that GitHub gives them. Links to the repository's files become text."""
-    tokens = _MARKDOWN.parse(file.read_text("utf-8"))
+    tokens = _MARKDOWN.parse(_text_of(file))
     for link in (one for token in tokens for one in token.children or () if "href" in one.attrs):
         if not (file.parent / str(link.attrs["href"])).resolve().is_relative_to(FOLDER):
             del link.attrs["href"]
