@@ -29,12 +29,16 @@ STALL = "import threading; threading.Event().wait(600)"
 def photos(total, complete, teaching=None, crops=0):
     teaching = complete if teaching is None else teaching
     splits = {"train": complete + crops, "pool": total - complete - crops}
-    return {"photos": PhotoCounts(total, complete, 0, teaching, splits, Counter(train=crops))}
+    cropped = Counter(train=crops)
+    sound = Counter(splits) - cropped
+    return {"photos": PhotoCounts(total, complete, 0, teaching, splits, cropped, sound)}
 
 
 def grades(occlusion, ripeness=None, left=0):
     both = {"occlusion": occlusion, "ripeness": occlusion if ripeness is None else ripeness}
-    return {"grading": {k: Grading(Counter(dict(enumerate(v))), left, left) for k, v in both.items()}}
+    return {
+        "grading": {k: Grading(Counter(dict(enumerate(v))), left, left) for k, v in both.items()}
+    }
 
 
 def model(name):
@@ -60,7 +64,7 @@ QUICK = {"in_use": {"detector": model("detector")}}
 LABELLED = photos(60, 60) | grades((40, 40))
 TRAINED = LABELLED | trained(*ALL)
 SCORED = TRAINED | {"scored": True}
-ALL_IN_VAL = {"photos": PhotoCounts(9, 9, 0, 0, {"val": 9}, Counter())}
+ALL_IN_VAL = {"photos": PhotoCounts(9, 9, 0, 0, {"val": 9}, Counter(), Counter(val=9))}
 CROPS = photos(200, 0, crops=200) | {"shortfall": Shortfall(3, 5)}
 STAGES = [
     (photos(0, 0) | UNBOXED, "Add photos"),
