@@ -13,13 +13,11 @@ BALLS = [(100, 100, 260, 260), (400, 120, 540, 260), (300, 380, 460, 540)]
 FIRST_NAME = "<b>${6*7}.jpg"
 
 
-def ball_project(folder, splits=("train",) * 3, sam_cache=None, settings=""):
-    """One photo of `BALLS` for each split, with ids from 1. SAM has weights with `sam_cache`."""
-    if sam_cache:
+def ball_project(folder, splits=("train",) * 3, sam=False, settings=""):
+    """One photo of `BALLS` for each split, with ids from 1. SAM has weights with `sam`."""
+    if sam:
         settings += f'\n[sam]\nmodel = "{Sam().model}"'
     project = scene_project(folder, 0, settings=settings)
-    if sam_cache:
-        project.space.cache.symlink_to(sam_cache)
     for index, split in enumerate(splits):
         image = Image.new("RGB", SIZE, (40, 90 + 9 * index, 40))
         for x1, y1, x2, y2 in BALLS:

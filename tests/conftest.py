@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 
 # Fixtures that take seconds to set up, or that stand for tests which do.
-_SLOW_FIXTURES = {"browser", "real_data", "trained_project", "sam_cache"}
+_SLOW_FIXTURES = {"browser", "real_data", "trained_project"}
 # Folders and files whose tests mostly build networks or start processes.
 _SLOW_PATHS = (
     *("models", "training/detectors", "training/test_cycle.py", "training/test_ablations.py"),
@@ -81,9 +81,3 @@ def trained_project(_trained_folder, tmp_path):
 
     with Project(shutil.copytree(_trained_folder, tmp_path / "trained")) as project:
         yield project
-
-
-@pytest.fixture(scope="session")
-def sam_cache(tmp_path_factory):
-    """One folder for every test's converted SAM, since converting takes 20 s."""
-    return tmp_path_factory.mktemp("sam")

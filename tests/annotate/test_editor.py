@@ -262,8 +262,8 @@ def test_each_photo_has_an_address(edit, tmp_path):
     assert not project.photo(3).complete
 
 
-def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path, sam_cache):
-    project = ball_project(tmp_path, ("train",), sam_cache)
+def test_sam_outlines_become_labels_only_when_accepted(edit, tmp_path):
+    project = ball_project(tmp_path, ("train",), sam=True)
     editor = edit(project)
     editor.says("SAM is ready")
     editor.press("m")

@@ -18,8 +18,9 @@ def wait_for(project, photo, state):
         time.sleep(0.05)
 
 
-def test_batch_masks_wait_resume_lapse_and_spare_labels(tmp_path, sam_cache):
-    project = ball_project(tmp_path, ("train", "train"), sam_cache)
+@pytest.mark.slow
+def test_batch_masks_wait_resume_lapse_and_spare_labels(tmp_path):
+    project = ball_project(tmp_path, ("train", "train"), sam=True)
     own = Polygons(polygons=[[400, 120, 540, 120, 470, 260]])
     added = save(
         project,

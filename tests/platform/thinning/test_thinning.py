@@ -142,8 +142,9 @@ def test_new_photos_queue_only_the_doubts_that_decide_a_plan(tmp_path):
         project.thin(tmp_path / "new/broken.jpg")
 
 
-def test_sam_outlines_detections_once_and_is_measured_against_peoples(tmp_path, sam_cache):
-    project = ball_project(tmp_path, ("test",), sam_cache)
+@pytest.mark.slow
+def test_sam_outlines_detections_once_and_is_measured_against_peoples(tmp_path):
+    project = ball_project(tmp_path, ("test",), sam=True)
     with pytest.raises(PunnetError, match="has an outline"):
         project.thinning.mask_quality()
     drawn = [
