@@ -18,7 +18,7 @@ def classes(incoming):
     ("folders", "expected"),
     [
         (["ripe", "unripe"], ["ripe", "unripe"]),
-        (["test/rotten", "train/Red tomato", "val/2_green"], ["rotten", "Red tomato", "green"]),
+        (["test/rotten", "train/Red tomato", "val/2_green"], ["rotten", "Red tomato", "2_green"]),
         (["ripe/day 1", "unripe/train"], ["ripe", "unripe"]),
         (["occlusion/train/1", "ungraded/train"], ["occlusion 1", "fruit"]),
         (["crops", "crops/images"], ["fruit", "fruit"]),

@@ -221,3 +221,30 @@ def test_a_drawing_saved_twice_is_not_its_own_mask(root, save, ground):
     for name in ("a.jpg", "a.png"):
         save(name, (LEFT, RED), mode="RGB", background=ground)
     assert [photo.fruit for photo in guided(root).photos] == [None, None]
+
+
+@pytest.mark.parametrize("place", ["{}_masks/a.png", "Masks-{}/a.png", "{}/masks/a.png"])
+def test_a_folder_of_masks_may_be_named_for_their_class(root, save, place):
+    save("images/a.jpg")
+    save(place.format("leaf"), (LEFT, 255)), save(place.format("ripe"), (FAR, 255))
+    assert sorted(fruit_of(guided(root))) == [(LEFT, "leaf"), (FAR, "ripe")]
+
+
+@pytest.mark.parametrize("mask", ["plant/ground_truth/a.png", "plant/rgb/a_bw.png"])
+def test_depth_maps_and_masks_of_any_name_are_no_photos(root, save, mask):
+    save("plant/rgb/a.png"), save("plant/depth/a.png"), save(mask, (LEFT, 255))
+    incoming = guided(root)
+    assert [photo.name for photo in incoming.photos] == ["plant/rgb/a.png"]
+    assert fruit_of(incoming) in (plain_fruit(LEFT), [(LEFT, "bw")])
+    assert causes(incoming) == ["depth maps are no photos, and are left out (1)"]
+
+
+def test_a_patch_that_may_be_several_fruit_leaves_its_photo_open(root, save):
+    save("images/a.jpg")
+    with Image.open(path := save("masks/a.png", None)) as mask:
+        for x, y in ((60, 35), (85, 35), (72, 57)):
+            ImageDraw.Draw(mask).circle((x, y), 30, 255)
+        mask.save(path)
+    incoming = guided(root)
+    assert not incoming.photos[0].complete and "several fruit" in causes(incoming)[0]
+    assert guided(root, joined="complete").photos[0].complete

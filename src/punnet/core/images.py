@@ -68,8 +68,8 @@ def content_hash(data: bytes) -> str:
 
 
 def is_litter(name: str) -> bool:
-    """Whether a file or folder is hidden, or left behind by an archiver."""
-    return name.startswith((".", "__MACOSX"))
+    """Whether a file or folder is hidden, or left behind by an archiver or by Windows."""
+    return name.startswith((".", "__MACOSX")) or name.lower() in ("thumbs.db", "desktop.ini")
 
 
 def find_photos(folder: Path) -> list[Path]:

@@ -4,7 +4,9 @@ import re
 
 from punnet.core.schema import plain
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# As in `RipeApple` and `ripeapple`, but not `ripened`.
+_JOINED_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[Rr]ipe)(?![nd])(?=[a-z]{3})")
+_RANK = re.compile(r"^\d+[-_. ]+(?=\D)")
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -36,7 +38,9 @@ NOT_FRUIT = _any_of(
     group background bg soil ground sky wire pole post trellis pot crate basket bin marker
     ruler card person people human worker hand robot gripper bird insect bee \w*fly aphid
     mite pest trap disease blight mildew mold mould spot lesion virus point keypoint ignore
-    dont_care negative other unknown non not no
+    dont_care negative other unknown non not no stolon runner tendril pistil stamen wasp moth
+    spider snail slug larva caterpillar beetle scab rust canker defect crack bruise car tractor
+    vehicle fence pipe shadow
     """
 )
 _SYNONYMS = {
@@ -47,7 +51,18 @@ _SYNONYMS = {
 
 
 def words_of(class_name: str) -> str:
-    return plain(_CAMEL_HUMP.sub(" ", class_name))
+    return plain(_JOINED_WORDS.sub(" ", class_name))
+
+
+def without_rank(class_name: str) -> str:
+    """People number their classes so that they sort: `2_ripe`."""
+    return _RANK.sub("", class_name)
+
+
+def is_no_fruit(text: str) -> bool:
+    """Whether a name is nothing but a word such as `leaves`, or a crop's, as `apple leaf` is."""
+    word = without_crop(text)
+    return bool(NOT_FRUIT.fullmatch(word)) and word not in ("no", "not", "non", "unknown")
 
 
 def crop_of(class_name: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import RIPENESS, Attribute, Level, plain
-from punnet.formats.class_words import in_usual_words, without_crop, words_of
+from punnet.formats.class_words import in_usual_words, without_crop, without_rank, words_of
 
 NO_LEVEL, IGNORE = "none", "ignore"
 
@@ -53,7 +53,7 @@ def map_attributes(
 
 def _named_level(class_name: str, attribute: Attribute) -> Level | None:
     """The level that accounts for the whole name, so `half ripe` is never taken for `ripe`."""
-    rest = without_crop(class_name)
+    rest = without_crop(without_rank(class_name))
     for phrase in (words_of(class_name), rest, in_usual_words(rest)):
         letters = phrase.replace(" ", "")
         for level in attribute.levels:

@@ -43,9 +43,12 @@ def read_source(
     """
     if not (path.is_file() or path.is_dir()):
         raise PunnetError(f"There is no file or folder at {path}. Check the path.")
-    if path.is_file() and path.suffix.lower() in PHOTO_SUFFIXES:
+    is_single = path.is_file() and path.suffix.lower() in (*PHOTO_SUFFIXES, *VIDEO_SUFFIXES)
+    if is_single and guidance and guidance.skip:
+        raise PunnetError(f"{path.name} is a single file, so there is nothing in it to skip.")
+    if is_single and path.suffix.lower() in PHOTO_SUFFIXES:
         return _one_photo(path)
-    if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+    if is_single:
         return Incoming(PHOTOS_ONLY, [], videos=[IncomingPhoto(path.absolute(), path.name)])
     source = Source(*_root_and_file(path), known, model_labelled, guidance)
     mask_sets = set_aside_masks(source)  # Before any label looks for its photo.

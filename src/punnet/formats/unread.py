@@ -13,7 +13,7 @@ _UNKNOWN = f"not in a format that is read; if it holds labels, {_REMEDY}"
 _CAUSES = {
     _UNKNOWN: (
         ".xml .json .jsonl .ndjson .manifest .labels .mat .npy .npz .pkl .pickle .h5 .hdf5 .arrow"
-        " .feather .sqlite .db .ann .gt .idl .pts .roi .rec .lst"
+        " .feather .sqlite .db .ann .gt .idl .pts .roi .rec .lst .seg .rle .nii"
     ),
     "a kind of table that is not read; save it as .xlsx or CSV": ".xls .xlsm .xlsb .ods",
     "an archive; unpack it and import the folder": ".zip .tar .gz .tgz .7z .rar",
@@ -25,7 +25,9 @@ _CAUSES = {
 _BY_SUFFIX = {ending: cause for cause, endings in _CAUSES.items() for ending in endings.split()}
 _FORMAT_OF_SUFFIX = {
     ".tfrecord": "TFRecord",
+    ".tfrecords": "TFRecord",
     ".record": "TFRecord",
+    ".gpkg": "GeoPackage",
     ".geojson": "GeoJSON",
     ".shp": "Shapefile",
     ".datum": "Datumaro",

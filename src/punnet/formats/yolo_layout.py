@@ -22,7 +22,8 @@ MAX_YAML_MB = 1
 
 _CLASS_FILE = re.compile(
     r"(.*/)?(([^/]*[-_ .])?(class(es)?|labels?|names|categories)([-_ ]?(names?|list|map))?\.txt"
-    r"|_darknet\.labels|[^/]+\.names|notes\.json)",
+    r"|_darknet\.labels|[^/]+\.names|notes\.json"
+    r"|(classes|class_?names|label_?map)\.json)",
     re.I,
 )
 _NUMBERED_LINE = re.compile(r"(\d{1,9})[\s:,=]+(\S.*)")
@@ -203,10 +204,13 @@ def _listed(text: str) -> dict[int, str]:
 
 
 def _noted(document: Any) -> dict[int, str]:
-    """Label Studio's `notes.json`."""
-    with suppress(TypeError, KeyError, ValueError):
-        if "images" not in document:
+    """Label Studio's `notes.json`, a list of names, or names and numbers either way round."""
+    with suppress(TypeError, KeyError, ValueError, BadLabel):
+        if "categories" in document and "images" not in document:
             return {int(row["id"]): str(row["name"]).strip() for row in document["categories"]}
+        if isinstance(document, dict) and all(type(one) is int for one in document.values()):
+            document = {str(number): name for name, number in document.items()}
+        return _numbered(document)
     return {}
 
 

@@ -87,6 +87,8 @@ def boxes(*photos, **more):
         ("unripe orange,orange", "unripe none"),
         ("red tomato,orange tomato", "ripe ?"),
         ("A,B", "? ?"),
+        ("ripestrawberry,unripetomato,0_green,2 ripe", "ripe unripe unripe ripe"),
+        ("ripe ackee", "?"),
         ("Ripe-Banana,green_bell_peppers,RedDragonFruit", "ripe unripe ripe"),
         ("partially ripened,non-ripe kiwi,full ripe,overripe", "half unripe ripe ?"),
         ("ripe_salak,unripe_salak,green_mould,red_mould", "ripe unripe ? ?"),
@@ -128,6 +130,55 @@ def test_flags_give_levels_or_leave_shapes_out(project, tmp_path):
 def test_an_attribute_that_calls_a_shape_a_leaf_is_asked_about(planned):
     labels = boxes(("a.jpg", [[1, 1, 9, 9]]), attributes={"type": "leaf", "behind": "leaf"})
     assert asked(planned({"a.jpg": None, "l.json": labels})[0]) == ["type=leaf"]
+
+
+def test_any_column_or_tick_may_tell_flowers_from_fruit(planned):
+    rows = "a.jpg,1,1,9,9,ripe,tomato,0\na.jpg,11,1,19,9,bud,leaf,0\na.jpg,21,1,29,9,,,1"
+    plan, found = planned({"a.jpg": None, "l.csv": f"file,x1,y1,x2,y2,stage,tag,flower\n{rows}"})
+    assert sorted(asked(plan)) == ["bud", "flower", "tag=leaf"]
+    assert found["a.jpg"][0] == ((1, 1, 9, 9), "ripe")
+
+
+def test_headings_may_put_y_first(planned):
+    files = {"a.jpg": None, "l.csv": "image,tl_y,tl_x,br_y,br_x\na.jpg,30,80,70,120"}
+    assert planned(files)[1] == {"a.jpg": [(BOX,)]}
+
+
+def test_a_folder_of_green_leaves_holds_no_green_fruit(planned):
+    files = dict.fromkeys(["leaf/green/a.jpg", "mango/green/b.jpg"])
+    assert asked(planned(files, pictures="crops")[0]) == ["leaf green"]
+
+
+def test_class_folders_of_a_crop_that_is_not_known(planned):
+    plan, _ = planned(dict.fromkeys(["ripe_ackee/a.jpg", "unripe_ackee/b.jpg"]), pictures="crops")
+    assert [one.means for one in plan.classes] == ["ripeness:ripe", "ripeness:unripe"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "questions"),
+    [
+        ("gt/gt_a.txt", ["ripe"], []),
+        ("a_Labels.txt", {"0": "ripe"}, []),
+        ("a_1.txt", {"ripe": 0}, ["names"]),
+        ("task_3_a.txt", ["ripe"], ["names"]),
+    ],
+)
+def test_affixed_label_files_and_class_lists_in_json(planned, labels, classes, questions):
+    files = {"a.jpg": None, labels: f"0 {ROW}", "classes.json": classes, "Thumbs.db": b"\xd0\0"}
+    plan, found = planned(files)
+    assert (found, asked(plan), plan.problems) == ({"a.jpg": [(BOX, "ripe")]}, questions, [])
+
+
+def test_a_slanting_line_and_a_rounded_repeat_are_no_fruit(planned):
+    rows = [f"0 {ROW}", "0 0.5001 0.5 0.2 0.4", "0 0.1 0.1 0.2 0.2 0.3 0.3"]
+    plan, found = planned({"a.jpg": None, "a.txt": "\n".join(rows)})
+    assert (found, plan.complete, len(plan.problems)) == ({"a.jpg": [(BOX,)]}, 1, 2)
+
+
+def test_nothing_can_be_skipped_in_one_photo(tmp_path):
+    Image.new("RGB", (200, 100)).save(tmp_path / "a.jpg")
+    with pytest.raises(PunnetError, match="nothing in it to skip"):
+        read_source(tmp_path / "a.jpg", guidance=Guidance(skip=["a.jpg"]))
 
 
 def test_a_degenerate_or_repeated_shape_costs_only_itself(planned):
@@ -275,7 +326,7 @@ def test_names_that_tools_changed(planned, label, photo, questions):
 
 def test_a_label_never_takes_a_photo_that_is_merely_named_alike(planned):
     files = dict.fromkeys(["2_a.jpg", "b_1.jpg", "c.jpg", "1_11.jpg", "0a1b2c3d-e.jpg"])
-    labelled = ["1_a", "b_1", "b-1", "c_2", "11_1", "ffffffff-e"]
+    labelled = ["1_a", "b_1", "b-1", "c_22", "11_1", "ffffffff-e"]
     plan, found = planned(files | {f"{stem}.txt": f"0 {ROW}" for stem in labelled})
     assert (list(found), plan.questions, len(plan.problems)) == (["b_1.jpg"], [], 5)
 

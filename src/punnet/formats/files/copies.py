@@ -60,7 +60,7 @@ class Copies:
         boxed = {
             name: own
             for name, versions in self._versions.items()
-            if (own := [one for one in versions if one.fruit and one.known_id is None])
+            if (own := [v for v in versions if v.fruit and v.known_id is None and not v.crop])
         }
 
         def mixed(names: list[str], key: Callable[[Path], object]) -> list[list[str]]:

@@ -13,10 +13,13 @@ from punnet.core.schema import plain
 Change = Literal["escaped", "extended", "numbered"]
 
 _DATE = r"(?:19|20)\d\d[01]\d[0-3]\d"
+_OF_LABELS = "(?i:gt|labels?|ann|annotations?|b?box(?:es)?|yolo)"
 # A hash, UUID or task number in front; Django's seven random characters or a second suffix behind.
+# A label file may also say that it is one.
 _ADDED_BY_TOOLS = re.compile(
     rf"^(?:\d+-)?(?!{_DATE})[0-9a-f]{{8}}(?:(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}[-_]|-|__)"
     r"|^[0-9a-f]{32}[-_]|^\d+__|_(?=\w*[a-z])(?=\w+[A-Z])[a-zA-Z\d]{7}$|\.(?i:jpe?g|png)$"
+    rf"|^{_OF_LABELS}[-_]|[-_.]{_OF_LABELS}$"
 )
 # These may just as well tell two photos apart, and Roboflow's copies may be turned or cut.
 _NUMBERING = re.compile(
@@ -24,6 +27,8 @@ _NUMBERING = re.compile(
     r"|(?<!\d)0+(?=\d)",
     re.I,
 )
+# A counter for a name that was taken, and a project's or task's name in front.
+_AFFIXES = (re.compile(r"[-_]\d$"), re.compile(r"^(?:task|job|project|batch)[-_]?\d+[-_]+", re.I))
 
 
 def path_in(address: str) -> str:
@@ -65,6 +70,8 @@ class Renamed:
         yield alike(self._bare, stem) - escaped, "extended"
         yield self._as_is.get(plain(_NUMBERING.sub("", bare)), set()), "numbered"
         yield self._unnumbered.get(plain(bare), set()), "numbered"
+        for affix in _AFFIXES:
+            yield alike(self._as_is, affix.sub("", bare, count=1)) - escaped, "numbered"
 
 
 def _escaped(stem: str) -> set[str]:

@@ -11,12 +11,14 @@ from punnet.core.labelled import Split, whole_picture
 from punnet.core.schema import plain
 from punnet.formats.attributes import take_score
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.class_words import is_no_fruit, without_rank, words_of
 from punnet.formats.files.source import Source, ancestors
 from punnet.formats.files.splits import across_splits, split_of_file, split_of_folder
 from punnet.formats.incoming import IncomingFruit, IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS
 from punnet.formats.pictures.crops_export import UNGRADED
-from punnet.formats.sheets.headings import key_of, names_class
+from punnet.formats.sheets.class_column import values_by_column, with_classes
+from punnet.formats.sheets.headings import key_of
 from punnet.formats.sheets.rows import Table, TableRow, is_photo_name
 from punnet.formats.stamps import read_stamp
 
@@ -30,7 +32,6 @@ _OPTIONS = {
 # Classifiers take 224 to 299 pixels, and no camera gives a photo so small.
 _MAX_CROP_SIDE = 320
 _SAMPLED = 50
-_RANK = re.compile(r"^\d+[-_. ]+(?=\D)")
 _MERE_FOLDER = re.compile(r"images?|imgs?|photos?|pictures?|crops?|unassigned|leaked")
 _TICKS = {"0": False, "1": True, "false": False, "true": True}
 
@@ -82,7 +83,7 @@ def is_crop_table(source: Source, table: Table) -> bool:
 def read_table(source: Source, table: Table) -> Iterator[IncomingPhoto]:
     if table.predicted and not source.model_labelled:
         raise BadLabel("it holds a model's predictions; to keep them, import it as model-labelled")
-    rows = _with_classes(source, table.rows)
+    rows = with_classes(source, _with_ticked_classes(source, table.rows))
     graded = (row.class_name or any(map(source.names_attribute, row.answers)) for row in rows)
     if table.figure is None and not any(graded):
         raise BadLabel("it has no boxes, and no column of classes or grades")
@@ -149,7 +150,8 @@ def _graded_folders(source: Source, folders: Collection[str]) -> dict[str, str]:
     classes = {}
     for folder in folders:
         if names := [name for up in _way_up(folder) if (name := level_of(up))]:
-            classes[folder] = names[0]
+            things = filter(is_no_fruit, folder.split("/"))  # `leaf/green` holds no green fruit.
+            classes[folder] = " ".join(dict.fromkeys([*things, names[0]]))
         elif UNGRADED in folder.split("/") and graded:
             classes[folder] = UNGRADED_CLASS
         elif sibling := next(filter(is_sibling, _way_up(folder)), None):
@@ -160,8 +162,10 @@ def _graded_folders(source: Source, folders: Collection[str]) -> dict[str, str]:
 def _level_name(source: Source, folder: str) -> str | None:
     """`2_ripe` is ripe, and `occlusion/train/1` is occlusion 1."""
     *outer, own = posixpath.join(source.root.name, folder).rstrip("/").split("/")
-    asked = [f"{one} {_RANK.sub('', own)}" for one in outer if source.names_attribute(one)]
-    return next(filter(source.names_level, (*asked, own, _RANK.sub("", own))), None)
+    asked = [f"{one} {without_rank(own)}" for one in outer if source.names_attribute(one)]
+    named = next(filter(source.names_level, (*asked, own)), None)
+    words = words_of(own).split()  # `unripe ackee` is a class, though we don't know that crop.
+    return named or (own if len(words) == 2 and "unripe" in words and "ripe" not in words else None)
 
 
 def _innermost_names(folders: Collection[str]) -> dict[str, str]:
@@ -180,22 +184,15 @@ def _way_up(folder: str) -> Iterator[str]:
     return ancestors(posixpath.join(folder, "picture"))
 
 
-def _with_classes(source: Source, rows: list[TableRow]) -> list[TableRow]:
-    """The class may be in a column of any name, or be the heading of the column that is ticked."""
-    values: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        for column, text in row.attributes.items():
-            values[column].add(text)
+def _with_ticked_classes(source: Source, rows: list[TableRow]) -> list[TableRow]:
+    """The class may be the heading of the column that is ticked."""
     if any(row.class_name for row in rows):
         return rows
+    values = values_by_column(rows)
     ticks = [column for column in values if {*map(str.lower, values[column])} <= _TICKS.keys()]
     only_ticks = len(ticks) == len(values) and not any(map(source.names_attribute, ticks))
     if len(ticks) > 1 and (only_ticks or any(map(source.names_level, ticks))):
         return [_with_ticked_class(row, ticks) for row in rows]
-    for column, texts in values.items():
-        is_graded = any(map(source.names_level, sorted(texts)[:_SAMPLED]))
-        if (is_graded or names_class(column)) and not source.names_attribute(column):
-            return [row.with_class_in(column) for row in rows]
     return rows
 
 
@@ -247,7 +244,7 @@ def _exported(source: Source, table: Table) -> Callable[[TableRow], tuple[str, T
         for attribute, _, folder in (name.split("/")[-4:-1] for name in own if name.count("/") > 2):
             spellings = (folder, folder.partition("_")[2])
             if attribute in exported and exported[attribute].level not in spellings:
-                answers[attribute] = _RANK.sub("", folder)
+                answers[attribute] = without_rank(folder)
         return own[0], replace(row, answers=answers)
 
     return find

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from more_itertools import map_reduce
 
 from punnet.core.errors import BadPhoto
 from punnet.core.images import PHOTO_SUFFIXES
 from punnet.core.schema import plain
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.class_words import NOT_FRUIT
 from punnet.formats.files.source import Source, suffix
 from punnet.formats.files.splits import across_splits
 from punnet.formats.pictures.copies import is_same_picture
@@ -20,10 +22,11 @@ from punnet.formats.pictures.mask_pixels import WHITE, read_mask
 
 _SURE = re.compile(r"masks?|segmentation(s|class\w*|object\w*)?|viz")
 _LIKELY = re.compile(
-    rf"{_SURE.pattern}|seg|segs|segm|segmaps?|labels?|labelids|lbl|l|gt|gtfine|groundtruth|truth"
+    rf"{_SURE.pattern}|seg|segs|segm|segmaps?|labels?|labelids|lbl|l|gt|gtfine|(ground)?truth|ground"
     r"|ann|anns|annot|annotations?|instances?|inst|semantics?|binary|trimaps?|targets?"
 )
 _OF_PHOTOS = re.compile(r"images?|imgs?|rgb|photos?|orig|original|raw|colou?r|leftimg8bit")
+_OF_DEPTH = frozenset({"depth", "depths", "depthmap", "disparity"})
 _LOSSLESS = frozenset({".png", ".bmp", ".tif", ".tiff", ".webp"})
 _SAMPLED = 5
 
@@ -56,13 +59,15 @@ def set_aside_masks(source: Source) -> dict[str, list[str]]:
     the pictures are then looked at.
     """
     keys = {name: _key(name) for name in source.photos}
-    namesakes = defaultdict(list)
+    for name in _set_aside_depth_maps(source, keys):
+        del keys[name]
+    namesakes = map_reduce(keys, keys.__getitem__)
     groups = defaultdict(list)
     for name, key in keys.items():
-        namesakes[key].append(name)
-    for name, key in keys.items():
+        if key[1:] and key[-1].isalpha() and len(namesakes[key]) == 1 and key[:-1] in namesakes:
+            keys[name] = key = key[:-1]  # A mask's name may end in any word, as `a_bw.png` does.
         is_hinted = _is_hinted(source, name)
-        if is_hinted or (suffix(name) in _LOSSLESS and len(namesakes[key]) > 1):
+        if is_hinted or (suffix(name) in _LOSSLESS and namesakes[key] != [name]):
             groups[_pattern(name), is_hinted].append(name)
     found, drawn_on = {}, {}
     for (pattern, is_hinted), names in groups.items():
@@ -90,6 +95,28 @@ def set_aside_masks(source: Source) -> dict[str, list[str]]:
     return found
 
 
+def _set_aside_depth_maps(source: Source, keys: dict[str, _Key]) -> list[str]:
+    """A depth camera saves one under each photo's name, and it would pass for a second photo."""
+    called = {
+        name
+        for name in keys
+        if suffix(name) in _LOSSLESS
+        and _OF_DEPTH.intersection([*plain(_folder_of(name)).split(), *_stem_words(name)])
+    }
+    if not called:
+        return []
+    photos = {key for name, key in keys.items() if name not in called and not _is_called_mask(name)}
+    found = [
+        name
+        for name in called
+        if tuple(one for one in keys[name] if one not in _OF_DEPTH) in photos
+    ]
+    source.set_aside(found)
+    for name in found if not source.chosen else ():
+        source.tally(name, "depth maps are no photos, and are left out")
+    return found
+
+
 def paired(source: Source, names: Sequence[str]) -> Iterator[MaskFile]:
     """Each mask with its photo. Those that have none are named."""
     photos = defaultdict(list)
@@ -113,7 +140,18 @@ def paired(source: Source, names: Sequence[str]) -> Iterator[MaskFile]:
         folder = posixpath.basename(posixpath.dirname(name))
         is_class = not rest and _is_class_folder(source, name)
         is_numbered = any(map(str.isdigit, rest)) or own in folders
-        yield MaskFile(name, photo, folder if is_class else words, is_numbered and bool(rest))
+        class_name = folder if is_class else words or _class_in_folders(source, name, photo)
+        yield MaskFile(name, photo, class_name, is_numbered and bool(rest))
+
+
+def _class_in_folders(source: Source, mask: str, photo: str) -> str:
+    """As in `leaf_masks/a.png` or `ripe/masks/a.png`, unless the photo's folders say it too."""
+    for folder in reversed(mask.split("/")[:-1]):
+        words = " ".join(_key(folder))
+        is_class = NOT_FRUIT.search(words) or source.names_level(words)
+        if is_class and f" {words} " not in f" {plain(photo)} ":
+            return words
+    return ""
 
 
 def _has_own_folder(names: Sequence[str], photos: dict[_Key, list[str]]) -> bool:
@@ -168,9 +206,13 @@ def _is_hinted(source: Source, name: str) -> bool:
     return any(map(_LIKELY.fullmatch, (*" ".join(folders).split(), *_stem_words(name))))
 
 
+def _folder_of(name: str) -> str:
+    """The name of its folder, or of the one above if that is a split's."""
+    return posixpath.basename(across_splits(posixpath.dirname(name)).removesuffix("/*"))
+
+
 def _is_called_mask(name: str) -> bool:
-    folder = posixpath.basename(across_splits(posixpath.dirname(name)).removesuffix("/*"))
-    return any(map(_SURE.fullmatch, (*plain(folder).split(), *_stem_words(name))))
+    return any(map(_SURE.fullmatch, (*plain(_folder_of(name)).split(), *_stem_words(name))))
 
 
 def _pattern(name: str) -> str:

@@ -13,6 +13,7 @@ from punnet.core.boxes import match
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
 from punnet.core.masks import Bitmap
 from punnet.formats.bad_labels import BadLabel
+from punnet.formats.class_words import is_no_fruit
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS
@@ -25,7 +26,7 @@ from punnet.formats.pictures.mask_pixels import (
     code_name,
     read_mask,
 )
-from punnet.formats.pictures.patches import parted_at_necks, patches
+from punnet.formats.pictures.patches import is_notched, parted_at_necks, patches
 from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 
 FORMAT = "masks"
@@ -38,6 +39,13 @@ _OPTIONS = {
 _PARTED = "parted"
 _OF_NECKS = "Some patches in the masks have a neck, as touching fruit do. How are they read?"
 _NECK_OPTIONS = {_PARTED: "as several fruit, parted at the neck", "whole": "as one fruit each"}
+_OF_NOTCHES = (
+    "Some patches look like fruit that overlap too much to part. Are their photos complete?"
+)
+_NOTCH_OPTIONS = {
+    "open": "No, leave them open, to be checked",
+    "complete": "Yes, each is one fruit",
+}
 _BY_FRUIT = re.compile(r"(?i)(?<![a-z])inst(ances?)?(?![a-z])|SegmentationObject")
 _BY_CLASS = re.compile(r"(?i)semantic|SegmentationClass|masks_machine")
 _SURVEYED = 24
@@ -89,12 +97,21 @@ def _read(
     for photo, own in by_photo.items():
         first = own[0][0].name
         try:
-            size, shapes = _shapes(source, own)
+            size, shapes, notched = _shapes(source, own)
         except BadLabel as error:
             source.report(first, error)
             continue
-        drawing = Drawing(first, photo, size, split=source.split(first), noun="patch")
+        complete = photo in boxed or _may_be_complete(source, first, notched)
+        drawing = Drawing(first, photo, size, complete, source.split(first), "patch")
         yield from read_drawing(source, drawing, list(enumerate(shapes, 1)), lambda one, _: one)
+
+
+def _may_be_complete(source: Source, mask: str, notched: int) -> bool:
+    """One box around several fruit must not teach a detector."""
+    if not notched or source.choose("joined", _OF_NOTCHES, _NOTCH_OPTIONS, "open") == "complete":
+        return True
+    source.tally(mask, "patches may each be several fruit, so their photos stay open", notched)
+    return False
 
 
 def _outlined(source: Source, photo: IncomingPhoto, masked: IncomingPhoto) -> IncomingPhoto:
@@ -213,13 +230,13 @@ def _regions(picture: MaskPicture, skipped: Iterable[int]) -> Iterator[tuple[int
 
 def _shapes(
     source: Source, files: Sequence[tuple[MaskFile, _Kind]]
-) -> tuple[tuple[int, int], list[Shape]]:
-    """The size of a photo's masks, and their fruit.
+) -> tuple[tuple[int, int], list[Shape], int]:
+    """The size of a photo's masks, their fruit, and how many of those may be several.
 
     Where it has both kinds, those by fruit give the outlines and those by class give the classes.
     """
     fruit: list[tuple[Shape, Bitmap]] = []
-    sizes, by_class = set(), []
+    sizes, by_class, notched = set(), [], 0
     for file, kind in sorted(files, key=lambda pair: not pair[1].by_fruit):
         picture = read_mask(source.path(file.name))
         sizes.add((picture.codes.shape[1], picture.codes.shape[0]))
@@ -238,8 +255,10 @@ def _shapes(
             if kind.by_fruit:
                 fruit.append((Shape(class_name, mask=region), region))
             else:
-                by_class += [Shape(class_name, mask=one) for one in _fruit_in(source, file, region)]
-    return sizes.pop(), [shape for shape, _ in fruit] + by_class
+                parts = list(_fruit_in(source, file, region))
+                by_class += [Shape(class_name, mask=one) for one in parts]
+                notched += 0 if is_no_fruit(class_name) else sum(map(is_notched, parts))
+    return sizes.pop(), [shape for shape, _ in fruit] + by_class, notched
 
 
 def _fruit_in(source: Source, file: MaskFile, region: Bitmap) -> Iterator[Bitmap]:

@@ -18,6 +18,9 @@ _NECK = 0.95
 # A bulge under this share of the largest fruit's width, or this many pixels deep, is no fruit.
 _SMALLEST, _MIN_DEPTH = 0.3, 3
 _STEPS = 32
+# A notch is this share of a patch's radius deep. Chosen on tomato outlines, among which most
+# patches with two notches were several fruit, and most patches of several fruit had two.
+_NOTCH, _MIN_NOTCH = 0.06, 2
 
 
 def patches(region: Bitmap) -> tuple[list[Bitmap], int]:
@@ -48,6 +51,19 @@ def parted_at_necks(patch: Bitmap) -> list[Bitmap]:
         nearest = np.minimum(gaps, nearest)
     parts = (Bitmap.from_array(owners == at + 1, patch.x, patch.y) for at in range(len(circles)))
     return [part for part in parts if part]
+
+
+def is_notched(patch: Bitmap) -> bool:
+    """Two fruit that overlap leave two notches in their outline. A leaf in front leaves one."""
+    inside = patch.array().view(np.uint8)
+    outlines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outline = max(outlines, key=cv2.contourArea)
+    try:
+        notches = cv2.convexityDefects(outline, cv2.convexHull(outline, returnPoints=False))
+    except cv2.error:  # The outline touches itself, so the patch is pinched to a pixel.
+        return True
+    least = max(_NOTCH * np.sqrt(inside.sum() / np.pi), _MIN_NOTCH)
+    return notches is not None and bool((notches[..., 3] / 256 >= least).sum() > 1)
 
 
 def _circles(inside: NDArray[np.bool_]) -> Iterator[tuple[int, int, float]]:

@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from punnet.core.boxes import Box, match
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO, Split
-from punnet.core.masks import Bitmap, Mask, union
+from punnet.core.masks import Bitmap, Mask, Polygons, union
 from punnet.formats.attributes import take_score
 from punnet.formats.bad_labels import BadLabel, NoArea
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import REPEATED, IncomingFruit, IncomingPhoto
+from punnet.formats.shapes.geometry import is_flat
 from punnet.formats.shapes.placement import Placement, check_fruit_count, place
 from punnet.formats.stamps import STAMP, read_stamp
 
@@ -156,7 +157,8 @@ class _Gathering:
         """Shapes with the same box are one fruit, unless an export has stamped them as two."""
         kept: dict[object, tuple[int, IncomingFruit]] = {}
         for index, (number, one) in enumerate(found):
-            key = index if one.stamp else tuple(round(100 * side) for side in one.xyxy)
+            # To the pixel. Sides often lie on a whole or a half, so the cut is at neither.
+            key = index if one.stamp else tuple(int(side + 0.25) for side in one.xyxy)
             at, first = kept.setdefault(key, (number, one))
             if first is one:
                 continue
@@ -200,6 +202,8 @@ class _Gathering:
         if box is None:
             if mask is None:
                 raise NoArea("its mask is empty")
+            if isinstance(mask, Polygons) and is_flat(mask):
+                raise NoArea("its outline has no area")
             frame = self.placement.frame
             box = Placement(frame, frame.width, frame.height).box(*mask.xyxy)
         if stamp := attributes.pop(STAMP, ""):

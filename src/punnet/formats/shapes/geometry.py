@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,6 +57,12 @@ def polygon(points: Iterable[float]) -> Polygons:
         raise NoArea("an outline needs at least three points")
     with validating():
         return Polygons(polygons=(flat,))
+
+
+def is_flat(outline: Polygons) -> bool:
+    """Whether its points lie on a slanting line, around which a box would still have an area."""
+    points = np.concatenate(outline.polygons, dtype=np.float32).reshape(-1, 2)
+    return bool(np.ptp(points, axis=0).all()) and cv2.contourArea(cv2.convexHull(points)) < 0.5
 
 
 def check_outline_size(numbers: int) -> None:

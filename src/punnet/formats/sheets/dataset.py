@@ -24,7 +24,8 @@ from punnet.formats.shapes.geometry import ellipse
 from punnet.formats.shapes.placement import Placement
 from punnet.formats.sheets import unheaded
 from punnet.formats.sheets.cells import MAX_TABLE_MB, TABLE_SUFFIXES
-from punnet.formats.sheets.headings import Figure, names_class, names_photos
+from punnet.formats.sheets.class_column import with_classes
+from punnet.formats.sheets.headings import Figure, names_photos
 from punnet.formats.sheets.rows import (
     NO_HEADER,
     SINGLE_FRUIT,
@@ -112,7 +113,7 @@ def _photos(source: Source, table: Table) -> Iterator[IncomingPhoto]:
         )
     if table.figure is None:
         raise BadLabel(f"it has no boxes; if it answers for fruit in the project, {_APART}")
-    _find_class(source, table)
+    table.rows = with_classes(source, table.rows)
     by_photo, lost = _by_photo(source, table)
     if source.labelled.intersection(by_photo):
         raise BadLabel(f"other labels here cover its photos; if it is a second opinion, {_APART}")
@@ -125,15 +126,6 @@ def _photos(source: Source, table: Table) -> Iterator[IncomingPhoto]:
         source.tally(table.name, f"columns that are no labels: {', '.join(table.derived)}")
     for name, rows in by_photo.items():
         yield from _photo(source, table, figure, name, rows)
-
-
-def _find_class(source: Source, table: Table) -> None:
-    """Beside boxes, a column such as `name` or `type` may be all that tells flowers from fruit."""
-    if not any(row.class_name for row in table.rows):
-        columns = (name for row in table.rows[: unheaded.SAMPLED_ROWS] for name in row.answers)
-        found = (one for one in columns if names_class(one) and not source.names_attribute(one))
-        if column := next(found, None):
-            table.rows = [row.with_class_in(column) for row in table.rows]
 
 
 def _by_photo(

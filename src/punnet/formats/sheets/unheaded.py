@@ -1,5 +1,6 @@
 """Works out the columns of tables that have no header, or one in words that we don't know."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,10 @@ from functools import partial
 from itertools import islice
 from statistics import median
 
+from more_itertools import chunked
+
 from punnet.core.images import Frame
+from punnet.core.schema import plain
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.pairing import own_photo
 from punnet.formats.files.source import Source, suffix
@@ -32,6 +36,7 @@ _INSIDE, _OVERLAPPING = 2, 1
 _MOST = 0.9
 _OVERHANG = 0.02
 _MAX_CLASS_NUMBER = 20
+_DOWNWARD = re.compile(r"\b(\w?\w?y\d?|y(min|max|start|end)|(min|max)?row\d?|height)\b")
 # The columns of makesense.ai's CSV, which long had no header.
 _MAKESENSE = "class,x,y,w,h,photo,image_width,image_height"
 
@@ -91,7 +96,7 @@ def header_of(source: Source, about: str, samples: Sequence[Sample]) -> list[str
     for figure in MEANINGS:
         slots = figure.split(",")
         for start in range(len(free) - len(slots) + 1):
-            own = free[start : start + len(slots)]
+            own = _across_first(free[start : start + len(slots)], above)
             rest = {at: _role(values[at]) for at in free if at not in own}
             if figure.is_round and not all(rest.values()):
                 continue
@@ -104,6 +109,15 @@ def header_of(source: Source, about: str, samples: Sequence[Sample]) -> list[str
     names = [_MAKESENSE] if _MAKESENSE in readings else explained or readings
     chosen = choose_reading(source, about, {name: readings[name] for name in names})
     return chosen.split(",") if chosen else None
+
+
+def _across_first(columns: list[int], above: Sequence[str]) -> list[int]:
+    """Headings such as `row, col` or `tl_y, tl_x` put each pair the other way round."""
+    ordered = []
+    for pair in chunked(columns, 2):
+        down = [bool(above and _DOWNWARD.search(plain(above[at]))) for at in pair]
+        ordered += pair[::-1] if down == [True, False] else pair
+    return ordered
 
 
 def choose_reading(

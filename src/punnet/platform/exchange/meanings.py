@@ -3,19 +3,27 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from cachetools import LRUCache
 
 from punnet.core.errors import Problem
 from punnet.core.schema import RIPENESS, Attribute, plain
-from punnet.formats.class_words import NOT_FRUIT, crop_of, names_fruit, without_crop, words_of
+from punnet.formats.class_words import (
+    NOT_FRUIT,
+    crop_of,
+    is_no_fruit,
+    names_fruit,
+    without_crop,
+    words_of,
+)
 from punnet.formats.classes import IGNORE, NO_LEVEL, grade_of, map_attributes, map_class
 from punnet.formats.files.source import suffix
 from punnet.formats.incoming import ClassNotes, IncomingFruit, IncomingPhoto
 
 _YES, _NO = {"true", "yes", "1", "on"}, {"false", "no", "0", "off"}
 # Attributes that say what an object is, in files whose class doesn't.
-_KINDS = {"type", "kind", "class", "category", "label", "name", "object", "organ"}
+_KINDS = {"type", "kind", "class", "category", "label", "name", "object", "organ", "species"}
 # An attribute with more values is an id or a note.
 _MAX_VALUES = 12
 _REMEMBERED = 10_000
@@ -190,7 +198,8 @@ class Meanings:
         """Why a class that gives no grade can't just be taken as plain fruit, or ""."""
         if NOT_FRUIT.search(without_crop(name)):
             return "it may be no fruit"
-        if classes == 1 or words_of(name) == self._crop:
+        is_ripeness = bool({"ripe", "unripe"} & set(words_of(name).split()))
+        if (classes == 1 and not is_ripeness) or words_of(name) == self._crop:
             return ""
         if not names_fruit(name):
             return "it matches no level"
@@ -207,8 +216,11 @@ class Meanings:
         is_attribute = plain(name) in map(plain, self._questions)
         is_tick = {value.casefold() for value in values} <= _YES | _NO and not any(own.values())
         if not is_tick:
+            is_kind = plain(name) in _KINDS or (
+                not is_attribute and any(map(self._is_fruit, islice(values, _MAX_VALUES)))
+            )
             flags = [
-                self._flag(f"{name}={value}", name, {value: count}, own[value])
+                self._flag(f"{name}={value}", name, {value: count}, own[value], is_kind)
                 for value, count in sorted(values.items())
             ]
         else:
@@ -231,14 +243,28 @@ class Meanings:
             for what, count in counts.items()
         ]
 
-    def _flag(self, title: str, name: str, values: dict[str, int], own: dict[str, str]) -> Meaning:
+    def _is_fruit(self, value: str) -> bool:
+        """`fruit` itself says little: a fruit may be hidden by a `fruit` or a `leaf`."""
+        if not value[:1].isalpha():
+            return False
+        return bool(crop_of(value) or map_class(value, self._questions, {}))
+
+    def _flag(
+        self,
+        title: str,
+        name: str,
+        values: dict[str, int],
+        own: dict[str, str],
+        is_kind: bool = False,
+    ) -> Meaning:
+        """An attribute `is_kind` if its values say what each object is."""
         alike = _NO if title == f"{name}=no" else _YES if title == name else ()
         # Plainly spelt, `occlusion=-1` would pass for `occlusion=1`.
         is_signed = title.removeprefix(name).startswith(("=-", "=<", "=>"))
         signed = [key for key in self._told if is_signed or "=-" in key]
         told = self._told_of(title, (f"{name}={value}" for value in alike), signed)
-        count, value = sum(values.values()), plain(title.removeprefix(name))
-        if not (told or own) and plain(name) in _KINDS and NOT_FRUIT.fullmatch(value):
+        count, said = sum(values.values()), title.removeprefix(name) or name
+        if count and not (told or own) and (is_kind or title == name) and is_no_fruit(said):
             meaning = Meaning(title, count, None, doubt="it may be no fruit")
         else:
             meaning = Meaning(title, count, told or _as_text(own) or NO_LEVEL, told is not None)
