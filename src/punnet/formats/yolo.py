@@ -21,7 +21,7 @@ from punnet.formats.shapes.drawing import Drawing, Shape, read_drawing
 from punnet.formats.shapes.placement import Placement
 from punnet.formats.sidecar import Extra, Sidecar, write_sidecar
 from punnet.formats.yolo_layout import ClassList, Layout
-from punnet.formats.yolo_rows import YOLO_ROW, Columns, columns_of, numbers
+from punnet.formats.yolo_rows import WORDED_ROW, YOLO_ROW, Columns, columns_of, numbers
 
 _IMAGES_FOLDER = re.compile(r"^(.*/)?(?:jpeg)?images/", re.I)
 _MAX_LINES = 1_000_000
@@ -77,7 +77,7 @@ def _label_files(source: Source, names: list[str]) -> dict[str, _Lines]:
             continue
         numbered = enumerate(text.splitlines(), 1)
         lines = [(number, line) for number, line in numbered if line.strip() and line[0] != "#"]
-        if not lines or any(YOLO_ROW.match(line) for _, line in lines):
+        if not lines or any(YOLO_ROW.match(line) or WORDED_ROW.match(line) for _, line in lines):
             files[name] = lines
     return files
 
@@ -122,8 +122,11 @@ def _labelled(
     source: Source, drawing: Drawing, lines: _Lines, classes: ClassList, columns: Columns
 ) -> Iterable[IncomingPhoto]:
     def shape_of(line: str, placement: Placement) -> Shape:
-        row = numbers(line)
+        worded = WORDED_ROW.match(line)
+        row = numbers(worded[1] if worded else line)
         drawn = columns.shape(classes.name_of(int(row[0]), source), row, placement)
+        if worded:
+            drawn.attributes["extra"] = worded[2]
         if extra := sidecar.take(row):
             drawn.attributes, drawn.mask = extra.texts(), extra.mask or drawn.mask
         return drawn

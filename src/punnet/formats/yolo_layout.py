@@ -21,9 +21,9 @@ from punnet.formats.yolo_rows import YOLO_ROW
 MAX_YAML_MB = 1
 
 _CLASS_FILE = re.compile(
-    r"(.*/)?(([^/]*[-_ .])?(class(es)?|labels?|names|categories)([-_ ]?(names?|list|map))?\.txt"
-    r"|_darknet\.labels|[^/]+\.names|notes\.json"
-    r"|(classes|class_?names|label_?map)\.json)",
+    r"(.*/)?(([^/]*[-_ .])?(class(es)?|labels?|names|categories|obj(ects)?)"
+    r"([-_ ]?(names?|list|map))?\.txt|_darknet\.labels|[^/]+\.names|notes\.json"
+    r"|(classes|class_?names|label_?map)\.(json|csv))",
     re.I,
 )
 _NUMBERED_LINE = re.compile(r"(\d{1,9})[\s:,=]+(\S.*)")
@@ -167,6 +167,8 @@ class Layout:
     def _read_class_file(self, name: str) -> None:
         if suffix(name) == ".json":
             names = _noted(self._source.json(name))
+        elif suffix(name) == ".csv":
+            names = _paired(self._source.text(name))
         else:
             names = _listed(self._source.text(name))
         if names:
@@ -201,6 +203,16 @@ def _listed(text: str) -> dict[int, str]:
     if len(numbered) == len(lines) and "0" in (found[1] for found in numbered):
         return {int(found[1]): found[2] for found in numbered}
     return dict(enumerate(map(str.strip, lines[0].split(",")) if len(lines) == 1 else lines))
+
+
+def _paired(text: str) -> dict[int, str]:
+    """Rows of a number and a name, either way round. A header has no number."""
+    rows = (
+        sorted(re.split(r'[" ]*[,;][" ]*', line.strip('" ')), key=str.isdecimal)
+        for line in text.splitlines()
+    )
+    pairs = (row for row in rows if len(row) == 2 and suffix(row[0]) not in PHOTO_SUFFIXES)
+    return {int(number): name for name, number in pairs if re.fullmatch(r"\d{1,9}", number)}
 
 
 def _noted(document: Any) -> dict[int, str]:

@@ -20,6 +20,8 @@ from punnet.formats.shapes.placement import Placement
 from punnet.formats.sidecar import Row
 
 YOLO_ROW = re.compile(r"[ \t]*\d[.\d]{0,20}(?:[ \t]++[-+.\d][-+.,\deE]*+){4,}+\s*$")
+# A box may be followed by a word, such as `occluded`.
+WORDED_ROW = re.compile(r"\s*(\d{1,9}(?:\s+[01]?\.\d+){4})\s+([^\W\d][\w-]*)\s*$")
 
 # Tools let a shape hang over the edge; far beyond that, the numbers are pixels.
 _OVERHANG = 0.5

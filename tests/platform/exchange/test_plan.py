@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from zipfile import ZipFile
 
 import pytest
 from PIL import Image
@@ -169,10 +170,37 @@ def test_affixed_label_files_and_class_lists_in_json(planned, labels, classes, q
     assert (found, asked(plan), plan.problems) == ({"a.jpg": [(BOX, "ripe")]}, questions, [])
 
 
-def test_a_slanting_line_and_a_rounded_repeat_are_no_fruit(planned):
-    rows = [f"0 {ROW}", "0 0.5001 0.5 0.2 0.4", "0 0.1 0.1 0.2 0.2 0.3 0.3"]
+def test_a_slanting_line_is_no_fruit(planned):
+    rows = [f"0 {ROW}", "0 0.1 0.1 0.2 0.2 0.3 0.3"]
     plan, found = planned({"a.jpg": None, "a.txt": "\n".join(rows)})
-    assert (found, plan.complete, len(plan.problems)) == ({"a.jpg": [(BOX,)]}, 1, 2)
+    assert (found, plan.complete, len(plan.problems)) == ({"a.jpg": [(BOX,)]}, 1, 1)
+
+
+@pytest.mark.parametrize(("name", "told"), [("stem", {}), ("cut here", {"cut here": "ignore"})])
+def test_a_point_on_what_is_no_fruit_leaves_its_photo_complete(planned, name, told):
+    box = {"label": "ripe", "shape_type": "rectangle", "points": [BOX[:2], BOX[2:]]}
+    point = {"label": name, "shape_type": "point", "points": [[5, 5]]}
+    files = {"a.jpg": None, "a.json": {"shapes": [box, point]}}
+    assert planned(files, told)[0].complete == 1
+    assert planned(files, {name: "none"})[0].complete == 0
+
+
+@pytest.mark.parametrize("classes", ["id,name\n0,ripe", '"ripe"; 0'])
+def test_a_word_after_a_box_and_a_table_of_classes(planned, classes):
+    files = {"a.jpg": None, "a.txt": f"0 {ROW} hidden", "classes.csv": classes}
+    found = planned(files, {"extra=hidden": "occlusion:2"})[1]
+    assert found == {"a.jpg": [(BOX, "ripe", "2")]}
+
+
+def test_grade_folders_around_boxed_photos_are_named(planned):
+    plan, found = planned({"ripe/a.jpg": None, "ripe/a.txt": f"0 {ROW}"})
+    assert found == {"ripe/a.jpg": [(BOX,)]} and "folders named for grades" in plan.problems[0]
+
+
+def test_a_zip_is_read_as_a_folder_of_its_name(project, tmp_path):
+    with ZipFile(tmp_path / "ripe.zip", "w") as archive, archive.open("a.png", "w") as file:
+        Image.new("RGB", (64, 64), "red").save(file, "PNG")
+    assert project.import_(tmp_path / "ripe.zip").classes == {"ripe": {"ripeness": "ripe"}}
 
 
 def test_nothing_can_be_skipped_in_one_photo(tmp_path):

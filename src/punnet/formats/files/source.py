@@ -19,7 +19,8 @@ from punnet.core.images import PHOTO_SUFFIXES, Frame, read_frame
 from punnet.core.labelled import Split
 from punnet.core.schema import Attribute, plain
 from punnet.formats.bad_labels import BadLabel, NoSuchPhoto, readable
-from punnet.formats.classes import map_class
+from punnet.formats.class_words import is_no_fruit
+from punnet.formats.classes import IGNORE, map_class
 from punnet.formats.files.choices import Choices
 from punnet.formats.files.known_photos import KnownPhotos
 from punnet.formats.files.photo_index import PhotoIndex, loosely
@@ -167,6 +168,12 @@ class Source:
         """Whether a class gives a grade in this project, or the user has said what it is."""
         told = plain(class_name) in map(plain, self._guidance.class_map)
         return told or bool(map_class(class_name, self._guidance.questions, {}))
+
+    def names_no_fruit(self, class_name: str) -> bool:
+        """Whether the user has said to ignore a class, or else it is plainly no fruit."""
+        told = {plain(name): plain(target) for name, target in self._guidance.class_map.items()}
+        target = told.get(plain(class_name))
+        return target == IGNORE if target else is_no_fruit(class_name)
 
     def names_attribute(self, name: str) -> bool:
         """Whether this is one of the project's attributes, or a flag that the user has mapped."""

@@ -53,12 +53,16 @@ def read_folders(source: Source, labelled: Sequence[IncomingPhoto]) -> Iterator[
     if photos and covered.isdisjoint(photos):
         question = "The folders are named for grades. What do the pictures in them show?"
         usual = FORMAT if _look_like_crops(source, photos) else None
-    elif not labelled and _look_like_crops(source, photos := source.photos):
+    elif not labelled and _look_like_crops(source, source.photos):
         question = "The pictures are as small as crops of single fruit. What do they show?"
-        classes = _innermost_names(folders)
+        photos, classes = source.photos, _innermost_names(folders)
         words = set(plain(" ".join((source.root.name, *folders))).split())
         usual = FORMAT if words & {"crops", "cropped"} else _PHOTOS
     else:
+        drawn = {one.class_name for photo in labelled for one in photo.fruit or ()}
+        if photos and not any(map(source.names_level, drawn)):
+            cause = "folders named for grades give none to photos that have other labels"
+            source.tally(f"{posixpath.dirname(photos[0])}/", cause, len(photos))
         return
     if source.choose("pictures", question, _OPTIONS, usual) != _PHOTOS:
         for name in photos:

@@ -13,7 +13,6 @@ from punnet.core.boxes import match
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
 from punnet.core.masks import Bitmap
 from punnet.formats.bad_labels import BadLabel
-from punnet.formats.class_words import is_no_fruit
 from punnet.formats.files.source import Source
 from punnet.formats.incoming import IncomingPhoto
 from punnet.formats.outgoing import UNGRADED_CLASS
@@ -257,7 +256,7 @@ def _shapes(
             else:
                 parts = list(_fruit_in(source, file, region))
                 by_class += [Shape(class_name, mask=one) for one in parts]
-                notched += 0 if is_no_fruit(class_name) else sum(map(is_notched, parts))
+                notched += 0 if source.names_no_fruit(class_name) else sum(map(is_notched, parts))
     return sizes.pop(), [shape for shape, _ in fruit] + by_class, notched
 
 

@@ -74,10 +74,11 @@ def read_drawing(
             check_fruit_count(photo, len(rows))
         gathering = _Gathering(source, drawing, place(source, photo, frame, *drawing.size))
         for number, row in rows:
+            shape = None
             try:
-                gathering.add(number, shape_of(row, gathering.placement))
+                gathering.add(number, shape := shape_of(row, gathering.placement))
             except BadLabel as error:
-                gathering.lose(number, error)
+                gathering.lose(number, error, shape)
             if gathering.mask_pixels > MAX_MASK_PIXELS:
                 raise BadLabel(f"the masks of {photo} cover over {MAX_MASK_PIXELS:,} pixels in all")
         fruit = gathering.fruit()
@@ -128,9 +129,13 @@ class _Gathering:
         key = number if shape.group is None else (shape.group, shape.class_name)
         self.groups[key].append((number, shape))
 
-    def lose(self, number: int, cause: object) -> None:
+    def lose(self, number: int, cause: object, shape: Shape | None = None) -> None:
+        """The photo stays complete if what is lost was no fruit, such as a point on a stem."""
         self._report(number, cause)
-        self.complete &= isinstance(cause, NoArea)
+        if shape:
+            self.source.listed_classes.add(shape.class_name)
+        is_other = shape is not None and self.source.names_no_fruit(shape.class_name)
+        self.complete &= is_other or isinstance(cause, NoArea)
         self.left_out += 1
 
     def fruit(self) -> tuple[IncomingFruit, ...]:
@@ -146,10 +151,9 @@ class _Gathering:
                     self.lose(parts[0][0], error)
         drawn = {members[0][1].group for members in self.groups.values()} - {None}
         for number, marker in self.markers:
-            was_complete = self.complete
-            self.lose(number, "a point or line has no area, so it is not a fruit")
-            if marker.group in drawn:  # A keypoint of a fruit that has its box.
-                self.complete = was_complete
+            cause = "a point or line has no area, so it is not a fruit"
+            is_keypoint = marker.group in drawn  # Its fruit has a box, so none is missing.
+            self.lose(number, NoArea(cause) if is_keypoint else cause, marker)
         check_fruit_count(self.drawing.photo, len(found))
         return self._without_repeats(found)
 
@@ -157,8 +161,7 @@ class _Gathering:
         """Shapes with the same box are one fruit, unless an export has stamped them as two."""
         kept: dict[object, tuple[int, IncomingFruit]] = {}
         for index, (number, one) in enumerate(found):
-            # To the pixel. Sides often lie on a whole or a half, so the cut is at neither.
-            key = index if one.stamp else tuple(int(side + 0.25) for side in one.xyxy)
+            key = index if one.stamp else tuple(round(100 * side) for side in one.xyxy)
             at, first = kept.setdefault(key, (number, one))
             if first is one:
                 continue

@@ -91,9 +91,11 @@ def _name_of(source: Path, space: Workspace) -> str:
 def _unpacked(source: Path, space: Workspace) -> Iterator[Path]:
     with cache.scratch(space) as folder:
         is_zip = source.suffix.lower() == ".zip" and not source.is_dir()
+        # As a folder's name does, that of `masks.zip` or `ripe.zip` says what it holds.
+        place = folder / (source.stem.strip(". ") or "zip") if is_zip else source
         if is_zip:
-            unpack(source, folder)
-        yield folder if is_zip else source
+            unpack(source, place)
+        yield place
 
 
 def _as_opinions(

@@ -245,8 +245,6 @@ class Meanings:
 
     def _is_fruit(self, value: str) -> bool:
         """`fruit` itself says little: a fruit may be hidden by a `fruit` or a `leaf`."""
-        if not value[:1].isalpha():
-            return False
         return bool(crop_of(value) or map_class(value, self._questions, {}))
 
     def _flag(
