@@ -1,5 +1,6 @@
 """Settings, Evaluate, Export and Team, in Chromium."""
 
+import re
 from zipfile import ZipFile
 
 from playwright.sync_api import expect
@@ -43,6 +44,10 @@ def test_changing_settings_and_levels(visit, tmp_path):
     with page.expect_navigation():
         page.keyboard.press("Enter")
     expect(tab.get_by_role("row").last).to_contain_text("🍅", **JOB)
+    tab.get_by_role("radio", name="Ripeness").check()
+    page.wait_for_url("**/#settings?attribute=ripeness")
+    page.reload()
+    expect(tab.get_by_role("row").last).to_contain_text("Ripe", **JOB)
 
 
 def test_evaluating_two_splits_at_once_exporting_and_the_team(visit, tmp_path):
@@ -60,6 +65,13 @@ def test_evaluating_two_splits_at_once_exporting_and_the_team(visit, tmp_path):
     with page.expect_download() as download:
         tab.get_by_text("Download report").click()
     assert "On the val photos" in download.value.path().read_text("utf-8")
+    expect(page).to_have_url(re.compile(r"#evaluation\?split=val$"))
+    val, test = project.jobs.all()
+    for job, title in ((test, "Test photos"), (val, "Val photos")):
+        go(page, f"jobs?job={job.id}")
+        expect(page.locator("#tab-jobs")).to_contain_text(f"report on {job.task.split}", **JOB)
+        page.get_by_role("button", name="Open the report").click()
+        expect(tab.get_by_label(title)).to_be_checked()
 
     go(page, "export")
     page.locator("#tab-export").get_by_label("YOLO").check()

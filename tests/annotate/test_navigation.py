@@ -31,6 +31,11 @@ def test_addresses_the_menu_by_keys_and_an_outage(tmp_path, visit):
     page.reload()
     expect(editor).to_contain_text("squares-3.jpg")
     expect(page.get_by_role("link", name="Help")).to_have_attribute("href", "/manual/editor.md")
+    go(page, "photos")
+    page.get_by_role("button", name="History").first.click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
     for size in (PHONE, TABLET, LAPTOP):
         page.set_viewport_size(size)
         assert not page.locator("html, .pn-header nav").evaluate_all(_OVERFLOWS), size

@@ -190,7 +190,7 @@ def test_links_and_filters_lead_to_their_fruit_on_a_phone(tmp_path, visit):
     assert project.review.exceptions().empty
 
 
-def test_an_annotator_is_told_why_review_is_closed(tmp_path, visit):
+def test_an_annotator_is_told_why_a_screen_is_closed(tmp_path, visit):
     project = squares_project(tmp_path, 0)
     page = visit(project, "review")
     expect(page.locator("#pn-review")).to_contain_text("Nothing to review")
@@ -200,7 +200,11 @@ def test_an_annotator_is_told_why_review_is_closed(tmp_path, visit):
     page.get_by_label("Password").fill("a long enough password")
     page.keyboard.press("Enter")
     page.locator("#pn-who").wait_for()
-    go(page, "review")
-    expect(page.locator("#pn-review")).to_contain_text("Review needs the reviewer role")
+    for screen, role in (("review", "reviewer"), ("people", "admin")):
+        page.evaluate("screen => { location.hash = screen }", screen)
+        expect(page.locator(".pn-refusal")).to_contain_text(f"needs the {role} role")
+        expect(page.locator("#pn-tabs")).to_be_hidden()
+    page.get_by_role("link", name="Go to Home").click()
+    expect(page.locator(".pn-next")).to_be_visible()
     taking = page.request.post(page.url.split("#")[0] + "api/review/take", data={"count": 1})
     assert taking.status == 403

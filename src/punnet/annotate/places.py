@@ -24,7 +24,8 @@ class Screen:
     """`name` is its address, `use` says when to come here, and `manual` is its page in docs/.
 
     `role` is the lowest one whose menu lists it. That only spares people what isn't their job:
-    routes and handlers check roles for themselves.
+    routes and handlers check roles for themselves. A link opens it for a lower role too, unless it
+    is `closed`, as it would have nothing to show them.
 
     Without a `build`, it is drawn by `static/<name>/screen.js`.
     """
@@ -35,6 +36,7 @@ class Screen:
     manual: str
     role: Role = "annotator"
     build: Callable[[Project, gr.Tab], None] | None = None
+    closed: bool = False
 
 
 PLACES = {
@@ -46,8 +48,8 @@ PLACES = {
         Screen("grid", "Grid", "to check many grades", "grading"),
     ),
     "Review": (
-        Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer"),
-        Screen("team", "Team", "progress and agreement", "team", "reviewer", team.build),
+        Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer", closed=True),
+        Screen("team", "Team", "progress and agreement", "team", "reviewer", team.build, closed=True),
     ),
     "Models": (
         Screen("models", "Train", "make models", "guides/retrain", "reviewer", models.build),
@@ -69,10 +71,10 @@ PLACES = {
     ),
     "Project": (
         Screen(
-            "settings", "Settings", "harvest and levels", "settings", "reviewer", settings.build
+            "settings", "Settings", "harvest and levels", "settings", "reviewer", settings.build, closed=True
         ),
-        Screen("people", "People", "accounts and tokens", "team", "admin", people.build),
-        Screen("export", "Export", "labels for other tools", "formats", "reviewer", export.build),
-        Screen("upkeep", "Upkeep", "back up, check and revert", "upkeep", "reviewer", upkeep.build),
+        Screen("people", "People", "accounts and tokens", "team", "admin", people.build, closed=True),
+        Screen("export", "Export", "labels for other tools", "formats", "reviewer", export.build, closed=True),
+        Screen("upkeep", "Upkeep", "back up, check and revert", "upkeep", "reviewer", upkeep.build, closed=True),
     ),
 }

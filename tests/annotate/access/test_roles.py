@@ -38,7 +38,7 @@ COSTLY = """
 EVENTS = {
     "annotator": """
         offer_training offer_attributes offer_snapshots compare_snapshots announce_curve
-        draw_curve show_evaluation""",
+        draw_curve open_evaluation show_evaluation""",
     "reviewer": """
         train export evaluate show_team show_settings count_too_small show_levels
         show_upkeep show_backups show_reverts check""",

@@ -3,21 +3,24 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from punnet.annotate.access.identity import Annotator
+from punnet.annotate.access.identity import Annotator, Role
 from punnet.annotate.places import PLACES
 
 router = APIRouter()
 
 
 class MenuItem(BaseModel):
-    """A screen. Those that aren't `listed` for this person open only by their address."""
+    """A screen. Those that aren't `listed` for this person open only by their address, and
+    those that are `closed` not even so."""
 
     place: str
     name: str
     title: str
     use: str
     manual: str
+    role: Role
     listed: bool
+    closed: bool
 
 
 @router.get("/places")

@@ -5,19 +5,36 @@ from typing import Any
 import gradio as gr
 
 from punnet.annotate.access.identity import Person
-from punnet.annotate.screens.forms import button, job_line, on, on_each, render, screen, text
+from punnet.annotate.screens.forms import (
+    button,
+    job_line,
+    on,
+    on_each,
+    on_opening,
+    render,
+    screen,
+    text,
+)
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.platform.jobs.tasks import EvaluateTask
 from punnet.platform.project import Project
 
-_SPLITS = [("Test photos", "test"), ("Val photos", "val"), ("Training photos", "train")]
+_SPLITS: list[tuple[str, Split]] = [
+    ("Test photos", "test"),
+    ("Val photos", "val"),
+    ("Training photos", "train"),
+]
 
 
 def build(project: Project, tab: gr.Tab) -> None:
     def show_evaluation(person: Person, split: Split) -> tuple[str, Any]:
         report = render("evaluation", report=project.reports.latest(split))
         return report, gr.update(visible=person.may("reviewer"))
+
+    def open_evaluation(person: Person, asked: str) -> tuple[Any, ...]:
+        split: Split = next((name for _, name in _SPLITS if name == asked), "test")
+        return split, *show_evaluation(person, split)
 
     def evaluate(_: Person, split: Split) -> str:
         task = EvaluateTask(split=split)
@@ -32,6 +49,6 @@ def build(project: Project, tab: gr.Tab) -> None:
                 start = button("Evaluate", "primary")
             running = job_line("evaluate", outcome=False)
         report = text()
-    changes = [tab.select, split.change, running.stop]
-    on_each(changes, "annotator", show_evaluation, [split], [report, start])
+    on_opening(tab, "annotator", open_evaluation, [split, report, start], split=split)
+    on_each([split.input, running.stop], "annotator", show_evaluation, [split], [report, start])
     on([start.click], "reviewer", evaluate, [split], [running])

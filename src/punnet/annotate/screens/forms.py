@@ -66,6 +66,24 @@ def calling(function: str, *arguments: str) -> str:
     return f"() => {{ {_SCRIPT}.then(m => m.{function}(...{json.dumps(arguments)})) }}"
 
 
+def on_opening(
+    tab: gr.Tab, role: Role, work: Callable[..., Any], outputs: Sequence[Any], **kept: gr.Radio
+) -> None:
+    """Keep choices in the screen's address, under their keywords.
+
+    As the screen opens, `work` gets each one's value from there, or "" if it has none.
+    """
+    name = str(tab.elem_id).removeprefix("tab-")
+    keys, radios = ", ".join(kept), list(kept.values())
+    record = f"({keys}) => {{ {_SCRIPT}.then(m => m.record('{name}', {{{keys}}})) }}"
+    read = f"async () => {json.dumps(list(kept))}.map((await {_SCRIPT}).askedFor)"
+    asked = [gr.Textbox(visible=False) for _ in kept]
+    opened = on_each([tab.select], role, work, asked, outputs, js=read)
+    changes: list[Any] = [opened.success, *(radio.input for radio in radios)]
+    for listen in changes:
+        listen(None, radios, js=record)
+
+
 @contextmanager
 def screen() -> Iterator[None]:
     """Holds a screen's forms, and loads their styles."""

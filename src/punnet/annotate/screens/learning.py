@@ -8,7 +8,7 @@ import pandas as pd
 
 from punnet.annotate.access.identity import Person
 from punnet.annotate.screens import snapshots
-from punnet.annotate.screens.forms import button, card, on, on_each, say, screen, text, title_of
+from punnet.annotate.screens.forms import button, card, on, on_opening, say, screen, text, title_of
 from punnet.core.errors import PunnetError
 from punnet.platform.project import Project
 
@@ -33,7 +33,7 @@ def verdict(curve: Sequence[tuple[int, float]]) -> str:
 
 
 def build(project: Project, tab: gr.Tab) -> None:
-    def offer_attributes(_: Person, chosen: str | None) -> Any:
+    def offer_attributes(_: Person, chosen: str) -> Any:
         names = list(project.settings.attributes)
         choices = [(title_of(name), name) for name in names]
         return gr.update(choices=choices, value=chosen if chosen in names else names[0])
@@ -58,7 +58,7 @@ def build(project: Project, tab: gr.Tab) -> None:
             plot = gr.LinePlot(x=_GRADES, y=_SCORE, height=320, visible=False, show_label=False)
         with gr.Column():
             snapshots.build(project, tab)
-    on_each([tab.select], "annotator", offer_attributes, [attribute], [attribute])
+    on_opening(tab, "annotator", offer_attributes, [attribute], attribute=attribute)
     begun = on([start.click], "annotator", announce_curve, [], [sentence])
     # One at a time, as each fits dozens of graders on the cores that people label with.
     on([begun.success], "annotator", draw_curve, [attribute], [sentence, plot], concurrency_limit=1)

@@ -77,11 +77,12 @@ class LevelsForm:
         ):
             saved.success(None, js=_SAVED)
 
-    def shown(self, person: Person) -> Updates:
+    def shown(self, person: Person, asked: str) -> Updates:
         names = list(self._project.settings.attributes)
         choices = [(title_of(name), name) for name in names]
-        return self.show_levels(person, names[0]) | {
-            self.attribute: gr.update(choices=choices, value=names[0]),
+        attribute = asked if asked in names else names[0]
+        return self.show_levels(person, attribute) | {
+            self.attribute: gr.update(choices=choices, value=attribute),
             self.new: gr.update(visible=person.may("admin")),
         }
 

@@ -14,6 +14,7 @@ from punnet.annotate.screens.forms import (
     menu,
     on,
     on_each,
+    on_opening,
     say,
     screen,
     text,
@@ -47,16 +48,16 @@ def build(project: Project, tab: gr.Tab) -> None:
             with gr.Column(min_width=340):
                 levels = LevelsForm(project)
 
-    def show_settings(person: Person) -> Updates:
+    def show_settings(person: Person, attribute: str) -> Updates:
         mistake = project.space.settings_file.mistake()
         mistake = mistake and f"The settings file was edited by hand, and has a mistake. {mistake}"
         told = say(mistake or "", style="pn-trouble")
         told += "" if person.may("admin") else say("Only an admin can change these.")
-        shown = (form.shown(person) for form in (everyday, limits, levels))
-        return {notice: told} | {part: new for own in shown for part, new in own.items()}
+        shown = everyday.shown(person) | limits.shown(person) | levels.shown(person, attribute)
+        return {notice: told} | shown
 
     parts = [notice, *everyday.parts, *limits.parts, *levels.parts]
-    on_each([tab.select], "reviewer", show_settings, outputs=parts)
+    on_opening(tab, "reviewer", show_settings, parts, attribute=levels.attribute)
 
 
 class _Everyday:

@@ -11,6 +11,7 @@ import { savedState } from "./shared/saved-state.js";
 
 const screens = new Map();
 let drawn = false;
+let opened = null;
 
 /**
  * Starts `<name>/screen.js`. Its `create(root)` returns `{keys(), shown(request), hidden()}`:
@@ -47,8 +48,17 @@ function followAddress() {
   const { name } = currentView();
   markCurrent(name);
   checkOpening(name);
-  if (drawn) document.getElementById(`tab-${name}-button`).click();
+  // A dialog belongs to the screen that opened it. A busy one stays, or its upload would be lost.
+  if (name !== opened) {
+    for (const dialog of document.querySelectorAll(".pn-sheet:not([aria-busy])")) dialog.close();
+  }
+  opened = name;
+  openTab();
   for (const entry of screens.values()) showOrHide(entry, true);
+}
+
+function openTab() {
+  if (drawn && menu.refusal.hidden) document.getElementById(`tab-${opened}-button`).click();
 }
 
 /** Opens a screen, handing `request` to its `shown`. Back returns from it. */
@@ -101,7 +111,7 @@ const header = h(
     icon("Keys", "?", () => showHelp(bindings())),
   ),
 );
-document.body.prepend(header);
+document.body.prepend(header, menu.refusal);
 // A screen that shows the failure itself prevents the default.
 outbox.addEventListener("outcome", (event) => {
   const { status, message } = event.detail;
@@ -129,5 +139,5 @@ export function restoreView() {
   const theme = localStorage.getItem("punnet:theme");
   if (theme) document.body.classList.toggle("dark", theme === "dark");
   drawn = true;
-  document.getElementById(`tab-${currentView().name}-button`).click();
+  openTab();
 }

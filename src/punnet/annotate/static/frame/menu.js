@@ -1,7 +1,7 @@
 // The header's links: the places, the screens of the open place, and the open screen's manual.
 
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { emptyState, fill, h } from "../dom.js";
 import { addressOf, currentView } from "./address.js";
 import { startAgain } from "./recovery.js";
 
@@ -29,6 +29,8 @@ export const menu = {
     { class: "pn-manual", target: "punnet-manual", title: "This screen's page of the manual" },
     "Help",
   ),
+  /** Stands in for a screen that is closed to this person. */
+  refusal: h("div", { class: "pn pn-refusal", hidden: true }),
 };
 
 /** @param {string} name */
@@ -55,7 +57,17 @@ export function markCurrent(name) {
   menu.manual.href = `/manual/${open.manual}.md`;
   document.title = `${open.title} · Punnet`;
   if (chosenByKey) requestAnimationFrame(focusScreen);
+  menu.refusal.hidden = open.listed || !open.closed;
+  if (!menu.refusal.hidden) fill(menu.refusal, refusal(open));
 }
+
+/** @param {MenuItem} item */
+const refusal = ({ role }) =>
+  emptyState(
+    `This screen needs the ${role} role`,
+    "An admin gives roles under Project → People.",
+    h("a", { class: "pn-button primary", href: addressOf(opensFirst) }, "Go to Home"),
+  );
 
 export function focusMenu() {
   (menu.places.querySelector("[aria-current]") ?? menu.places.firstChild).focus();

@@ -90,7 +90,10 @@ const OUTCOMES = {
       h("p", {}, summary),
       leadsTo("Open Policy", "policy"),
     ),
-  evaluate: ({ summary }) => [h("p", {}, summary), leadsTo("Open the report", "evaluation")],
+  evaluate: ({ summary, split }) => [
+    h("p", {}, summary),
+    leadsTo("Open the report", "evaluation", { split }),
+  ],
   ...upkeepOutcomes,
   mask: ({ masks }) => section(`Suggested ${count(masks, "outline")}`),
 };

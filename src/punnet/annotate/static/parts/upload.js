@@ -70,6 +70,7 @@ export async function upload({ dialog, body }, files, verb, options) {
   );
   dialog.addEventListener("close", () => stop.abort());
   addEventListener("beforeunload", stay);
+  dialog.ariaBusy = "true";
   let token;
   async function sendSome() {
     for (const one of queue) {
@@ -90,5 +91,6 @@ export async function upload({ dialog, body }, files, verb, options) {
     return null;
   } finally {
     removeEventListener("beforeunload", stay);
+    dialog.ariaBusy = null;
   }
 }

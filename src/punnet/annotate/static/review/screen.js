@@ -1,7 +1,7 @@
 // The review queue: a fruit, the evidence, and one key to rule.
 
 import { answerKeys, levelButton } from "../answers.js";
-import { get, may } from "../api.js";
+import { get } from "../api.js";
 import { Bench, openInEditor, undoControls } from "../bench.js";
 import { button, emptyState, fill, h } from "../dom.js";
 import { History } from "../history.js";
@@ -27,15 +27,7 @@ const FINDINGS = {
   rule: "the policy is wrong here",
 };
 
-export function create(root) {
-  if (may("reviewer")) return new ReviewScreen(root);
-  const advice =
-    "Reviewers settle the fruit that people or models disagree on. " +
-    "Your account is an annotator's. An admin can change that under Project → People.";
-  const grade = button("Grade fruit", () => goTo("grade"), "primary");
-  fill(root, emptyState("Review needs the reviewer role", advice, grade));
-  return { keys: () => [] };
-}
+export const create = (root) => new ReviewScreen(root);
 
 class ReviewScreen {
   #history = new History("review", (outcome) => this.#told(outcome));

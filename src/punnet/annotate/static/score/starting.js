@@ -24,12 +24,8 @@ export function startingPanel(root, policy, started) {
   async function ready() {
     const status = await get("gallery/status");
     if (status.models.detector || status.crops > 0 || crops.checked) return true;
-    const { dialog, body } = openDialog("Score photos");
-    function toModels() {
-      dialog.close();
-      goTo("models");
-    }
-    fill(body, h("p", {}, NO_DETECTOR), h("div", {}, action("Train the models", toModels, "primary")));
+    const train = action("Train the models", () => goTo("models"), "primary");
+    fill(openDialog("Score photos").body, h("p", {}, NO_DETECTOR), h("div", {}, train));
     return false;
   }
 

@@ -2,7 +2,9 @@
 
 import { get, session } from "../api.js";
 import { fill, notify } from "../dom.js";
+import { currentView } from "../frame/address.js";
 import { JobView } from "../jobs/view.js";
+import { setAddress } from "../shell.js";
 import { JobLine } from "./follow-job.js";
 
 const NOTICE = "punnet:notice";
@@ -34,6 +36,16 @@ export function followJobs({ element, props, watch, trigger }, { kind, outcome, 
   watch("value", () => line.watch(Number(props.value)));
   new ResizeObserver(() => (element.offsetParent ? line.watch() : line.stop())).observe(element);
 }
+
+/** @param {string} key */
+export const askedFor = (key) => String(currentView().request?.[key] ?? "");
+
+/**
+ * @param {string} screen
+ * @param {Record<string, string>} request
+ */
+export const record = (screen, request) =>
+  setAddress(request, document.getElementById(`tab-${screen}`));
 
 /**
  * Screens read the levels and the gate once, as they start.

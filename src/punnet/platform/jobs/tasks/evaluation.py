@@ -23,7 +23,7 @@ class EvaluateTask(BaseTask, frozen=True):
             on_progress(replace(progress, stage=f"{progress.stage} ({self.split})"))
 
         project.evaluate(self.split, on_progress=tell)
-        return {"summary": f"The report on {self.split} is ready."}
+        return {"summary": f"The report on {self.split} is ready.", "split": self.split}
 
 
 class CertifyTask(BaseTask, frozen=True):
