@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, insert, sel
 from punnet.core.authors import MAX_NAME as MAX_NAME
 from punnet.core.authors import AuthorKind as AuthorKind
 from punnet.core.authors import clean_name as clean_name
-from punnet.db.tables import authors, batches, reverted
+from punnet.db.tables import authors, batches, remarks, reverted
 
 _AUTHOR = select(authors.c.id).where(authors.c.handle == bindparam("handle"))
 
@@ -39,6 +39,15 @@ def open_batch(
 ) -> int:
     row = {"key": key or uuid4().hex, "kind": kind, "author_id": author, "note": note}
     return db.execute(insert(batches), row | {"finding": finding, "part_of": part_of}).lastrowid
+
+
+def keep_remark(db: Connection, batch: int, message: str, overruled: tuple[int, ...]) -> None:
+    db.execute(insert(remarks), {"batch_id": batch, "message": message, "overruled": overruled})
+
+
+def remark_on(db: Connection, batch: int) -> tuple[str, tuple[int, ...]]:
+    row = db.execute(select(remarks).where(remarks.c.batch_id == batch)).first()
+    return (row.message, tuple(row.overruled)) if row else ("", ())
 
 
 _undone = reverted.alias("undone")

@@ -150,6 +150,12 @@ batches = _table(
     Index("ix_batches_kind", "kind", "author_id", "created"),
     Index("ix_batches_finding", "finding", sqlite_where=text("finding IS NOT NULL")),
 )
+remarks = _table(  # what an edit's author was told, to be told again if the edit is sent again
+    "remarks",
+    _link("batch_id", "batches", primary_key=True),
+    _required("message", Text),
+    _required("overruled", JSON),
+)
 imports = _table(
     "imports",
     _link("batch_id", "batches", primary_key=True),

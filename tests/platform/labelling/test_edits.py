@@ -135,7 +135,9 @@ def test_an_answer_that_does_not_become_the_grade_names_its_fruit(project):
     save(project, "Importer", occlusion("0"))
     seen = [one.grades["occlusion"].seen for one in project.photo(1).fruit]
     unsure = [occlusion("cant-tell", ref, seen=own) for ref, own in zip("fg", seen, strict=True)]
-    outcome = attempt(project, "A", *unsure)
+    edit = Edit(changes=unsure)
+    outcome, resent = project.save("A", [edit, edit])
+    assert resent == outcome
     assert (outcome.status, outcome.overruled) == ("saved", (1,))
     assert "leaves another person's grade standing" in outcome.message
     assert [one.grades["occlusion"].level for one in project.photo(1).fruit] == ["0", None]

@@ -27,7 +27,7 @@ from punnet.core.labelled import HELD_OUT, MAX_FRUIT_PER_PHOTO
 from punnet.core.masks import Mask, within
 from punnet.core.schema import CANT_TELL
 from punnet.core.settings import Settings
-from punnet.db.batches import author_id, open_batch
+from punnet.db.batches import author_id, keep_remark, open_batch, remark_on
 from punnet.db.database import StoreUnavailable
 from punnet.db.grades import AFTERTHOUGHT, current_grade
 from punnet.db.labels import NewLabel, append_labels
@@ -68,8 +68,9 @@ def save_edits(space: Workspace, author: str, edits: Sequence[Edit]) -> list[Out
 
 
 def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcome:
-    if db.execute(_BATCH, {"key": edit.key}).first():
-        return Outcome(edit.key, "saved")
+    if resent := db.execute(_BATCH, {"key": edit.key}).first():
+        message, overruled = remark_on(db, resent.id)
+        return Outcome(edit.key, "saved", message, overruled=overruled)
     try:
         with db.begin_nested():
             return _Editor(db, settings, author, edit).apply()
@@ -111,7 +112,10 @@ class _Editor:
                     self._undo(change)
         append_labels(self.db, self.batch, self.labels)
         self.remarks.check(self.labels)
-        return self.remarks.outcome(self.edit.key)
+        outcome = self.remarks.outcome(self.edit.key)
+        if outcome.message:
+            keep_remark(self.db, self.batch, outcome.message, outcome.overruled)
+        return outcome
 
     def _grade(self, change: Grade) -> None:
         attribute = self.settings.questions.get(change.attribute)

@@ -1,5 +1,5 @@
 """Records unfinished reverts, the batches of one import, the inputs that a run left out, which
-photos are crops, and what finds overlapping photos.
+photos are crops, what finds overlapping photos, and what an edit's author was told.
 """
 
 import sqlalchemy as sa
@@ -38,6 +38,12 @@ def upgrade() -> None:
     op.add_column("batches", sa.Column("part_of", sa.Integer()))
     op.execute("CREATE INDEX ix_batches_part ON batches (part_of) WHERE part_of IS NOT NULL")
     op.add_column("scorings", sa.Column("problems", sa.JSON(), nullable=False, server_default="[]"))
+    op.create_table(
+        "remarks",
+        sa.Column("batch_id", sa.Integer(), sa.ForeignKey("batches.id"), primary_key=True),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("overruled", sa.JSON(), nullable=False),
+    )
     _add_crops()
     _add_landmarks()
 
