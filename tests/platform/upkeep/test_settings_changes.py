@@ -43,10 +43,26 @@ def test_only_the_lines_that_change_are_touched(project):
     assert settings.attributes["skin_marks"].ids == ("none", "some")
 
 
+@pytest.mark.slow
+def test_an_attribute_is_named_in_any_alphabet_and_comes_back_from_exports(project, tmp_path):
+    names = {"Blütenend-Fäule": "blütenend_fäule", "Größe": "größe", "病害": "病害", "रोग": "रोग"}
+    for name, key in names.items():
+        project.levels.add_attribute(name, "", ["Nein", "Übel"])
+        save(project, "Ana", Grade(fruit=1, attribute=key, level="übel"))
+    for format in ("coco", "voc", "cvat", "csv"):
+        project.export(tmp_path / format, format)
+        other = Project.create(tmp_path / f"{format}-again", "tomato")
+        for name in names:
+            other.levels.add_attribute(name, "", ["Nein", "Übel"])
+        other.import_(tmp_path / format)
+        assert [other.status().levels[key]["übel"] for key in names.values()] == [1] * 4, format
+
+
 def test_an_attribute_can_go_until_it_has_labels(project):
     levels, before = project.levels, written(project)
     for name, names, cause in (
-        ("病害", "ab", "a to z"),
+        ("2 spots", "ab", "starts with a letter"),
+        ("../", "ab", "starts with a letter"),
         ("Size", "ab", "already"),
         ("Photo", "ab", "can't be called"),
         ("Rot", "a", "2 to 9"),

@@ -1,6 +1,5 @@
 """`punnet.toml`: a project's levels, policies and thresholds."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -21,6 +20,11 @@ _RESERVED = frozenset(
     | {"scale", "decision", "reasons", "reason", "box", "mask", "complete"}
     | {"cluster", "cluster_rank", "fruit_rank", "remove"}
 )
+
+
+def is_attribute_name(name: str) -> bool:
+    """A lower-case letter of any alphabet, then letters, digits and _. It is safe in a path."""
+    return name.isidentifier() and name[0].isalpha() and name == name.lower()
 
 
 class Splits(Section):
@@ -81,7 +85,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _gate_has_its_attributes(self) -> Self:
         for name in self.attributes:
-            if name in _RESERVED or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+            if name in _RESERVED or not is_attribute_name(name):
                 raise ValueError(
                     f"an attribute can't be called '{name}'; use lower-case letters, digits and _,"
                     " and no name of a table column"

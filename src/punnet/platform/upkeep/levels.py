@@ -1,6 +1,5 @@
 """Renames, adds and retires levels. Label entries are never rewritten, only read differently."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import groupby
 from punnet.core.errors import PunnetError
 from punnet.core.schema import OCCLUSION, RIPENESS, plain, spelling
 from punnet.core.scored import DETECTOR
+from punnet.core.settings import is_attribute_name
 from punnet.db.level_changes import levels_in_use, retire_level
 from punnet.db.levels import retired_rows
 from punnet.db.policies import saved_levels, saved_policies
@@ -149,14 +149,11 @@ class Levels:
 
     def add_attribute(self, name: str, question: str, levels: Sequence[str]) -> None:
         """Grade something new, on levels with these names, lowest first."""
-        file, key = self._space.settings_file, plain(name).replace(" ", "_")
+        file, key = self._space.settings_file, _key_for(name)
         source, document = file.editable()
-        if not re.fullmatch(r"[a-z][a-z0-9_]*", key):
-            raise PunnetError(
-                "Its name heads a table's column, so start it with a letter and use only a to z,"
-                " digits and spaces. The question and the levels can be in any language."
-            )
-        if key in document["attributes"]:
+        if not is_attribute_name(key):
+            raise PunnetError("Give it a name that starts with a letter.")
+        if plain(key) in map(plain, document["attributes"]):
             raise PunnetError(f"'{key}' is graded already. Choose another name.")
         if not 2 <= len(levels) <= 9:
             raise PunnetError("Give 2 to 9 levels.")
@@ -210,6 +207,13 @@ def _named(name: str) -> str:
     if not name.strip():
         raise PunnetError("Give the level a name.")
     return name.strip()
+
+
+def _key_for(name: str) -> str:
+    """Its words, joined by _. Unlike `plain`, this keeps ß and the vowel signs of Indic scripts."""
+    letters = unicodedata.normalize("NFKC", name).lower()
+    spaced = "".join(one if f"a{one}".isidentifier() else " " for one in letters)
+    return "_".join(spaced.split())
 
 
 def _id_for(name: str) -> str:
