@@ -28,7 +28,7 @@ def test_a_plan_follows_its_controls_and_a_persons_choices(visit, tmp_path):
     screen.locator("[name=max_removed]").fill("0")
     expect_crosses()
     expect(counts).to_have_text(["", ""])
-    expect(cards).to_contain_text(["Too small to thin", "The limits allow none"])
+    expect(cards).to_contain_text(["Too few to thin", "The limits allow none"])
     screen.get_by_role("button", name="Back to the project's settings").click()
     expect_crosses(1)
 

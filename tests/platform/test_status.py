@@ -80,7 +80,7 @@ STAGES = [
     (photos(90, 20) | grades((40, 40)) | QUICK | trained(*ALL[1:]), "Train models"),
     (LABELLED, "Train models"),
     (LABELLED | {"training": job("running")}, "Follow the training"),
-    (LABELLED | {"training": job("running"), "queued": 2}, "Rule on 2 queued fruit"),
+    (LABELLED | {"training": job("running"), "queued": 2}, "Rule on 2 cases in Review"),
     (LABELLED | {"training": job("killed")}, "Resume the training"),
     (LABELLED | {"training": job("cancelled")}, "Train models"),
     (
@@ -93,7 +93,7 @@ STAGES = [
     (LABELLED | {"held_out": {"val": HeldOut(5, 9)}}, "Train models"),
     (TRAINED, "Score new photos"),
     (TRAINED | photos(90, 8), "Box the remaining photos"),
-    (SCORED | {"queued": 1200}, "Rule on 1,200 queued fruit"),
+    (SCORED | {"queued": 1200}, "Rule on 1,200 cases in Review"),
     (SCORED | {"queued": 5, "outgrown": frozenset(["occlusion"])}, "Train again"),
     (SCORED | grades((40, 40), left=5), "Grade occlusion"),
     (SCORED | photos(90, 60), "Box the remaining photos"),

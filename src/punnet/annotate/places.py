@@ -49,7 +49,9 @@ PLACES = {
     ),
     "Review": (
         Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer", closed=True),
-        Screen("team", "Team", "progress and agreement", "team", "reviewer", team.build, closed=True),
+        Screen(
+            "team", "Team", "progress and agreement", "team", "reviewer", team.build, closed=True
+        ),
     ),
     "Models": (
         Screen("models", "Train", "make models", "guides/retrain", "reviewer", models.build),
@@ -71,10 +73,34 @@ PLACES = {
     ),
     "Project": (
         Screen(
-            "settings", "Settings", "harvest and levels", "settings", "reviewer", settings.build, closed=True
+            "settings",
+            "Settings",
+            "harvest and levels",
+            "settings",
+            "reviewer",
+            settings.build,
+            closed=True,
         ),
-        Screen("people", "People", "accounts and tokens", "team", "admin", people.build, closed=True),
-        Screen("export", "Export", "labels for other tools", "formats", "reviewer", export.build, closed=True),
-        Screen("upkeep", "Upkeep", "back up, check and revert", "upkeep", "reviewer", upkeep.build, closed=True),
+        Screen(
+            "people", "People", "accounts and tokens", "team", "admin", people.build, closed=True
+        ),
+        Screen(
+            "export",
+            "Export",
+            "labels for other tools",
+            "formats",
+            "reviewer",
+            export.build,
+            closed=True,
+        ),
+        Screen(
+            "upkeep",
+            "Upkeep",
+            "back up, check and revert",
+            "upkeep",
+            "reviewer",
+            upkeep.build,
+            closed=True,
+        ),
     ),
 }

@@ -30,7 +30,10 @@ class Damaged(PunnetError):
     """The file is not a sound database."""
 
     def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(f"{path} is damaged ({cause}). `punnet restore` brings back a backup.")
+        super().__init__(
+            f"{path} is damaged ({cause}). To restore a backup, start Punnet on a new folder: its"
+            " set-up page asks for one."
+        )
 
 
 class Database:

@@ -46,8 +46,8 @@ def current_labels(
         if level is not None and attribute in known:
             if level not in known[attribute]:
                 raise PunnetError(
-                    f"Labels use the {attribute} level '{level}', which punnet.toml no longer has."
-                    " Put that id back; a level's name can change, but not its id."
+                    f"Labels use the {attribute} level '{level}', which was taken out of the"
+                    " settings file by hand. Put it back there, and retire it in Settings."
                 )
             levels[fruit_id][attribute] = level
     by_photo = defaultdict(list)

@@ -111,7 +111,9 @@ def differing_photos(
 
 def _attributes(db: Connection, snapshot: int) -> dict[str, Attribute]:
     if (schema := _schema(db, snapshot)) is None:
-        raise PunnetError(f"There is no snapshot {snapshot}. `punnet snapshots` lists them.")
+        raise PunnetError(
+            f"There is no snapshot {snapshot}. Choose one from the list of snapshots."
+        )
     return _ATTRIBUTES.validate_python(schema)
 
 

@@ -26,7 +26,7 @@ from punnet.platform.workspace import Workspace
 _READ_AT_ONCE = 100
 _UNFINISHED = "Unfinished: this run is still going or was cut short, so photos may be missing."
 _OUT_OF_DATE = (
-    "Out of date: the models, their settings or the decoder have changed since this run."
+    "Out of date: the models, their settings or how photos are read changed after this run."
     " Score the photos again."
 )
 

@@ -109,8 +109,8 @@ def _reviewing(facts: Facts) -> Iterator[Step]:
         advice, why = f"Judge {facts.judgements:,} fruit", "The certificate waits for them."
         yield Step(advice, "serve", "review", why, {"reason": "certificate"})
     if facts.queued:
-        why = "These are disputed, doubted by a model, or drawn for a spot check."
-        yield Step(f"Rule on {facts.queued:,} queued fruit", "serve", "review", why)
+        why = "Disputes, a model's doubts, unfamiliar photos and random checks wait there."
+        yield Step(f"Rule on {counted(facts.queued, 'case')} in Review", "serve", "review", why)
 
 
 def _using(facts: Facts) -> Iterator[Step]:

@@ -10,9 +10,9 @@ import { followInDialog } from "../shared/follow-job.js";
 
 const SPLITS = [
   ["", "As the files say, or let Punnet choose"],
-  ["train", "train"],
-  ["val", "val"],
-  ["test", "test"],
+  ["train", "To learn from (train)"],
+  ["val", "To compare models (val)"],
+  ["test", "To test models (test)"],
 ];
 
 const isPhoto = ({ name }) => limits.photo_suffixes.some((end) => name.toLowerCase().endsWith(end));
@@ -46,7 +46,7 @@ export function addPhotos(files, added) {
 function splitOffer(begin) {
   const split = choice("Split", SPLITS.slice(1));
   const put = action("Put them there", () => begin({ split: split.value }));
-  return h("div", { class: "pn-row" }, "Are they meant for one split?", split, put);
+  return h("div", { class: "pn-row" }, "Optional: keep them all for one use.", split, put);
 }
 
 function originForm(files, begin) {

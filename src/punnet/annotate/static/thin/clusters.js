@@ -8,7 +8,7 @@ function verdict({ fruit, removed, cap, meets_targets: meets }) {
   if (removed > cap) return "! Over the limit";
   if (meets) return removed ? "✓ Meets targets" : "✓ Loose enough";
   if (cap) return "! Still crowded";
-  return fruit > 2 ? "! The limits allow none" : "! Too small to thin";
+  return fruit > 2 ? "! The limits allow none" : "! Too few to thin";
 }
 
 function card(cluster, plan, current, choose) {
