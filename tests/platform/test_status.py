@@ -34,10 +34,10 @@ def photos(total, complete, teaching=None, crops=0):
     return {"photos": PhotoCounts(total, complete, 0, teaching, splits, cropped, sound)}
 
 
-def grades(occlusion, ripeness=None, left=0):
-    both = {"occlusion": occlusion, "ripeness": occlusion if ripeness is None else ripeness}
+def grades(occlusion, ripeness=None, left=0, **added):
+    each = {"occlusion": occlusion, "ripeness": occlusion if ripeness is None else ripeness} | added
     return {
-        "grading": {k: Grading(Counter(dict(enumerate(v))), left, left) for k, v in both.items()}
+        "grading": {k: Grading(Counter(dict(enumerate(v))), left, left) for k, v in each.items()}
     }
 
 
@@ -100,6 +100,7 @@ STAGES = [
     (SCORED | {"held_out": {"test": HeldOut(0)}}, "Add photos of new scenes for the test set"),
     (SCORED | photos(20, 20) | {"held_out": {"test": HeldOut(3)}}, "Score new photos"),
     (SCORED, "Certify a policy"),
+    (SCORED | grades((40, 40), rot=(80,)), "Certify a policy"),  # No fruit is rotten.
     (SCORED | attempt("needs-judgements", 9) | {"judgements": 9, "queued": 12}, "Judge 9 fruit"),
     (SCORED | attempt("needs-judgements", 9), "Certify again"),
     (SCORED | attempt("needs-judgements"), "Go on with the certificate"),

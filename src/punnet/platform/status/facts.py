@@ -100,7 +100,7 @@ class Facts:
 
     @property
     def lacking(self) -> list[str]:
-        """The components that decisions need and no model in use provides."""
+        """The components that count and that no model in use provides."""
         graded = attributes_graded({name: model.card for name, model in self.in_use.items()})
         needed = [DETECTOR] if self.photos.whole else []
         return [name for name in (*needed, *self.grading) if name not in {*self.in_use, *graded}]

@@ -10,6 +10,7 @@ from punnet.core.minimums import (
     HELD_OUT_SCENES,
     has_two_levels,
 )
+from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.scored import DETECTOR
 from punnet.core.words import counted
 from punnet.db.tallies import POOL
@@ -45,12 +46,14 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
     yield from _first_grades(facts)
     yield from _training(facts)
     yield from _reviewing(facts)
-    ready = not facts.lacking
+    # Decisions wait for no attribute that people added.
+    awaited = [name for name in facts.lacking if name in (DETECTOR, OCCLUSION, RIPENESS)]
+    ready = not awaited
     if ready and (facts.photos.teaching >= FEW_PHOTOS or not facts.unfinished):
         yield from _using(facts)
     yield from _more_labels(facts)
     if not ready:
-        yield _for_lack_of(facts, facts.lacking[0])
+        yield _for_lack_of(facts, awaited[0])
         return
     yield from (_fill(facts, split) for split in _too_small(facts))
     yield from _certifying(facts)
