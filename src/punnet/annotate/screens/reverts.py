@@ -25,7 +25,7 @@ from punnet.platform.jobs.tasks import RevertTask
 from punnet.platform.project import Project
 from punnet.platform.upkeep.reverts import AuthorSummary, BatchSummary, Target
 
-_ABOUT = "You see what would go first. What others built on it stays."
+_ABOUT = "An admin can take work back, and first sees what would go. What others built on it stays."
 _SPANS = [("All of it", False), ("From a day on", True)]
 # A choice's value is one of these, a colon, and a name or a batch's id.
 _VERBS = {"author": "Revert", "import": "Revert", "finish": "Finish reverting", "undo": "Undo"}

@@ -25,7 +25,7 @@ export function emptyState(title, advice, ...buttons) {
 
 const notices = h("div", { class: "pn pn-notices", role: "status" });
 
-/** A passing message; a `lasting` one stays until it is dismissed. */
+/** A passing message; a `lasting` one stays until it is dismissed or the screen is left. */
 export function notify(message, { lasting = false } = {}) {
   const close = h("button", { "aria-label": "Dismiss", onclick: () => notice.remove() }, "×");
   const notice = h("div", { class: lasting ? "pn-notice lasting" : "pn-notice" }, message, close);

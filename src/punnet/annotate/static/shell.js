@@ -48,13 +48,16 @@ function followAddress() {
   const { name } = currentView();
   markCurrent(name);
   checkOpening(name);
-  // A dialog belongs to the screen that opened it. A busy one stays, or its upload would be lost.
-  if (name !== opened) {
-    for (const dialog of document.querySelectorAll(".pn-sheet:not([aria-busy])")) dialog.close();
-  }
+  if (name !== opened) clearOverlays();
   opened = name;
   openTab();
   for (const entry of screens.values()) showOrHide(entry, true);
+}
+
+/** They belong to the screen that was left. A busy dialog stays, or its upload would be lost. */
+function clearOverlays() {
+  for (const dialog of document.querySelectorAll(".pn-sheet:not([aria-busy])")) dialog.close();
+  for (const notice of document.querySelectorAll(".pn-notice.lasting")) notice.remove();
 }
 
 function openTab() {

@@ -18,6 +18,7 @@ Report = Mapping[str, Any]
 _MODEL_FIGURES = {
     "ap50": "AP at IoU 0.5",
     "ap": "AP at IoU 0.5 to 0.95",
+    "precision": "Precision",
     "recall": "Recall",
     "ripeness_f1": "Ripeness macro-F1, fruit found",
     "severe_recall": "Recall, most hidden fruit",
@@ -55,7 +56,7 @@ def notes_of(report: Report) -> list[str]:
             " figure is its 95% interval, from resampling whole scenes."
         )
         if not report["judges"]["calls"]:
-            notes.append(f"No fruit in {split} has a harvest/skip call. Give some under Label.")
+            notes.append(f"No fruit in {split} has a harvest call. Give some under Label.")
     elif not report["lacking"]:
         notes.append(f"No photo in {split} is marked complete, so the policies can't be tested.")
     if CERTIFIED in report["policies"] and split != "train":
@@ -73,16 +74,16 @@ def _gate_tables(report: Report, settings: Settings) -> Iterator[Table]:
     most_hidden = occlusion.named(gate.proxy(occlusion).accepted(occlusion)[-1])
     yield _rate_table(
         "Policies against the labels",
-        f"On detections that match a fruit at IoU ≥ 0.5. A fruit is safe when it is labelled"
-        f" “{most_hidden.name}” or clearer, overlaps at IoU under"
-        f" {gate.overlap_thresholds[1]:g} and covers at least {100 * gate.min_scale:g}% of the"
-        " photo. That stands in for calls, and is known as the proxy. Grades by"
+        "On the labelled fruit that the detector found. By the labels' rule, a fruit is safe when"
+        f" it is graded “{most_hidden.name}” or clearer, overlaps no neighbour by"
+        f" {100 * gate.overlap_thresholds[1]:g}% or more, and covers at least"
+        f" {100 * gate.min_scale:g}% of the photo. That stands in for harvest calls. Grades by"
         f" {'; '.join(judges['proxy']) or 'nobody'}.",
         {name: own["proxy"] for name, own in policies.items() if "proxy" in own},
     )
     called = {name: own["calls"] for name, own in policies.items() if "calls" in own}
     about = f"On the matched fruit that have a call. Calls by {'; '.join(judges['calls'])}."
-    yield _rate_table("Policies against harvest/skip calls", about, called)
+    yield _rate_table("Policies against harvest calls", about, called)
     yield _table(
         "Calls against the gate",
         "The gate's view of reaching a fruit, ripeness aside.",
