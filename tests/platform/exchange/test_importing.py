@@ -207,7 +207,7 @@ def test_a_heic_that_left_as_a_jpeg_returns_to_itself(project, tmp_path, photos_
 
 def test_a_backup_or_a_projects_own_folders_are_not_taken_for_photos(project, tmp_path):
     project.import_(coco(tmp_path / "in", ("red", [10, 10, 50, 50], {})))
-    with pytest.raises(PunnetError, match="`punnet restore` on a backup"):
+    with pytest.raises(PunnetError, match="restore the backup as a new project"):
         project.import_(project.upkeep.backup().out)
     assert project.import_(tmp_path).photos == 1
 

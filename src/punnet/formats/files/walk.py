@@ -12,7 +12,7 @@ _PROJECT_FILES = {"punnet.toml", "punnet.db"}
 _PROJECT_FOLDERS = {"photos", "models", "cache", "jobs", "scores", "reports", "backups"}
 _A_PROJECT = (
     "a Punnet project or backup, whose own photos and labels are not read;"
-    " use `punnet export` on a project, and `punnet restore` on a backup"
+    " export the project and import that, or restore the backup as a new project"
 )
 
 

@@ -32,7 +32,6 @@ from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import in_turns, transaction
 
 _CANT_TELL = {"canttell", "cannottell", "unsure"}
-_ADD_ALIAS = "add it as an alias in punnet.toml"
 _Answers = dict[tuple[int, str], str]
 
 
@@ -157,8 +156,8 @@ class AnswerTableImport:
                 given = dict(report.classes.get(row.class_name, {})) if None in asked else {}
                 for column, text in row.answers.items():
                     if column in asked and not (level := level_of(column, text)):
-                        remedy = "write harvest or skip" if column == CALL else _ADD_ALIAS
-                        cause = f"'{text[:40]}' is no level of {column}; {remedy}"
+                        remedy = "harvest or skip" if column == CALL else "a level's name"
+                        cause = f"'{text[:40]}' is no level of {column}; write {remedy}"
                         report.problems.append(Problem(row.place, cause))
                     elif column in asked:
                         given |= level
@@ -174,8 +173,8 @@ class AnswerTableImport:
             if not (asked := asked & {CALL}):
                 raise PunnetError(
                     f"{table.name} has a confidence or score column, so its grades are a model's"
-                    " predictions. Import it with --model-labelled, or delete that column once a"
-                    " person has checked every row."
+                    " predictions. Import it as model-labelled (“A model made them”), or delete"
+                    " that column once a person has checked every row."
                 )
             cause = "its grades are a model's predictions, so only its call column was taken"
             report.problems.append(Problem(table.name, cause))
