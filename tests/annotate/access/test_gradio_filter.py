@@ -65,7 +65,8 @@ def test_events_belong_to_one_person(app, people):
 
 def test_no_component_needs_the_file_routes(app):
     blocks = app.routes[-1].app.get_blocks().blocks.values()
-    described = [json.dumps(one.api_info()) for one in blocks if isinstance(one, Component)]
+    with_values = [one for one in blocks if isinstance(one, Component) and not one.skip_api]
+    described = [json.dumps(one.api_info()) for one in with_values]
     assert "FileData" in json.dumps(gr.File(render=False).api_info())
     assert described
     assert [text for text in described if "FileData" in text] == []

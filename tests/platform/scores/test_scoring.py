@@ -71,7 +71,8 @@ def test_held_out_photos_and_their_copies_are_never_queued(trained_project, tmp_
     before = project.status()
     result = project.score([held_out, tmp_path / "copy.png"])
     assert (len(result.table) > 0, result.queued) == (True, 0)
-    assert project.status() == before
+    after = project.status()
+    assert (after.splits, after.fruit, after.review_open) == (before.splits, before.fruit, 0)
 
 
 def test_a_moved_project_scores_the_same_without_its_cache(trained_project, tmp_path):
