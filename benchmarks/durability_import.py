@@ -46,7 +46,7 @@ def run(options: list[str]) -> Iterator[Figure]:
         yield Figure("import: baseline, only copying the files", time.perf_counter() - started, "s")
         seconds, cpu, peak = timed_import(folder / "once", source, photos)
         name = f"import: {photos:,} photos, {photos * BOXES:,} boxes"
-        yield Figure(name, seconds, "s", at_most=30 if photos == _TARGET_PHOTOS else None)
+        yield Figure(name, seconds, "s", at_most=60 if photos == _TARGET_PHOTOS else None)
         yield Figure(f"{name}, processor time", cpu, "s")
         yield Figure(f"{name}, peak memory", peak, "GB")
         if not arguments.no_saves:

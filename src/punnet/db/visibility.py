@@ -7,6 +7,7 @@ may be handed such work, so no role is exempt.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
@@ -70,7 +71,7 @@ class Viewer:
     @property
     def may_not_see(self) -> ColumnElement[bool]:
         """A row of `grades`, joined to its fruit, that is hidden from this person."""
-        return awaits_blind_answer(self.settings.team) & ~answered_by(self.author)
+        return _hidden_from(self.settings.team, self.author)
 
     def withheld(self, db: Connection, among: ColumnElement[bool]) -> dict[int, list[str]]:
         """By fruit id, the questions whose answers are hidden. `among` selects rows of `fruit`."""
@@ -91,7 +92,8 @@ class Viewer:
             questions[fruit_id].add(name)
         for name in self.settings.questions:
             if self.settings.team.second_opinions and has_answers(db, name):
-                for fruit_id in db.scalars(select(fruit.c.id).where(among, self._owes(name))):
+                owed = _owed_by(self.settings.team, self.author, name)
+                for fruit_id in db.scalars(select(fruit.c.id).where(among, owed)):
                     questions[fruit_id].add(name)
         return questions
 
@@ -100,15 +102,23 @@ class Viewer:
 
         They are held out or audited, or are graded twice and this person may yet be asked.
         """
-        blind = or_(IS_HELD_OUT, IS_AUDITED, *map(self._owes, self.settings.questions))
+        team, questions = self.settings.team, self.settings.questions
+        owed = [_owed_by(team, self.author, name) for name in questions if team.second_opinions]
+        blind = or_(IS_HELD_OUT, IS_AUDITED, *owed)
         return set(db.scalars(select(fruit.c.id).join(photos).where(among, blind)))
 
-    def _owes(self, question: str) -> ColumnElement[bool]:
-        """A row of `fruit` that is graded twice, and can still take this person's answer."""
-        own = exists().where(grades.c.fruit_id == fruit.c.id, grades.c.attribute == question)
-        own = own.correlate(fruit)
-        if question == CALL:  # Most fruit never get a call, so it is due only after a first one.
-            due = own.where(ANSWER_COUNT == 1, ~answered_by(self.author))
-            return graded_twice(self.settings.team) & IN_PLAY & due
-        done = own.where((ANSWER_COUNT > 1) | answered_by(self.author))
-        return graded_twice(self.settings.team) & IN_PLAY & ~done
+
+# Building these conditions takes longer than running them, and every saved answer asks for them.
+@lru_cache(maxsize=256)
+def _hidden_from(team: Team, author: int) -> ColumnElement[bool]:
+    return awaits_blind_answer(team) & ~answered_by(author)
+
+
+@lru_cache(maxsize=1024)
+def _owed_by(team: Team, author: int, question: str) -> ColumnElement[bool]:
+    """A row of `fruit` that is graded twice, and can still take this person's answer."""
+    own = exists().where(grades.c.fruit_id == fruit.c.id, grades.c.attribute == question)
+    own = own.correlate(fruit)
+    if question == CALL:  # Most fruit never get a call, so it is due only after a first one.
+        return graded_twice(team) & IN_PLAY & own.where(ANSWER_COUNT == 1, ~answered_by(author))
+    return graded_twice(team) & IN_PLAY & ~own.where((ANSWER_COUNT > 1) | answered_by(author))

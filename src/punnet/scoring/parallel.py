@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import cv2
+
 from punnet.scoring.runtime import usable_cores
 
 Item = TypeVar("Item")
@@ -19,6 +21,9 @@ def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     # The spare thread keeps a core busy while another waits for the disk or its turn at a network.
     pool = ThreadPoolExecutor(cores + 1, thread_name_prefix="punnet-score")
     pending: deque[Future[Result]] = deque()
+    # OpenCV's own threads would only spin on the cores that these need.
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -28,3 +33,5 @@ def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+        if opencv_threads > 1:
+            cv2.setNumThreads(opencv_threads)

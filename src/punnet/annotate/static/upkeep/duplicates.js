@@ -9,7 +9,6 @@ const GROUPS_A_PAGE = 4;
 const FIRST_SHOWN = 8;
 const TIES = {
   look: "the same picture",
-  name: "names of tiles or copies",
   overlap: "overlaps another",
   burst: "taken seconds apart",
   video: "frames of one video",
