@@ -18,7 +18,8 @@ AUTHOR = "scene generator"
 _SPLITS: tuple[Split, ...] = ("train",) * 40 + ("val",) * 6 + ("test",) * 6
 _UNGRADED = range(28, 40)
 _UNBOXED, _NEW = 8, 6
-_MINUTES = 1.25
+# Enough for a slow or busy laptop to train models that pass their checks.
+_MINUTES = 3
 
 
 def open_demo(folder: Path, on_progress: OnProgress) -> Project:
