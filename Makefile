@@ -17,7 +17,7 @@ test: dev test-js
 		|| echo 'No Chromium: the browser tests will be skipped.'
 	$(BIN)/$(PYTEST)
 
-# Leaves out browsers, real photos, training and whatever is marked slow.
+# Leaves out the app, real photos, training and whatever is marked slow.
 quick: dev test-js
 	$(BIN)/$(PYTEST) --quick
 

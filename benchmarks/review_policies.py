@@ -78,7 +78,7 @@ def _calibration(val: Detections, test: Detections, settings: Settings) -> Itera
     yield Figure("Safety-First on val: FPR", 100 * val_fpr, "%")
     yield Figure("Safety-First on test: FPR", 100 * fpr, "%")
     yield Figure("  low-risk fruit missed", 100 * (1 - recall), "%")
-    yield Figure("Threshold chosen on val, on test: FPR", 100 * own_fpr, "%")
+    yield Figure("Threshold chosen on val, on test: FPR", 100 * own_fpr, "%", at_most=100 * fpr)
     yield Figure("  low-risk fruit missed", 100 * (1 - own_recall), "%")
     yield Figure("  against Safety-First", (1 - own_recall) / (1 - recall), "×", at_most=0.5)
 
