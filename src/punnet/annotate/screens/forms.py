@@ -57,8 +57,13 @@ def on(
 
 
 def on_each(*event: Any, **options: Any) -> Dependency:
-    """As `on`, for what only reads. One that comes while another is answered is not dropped."""
-    return on(*event, trigger_mode="always_last", **options)
+    """As `on`, for what only reads. One that comes while another is answered is not dropped.
+
+    These often follow another event at once, so they avoid Gradio's queue: an event that joins it
+    just as the last one's stream closes never gets its answer. Only the queue shows an error's
+    words, so `work` returns what it has to say.
+    """
+    return on(*event, trigger_mode="always_last", queue=False, **options)
 
 
 def calling(function: str, *arguments: str) -> str:
