@@ -14,12 +14,13 @@ settings.load_profile("seeded")
 
 # Fixtures that take seconds to set up, or that stand for tests which do.
 _SLOW_FIXTURES = {"browser", "real_data", "trained_project"}
-# Folders and files whose tests mostly build networks, serve the app or start processes.
+# Folders and files whose tests mostly run networks, servers or long jobs.
 _SLOW_PATHS = (
     *("models", "training/detectors", "training/test_cycle.py", "training/test_ablations.py"),
     *("training/samples/test_tiling.py", "scoring/test_runtimes.py", "platform/demo"),
     *("training/evaluation/test_int8.py", "platform/live", "platform/jobs", "annotate"),
     *("platform/test_scale.py", "platform/test_reserve.py", "platform/scores/test_runs.py"),
+    *("platform/policies", "platform/upkeep"),
 )
 
 
