@@ -7,7 +7,14 @@ from typing import Self
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    FiniteFloat,
+    NonNegativeInt,
+    PositiveInt,
+    TypeAdapter,
+    model_validator,
+)
 
 from punnet.core.boxes import Box
 
@@ -83,6 +90,7 @@ class Polygons(BaseModel, frozen=True):
 
 
 Mask = Polygons | Bitmap
+MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
 
 
 def within(mask: Mask, xyxy: Box) -> Mask | None:

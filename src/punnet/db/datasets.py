@@ -4,21 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from punnet.core.authors import Author
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, Split
-from punnet.core.masks import Mask
+from punnet.core.masks import MASK
 from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.photo_store import PhotoStore
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
 from punnet.db.sql import among
 from punnet.db.tables import authors, batches, fruit, grades, identity, labels, photos, revisions
-
-MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
 
 
 class PhotoLabels(NamedTuple):

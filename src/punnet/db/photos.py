@@ -57,12 +57,6 @@ def kept_photo(db: Connection, photo_id: int) -> Row[Any]:
     return row
 
 
-def note_photo(db: Connection, content_hash: str, name: str, frame: Frame, path: Path) -> int:
-    """Record that this photo was seen at `path`, and return its id."""
-    photo_id: int = note_photos(db, [(content_hash, name, frame, path)])[content_hash].id
-    return photo_id
-
-
 def note_photos(
     db: Connection, seen: Sequence[tuple[str, str, Frame, Path]]
 ) -> dict[str, Row[Any]]:

@@ -8,9 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from pydantic import TypeAdapter
-
-from punnet.core.masks import Mask
+from punnet.core.masks import MASK
 from punnet.formats.bad_labels import BadLabel, validating
 from punnet.formats.files.pairing import own_photo
 from punnet.formats.files.source import Source, suffix
@@ -39,7 +37,6 @@ from punnet.formats.stamps import STAMP
 from punnet.formats.unread import foreign_format
 
 _NO = frozenset({"0", "false", "no", "n"})
-_MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
 _APART = "import it by itself, as its author's"
 
 
@@ -209,7 +206,7 @@ def _shape(
         file = source.find(posixpath.join(posixpath.dirname(table.name), outline[:300]))
         try:
             with validating():
-                shape.mask = _MASK.validate_json(source.text(file) if file else outline)
+                shape.mask = MASK.validate_json(source.text(file) if file else outline)
         except BadLabel as error:
             shape.remark = f"the outline is left out: {error}"
         if file:

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Row
 
 from punnet.core.authors import Author
 from punnet.core.labelled import MAX_FRUIT_PER_PHOTO
-from punnet.db.datasets import MASK, project_id
+from punnet.core.masks import MASK
+from punnet.db.datasets import project_id
 from punnet.db.imports import ImportBatch
 from punnet.db.photo_history import PhotoHistory, histories, same_box
 from punnet.db.revisions import Reviser, box_of, import_complete, import_fruit

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from punnet.core.boxes import Box, clip, iou
@@ -24,7 +23,7 @@ from punnet.core.edits import (
 )
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import HELD_OUT, MAX_FRUIT_PER_PHOTO
-from punnet.core.masks import Mask, within
+from punnet.core.masks import MASK, Mask, within
 from punnet.core.schema import CANT_TELL
 from punnet.core.settings import Settings
 from punnet.db.batches import author_id, keep_remark, open_batch, remark_on
@@ -45,7 +44,6 @@ from punnet.platform.workspace import Workspace
 _SAME_BOX_IOU = 0.9
 # What undoing a chain's first revision leaves. A first box stays, as its fruit is deleted.
 _BEFORE_THE_FIRST = {"state": "deleted", "mask": None, "complete": False}
-_MASK: TypeAdapter[Mask] = TypeAdapter(Mask)
 
 _BATCH = select(batches).where(batches.c.key == bindparam("key"))
 _FRUIT = select(fruit, *photos.c["removed", "name"]).join_from(fruit, photos)
@@ -228,7 +226,7 @@ class _Editor:
         if any(one.fruit in (row.id, row.key) for one in masks):
             return
         stored = select(revisions.c.value).where(revisions.c.id == row.mask_revision)
-        mask = _MASK.validate_python(self.db.scalar(stored))
+        mask = MASK.validate_python(self.db.scalar(stored))
         if (trimmed := within(mask, xyxy)) is not mask:
             self._reviser(row.photo_id).revise(row.id, "mask", trimmed and trimmed.model_dump())
 

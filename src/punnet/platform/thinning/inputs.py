@@ -11,11 +11,10 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from punnet.core.boxes import Box
 from punnet.core.images import Frame
 from punnet.core.labelled import HELD_OUT
-from punnet.core.masks import Bitmap
+from punnet.core.masks import MASK, Bitmap
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.settings import Settings
 from punnet.core.settings.thinning import Thinning
-from punnet.db.datasets import MASK
 from punnet.db.people_said import known_photos
 from punnet.db.photos import kept_photo
 from punnet.db.predictions import Guess, latest_guesses, likeliest

@@ -52,9 +52,6 @@ class Workspace:
         with self.db.read() as db:
             return self.gate(db, policy)
 
-    def check_policy(self, policy: str | None) -> None:
-        self.current_gate(policy)
-
 
 def create_workspace(folder: Path, crop: str, reach_only: bool = False) -> None:
     preset, folder = preset_file(crop), folder.expanduser()
