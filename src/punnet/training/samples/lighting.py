@@ -5,7 +5,7 @@ import numpy as np
 
 from punnet.core.images import Pixels
 
-_GROW_LIGHTS = 0.2  # the share of pictures whose colours are far from daylight's
+_GROW_LIGHTS = 0.3  # the share of pictures whose colours are far from daylight's
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 

@@ -18,6 +18,8 @@ from punnet.training.samples.lighting import relight
 
 _ON_FRUIT = 0.7
 _ZOOM = 0.4
+# Another farm's camera often stands further back, so some windows shrink the fruit much more.
+_FROM_AFAR, _FURTHEST = 0.25, 0.9
 _STRETCH = 0.35
 _ON_ITS_SIDE = 0.25
 _PADDED = 0.2
@@ -91,6 +93,8 @@ def window(scene: Picture, width: int, height: int, random: np.random.Generator)
     """
     stretch = random.uniform(-_STRETCH, _STRETCH) / 2
     zoom = np.exp(random.uniform(-_ZOOM, _ZOOM) + np.array([stretch, -stretch]))
+    if random.random() < _FROM_AFAR:
+        zoom *= np.exp(-random.uniform(0, _FURTHEST))
     size = np.array([width, height])
     spare = np.array(scene.pixels.shape[1::-1]) * zoom - size
     corner = random.random(2) * spare
