@@ -1,0 +1,30 @@
+"""The tomato models on two other farms: without labels, after adapting, and how far to trust."""
+
+import argparse
+import importlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from benchmarks.sites.data import SITES
+
+PARTS = ("unlabelled", "flagged", "adapt", "intervals")
+
+
+def run(options: list[str]) -> Iterator[Figure]:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks sites", description=__doc__)
+    add = parser.add_argument
+    add("--project", type=Path, required=True, help="has models trained on tomato; not changed")
+    add("--part", nargs="+", action="extend", choices=PARTS)
+    add("--sites", nargs="+", choices=SITES, default=list(SITES))
+    add("--split", choices=("train", "test"), default="test", help="use train for tuning")
+    add("--seeds", type=int, default=3, help="adapt")
+    add("--minutes", type=float, default=5, help="adapt")
+    arguments = parser.parse_args(options)
+    if arguments.seeds < 1 or arguments.minutes <= 0:
+        parser.error("--seeds and --minutes must be above 0")
+    for part in arguments.part or PARTS:
+        module = importlib.import_module(f"{__name__}.{part}")
+        with tempfile.TemporaryDirectory() as scratch:
+            yield from module.measure(arguments, Path(scratch))
