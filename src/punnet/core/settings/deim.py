@@ -1,10 +1,11 @@
 """The `[training.deim]` table of `punnet.toml`."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from punnet.core.schema import Section
+from punnet.core.settings.descent import Descent
 
 DEIM_CMFNET = "deim-cmfnet"
 
@@ -14,6 +15,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "optimiser": "sgd",
         "rate": 0.001,
+        "clip": 0.1,
         "batch": 32,
         "passes": 200,
         "size": 640,
@@ -40,17 +42,17 @@ class DeimParts(Section):
     mona_width: int = Field(default=232, ge=8, le=512)
 
 
-class DeimRecipe(DeimParts):
+class DeimRecipe(DeimParts, Descent):
     """Which parts DEIM-CMFNet has, and how it is trained. A `preset` fills in what is left out.
 
     `weights` is a Hugging Face name or a folder. `queries` and `denoising` count for training
     alone. `size`, `optimiser` and `rate`, left out, are chosen to suit the labels and the start.
     """
 
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = _PRESETS
+
     preset: Literal["standard", "light", "paper"] = "standard"
     weights: str = "ustc-community/dfine-nano-coco"
-    optimiser: Literal["adamw", "muon", "sgd"] | None = None
-    rate: float | None = Field(default=None, gt=0, le=1)
     batch: int = Field(default=6, ge=2, le=256)
     passes: int = Field(default=500, ge=1)
     size: int | None = Field(default=None, ge=64, le=2048, multiple_of=32)
@@ -59,13 +61,6 @@ class DeimRecipe(DeimParts):
     dense_o2o: bool = True
     mixup: bool = False
     dense_head: bool = True
-
-    @model_validator(mode="before")
-    @classmethod
-    def _fill_from_preset(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            return _PRESETS.get(str(given.get("preset")), {}) | given
-        return given
 
     @property
     def parts(self) -> DeimParts:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from punnet.core.schema import Section
 from punnet.core.settings.deim import DeimRecipe
+from punnet.core.settings.descent import GraderDescent, YoloDescent
 
 YOLO11N_WEIGHTS = "https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11n.pt"
 
@@ -33,4 +34,6 @@ class Recipe(Section):
     costs: dict[str, dict[str, Cost]] = Field(default_factory=dict)
     hidden_shares: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.05, 0.30)
     pretrained: bool = True
+    yolo: YoloDescent = YoloDescent()
+    graders: GraderDescent = GraderDescent()
     deim: DeimRecipe = DeimRecipe()

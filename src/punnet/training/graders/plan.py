@@ -86,4 +86,5 @@ def _task(attribute: str, dataset: Dataset, recipe: Recipe) -> Task:
         keep_hue=attribute != OCCLUSION,
         loss=recipe.loss,
         steps=recipe.grader_steps,
+        descent=recipe.graders,
     )

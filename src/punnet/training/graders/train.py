@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from punnet.core.labelled import LabelledPhoto
+from punnet.core.settings.descent import Descent
 from punnet.core.settings.training import Loss
 from punnet.models.grader import Grader
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
@@ -43,11 +44,12 @@ class Task:
     keep_hue: bool
     loss: Loss = "weighted-ce"
     steps: int | None = None
+    descent: Descent = field(default_factory=Descent)
 
     @property
     def passes(self) -> int:
         """How often each fruit may be shown. Pictures that vary less are memorised sooner."""
-        return 18 if self.keep_hue else 50
+        return self.descent.passes or (18 if self.keep_hue else 50)
 
     def counts(self, photos: Sequence[LabelledPhoto]) -> list[int]:
         found = Counter(f.grades.get(self.attribute) for photo in photos for f in photo.fruit)
@@ -78,7 +80,7 @@ def train_grader(
     """Train `grader` in place on the graded fruit of `photos`. Gives the recipe, and notes."""
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
     patches = WorkingSet(task.graded(photos), task.patches, random)
-    counts = task.counts(photos)
+    counts, size = task.counts(photos), task.descent.batch or BATCH
     weights = class_weights(counts if task.loss == "weighted-ce" else [1] * len(counts), task.costs)
     weights = weights.to(device)
     outliner = nn.Sequential(
@@ -92,7 +94,7 @@ def train_grader(
 
     def next_loss(done: float) -> Tensor:
         patches.refresh()
-        batch = [_sample(patches, task, random) for _ in range(BATCH)]
+        batch = [_sample(patches, task, random) for _ in range(size)]
         crops = [relight(patch.crop(task.size), random, keep_hue=task.keep_hue) for patch in batch]
         with mixed_precision(device):
             features = grader.features(torch.from_numpy(np.stack(crops)).to(device))
@@ -102,10 +104,11 @@ def train_grader(
         return loss + OUTLINE_WEIGHT * _outline_loss(drawn[:, 0].float(), batch, task.size)
 
     rates = {grader.backbone: PRETRAINED_RATE if pretrained else RATE, network: RATE}
-    limit = task.steps or steps_for(sum(counts), task.passes, BATCH)
-    steps = fit(network, Optimiser(rates), next_loss, run, limit)
-    recipe = {"steps": steps, "batch": BATCH, "fruit": counts, "class_weights": weights.tolist()}
-    return recipe, patches.notes
+    limit = task.steps or steps_for(sum(counts), task.passes, size)
+    optimiser = Optimiser(rates, chosen=task.descent)
+    steps = fit(network, optimiser, next_loss, run, limit)
+    recipe = {"steps": steps, "batch": size, "fruit": counts, "class_weights": weights.tolist()}
+    return recipe | optimiser.followed, patches.notes
 
 
 def _sample(patches: WorkingSet[Patch], task: Task, random: np.random.Generator) -> Patch:

@@ -24,7 +24,10 @@ _MIN_STEPS = 200
 
 @dataclass(frozen=True, slots=True)
 class TrainingRun:
-    """One component's turn. It is to end by `deadline`, a reading of `clock`."""
+    """One component's turn. It is to end by `deadline`, a reading of `clock`.
+
+    With `steps`, it takes exactly that many, however long they take.
+    """
 
     component: str
     folder: Path
@@ -34,6 +37,7 @@ class TrainingRun:
     on_progress: OnProgress
     clock: Callable[[], float] = monotonic
     device: str = "cpu"
+    steps: int | None = None
 
     @property
     def seconds_left(self) -> float:
@@ -67,7 +71,8 @@ def fit(
             part.load_state_dict(saved[name])
         run.on_progress(Progress(f"Training {run.component} carries on from step {step:,}."))
 
-    resumed_at, seconds = done, run.seconds_left * (1 - done)
+    resumed_at, max_steps = done, run.steps or max_steps
+    seconds = math.inf if run.steps else run.seconds_left * (1 - done)
     started = saved_at = reported_at = run.clock()
     losses: list[Tensor] = []
     while done < 1:

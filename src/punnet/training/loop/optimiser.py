@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-Method = Literal["adamw", "muon", "sgd"]
+from punnet.core.settings.descent import Descent, Method
 
 _WEIGHT_DECAY = {"adamw": 0.05, "muon": 0.05, "sgd": 1e-4}
-_MAX_GRADIENT_NORM = 10.0
+_NO_CHOICE = Descent()
 _MIN_MATRIX_SIDE = 16
 
 
@@ -18,27 +18,41 @@ class Optimiser:
     """A parameter that several of the modules hold takes the rate of the first.
 
     "muon" takes the dense layers' weights, which must be channels-last, and leaves AdamW the rest.
+    What the user has `chosen` overrides `rates` and `method`. `followed` is for the model's card.
     """
 
-    def __init__(self, rates: Mapping[nn.Module, float], method: Method = "adamw") -> None:
+    def __init__(
+        self,
+        rates: Mapping[nn.Module, float],
+        method: Method = "adamw",
+        chosen: Descent = _NO_CHOICE,
+    ) -> None:
+        method, self._clip = chosen.optimiser or method, chosen.clip
+        decay = _WEIGHT_DECAY[method] if chosen.weight_decay is None else chosen.weight_decay
         self._rates: dict[Tensor, float] = {}
         for module, rate in rates.items():
             for parameter in module.parameters():
                 if parameter.requires_grad:
-                    self._rates.setdefault(parameter, rate)
+                    self._rates.setdefault(parameter, chosen.rate or rate)
         dense = _dense_weights(nn.ModuleList(rates)) if method == "muon" else []
         self._matrices = {weight: _as_matrix(weight.detach()) for weight in dense}
-        rest = _groups({p: r for p, r in self._rates.items() if p not in self._matrices}, method)
+        rest = _groups({p: r for p, r in self._rates.items() if p not in self._matrices}, decay)
         self.descents: dict[str, torch.optim.Optimizer] = (
-            {"sgd": torch.optim.SGD(rest, momentum=0.9, foreach=True)}
+            {"sgd": torch.optim.SGD(rest, momentum=chosen.momentum, foreach=True)}
             if method == "sgd"
             else {"adamw": torch.optim.AdamW(rest, betas=(0.9, 0.99), fused=True)}
         )
         if dense:
-            groups = _groups({view: self._rates[p] for p, view in self._matrices.items()}, method)
+            groups = _groups({view: self._rates[p] for p, view in self._matrices.items()}, decay)
             self.descents["muon"] = torch.optim.Muon(
                 groups, momentum=0.9, ns_steps=3, adjust_lr_fn="match_rms_adamw"
             )
+        self.followed: dict[str, Any] = {
+            "optimiser": method,
+            "rates": sorted(set(self._rates.values())),
+            "weight_decay": decay,
+            "clip": chosen.clip,
+        } | ({"momentum": chosen.momentum} if method == "sgd" else {})
         for descent in self.descents.values():
             # This check opens any CUDA card, which fails a run on the CPU if the card is unusable.
             vars(descent)["_accelerator_graph_capture_health_check"] = lambda: None
@@ -47,7 +61,8 @@ class Optimiser:
         for parameter in self._rates:
             parameter.grad = None
         loss.backward()
-        nn.utils.clip_grad_norm_(list(self._rates), _MAX_GRADIENT_NORM)
+        if self._clip:
+            nn.utils.clip_grad_norm_(list(self._rates), self._clip)
         for weight, matrix in self._matrices.items():
             matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
         for descent in self.descents.values():
@@ -56,13 +71,13 @@ class Optimiser:
             descent.step()
 
 
-def _groups(rates: Mapping[Tensor, float], method: Method) -> list[dict[str, Any]]:
+def _groups(rates: Mapping[Tensor, float], decay: float) -> list[dict[str, Any]]:
     groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
     for tensor, rate in rates.items():
-        groups[rate, _WEIGHT_DECAY[method] if tensor.ndim > 1 else 0].append(tensor)
+        groups[rate, decay if tensor.ndim > 1 else 0].append(tensor)
     return [
-        {"params": tensors, "peak": rate, "weight_decay": decay}
-        for (rate, decay), tensors in groups.items()
+        {"params": tensors, "peak": rate, "weight_decay": own}
+        for (rate, own), tensors in groups.items()
     ]
 
 

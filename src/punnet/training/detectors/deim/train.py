@@ -64,8 +64,9 @@ def train_deim(
     rate = recipe.rate or (PRETRAINED_RATE if pretrained else RATES[method])
     rates = {network.model.backbone: rate / 2 if pretrained else rate, learners: rate}
     most = steps_for(len(photos), recipe.passes, recipe.batch)
-    steps = fit(learners, Optimiser(rates, method), next_loss, run, most)
-    followed = recipe.model_dump(exclude={"weights", "size"}) | {"optimiser": method, "rate": rate}
+    optimiser = Optimiser(rates, method, recipe.model_copy(update={"rate": None}))
+    steps = fit(learners, optimiser, next_loss, run, most)
+    followed = recipe.model_dump(exclude={"weights", "size"}) | optimiser.followed | {"rate": rate}
     return followed | {"steps": steps, "photos": len(photos)}, pictures.notes
 
 
