@@ -23,6 +23,9 @@ InBackground = Annotated[
 Policy = Annotated[
     str | None, typer.Option(help="A name from `punnet policies`. Default: the project's.")
 ]
+Site = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The farm, house or camera that they are from.")
+]
 TableFile = Annotated[
     Path, typer.Option("--out", help="The .csv, .xlsx or .parquet file to write.")
 ]

@@ -11,6 +11,7 @@ from punnet.cli.console import (
     InBackground,
     ProjectFolder,
     Result,
+    Site,
     answer,
     err,
     open_project,
@@ -63,6 +64,7 @@ def import_(
         typer.Option("--model-labelled", help="A model made them. Needed for shapes with a score."),
     ] = False,
     split: Annotated[str | None, typer.Option(help="train, val or test.")] = None,
+    site: Site = None,
     maps: Annotated[
         list[str] | None,
         typer.Option(
@@ -93,6 +95,7 @@ def import_(
         author=author,
         model_labelled=model_labelled,
         split=split,
+        site=site,
         class_map=_pairs(maps, "Write --map as CLASS=LEVEL, such as --map red=ripe."),
         choices=_pairs(choices, "Write --choose as TOPIC=ANSWER, such as unlabelled=empty."),
         skip=tuple(skip or ()),

@@ -13,6 +13,7 @@ from punnet.cli.console import (
     Policy,
     ProjectFolder,
     Result,
+    Site,
     answer,
     open_project,
     out,
@@ -28,6 +29,7 @@ commands = typer.Typer()
 def score(
     project: ProjectFolder,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos or folders.")],
+    site: Site = None,
     policy: Policy = None,
     file: Annotated[
         Path | None,
@@ -83,6 +85,7 @@ def score(
         ray=ray,
         rescore=rescore,
         crops=crops,
+        site=site,
     )
     run_job(project, task, background, as_json, show)
 

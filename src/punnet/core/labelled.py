@@ -12,6 +12,7 @@ Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 HELD_OUT: tuple[Split, ...] = ("val", "test")
 MAX_FRUIT_PER_PHOTO = 5_000
+DEFAULT_SITE = "main"
 
 
 def whole_picture(width: int, height: int) -> Box:
@@ -41,6 +42,7 @@ class LabelledPhoto:
     share a `group` show one scene. A `leaked` one shares its scene with another split.
 
     A `crop` is a picture of one fruit, cut from a photo that we lack. It is never complete.
+    `site` names the farm, house or camera that it is from.
     """
 
     path: Path
@@ -54,6 +56,7 @@ class LabelledPhoto:
     hash: str = ""
     leaked: bool = False
     crop: bool = False
+    site: str = DEFAULT_SITE
 
 
 @dataclass(frozen=True, slots=True)

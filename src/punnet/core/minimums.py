@@ -12,6 +12,8 @@ GRADER_FRUIT_PER_LEVEL = 3
 LIVE_GRADES, LIVE_GRADES_PER_LEVEL = 8, 2
 # On fewer held-out scenes, resampling means nothing.
 HELD_OUT_SCENES = 5
+# The photos that are drawn to check a run.
+CHECK_PHOTOS = 8
 
 
 def has_two_levels(counts: Iterable[int], least: int) -> bool:

@@ -17,7 +17,7 @@ from punnet.core.files import staged_file
 from punnet.db.disks import network_disk
 from punnet.db.sql import folded
 
-FORMAT = "0005"
+FORMAT = "0006"
 BACKUPS = "backups"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 

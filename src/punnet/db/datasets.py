@@ -14,6 +14,7 @@ from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.photo_store import PhotoStore
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
+from punnet.db.sites import site_names
 from punnet.db.sql import among
 from punnet.db.tables import authors, batches, fruit, grades, identity, labels, photos, revisions
 
@@ -25,6 +26,7 @@ class PhotoLabels(NamedTuple):
     split: Split | None
     scene: int
     complete: bool
+    site_id: int
     fruit: list[Any]
 
 
@@ -51,7 +53,7 @@ def current_labels(
     for row in db.execute(select(fruit).join(photos).where(confirmed).order_by(fruit.c.id)):
         by_photo[row.photo_id].append((row.id, box_of(row), levels[row.id], row.mask_revision))
     return [
-        PhotoLabels(row.id, row.split, row.scene, row.complete, by_photo[row.id])
+        PhotoLabels(row.id, row.split, row.scene, row.complete, row.site_id, by_photo[row.id])
         for row in db.execute(select(photos).where(chosen).order_by(photos.c.id))
     ]
 
@@ -68,6 +70,7 @@ def as_dataset(
     wanted = [one[3] for photo in labelled for one in photo.fruit if masks and one[3]]
     outlines = {row.id: MASK.validate_python(row.value) for row in _rows(db, revisions, wanted)}
     files = {row.id: row for row in _rows(db, photos, [photo.photo_id for photo in labelled])}
+    sites = site_names(db)
 
     def whole(photo: PhotoLabels) -> LabelledPhoto:
         row = files[photo.photo_id]
@@ -77,7 +80,7 @@ def as_dataset(
         )
         place = (store.path(row.file), row.name, row.width, row.height)
         marks = (photo.complete, photo.split, str(photo.scene), row.hash)
-        return LabelledPhoto(*place, own, *marks, crop=row.crop)
+        return LabelledPhoto(*place, own, *marks, crop=row.crop, site=sites[photo.site_id])
 
     return Dataset(dict(attributes), tuple(map(whole, labelled)))
 

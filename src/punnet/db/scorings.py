@@ -7,14 +7,18 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, in
 
 from punnet.core.errors import Problem
 from punnet.db.sql import insert_rows
-from punnet.db.tables import photos, run_files, run_photos, runs, scored_files, scorings
+from punnet.db.tables import photos, run_files, run_photos, runs, scored_files, scorings, sites
 
 _LAST = select(func.max(run_files.c.position)).where(run_files.c.run_id == runs.c.id)
 _UNUSED = func.json_array_length(scorings.c.problems)
+_SITE = select(sites.c.name).select_from(
+    run_files.join(photos).join(sites, sites.c.id == photos.c.site_id)
+)
+_SITE = _SITE.where(run_files.c.run_id == runs.c.id, run_files.c.position == 0)
 _SCORINGS = (
     select(*runs.c["id", "created", "policy", "models"], *scorings.c["source", "finished"])
     .add_columns(func.coalesce(_LAST.scalar_subquery() + 1, 0).label("photos"))
-    .add_columns(_UNUSED.label("unused"))
+    .add_columns(_UNUSED.label("unused"), _SITE.scalar_subquery().label("site"))
     .join_from(scorings, runs)
     .order_by(scorings.c.run_id.desc())
 )

@@ -23,8 +23,8 @@ from punnet.db.tables import fruit, grades, photos, snapshot_photos, snapshot_si
 _ATTRIBUTES = TypeAdapter(dict[str, Attribute])
 _PHOTOS_AT_ONCE = 500
 _ADD_PHOTOS = (
-    "INSERT OR IGNORE INTO snapshot_photos (snapshot_id, photo_id, split, scene, complete, fruit)"
-    " VALUES (?, ?, ?, ?, ?, ?)"
+    "INSERT OR IGNORE INTO snapshot_photos"
+    " (snapshot_id, photo_id, split, scene, complete, site_id, fruit) VALUES (?, ?, ?, ?, ?, ?, ?)"
 )
 
 

@@ -46,6 +46,11 @@ def _created() -> Column[float]:
     return _required("created", Float, default=time.time)
 
 
+def _site() -> Column[int]:
+    """SQLite can't add a required foreign key to a table that has rows. No site is ever deleted."""
+    return _required("site_id", Integer, server_default="1")
+
+
 def _box() -> list[Column[float]]:
     return [_required(name, Float) for name in ("x1", "y1", "x2", "y2")]
 
@@ -89,6 +94,13 @@ leases = _table(
 
 # Photos
 
+sites = _table(  # the first is the default
+    "sites",
+    _id(),
+    _required("name", Text),
+    _required("handle", Text, unique=True),  # the name, case-folded and without spaces
+    Column("min_scale", Float),  # in place of the gate's, where the camera is nearer or farther
+)
 _IN_POOL = text("split IS NULL AND file IS NOT NULL AND removed = 0")
 _BEGUN = text("complete = 0 AND crop = 0 AND split IS NOT NULL")
 photos = _table(
@@ -108,6 +120,7 @@ photos = _table(
     _required("complete", Boolean, default=False),  # derived from revisions; never for a crop
     _required("crop", Boolean, server_default="0"),  # a picture of one fruit
     Column("import_batch", Integer, index=True),  # the import that first brought it in
+    _site(),
     _created(),
     Index("ix_photos_draw", "split", text("substr(hash, 9, 8)"), sqlite_where=_IN_POOL),
     Index("ix_photos_shuffled", "split", text("substr(hash, -8)"), sqlite_where=_IN_POOL),
@@ -226,7 +239,9 @@ unfinished_reverts = _table(  # those that have not reached every photo yet
 
 # Running counts, kept by triggers. db/tallies.py reads and explains them.
 
-photo_tallies = _tally("photo_tallies", split=Text, complete=Boolean, leaked=Boolean, crop=Boolean)
+photo_tallies = _tally(
+    "photo_tallies", split=Text, complete=Boolean, leaked=Boolean, crop=Boolean, site_id=Integer
+)
 fruit_tallies = _tally(
     "fruit_tallies", attribute=Text, block=Integer, split=Text, answer=Text, sole_author=Integer
 )
@@ -250,6 +265,7 @@ snapshot_photos = _table(
     _required("scene", Integer),
     _required("complete", Boolean),
     _required("fruit", JSON),  # [id, xyxy, grades, mask revision] each
+    _site(),
 )
 snapshot_sizes = _table(  # written last: a snapshot that has no row here is unfinished
     "snapshot_sizes",
@@ -319,6 +335,11 @@ run_files = _table(  # the photos of a run's table, in order
     _required("name", Text),
     _link("photo_id", "photos"),
     _link("predicted_by", "runs"),  # an earlier run, if that had used the same models
+)
+check_photos = _table(  # drawn at random from a run, for people to label
+    "check_photos",
+    _link("run_id", "runs", primary_key=True),
+    _link("photo_id", "photos", primary_key=True),
 )
 scored_files = _table(  # recognises a file without reading it
     "scored_files",

@@ -8,15 +8,17 @@ an answer waits for a second opinion, its `sole_author` is who gave it; otherwis
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from more_itertools import map_reduce
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
     Integer,
+    Row,
     Select,
     bindparam,
     column,
@@ -68,7 +70,16 @@ class PhotoCounts:
 
 
 def photo_counts(db: Connection) -> PhotoCounts:
-    rows = db.execute(_PHOTOS).all()
+    return _photo_counts(db.execute(_PHOTOS).all())
+
+
+def photo_counts_by_site(db: Connection) -> dict[int, PhotoCounts]:
+    """By the id of each site that has photos, oldest first."""
+    by_site = map_reduce(db.execute(_PHOTOS), lambda row: row.site_id)
+    return {site: _photo_counts(by_site[site]) for site in sorted(by_site)}
+
+
+def _photo_counts(rows: Sequence[Row[Any]]) -> PhotoCounts:
     splits: Counter[str] = Counter()
     crops: Counter[str] = Counter()
     sound: Counter[str] = Counter()

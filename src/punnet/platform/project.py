@@ -110,6 +110,7 @@ class Project:
         author: str | None = None,
         model_labelled: bool = False,
         split: str | None = None,
+        site: str | None = None,
         class_map: Mapping[str, str] | None = None,
         choices: Mapping[str, str] | None = None,
         skip: Sequence[str] = (),
@@ -121,13 +122,14 @@ class Project:
 
         `class_map` says what classes and flags mean, `choices` answers the plan's other questions,
         and `skip` names files to leave out. While a question is open, `OpenQuestions` is raised.
+        `site` names where the photos were taken, and moves there those that the project has.
         """
         from punnet.platform.exchange.importing import Wishes, import_source
 
         kind: AuthorKind = "model" if model_labelled else "person" if author else "unknown"
         who = (author or "unknown", kind)
         chosen = None if split is None else _split(split)
-        wishes = Wishes(chosen, class_map or {}, choices or {}, skip, photos_only, dry_run)
+        wishes = Wishes(chosen, class_map or {}, choices or {}, skip, photos_only, dry_run, site)
         return import_source(self.space, Path(source), who, wishes, on_progress)
 
     def export(self, out: AnyPath, format: str, on_progress: OnProgress = quietly) -> list[Problem]:
@@ -210,18 +212,20 @@ class Project:
         ray: str | None = None,
         rescore: bool = False,
         crops: bool | None = None,
+        site: str | None = None,
     ) -> scoring.ScoreResult:
         """Run the models and the gate on photos and folders, and queue the uncertain fruit.
 
         What these models have scored before is only judged again, unless you `rescore` it.
         `ray` is a cluster's address. With `crops`, each picture is graded as one fruit; by default
-        that goes for pictures of the size of the project's own crops.
+        that goes for pictures of the size of the project's own crops. `site` names where they were
+        taken.
         """
         sources = _paths(paths)
         pictures = None if overlays is None else Path(overlays)
-        return scoring.score_photos(
-            self.space, sources, policy, pictures, on_progress, ray, rescore, crops
-        )
+        how = ray, False, on_progress, rescore, crops, site
+        request = scoring.ScoreRequest(self.space, policy, pictures, *how)
+        return scoring.score_photos(request, sources)
 
     def decide(self, policy: str | None = None) -> "pd.DataFrame":
         """Apply the gate to the stored labels, with no model."""

@@ -13,6 +13,7 @@ from punnet.core.labelled import Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.db.imports import ImportBatch
 from punnet.db.photos import draw_splits, mark_crops
+from punnet.db.sites import move_photos
 from punnet.db.tables import photos
 from punnet.formats.incoming import Incoming, IncomingFruit, IncomingPhoto
 from punnet.formats.stamps import Stamp, own_stamps
@@ -34,7 +35,7 @@ _Pair = tuple[IncomingPhoto, Prepared]
 
 
 class DatasetImport:
-    """Fills in `report`. `split` overrides the source's own, and `archive` is its zip, if any."""
+    """Fills in `report`. `split` and `site` override the source's, and `archive` is its zip."""
 
     def __init__(
         self,
@@ -44,7 +45,9 @@ class DatasetImport:
         meanings: Meanings,
         split: Split | None,
         archive: Path | None,
+        site: str | None = None,
     ) -> None:
+        self._site = site
         self._space, self._batch, self._report, self._split = space, batch, report, split
         self._arrivals = Arrivals(space, batch, archive, report.dry_run)
         self._rivals: dict[str, Author] = {}
@@ -101,6 +104,8 @@ class DatasetImport:
                 causes = merge.add(arrived, list(map(self._offer, fruit, stamps)), photo.complete)
                 report.problems += [Problem(photo.name, cause) for cause in causes]
             if not report.dry_run:
+                here = [one.id for one in admitted if isinstance(one, Arrived) and one.id]
+                move_photos(db, here, self._site)
                 waiting = [one.id for _, one in labelled if one.id and one.split is None]
                 draw_splits(db, waiting, self._space.settings.splits)
                 merge.write()

@@ -44,6 +44,7 @@ class Wishes:
     skip: Sequence[str]
     photos_only: bool
     dry_run: bool
+    site: str | None = None
 
 
 def import_source(
@@ -56,6 +57,8 @@ def import_source(
     if not source.exists():
         raise PunnetError(f"{source} does not exist. Check the path.")
     who = Author(clean_name(author[0]), author[1])
+    if wishes.site:
+        clean_name(wishes.site)
     batch = ImportBatch(who, storable(str(source.resolve())), _name_of(source.resolve(), space))
     on_progress(Progress("Reading", 0, 1))
     with _unpacked(source, space) as place:
@@ -63,6 +66,8 @@ def import_source(
         if is_whole and (opinions := _as_opinions(space, place, batch, on_progress)):
             if wishes.split:
                 raise PunnetError("A table of answers moves no photo to a split. Leave that out.")
+            if wishes.site:
+                raise PunnetError("A table of answers moves no photo to a site. Leave that out.")
             if wishes.choices:
                 raise PunnetError("A table of answers has nothing to choose. Leave that out.")
             on_progress(Progress("Reading", 1, 1))
@@ -135,7 +140,7 @@ def _as_dataset(
         if wishes.dry_run:
             report.samples = samples_of(incoming.photos, set(report.unclear))
         archive = None if place == source else source
-        storing = DatasetImport(space, batch, report, meanings, wishes.split, archive)
+        storing = DatasetImport(space, batch, report, meanings, wishes.split, archive, wishes.site)
         storing.run(replace(incoming, photos=planned), on_progress)
     return report
 

@@ -67,6 +67,7 @@ def _count_changes(
         changes["photos completed"] += after.complete > before.complete
         changes["photos reopened"] += after.complete < before.complete
         changes["photos given a split"] += after.split != before.split
+        changes["photos moved to another site"] += after.site_id != before.site_id
     for fruit_id in sorted(old.keys() & new.keys()):
         (_, box, levels, mask), (_, new_box, new_levels, new_mask) = old[fruit_id], new[fruit_id]
         changes["boxes moved"] += box != new_box

@@ -35,7 +35,8 @@ _OUT_OF_DATE = (
 class ScoredRun:
     """One that is not `finished` is still going, or was cut short.
 
-    `unused` counts the files and folders that it could not score.
+    `unused` counts the files and folders that it could not score. Its `site` is that of its
+    first photo.
     """
 
     id: int
@@ -46,6 +47,7 @@ class ScoredRun:
     finished: bool
     photos: int
     unused: int
+    site: str | None
 
     @property
     def of_crops(self) -> bool:

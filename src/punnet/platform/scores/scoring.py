@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from more_itertools import chunked
 
+from punnet.core.authors import clean_name
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.schema import HARVEST
@@ -63,7 +64,8 @@ class ScoreRequest:
     """How to score. With `previews`, small copies stand in for originals that will be deleted.
 
     With `rescore`, the models also run on the photos that they have scored before. `crops` says
-    whether each picture is one fruit; for None, the pictures' sizes decide.
+    whether each picture is one fruit; for None, the pictures' sizes decide. Without a `site`, new
+    photos go to the default one and known photos keep theirs.
     """
 
     space: Workspace
@@ -74,6 +76,11 @@ class ScoreRequest:
     on_progress: OnProgress = quietly
     rescore: bool = False
     crops: bool | None = None
+    site: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.site:
+            clean_name(self.site)
 
     def once(self, inputs: Inputs, source: str) -> PhotoStream:
         stream = self._begin(source, list(inputs.names))
@@ -107,23 +114,13 @@ class ScoreRequest:
         run, painter = ScoringRun(self.space, self.policy, ray=self.ray, crops=crops), None
         if self.overlays or self.previews:
             painter = Painter(self.space, self.overlays, self.previews)
-        return PhotoStream(self.space, run, source, painter, self.rescore)
+        return PhotoStream(self.space, run, source, painter, self.rescore, self.site)
 
 
-def score_photos(
-    space: Workspace,
-    sources: Sequence[Path],
-    policy: str | None,
-    overlays: Path | None,
-    on_progress: OnProgress,
-    ray: str | None = None,
-    rescore: bool = False,
-    crops: bool | None = None,
-) -> ScoreResult:
-    request = ScoreRequest(space, policy, overlays, ray, False, on_progress, rescore, crops)
-    stream = request.once(find_inputs(sources, space.folder), in_words(sources))
+def score_photos(request: ScoreRequest, sources: Sequence[Path]) -> ScoreResult:
+    stream = request.once(find_inputs(sources, request.space.folder), in_words(sources))
     counts = request.counts(stream)
-    table = as_frame(counts, on_progress)
+    table = as_frame(counts, request.on_progress)
     return ScoreResult(**vars(_report(stream, counts)), table=table)
 
 

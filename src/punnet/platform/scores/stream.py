@@ -25,6 +25,7 @@ from punnet.db.scorings import (
     note_unused_inputs,
     open_scoring,
 )
+from punnet.db.sites import move_photos
 from punnet.decision.copies.likeness import miniature
 from punnet.platform.modelling.runs import Guessed, ScoringRun, guesses_of, judge
 from punnet.platform.review.doubts import DoubtQueuer, Sighting
@@ -69,10 +70,17 @@ class PhotoStream:
     """
 
     def __init__(
-        self, space: Workspace, run: ScoringRun, source: str, painter: Painter | None, rescore: bool
+        self,
+        space: Workspace,
+        run: ScoringRun,
+        source: str,
+        painter: Painter | None,
+        rescore: bool,
+        site: str | None = None,
     ) -> None:
         keep_freed_memory(_PHOTO_BUFFER)
         self._space, self.run, self._painter, self._rescore = space, run, painter, rescore
+        self.site = site
         self.photos = self.skipped = self.queued = self._reached = 0
         self.listed: dict[int, File] = {}  # each photo's first file, by the photo's id
         self.unusable: dict[str, Problem] = {}  # the files that were tried in vain, by name
@@ -180,6 +188,7 @@ class PhotoStream:
     def _store(self, db: Connection, turn: list[_Photo], queuer: DoubtQueuer) -> list[Sighting]:
         rows = note_photos(db, [(p.hash, p.file.name, p.frame, p.file.path) for p in turn])
         ids = [rows[photo.hash].id for photo in turn]
+        move_photos(db, ids, self.site)
         by = [self._predicted_by(photo) for photo in turn]
         fresh: list[Guessed] = []
         old: list[Guessed] = []

@@ -28,7 +28,7 @@ class ScoreTask(BaseTask, frozen=True):
     """Without `out`, the table is a new file in the project's `scores` folder.
 
     Without `paths`, the project's own unlabelled photos are scored. With `overlays` None, they are
-    drawn for a few photos and not for many. `crops` is as in `ScoreRequest`.
+    drawn for a few photos and not for many. `crops` and `site` are as in `ScoreRequest`.
     """
 
     kind: Literal["score"] = "score"
@@ -40,6 +40,7 @@ class ScoreTask(BaseTask, frozen=True):
     ray: str | None = None
     rescore: bool = False
     crops: bool | None = None
+    site: str | None = None
 
     def prepared(self, project: "Project") -> Self:
         project.space.current_gate(self.policy)
@@ -60,7 +61,7 @@ class ScoreTask(BaseTask, frozen=True):
         overlays = overlays_beside(out) if self.overlays or few else None
         previews = self.upload is not None
         how = self.ray, previews, on_progress, self.rescore, self.crops if self.paths else False
-        request = ScoreRequest(project.space, self.policy, overlays, *how)
+        request = ScoreRequest(project.space, self.policy, overlays, *how, self.site)
         if self.watch:
             with _set_by_signals(stop := stop or Event()):
                 report = request.watching(self.paths, out, stop)

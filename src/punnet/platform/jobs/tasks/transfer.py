@@ -30,6 +30,7 @@ class ImportTask(BaseTask, frozen=True):
     author: str | None = None
     model_labelled: bool = False
     split: str | None = None
+    site: str | None = None
     class_map: dict[str, str] = Field(default_factory=dict)
     choices: dict[str, str] = Field(default_factory=dict)
     skip: tuple[str, ...] = ()
