@@ -16,7 +16,9 @@ DATA = Path(os.environ.get("PUNNET_DATA", "../shared/data")).resolve()
 
 
 def tomato_settings() -> Settings:
-    return preset_settings("tomato")
+    """With the smallest fruit that a project measures on tomato's `train`."""
+    values = preset_settings("tomato").model_dump()
+    return Settings.model_validate(values | {"gate": values["gate"] | {"min_scale": 0.005}})
 
 
 def tomato() -> Dataset:

@@ -7,7 +7,15 @@ from PIL import Image
 
 from punnet import Project
 from punnet.core.edits import AddFruit, Edit, Grade, SetComplete
+from punnet.core.settings import Settings
 from punnet.platform.demo.greenhouse import generate_scene
+from punnet.platform.workspace.presets import preset_settings
+
+
+def settings_with_limit(min_scale):
+    """A new tomato project's settings, once its smallest fruit is set."""
+    values = preset_settings("tomato").model_dump()
+    return Settings.model_validate(values | {"gate": values["gate"] | {"min_scale": min_scale}})
 
 
 def write_scenes(folder: Path, seeds, **size):
@@ -28,7 +36,8 @@ def scene_project(folder: Path, photos=3, *, boxed=True, graded=(), split="train
     """
     if "[sam]" not in settings:  # Opening the editor would spend 20 s on preparing SAM.
         settings += '\n[sam]\nmodel = "absent.pth"\n'
-    Project.create(folder / "project", "tomato").close()
+    with Project.create(folder / "project", "tomato") as made:
+        made.change_settings({"gate.min_scale": 0.005})
     with (folder / "project" / "punnet.toml").open("a") as toml:
         toml.write(
             settings if "[learning]" in settings else f"{settings}\n[learning]\nlive = false"

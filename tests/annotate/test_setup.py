@@ -26,9 +26,9 @@ def test_making_a_project_and_its_first_admin(browser, tmp_path):
         page.goto(url)
         page.get_by_label("Name").fill("Süd 1", **START)
         page.keyboard.press("Enter")
-        expect(page.get_by_text("Choose the crop")).to_be_visible()
+        expect(page.get_by_text("Name the crop")).to_be_visible()
         assert list(tmp_path.iterdir()) == []
-        page.get_by_label("Cherry").check()
+        page.get_by_label("Crop").fill("черешня")
         page.get_by_label("All that is safe to reach").check()
         page.get_by_role("button", name="Make the project").click()
         page.get_by_text("Who is labelling?").wait_for(**START)
@@ -47,7 +47,7 @@ def test_making_a_project_and_its_first_admin(browser, tmp_path):
     (folder,) = tmp_path.iterdir()
     with Project(folder) as project:
         settings = project.settings
-        assert (folder.name, settings.crop, settings.gate.reach_only) == ("Süd 1", "cherry", True)
+        assert (folder.name, settings.crop, settings.gate.reach_only) == ("Süd 1", "черешня", True)
         assert project.accounts.signed_in(project.accounts.sign_in("Ana", "long enough")).may(
             "admin"
         )

@@ -56,7 +56,7 @@ def test_every_command_answers_in_text_and_in_json(punnet, trained_project):
     [
         ("status nowhere", "punnet init"),
         ("init p --crop tomato", "already a project"),
-        ("init q --crop kiwi", "melon, cherry, tomato"),
+        ("init q --crop ?", "Name the crop"),
         ("import p missing", "does not exist"),
         ("import p . --map red", "CLASS=LEVEL"),
         ("import p . --split dev", "train, val, test"),

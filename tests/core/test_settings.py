@@ -3,9 +3,9 @@ import pytest
 from punnet.core.errors import PunnetError
 from punnet.core.settings import read_settings
 from punnet.core.settings.gate import Policy
-from punnet.platform.workspace.presets import preset_file, preset_settings
+from punnet.platform.workspace.presets import preset_settings, preset_text
 
-TOMATO = preset_file("tomato").read_text(encoding="utf-8")
+TOMATO = preset_text("tomato").replace('min_scale = "auto"', "min_scale = 0.005")
 DISEASE = """
 [attributes.disease]
 levels = [{ id = 0, name = "Healthy" }, { id = 1, name = "Spotted" }]
@@ -22,11 +22,31 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("crop", "scale"), [("melon", 0.05), ("tomato", 0.005), ("cherry", 0.0005)]
+    ("typed", "crop", "red"),
+    [
+        (" Cherry  tomatoes", "Cherry tomatoes", "ripe"),
+        ("blackberry", "blackberry", None),
+        ("草莓", "草莓", None),
+        ("pe\u0302che", "pêche", None),
+        ('a"\\\n[gate]', 'a"\\ [gate]', None),
+    ],
 )
-def test_presets_hold_the_published_policies(crop, scale):
-    gate = preset_settings(crop).gate
-    assert (gate.min_scale, gate.overlap_thresholds) == (scale, (0.05, 0.20))
+def test_any_crop_gets_levels(typed, crop, red):
+    settings = preset_settings(typed)
+    ripeness = settings.attributes["ripeness"]
+    assert (settings.crop, ripeness.ids) == (crop, ("unripe", "half", "ripe"))
+    assert getattr(ripeness.find("red"), "id", None) == red
+
+
+@pytest.mark.parametrize("crop", ["", " ", "?", "x" * 61, "a\0", "a\udcff"])
+def test_a_crop_needs_a_name(crop):
+    with pytest.raises(PunnetError, match="Name the crop"):
+        preset_settings(crop)
+
+
+def test_a_new_project_holds_the_published_policies():
+    gate = preset_settings("melon").gate
+    assert (gate.min_scale, gate.measuring, gate.overlap_thresholds) == (0, True, (0.05, 0.20))
     assert (
         gate.named(None) == gate.named("safety-first") == Policy(max_occlusion="0", max_overlap=1)
     )

@@ -18,11 +18,10 @@ from punnet.core.errors import PunnetError
 from punnet.platform.project import Project
 from punnet.platform.upkeep import restore
 from punnet.platform.workspace.new_folder import NewFolder
-from punnet.platform.workspace.presets import CROPS
 
 _HEAD = f'<link rel="stylesheet" href="/punnet/app.css">{STYLE}'
 _OPEN = "() => { import('/punnet/shared/await-app.js').then(m => m.openApp()) }"
-_CROP = "It sets the first levels and sizes. For another crop, take the one most like it."
+_CROP = "Any fruit, in any language. You can edit its levels in Settings."
 _HARVEST = "While ripeness counts, a fruit with no ripeness grade is skipped."
 
 
@@ -56,8 +55,7 @@ class Setup:
                 open_ = button("Open")
             with card("Make a project", f"It becomes a folder in {self._place.parent}."):
                 name = line("Name", value=self._place.name, autofocus=True)
-                crops = [(one.capitalize(), one) for one in CROPS]
-                crop = gr.Radio(crops, label="Crop", info=_CROP)
+                crop = line("Crop", info=_CROP, placeholder="strawberry")
                 harvest = gr.Radio(HARVESTS, value=False, label="What is harvested", info=_HARVEST)
                 make = button("Make the project", "primary")
                 with gr.Accordion("Or restore a backup under that name", open=False), gr.Row():
@@ -65,7 +63,7 @@ class Setup:
                     unpack = button("Restore")
             told = text(say("Nothing is written until you press a button.", style="pn-faint"))
             for triggers, work, inputs in (
-                ([make.click, name.submit], self.make_project, [name, crop, harvest]),
+                ([make.click, name.submit, crop.submit], self.make_project, [name, crop, harvest]),
                 ([unpack.click, backup.submit], self.restore_project, [name, backup]),
                 ([open_.click], self.open_project, [known]),
             ):
@@ -80,9 +78,7 @@ class Setup:
         names = self._place.neighbours()
         return gr.update(visible=bool(names)), gr.update(choices=names)
 
-    def make_project(self, _: Person, name: str, crop: str | None, reach_only: bool) -> str:
-        if crop is None:
-            raise PunnetError("Choose the crop.")
+    def make_project(self, _: Person, name: str, crop: str, reach_only: bool) -> str:
         named = self._place.named
         return self._take(lambda: Project.create(named(name), crop, reach_only=reach_only))
 

@@ -30,7 +30,7 @@ _FORMATS = "coco, yolo, voc, cvat, labelme, labelstudio, csv, xlsx, parquet or c
 @commands.command()
 def init(
     project: ProjectFolder,
-    crop: Annotated[str, typer.Option(help="melon, cherry or tomato.")],
+    crop: Annotated[str, typer.Option(help="Any name, such as strawberry.")],
     reach_only: Annotated[
         bool,
         typer.Option(

@@ -27,6 +27,7 @@ from punnet.platform.modelling.int8 import Int8Outcome, quantize_models
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.snapshots import Snapshots
 from punnet.platform.photos.duplicates import Duplicates
+from punnet.platform.photos.fruit_sizes import settle_size_limit
 from punnet.platform.photos.gallery import Gallery
 from punnet.platform.photos.masks import Masks
 from punnet.platform.photos.pictures import Pictures
@@ -93,10 +94,11 @@ class Project:
     def change_settings(self, values: Mapping[str, Any]) -> None:
         """Set keys of `punnet.toml`, such as "gate.min_scale", keeping the file's comments."""
         self.space.settings_file.change(values)
+        settle_size_limit(self.space)
 
     @classmethod
     def create(cls, folder: AnyPath, crop: str, *, reach_only: bool = False) -> Self:
-        """Make a project from the preset for melon, cherry or tomato.
+        """Make a project for any crop, with levels to edit.
 
         With `reach_only`, ripeness doesn't count: a fruit that is safe to reach is harvested.
         """

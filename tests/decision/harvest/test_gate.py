@@ -5,9 +5,9 @@ import pytest
 from punnet.core.settings.gate import Policy
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import HarvestGate
-from punnet.platform.workspace.presets import preset_settings
+from tests.projects import settings_with_limit
 
-MELON = preset_settings("melon")  # The paper's thresholds.
+MELON = settings_with_limit(0.05)  # The paper's thresholds.
 REACH_ONLY = MELON.model_copy(update={"gate": MELON.gate.model_copy(update={"reach_only": True})})
 BOX = (0, 0, 50, 40)
 # Inside BOX, so their IoU with it is their share of it: 4%, 5% and 20%.

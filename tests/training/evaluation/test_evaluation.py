@@ -11,13 +11,13 @@ from punnet.core.errors import PunnetError
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.scored import write_card
 from punnet.core.settings import Detection
-from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import read_card
 from punnet.training.evaluation.models import evaluate_model
 from punnet.training.promotion import Evidence, compare
 from tests.exact_models import cell_detector, colour_grader, fixed_detector
+from tests.projects import settings_with_limit
 
-SETTINGS = preset_settings("tomato")
+SETTINGS = settings_with_limit(0.005)
 LEVELS = ("0", "1", "2")
 PAINT = {"r": (255, 0, 0), "g": (0, 255, 0), "b": (0, 0, 255), "y": (230, 255, 0), "k": (0, 0, 0)}
 

@@ -22,6 +22,8 @@ from punnet.annotate.screens.forms import (
 from punnet.annotate.screens.levels import LevelsForm
 from punnet.core.errors import PunnetError
 from punnet.core.schema import OCCLUSION, RIPENESS
+from punnet.core.settings.gate import AUTO
+from punnet.decision.harvest.size_limit import MIN_FRUIT, MIN_PHOTOS
 from punnet.platform.photos.fruit_sizes import latest_scales
 from punnet.platform.project import Project
 from punnet.platform.upkeep.level_draft import accepted_levels
@@ -30,7 +32,11 @@ HARVESTS = [("Ripe fruit that is safe to reach", False), ("All that is safe to r
 _SAVED = calling("reloadSaying", "The settings are saved.")
 _DISTANCE = (
     "A smaller fruit is skipped as too far away, so lower this if you shoot from further off."
-    " Changing it ends a certificate."
+    " Leave it empty to have it measured from the labels. Changing it ends a certificate."
+)
+_MEASURING = (
+    f"It is measured once, when {MIN_PHOTOS} photos with {MIN_FRUIT} fruit are labelled. Until then"
+    " no fruit is too small."
 )
 _TWICE = "Two people grade these without seeing each other's answer. Disputes go to Review."
 _LIMITS = (
@@ -86,10 +92,11 @@ class _Everyday:
         settings = self._project.settings
         gate, ripeness = settings.gate, settings.attributes.get(RIPENESS)
         levels = [(one.name, one.id) for one in ripeness.levels] if ripeness else []
+        smallest = None if gate.measuring else _percent(gate.min_scale)
         values: list[dict[str, Any]] = [
             {"value": gate.reach_only},
             {"value": list(gate.ripe) if levels else [], "choices": levels},
-            {"value": _percent(gate.min_scale)},
+            {"value": smallest},
             {"value": _percent(settings.team.second_opinions)},
             {"value": gate.policy, "choices": list(gate.policies)},
         ]
@@ -99,12 +106,14 @@ class _Everyday:
                 field: gr.update(**own, interactive=admin)
                 for field, own in zip(self.fields, values, strict=True)
             },
-            self.sizes: self.count_too_small(person, _percent(gate.min_scale)),
+            self.sizes: self.count_too_small(person, smallest),
             self.save: gr.update(visible=admin),
         }
 
     def count_too_small(self, _: Person, percent: float | None) -> str:
-        if percent is None or not 0 < percent <= 100:
+        if percent is None:
+            return say(_MEASURING)
+        if not 0 < percent <= 100:
             return ""
         scales, share = latest_scales(self._project.space), percent / 100
         told = f"That is a fruit about {math.sqrt(share):.0%} as wide as the photo."
@@ -125,7 +134,9 @@ class _Everyday:
         settings = self._project.settings
         values = {
             "gate.reach_only": reach_only,
-            "gate.min_scale": _share("smallest fruit", smallest, settings.gate.min_scale),
+            "gate.min_scale": AUTO
+            if smallest is None
+            else _share("smallest fruit", smallest, settings.gate.min_scale),
             "gate.policy": policy,
             "team.second_opinions": _share("second opinions", twice, settings.team.second_opinions),
         }

@@ -1,7 +1,7 @@
 """The `[gate]` table of `punnet.toml`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -9,6 +9,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.schema import OCCLUSION, RIPENESS, Attribute, Section, Share
 
 CERTIFIED = "certified"
+AUTO = "auto"
 
 # Above 0, or a fruit that is known to fail would pass.
 Likelihood = Annotated[float, Field(gt=0, le=1)]
@@ -63,15 +64,25 @@ class Gate(Section):
     """The thresholds of RGHD equations 8 to 11, and which ripeness levels may be picked.
 
     With `reach_only`, ripeness doesn't count, as in the paper. Nothing else waives it.
+    `min_scale = "auto"` is read as no limit, and `measuring` until the first labels give one.
     """
 
     policy: str = "safety-first"
     min_scale: Share = 0.05
+    measuring: bool = Field(default=False, exclude=True)
     overlap_thresholds: tuple[Share, Share] = (0.05, 0.20)
     ripe: tuple[str, ...] = ("ripe",)
     reach_only: bool = False
     proxy_occlusion: LevelName | None = None
     policies: dict[str, Policy] = PUBLISHED_POLICIES
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_auto(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        measuring = given.get("min_scale") == AUTO
+        return given | {"measuring": measuring} | ({"min_scale": 0} if measuring else {})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -98,8 +109,8 @@ class Gate(Section):
     def proxy(self, occlusion: Attribute) -> Policy:
         """The paper has no record of real picks. It calls a fruit low-risk if its labels pass this.
 
-        Unless set, its level is the presets' Minor. With other ids it is the second, or the first
-        of only two.
+        Unless set, its level is a new project's Minor. With other ids it is the second, or the
+        first of only two.
         """
         ids = occlusion.ids
         usual = "1" if {"0", "1"} <= set(ids) else min(1, len(ids) - 2)

@@ -29,6 +29,7 @@ from punnet.platform.exchange.meanings import Meanings
 from punnet.platform.exchange.plan import COMPLETENESS, make_plan
 from punnet.platform.exchange.report import ImportReport as ImportReport
 from punnet.platform.exchange.samples import samples_of
+from punnet.platform.photos.fruit_sizes import settle_size_limit
 from punnet.platform.workspace import Workspace, cache
 
 _MAX_PROBLEMS = 50_000
@@ -77,6 +78,7 @@ def import_source(
     if not wishes.dry_run:
         with space.db.write() as db:
             batch.finish(db)
+        settle_size_limit(space)
     report.batch = batch.id
     report.name_passed(batch.note)
     if (unnamed := len(report.problems) - _MAX_PROBLEMS) > 0:

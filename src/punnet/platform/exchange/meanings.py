@@ -204,7 +204,7 @@ class Meanings:
         if not names_fruit(name):
             return "it matches no level"
         crop = crop_of(name)
-        if not crop or crop.endswith(self._crop):
+        if not crop or crop.endswith(crop_of(self._crop) or self._crop):
             return ""
         if crop == "orange" and any(one in graded and not crop_of(one) for one in kept):
             return "it may be a colour"

@@ -38,6 +38,7 @@ from punnet.db.settlements import settle, take_back_settlements
 from punnet.db.tables import batches, fruit, grades, labels, photos, predictions, revisions
 from punnet.platform.labelling import remarks
 from punnet.platform.labelling.objections import needs_ruling, record_objection, settle_objections
+from punnet.platform.photos.fruit_sizes import settle_size_limit
 from punnet.platform.workspace import Workspace
 
 # Two people who accept one suggestion leave boxes at least this alike.
@@ -62,7 +63,10 @@ def save_edits(space: Workspace, author: str, edits: Sequence[Edit]) -> list[Out
     """Commit `edits` in order. One that fails leaves no trace and doesn't stop the others."""
     with space.db.write() as db:
         who = author_id(db, author)
-        return [_save(db, space.settings, who, edit) for edit in edits]
+        outcomes = [_save(db, space.settings, who, edit) for edit in edits]
+    if any(isinstance(change, SetComplete) for edit in edits for change in edit.changes):
+        settle_size_limit(space)
+    return outcomes
 
 
 def _save(db: Connection, settings: Settings, author: int, edit: Edit) -> Outcome:

@@ -12,7 +12,7 @@ from punnet.db.photo_store import PhotoStore
 from punnet.db.policies import named_policy
 from punnet.db.tables import identity
 from punnet.decision.harvest.gate import HarvestGate
-from punnet.platform.workspace.presets import preset_file
+from punnet.platform.workspace.presets import preset_text
 from punnet.platform.workspace.settings_file import SettingsFile
 
 SETTINGS_FILE = "punnet.toml"
@@ -54,7 +54,7 @@ class Workspace:
 
 
 def create_workspace(folder: Path, crop: str, reach_only: bool = False) -> None:
-    preset, folder = preset_file(crop), folder.expanduser()
+    text, folder = preset_text(crop, reach_only), folder.expanduser()
     if (folder / SETTINGS_FILE).exists():
         raise PunnetError(f"{folder} is already a project. Use it, or choose another folder.")
     # Punnet owns these folders and deletes from them, so they must not be somebody's own.
@@ -63,8 +63,5 @@ def create_workspace(folder: Path, crop: str, reach_only: bool = False) -> None:
             raise PunnetError(f"{folder} already holds '{name}'. Choose a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     Database(folder / DATABASE_FILE).close()
-    text = preset.read_bytes()
-    if reach_only:
-        text = text.replace(b"reach_only = false", b"reach_only = true")
     with staged_file(folder / SETTINGS_FILE) as draft:
-        draft.write_bytes(text)
+        draft.write_bytes(text.encode())

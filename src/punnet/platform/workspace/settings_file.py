@@ -12,9 +12,13 @@ from punnet.core.errors import PunnetError
 from punnet.core.files import sync
 from punnet.core.schema import OCCLUSION
 from punnet.core.settings import Settings, read_settings
+from punnet.core.settings.gate import AUTO
 from punnet.db.database import Database
 from punnet.db.level_changes import levels_in_use, record_levels
 from punnet.db.levels import recorded_ids
+
+# Starts the comment on a value that Punnet worked out from the labels.
+MEASURED = "Measured on"
 
 
 class SettingsFile:
@@ -84,6 +88,8 @@ class SettingsFile:
         for key, value in values.items():
             *tables, name = key.split(".")
             table, now = document, self._settings.model_dump(mode="json")
+            if self._settings.gate.measuring:
+                now["gate"]["min_scale"] = AUTO
             for one in tables:
                 now = now.get(one, {})
             if name not in now or now[name] != value:
@@ -91,6 +97,8 @@ class SettingsFile:
                     table.setdefault(one, {})
                     table = table[one]
                 table[name] = value
+                if key == "gate.min_scale":
+                    _drop_origin(table[name])
         self.save(document, source)
 
     def save(self, document: Any, before: bytes) -> None:
@@ -166,6 +174,12 @@ def checked(document: Any) -> Settings:
         where = "".join(f"{key}: " for key in first["loc"][-1:] if isinstance(key, str))
         cause = first["msg"].removeprefix("Value error, ")
         raise PunnetError(f"That change is not possible: {where}{cause}.") from None
+
+
+def _drop_origin(item: Any) -> None:
+    """A value that somebody has set must not go on saying that it was measured."""
+    if item.trivia.comment.startswith(f"# {MEASURED}"):
+        item.trivia.comment = item.trivia.comment_ws = ""
 
 
 def _ids(settings: Settings) -> dict[str, tuple[str, ...]]:
