@@ -35,8 +35,19 @@ def test_the_export_and_stock_ultralytics_agree_at_a_new_size(backbone, tmp_path
 
 def test_pictures_without_fruit_still_teach():
     network = build_yolo()
-    loss = YoloLoss(network)(network(torch.rand(2, 3, 64, 64)), [np.zeros((0, 4))] * 2)
+    loss = YoloLoss(network)(network(torch.rand(2, 3, 64, 64)), [np.zeros((0, 4))] * 2, [[], []])
     assert loss.requires_grad and 0 < loss.item() < np.inf
+
+
+def test_a_box_teaches_as_far_as_it_is_sure():
+    torch.manual_seed(0)
+    network = build_yolo()
+    raw, loss = network(torch.rand(2, 3, 64, 64)), YoloLoss(network)
+    left, right, none = [0.0, 0, 0.4, 1], [0.6, 0, 1, 1], np.zeros((0, 4))
+    alone = loss(raw, [none, np.array([right])], [[], [1]]).item()
+    both = [none, np.array([left, right])]
+    assert loss(raw, both, [[], [0, 1]]).item() == pytest.approx(alone)
+    assert loss(raw, both, [[], [1, 1]]).item() != pytest.approx(alone)
 
 
 def test_ultralytics_is_kept_quiet_and_leaves_the_process_alone():

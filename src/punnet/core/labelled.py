@@ -24,7 +24,8 @@ def whole_picture(width: int, height: int) -> Box:
 class LabelledFruit:
     """One fruit. `grades` maps an attribute to a level id and omits what is not known.
 
-    In an export it has a `stamp`, which says who labelled it.
+    In an export it has a `stamp`, which says who labelled it. Within a training cycle, a box that
+    a teacher model drew has a `sureness` of up to 1.
     """
 
     xyxy: Box
@@ -32,6 +33,7 @@ class LabelledFruit:
     mask: Mask | None = None
     id: int | None = None
     stamp: str = ""
+    sureness: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)

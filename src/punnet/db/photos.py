@@ -34,6 +34,9 @@ UNFINISHED = ~photos.c.complete & ~photos.c.crop
 # they are independent. SQLite uses their indexes only if the numbers are in the statement's text.
 SHUFFLED = func.substr(photos.c.hash, literal_column("-8"))  # for samples
 DRAW = func.substr(photos.c.hash, literal_column("9"), literal_column("8"))  # for val and test
+# A pool photo that a model has learnt from without labels. No draw may hold its scene out.
+_TAUGHT = "taught"
+TAUGHT = photos.c.split_reason.is_not_distinct_from(_TAUGHT)
 
 _SPLIT = unindexed(photos.c.split)
 _IN_POOL = _SPLIT.is_(None)
@@ -154,6 +157,12 @@ def place_scene(db: Connection, photo_id: int, split: Split, reason: str) -> Non
     db.execute(_PLACE_SCENE, {"own": scene, "split": split, "split_reason": reason})
 
 
+def mark_taught(db: Connection, scenes: Collection[int]) -> None:
+    """Record that models learn from these scenes' photos. Those in the pool go on waiting there."""
+    waiting = update(photos).where(among(photos.c.scene, scenes), _IN_POOL)
+    db.execute(waiting, {"split_reason": _TAUGHT})
+
+
 def align_scenes(db: Connection, scenes: Collection[int]) -> None:
     """Bring each scene's pool photos into its split.
 
@@ -162,12 +171,14 @@ def align_scenes(db: Connection, scenes: Collection[int]) -> None:
     found = select(*photos.c["scene", "split", "split_reason"]).where(photos.c.scene.in_(scenes))
     reasons: dict[int, dict[str | None, str]] = defaultdict(dict)
     for scene, split, reason in db.execute(found.distinct()):
-        reasons[scene][split] = reason
+        reasons[scene][split] = reason or reasons[scene].get(split, reason)
     for scene, own in reasons.items():
         placed = {split for split in own if split}
         if placed and None in own:
             split = "train" if "train" in placed else min(placed)
             db.execute(_PLACE_SCENE, {"own": scene, "split": split, "split_reason": own[split]})
+        elif own.get(None) == _TAUGHT:
+            mark_taught(db, [scene])
         if len(placed) > 1:
             db.execute(_MARK_LEAKED, {"own": scene})
 
@@ -178,7 +189,8 @@ def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> Non
     Those that were scored are what a model has left in the pool, so only the reserve is held out.
     """
     scored = exists().where(run_photos.c.photo_id == photos.c.id).label("scored")
-    query = select(photos.c.scene, photos.c.hash, scored).order_by(photos.c.id)
+    query = select(photos.c.scene, photos.c.hash, scored, TAUGHT.label("taught"))
+    query = query.order_by(photos.c.id)
     waiting = db.execute(query.where(photos.c.id.in_(photo_ids), _IN_POOL)).all()
     reserved = reserved_scenes(db, shares) if any(row.scored for row in waiting) else {}
     trains = db.scalar(select(photos.c.id).where(photos.c.split == "train").limit(1)) is not None
@@ -186,7 +198,7 @@ def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> Non
     for row in waiting:
         split = reserved.get(row.scene, "train") if row.scored else _drawn_split(row.hash, shares)
         # Nothing could be learnt if the only photo were held out.
-        drawn.setdefault(row.scene, split if trains or drawn else "train")
+        drawn.setdefault(row.scene, split if (trains or drawn) and not row.taught else "train")
     if drawn:
         rows = [{"own": scene, "split": s, "split_reason": "random"} for scene, s in drawn.items()]
         db.execute(_PLACE_SCENE, rows)
@@ -214,7 +226,8 @@ def reserved_scenes(db: Connection, shares: Splits) -> dict[int, Split]:
         return reserved
     later_photos = select(photos.c.scene, func.count()).where(photos.c.scene != photos.c.id)
     extra = {row[0]: row[1] for row in db.execute(later_photos.group_by(photos.c.scene))}
-    drawn = db.scalars(pool.order_by(DRAW, photos.c.id).limit(sum(owed.values()) + 1)).all()
+    untaught = pool.where(~TAUGHT).order_by(DRAW, photos.c.id)
+    drawn = db.scalars(untaught.limit(sum(owed.values()) + 1)).all()
     scenes = iter(dict.fromkeys(drawn))
     for split, places in owed.items():
         for scene in scenes:

@@ -8,7 +8,9 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 import punnet.models.ultralytics_setup  # noqa: F401
 
@@ -54,17 +56,39 @@ class DeployedYolo(nn.Module):
         return torch.cat([found[..., :4], found[..., 4:].amax(2, keepdim=True)], 2)
 
 
+class _SoftAssigner(nn.Module):
+    """Ultralytics' assigner, with each box's targets scaled by its (B, N) `sureness`."""
+
+    def __init__(self, assigner: nn.Module) -> None:
+        super().__init__()
+        self.assigner, self.sureness = assigner, torch.ones(0, 0)
+
+    def forward(self, *given: Tensor, **named: Any) -> tuple[Tensor, ...]:
+        labels, boxes, scores, on_fruit, box = self.assigner(*given, **named)
+        if self.sureness.numel():
+            scores = scores * self.sureness.gather(1, box)[..., None]
+        return labels, boxes, scores, on_fruit, box
+
+
 class YoloLoss:
     """Ultralytics' detection loss with its default gains, per picture and in float32."""
 
     def __init__(self, network: Yolo) -> None:
         network.args = DEFAULT_CFG
         self._criterion = network.init_criterion()
+        self._criterion.assigner = _SoftAssigner(self._criterion.assigner)
         del network.args
 
-    def __call__(self, raw: dict[str, Any], boxes: Sequence[Boxes]) -> Tensor:
-        """`boxes` holds each picture's (N, 4) xyxy as shares of its width and height."""
+    def __call__(
+        self, raw: dict[str, Any], boxes: Sequence[Boxes], sureness: Sequence[ArrayLike]
+    ) -> Tensor:
+        """`boxes` holds each picture's (N, 4) xyxy as shares of its width and height.
+
+        A box's `sureness` scales both the confidence asked for and the weight of its edges.
+        """
         device = raw["boxes"].device
+        rows = [torch.tensor(own, dtype=torch.float32) for own in sureness]
+        self._criterion.assigner.sureness = pad_sequence(rows, batch_first=True).to(device)
         picture = np.repeat(np.arange(len(boxes)), [len(xyxy) for xyxy in boxes])
         xywh = xyxy2xywh(np.concatenate(boxes))
         targets = {"batch_idx": picture, "cls": np.zeros(len(picture)), "bboxes": xywh}

@@ -80,7 +80,9 @@ def test_quick_gradients_are_torchs(size, dilation, stride):
 def test_dense_o2o_adds_fruit_early_on_and_keeps_each_colour_with_its_class():
     pixels, random = np.zeros((96, 128, 3), np.uint8), np.random.default_rng(0)
     pixels[10:40, 10:40, 0] = pixels[50:80, 80:110, 1] = 200
-    scene = Picture(pixels, np.array([[10.0, 10, 40, 40], [80, 50, 110, 80]]), np.array([0, 1]))
+    scene = Picture(
+        pixels, np.array([[10.0, 10, 40, 40], [80, 50, 110, 80]]), np.array([0, 1]), np.ones(2)
+    )
     scenes, fruit = WorkingSet([None], lambda _: [scene], random), {}
     for done in 0.2, 0.7, 0.95:
         batch = draw_batch(scenes, DeimRecipe(batch=60), 128, done, random)

@@ -51,7 +51,9 @@ def blue(red):
 @given(generators)
 def test_a_window_box_holds_its_fruit(red, random):
     scene = load_picture(red, 160)
-    seen = window(Picture(scene.pixels, scene.xyxy[:1], scene.classes[:1]), 300, 220, random)
+    seen = window(
+        Picture(scene.pixels, scene.xyxy[:1], scene.classes[:1], np.ones(1)), 300, 220, random
+    )
     np.testing.assert_allclose(seen.xyxy, [red_box(seen.pixels)], atol=2)
 
 
@@ -60,6 +62,7 @@ def test_mosaics_show_the_grey_strip_of_scoring_with_no_box_on_it():
         np.full((200, 200, 3), 250, np.uint8),
         np.array([[x, y, x + 20.0, y + 20] for x in range(0, 200, 20) for y in range(0, 200, 20)]),
         np.zeros(100, np.intp),
+        np.ones(100),
     )
     random = np.random.default_rng(0)
     scenes = WorkingSet([None], lambda _: [lit], random)

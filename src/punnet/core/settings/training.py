@@ -34,6 +34,7 @@ class Recipe(Section):
     costs: dict[str, dict[str, Cost]] = Field(default_factory=dict)
     hidden_shares: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = (0.05, 0.30)
     pretrained: bool = True
+    learn_from_pool: bool = True
     yolo: YoloDescent = YoloDescent()
     graders: GraderDescent = GraderDescent()
     deim: DeimRecipe = DeimRecipe()

@@ -87,7 +87,7 @@ def train_yolo(
         pixels = torch.from_numpy(np.stack([picture.pixels for picture in batch])).to(device)
         with mixed_precision(device):
             raw = network(from_pixels(pixels))
-        return criterion(raw, [picture.xyxy / side for picture in batch])
+        return criterion(raw, [one.xyxy / side for one in batch], [one.sureness for one in batch])
 
     rates: dict[nn.Module, float] = {}
     for part in network.modules():

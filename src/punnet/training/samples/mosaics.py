@@ -1,8 +1,9 @@
 """Training pictures for the detector: mosaics of windows cut from complete photos."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -13,7 +14,6 @@ from punnet.core.crops import PAD_GREY
 from punnet.core.images import Pixels, decode
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.schema import RIPENESS
-from punnet.training.loop.working_set import WorkingSet
 from punnet.training.samples.lighting import relight
 
 _ON_FRUIT = 0.7
@@ -29,11 +29,19 @@ _MIN_SIDE = 3
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """An (H, W, 3) picture and the (N, 4) boxes of all its fruit, with their (N,) `classes`."""
+    """An (H, W, 3) picture and the (N, 4) boxes of all its fruit.
+
+    `classes` and `sureness` are (N,). A box that a person drew has a sureness of 1.
+    """
 
     pixels: Pixels
     xyxy: Boxes
     classes: NDArray[np.intp]
+    sureness: NDArray[np.float64]
+
+
+class Pictures(Protocol):
+    def draw(self) -> Picture: ...
 
 
 def load_picture(photo: LabelledPhoto, size: int, levels: Sequence[str] = ()) -> Picture:
@@ -47,11 +55,12 @@ def load_picture(photo: LabelledPhoto, size: int, levels: Sequence[str] = ()) ->
     grades = [fruit.grades.get(RIPENESS) for fruit in photo.fruit]
     classes = [levels.index(grade) if grade in levels else len(levels) for grade in grades]
     xyxy = as_boxes([fruit.xyxy for fruit in photo.fruit]) * zoom
-    return Picture(np.asarray(pixels), xyxy, np.array(classes, np.intp))
+    sureness = np.array([fruit.sureness for fruit in photo.fruit])
+    return Picture(np.asarray(pixels), xyxy, np.array(classes, np.intp), sureness)
 
 
 def mosaic(
-    scenes: WorkingSet[Picture],
+    scenes: Pictures,
     side: int,
     random: np.random.Generator,
     pieces: int,
@@ -62,17 +71,18 @@ def mosaic(
     pixels = np.empty((side, side, 3), np.uint8)
     cuts = (np.arange(1, pieces) + random.uniform(-0.4, 0.4, (2, pieces - 1))) * side / pieces
     across, down = ([0, *row, side] for row in cuts.astype(int).tolist())
-    boxes, classes = [], []
+    boxes, classes, sureness = [], [], []
     for left, right in pairwise(across):
         for top, bottom in pairwise(down):
             piece = window(scenes.draw(), right - left, bottom - top, random)
             pixels[top:bottom, left:right] = relight(piece.pixels, random, keep_hue=keep_hue)
             boxes.append(piece.xyxy + np.array([left, top, left, top]))
             classes.append(piece.classes)
+            sureness.append(piece.sureness)
     xyxy = np.concatenate(boxes)
     if random.random() < _ON_ITS_SIDE:
         pixels, xyxy = np.asarray(cv2.transpose(pixels)), xyxy[:, [1, 0, 3, 2]]
-    return pad(Picture(pixels, xyxy, np.concatenate(classes)), random)
+    return pad(Picture(pixels, xyxy, np.concatenate(classes), np.concatenate(sureness)), random)
 
 
 def pad(scene: Picture, random: np.random.Generator) -> Picture:
@@ -99,7 +109,8 @@ def window(scene: Picture, width: int, height: int, random: np.random.Generator)
     spare = np.array(scene.pixels.shape[1::-1]) * zoom - size
     corner = random.random(2) * spare
     if len(scene.xyxy) and random.random() < _ON_FRUIT:
-        centre = random.choice(scene.xyxy).reshape(2, 2).mean(0) * zoom
+        aim = random.choice(scene.xyxy, p=scene.sureness / scene.sureness.sum())
+        centre = aim.reshape(2, 2).mean(0) * zoom
         corner = centre - random.uniform(0.15, 0.85, 2) * size
         corner = corner.clip(np.minimum(spare, 0), np.maximum(spare, 0))
     shift = -corner
@@ -109,11 +120,11 @@ def window(scene: Picture, width: int, height: int, random: np.random.Generator)
     matrix = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
     pixels = cv2.warpAffine(scene.pixels, matrix, (width, height), borderValue=(PAD_GREY,) * 3)
     whole = np.sort(scene.xyxy.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
-    return _in_view(Picture(np.asarray(pixels), whole, scene.classes), width, height)
+    return _in_view(replace(scene, pixels=np.asarray(pixels), xyxy=whole), width, height)
 
 
 def _in_view(scene: Picture, width: int, height: int) -> Picture:
     seen = clip(scene.xyxy, width, height)
     kept = areas(seen) >= _MIN_VISIBLE * areas(scene.xyxy)
     kept &= (seen[:, 2:] - seen[:, :2]).min(axis=1) >= _MIN_SIDE
-    return Picture(scene.pixels, seen[kept], scene.classes[kept])
+    return Picture(scene.pixels, seen[kept], scene.classes[kept], scene.sureness[kept])

@@ -4,6 +4,8 @@ Two departures. Hue is never changed, since ripeness is colour. Mosaics are made
 at fruit, not of shrunken photos, whose fruit would be too small for a stride of 16.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -43,16 +45,17 @@ def padded(picture: Picture, side: int) -> Picture:
     """The whole photo in a square, as scoring shows it."""
     square = np.full((side, side, 3), PAD_GREY, np.uint8)
     square[: len(picture.pixels), : picture.pixels.shape[1]] = picture.pixels
-    return Picture(square, picture.xyxy, picture.classes)
+    return replace(picture, pixels=square)
 
 
 def _perhaps_mirrored(picture: Picture, random: np.random.Generator) -> Picture:
     if random.random() < 0.5:
         return picture
     xyxy = picture.xyxy[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (picture.pixels.shape[1], 0) * 2
-    return Picture(picture.pixels[:, ::-1], xyxy, picture.classes)
+    return replace(picture, pixels=picture.pixels[:, ::-1], xyxy=xyxy)
 
 
 def _blend(one: Picture, other: Picture, share: float) -> Picture:
     pixels = np.asarray(cv2.addWeighted(one.pixels, share, other.pixels, 1 - share, 0), np.uint8)
-    return Picture(pixels, np.vstack([one.xyxy, other.xyxy]), np.append(one.classes, other.classes))
+    xyxy, classes = np.vstack([one.xyxy, other.xyxy]), np.append(one.classes, other.classes)
+    return Picture(pixels, xyxy, classes, np.append(one.sureness, other.sureness))
