@@ -78,7 +78,7 @@ class FruitDescriber:
             self._backbone = FrozenBackbone(threads=1)
         except PunnetError as error:
             self.notice = f"Suggested grades rest on colour and shape alone. {error}"
-        self.version = f"{NAME if self._backbone else 'measured'}-1"
+        self.version = f"{NAME if self._backbone else 'measured'}-2"
 
     def describe(self, photo: LabelledPhoto, which: Sequence[int]) -> Features:
         """(len(which), FRUIT_WIDTH) for those of `photo.fruit`. Raises BadPhoto.
@@ -130,6 +130,11 @@ class FruitDescriber:
 def has_mask(features: Features) -> NDArray[np.bool_]:
     """(N,) whether each of the (N, FRUIT_WIDTH) fruit had a mask."""
     return np.asarray(features[:, BLOCKS["outline"]].any(axis=1))
+
+
+def hidden_shares(features: Features) -> Features:
+    """(N,) what the outlines of (N, FRUIT_WIDTH) fruit with masks say is hidden."""
+    return np.square(features[:, BLOCKS["outline"]][:, -1] / _LAYOUT["outline"][1])
 
 
 def _square_crop(pixels: Pixels, xyxy: Box) -> Pixels:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from punnet.core.boxes import Boxes, areas
 from punnet.core.images import Pixels
+from punnet.decision.hidden_share import hidden_share
 
 Values = NDArray[np.float64]
 Region = NDArray[np.bool_]
@@ -29,7 +30,10 @@ def colour(skin: Pixels) -> Values:
 
 
 def outline(region: Region) -> Values:
-    """(OUTLINE_VALUES,) measures of how far a region is from one whole, round body."""
+    """(OUTLINE_VALUES,) measures of how far a region is from one whole, round body.
+
+    The last is the square root of its hidden share.
+    """
     zoom = _OUTLINE_SIDE / max(region.shape)
     size = [max(2, round(side * zoom)) for side in region.shape[::-1]]
     cover = cv2.resize(region.astype(np.float32), size, interpolation=cv2.INTER_AREA)
@@ -57,12 +61,12 @@ def outline(region: Region) -> Values:
         depth / (radius + 0.5),
         depth / body,
         (spreads[0] / spreads[1]) ** 0.5,
-        max(1 - area / (4 * np.pi * spreads.prod() ** 0.5), 0) ** 0.5,
         np.log(sum(cv2.arcLength(part, True) for part in parts) / body + 1),
         chord / body,
         turn.max(),
         turn.min(),
         turn.std(),
+        hidden_share(region) ** 0.5,
     ])  # fmt: skip
 
 

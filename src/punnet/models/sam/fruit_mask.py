@@ -1,6 +1,8 @@
 """From SAM's coarse candidates to one fruit's mask in the photo's pixels."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +22,37 @@ _BOX_THRESHOLD = -1.0
 _SPECK = 0.05
 # What a candidate's merit is multiplied by for each click that it contradicts.
 _CONTRADICTION = 0.2
+
+
+class Outline(NamedTuple):
+    """One thing that a click may mean. The rest run from 0 to 1, and are high for a fruit.
+
+    `quality` is SAM's own estimate of its IoU, `sharpness` the share of it that SAM is sure of,
+    and `solidity` the share of its convex hull that it fills.
+    """
+
+    mask: Bitmap
+    quality: float
+    sharpness: float
+    solidity: float
+
+
+def outlines_at(
+    candidates: Candidates, prompt: Prompt, window: Window, longest: float
+) -> Iterator[Outline]:
+    """SAM's readings of a lone click, apart from those over `longest` pixels across."""
+    height, width = candidates.logits.shape[1:]
+    columns, rows = (prompt.xy * (width, height)).clip(0, (width - 1, height - 1)).astype(int).T
+    for logits, quality in zip(candidates.logits[1:], candidates.quality[1:], strict=True):
+        inside = _main_parts(logits > 0, rows, columns)
+        x, y, across, down = cv2.boundingRect(inside.astype(np.uint8))
+        if not 0 < max(across * window.width / width, down * window.height / height) <= longest:
+            continue
+        part = inside[y : y + down, x : x + across]
+        part |= _pinholes(part, rows[:0], columns[:0])
+        sharpness = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)
+        if mask := to_bitmap(np.where(inside, np.abs(logits), -np.abs(logits)), window, None):
+            yield Outline(mask, float(quality), sharpness, _solidity(part))
 
 
 def fruit_logits(candidates: Candidates, prompt: Prompt) -> Logits:

@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike
 from punnet.core.boxes import Box, clip
 from punnet.core.images import Frame, Pixels, decode
 from punnet.core.masks import Bitmap
-from punnet.models.sam.fruit_mask import fruit_logits, to_bitmap
+from punnet.models.sam.fruit_mask import Outline, fruit_logits, outlines_at, to_bitmap
 from punnet.models.sam.segmenter import (
     BACKGROUND,
     BOTTOM_RIGHT,
     FRUIT,
     INPUT_SIZE,
     TOP_LEFT,
+    Candidates,
     Prompt,
     Segmenter,
 )
@@ -28,6 +29,8 @@ from punnet.models.sam.windows import Window
 
 # x, y, and whether that spot is on the fruit.
 Click = tuple[float, float, bool]
+# No fruit is this many times the usual size.
+_LARGEST = 8
 
 
 class PhotoSegmenter:
@@ -91,6 +94,16 @@ class PhotoSegmenter:
         masks = {box: self.segment(path, key, frame, (), box) for box in by_window}
         return [masks[box] for box in boxes]
 
+    def outlines_at(
+        self, path: Path, key: str, frame: Frame, xy: tuple[float, float], size: float
+    ) -> list[Outline]:
+        """What a click may mean, where fruit are about `size` pixels across."""
+        x, y = xy
+        window = Window.around((x - size / 2, y - size / 2, x + size / 2, y + size / 2), frame)
+        prompt = Prompt(window.shares(xy), np.array([FRUIT], np.int64))
+        candidates = self._candidates(path, key, frame, window, prompt)
+        return list(outlines_at(candidates, prompt, window, _LARGEST * size))
+
     def _predict(
         self,
         path: Path,
@@ -106,10 +119,15 @@ class PhotoSegmenter:
         xy = window.shares([mark[:2] for mark in marks])
         in_view = ((xy >= 0) & (xy <= 1)).all(axis=1)
         prompt = Prompt(xy[in_view], np.array([mark[2] for mark in marks], np.int64)[in_view])
+        candidates = self._candidates(path, key, frame, window, prompt)
+        return to_bitmap(fruit_logits(candidates, prompt), window, box)
+
+    def _candidates(
+        self, path: Path, key: str, frame: Frame, window: Window, prompt: Prompt
+    ) -> Candidates:
         embedding = self._embedding(path, key, frame, window)
         with self._predict_lock:
-            candidates = self._segmenter.predict(embedding, prompt)
-        return to_bitmap(fruit_logits(candidates, prompt), window, box)
+            return self._segmenter.predict(embedding, prompt)
 
     def _cached(self, key: str, window: Window) -> Any:
         with self._cache_lock:

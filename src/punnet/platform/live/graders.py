@@ -1,19 +1,23 @@
 """Fits the live graders, and asks a strategy which fruit to grade next."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
+from punnet.core.schema import OCCLUSION
 from punnet.core.scored import Grades
 from punnet.db.grades import ANSWER_COUNT
 from punnet.db.sql import among
 from punnet.db.tables import grades
 from punnet.decision.harvest.gate import HarvestGate
+from punnet.decision.hidden_share import guess_occlusion
 from punnet.decision.selection import Candidates, Strategy
-from punnet.platform.live.advice import Advice, Suggestions
+from punnet.models.features.describer import has_mask, hidden_shares
+from punnet.platform.live.advice import Advice, Suggestion, Suggestions
 from punnet.platform.live.features import Described
 from punnet.training.live.curve import learning_curve
 from punnet.training.live.grader import fit_live_grader
@@ -59,7 +63,9 @@ class LiveGraders:
             self._could_flip(attribute, guessed)[todo] if guessed and todo else None,
         )
         picks = {self.ids[todo[pick.index]]: pick.why for pick in strategy(candidates, _PICKS, 0)}
-        return Advice(Suggestions(self.ids, guessed) if guessed else {}, picks)
+        return Advice(
+            Suggestions(self.ids, guessed) if guessed else self._outlined(attribute), picks
+        )
 
     def learning_curve(self, attribute: str) -> list[tuple[int, float]]:
         known, labels = self._labelled(attribute)
@@ -68,6 +74,14 @@ class LiveGraders:
         groups = [own.photo.group for own in self._described for _ in own.photo.fruit]
         levels = self._gate.settings.attributes[attribute].ids
         return learning_curve(self._features[known], labels, [groups[r] for r in known], levels, 0)
+
+    def _outlined(self, attribute: str) -> Mapping[int, Suggestion]:
+        """Until there is a grader, an outline tells roughly how much of its fruit is hidden."""
+        if attribute != OCCLUSION:
+            return {}
+        masked, occlusion = has_mask(self._features), self._gate.settings.attributes[attribute]
+        guessed = guess_occlusion(hidden_shares(self._features)[masked], occlusion)
+        return Suggestions(list(compress(self.ids, masked)), guessed) if guessed else {}
 
     def _labelled(self, attribute: str) -> tuple[list[int], list[str]]:
         rows = [row for row, one in enumerate(self.ids) if attribute in self._levels[one]]

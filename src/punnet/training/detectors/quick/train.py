@@ -3,6 +3,7 @@
 A small head learns from frozen patch features. Up to half of the time goes to computing those.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -43,12 +44,14 @@ def train_quick_detector(
     cache: Path,
     seconds: float,
     seed: int,
+    steps: int | None = None,
     on_progress: OnProgress = quietly,
 ) -> None:
     """Write a model folder from those of `photos` that are complete, within `seconds`.
 
     With few photos it ends sooner. Loading and saving can't be cut short, so a
-    budget of under ten seconds may be overrun.
+    budget of under ten seconds may be overrun. With `steps`, it reads every view and takes that
+    many steps, however long that takes.
     """
     started = monotonic()
     photos = [
@@ -63,7 +66,7 @@ def train_quick_detector(
         )
     backbone, size = FrozenBackbone(torch.get_num_threads()), input_size(photos)
     deadline = started + seconds * 0.97 - _SAVING_SECONDS
-    read_by = monotonic() + _READING_SHARE * (deadline - monotonic())
+    read_by = math.inf if steps else monotonic() + _READING_SHARE * (deadline - monotonic())
     found = ViewCache(backbone, cache, size).gather(photos, read_by, on_progress)
     notes = []
     if unreadable := list(found.unreadable.values()):
@@ -75,7 +78,7 @@ def train_quick_detector(
 
     with scratch_folder(cache) as scratch, _one_thread():
         run = TrainingRun(DETECTOR, folder, scratch / "checkpoint", deadline, seed, on_progress)
-        head, steps = _train_head(found.views, run, _steps(found.photos))
+        head, steps = _train_head(found.views, replace(run, steps=steps), _steps(found.photos))
         save_quick_detector(head, folder)
     card = ModelCard(
         component=DETECTOR,
