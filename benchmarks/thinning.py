@@ -5,12 +5,13 @@ import statistics
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 
 from benchmarks import thinning_tiles
 from benchmarks.data import DATA
@@ -21,9 +22,10 @@ from punnet.core.settings.thinning import Thinning
 from punnet.decision.thinning.mask_quality import MASK_FIGURES
 from punnet.decision.thinning.plan import Fruitlet, PhotoPlan
 from punnet.decision.thinning.priorities import cluster_scores, ranks, robust_bounds
-from punnet.platform.thinning.result import MEASURES
+from punnet.platform.thinning.result import MEASURES, ThinResult
 
 _PARTS = ("plans", "speed", "masks", "tiles")
+_CROPS = ("tomato", "cherry")
 _PAPER = {"contact": -44.8, "spacing": 21.2, "density": -24.6}
 _FRUIT, _FRAME = 300, (4032, 3024)
 _TRAINING_MINUTES = 2
@@ -32,8 +34,9 @@ _TRAINING_MINUTES = 2
 def run(options: Sequence[str]) -> Iterator[Figure]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks thinning")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS, help="parts to run")
+    parser.add_argument("--crops", nargs="+", choices=_CROPS, default=_CROPS, help="to plan for")
     parser.add_argument("--project", type=Path, help="a cherry project whose SAM masks to reuse")
-    parser.add_argument("--tomato", type=Path, help="a tomato project with a detector, for masks")
+    parser.add_argument("--tomato", type=Path, help="a tomato project; masks need a detector")
     parser.add_argument("--trained", help="a cherry project with a detector, for tiles")
     arguments = parser.parse_args(options)
     with ExitStack() as stack:
@@ -47,7 +50,9 @@ def run(options: Sequence[str]) -> Iterator[Figure]:
             return project
 
         if "plans" in arguments.only:
-            yield from _plans(project_for("cherry", arguments.project))
+            projects = {"tomato": arguments.tomato, "cherry": arguments.project}
+            for crop in arguments.crops:
+                yield from _plans(project_for(crop, projects[crop]), crop)
         if "speed" in arguments.only:
             yield from _speed()
         if "masks" in arguments.only:
@@ -56,23 +61,25 @@ def run(options: Sequence[str]) -> Iterator[Figure]:
         yield from thinning_tiles.run(["--trained", arguments.trained] if arguments.trained else [])
 
 
-def _plans(project: Project) -> Iterator[Figure]:
-    """Both methods on the same clusters, from SAM masks of the labelled boxes."""
-    ranked, best = (project.thinning.plan(rules=Thinning(method=m)) for m in ("ranked", "best"))
-    if best.problems:
-        raise SystemExit(f"{best.problems[0].source}: {best.problems[0].cause}")
-    summaries = {"ranked": ranked.summary(), "best": best.summary()}
-    yield Figure("Clusters in cherry", summaries["best"]["clusters"])
-    yield Figure(
-        "Crowded, of 2 or 3 fruit: the caps allow no removal", summaries["best"]["too_small"]
-    )
-    yield Figure("Crowded, of 4 or more fruit", summaries["best"]["crowded"])
+def _plans(project: Project, crop: str) -> Iterator[Figure]:
+    """Both methods on the same clusters, from people's outlines or SAM's of the labelled boxes."""
+    plans = {m: project.thinning.plan(rules=Thinning(method=m)) for m in ("ranked", "best")}
+    if problems := plans["best"].problems:
+        raise SystemExit(f"{problems[0].source}: {problems[0].cause}")
+    # No choice of fruit within the limits leaves fewer short than one that may take any.
+    unsparing = project.thinning.plan(rules=Thinning(nearly_as_large=0))
+    tuned = set()
+    if crop == "tomato":
+        tuned = {photo.name for photo in project.labels().split("train")}
+        yield from _compared("tomato train, tuned on", plans, unsparing, lambda p: p in tuned)
+    name = "tomato val and test" if tuned else crop
+    yield from _compared(name, plans, unsparing, lambda photo: photo not in tuned)
+    if crop != "cherry":
+        return
+    summaries = {method: plan.summary() for method, plan in plans.items()}
+    yield Figure("Crowded, of 2 or 3 fruit: no removal allowed", summaries["best"]["too_small"])
     for method, summary in summaries.items():
-        yield Figure(f"{method}: fruit removed", summary["remove"])
-        yield Figure(f"{method}: clusters left short of the targets", summary["short"])
-        yield Figure(f"{method}: the same, removing as many at random", summary["short_at_random"])
-    share = summaries["best"]["short"] / summaries["ranked"]["short"]
-    yield Figure("Clusters left short: best / ranked", share, at_most=0.5)
+        yield Figure(f"Left short at random, as many as {method}", summary["short_at_random"])
     for measure, name in MEASURES.items():
         yield Figure(f"Median {name}: the paper, on other data", _PAPER[measure], "%")
         for method, summary in summaries.items():
@@ -80,6 +87,29 @@ def _plans(project: Project) -> Iterator[Figure]:
             yield Figure(f"Median {name}: {method}", 100 * medians["change"], "%")
             control = 100 * medians["random_change"]
             yield Figure(f"Median {name}: at random, as many as {method}", control, "%")
+
+
+def _compared(
+    name: str, plans: dict[str, ThinResult], unsparing: ThinResult, among: Callable[[str], bool]
+) -> Iterator[Figure]:
+    def crowded(plan: ThinResult) -> pd.DataFrame:
+        return plan.thinnable[plan.thinnable["photo"].map(among)]
+
+    def short(plan: ThinResult) -> int:
+        return int((crowded(plan)["meets_targets"] == 0).sum())
+
+    yield Figure(f"{name}: crowded clusters of 4 or more fruit", len(crowded(unsparing)))
+    for method, plan in plans.items():
+        own, label = crowded(plan), f"{name}, {method}"
+        largest = 100 * own["largest_removed"].sum() / (own["removed"] > 0).sum()
+        yield Figure(f"{label}: fruit removed", own["removed"].sum())
+        yield Figure(f"{label}: ripe fruit removed", own["ripe_removed"].sum())
+        target = 10 if method == "best" else None
+        yield Figure(f"{label}: the largest fruit goes in", largest, "%", at_most=target)
+        yield Figure(f"{label}: clusters left short", short(plan))
+    ranked = short(plans["ranked"])
+    yield Figure(f"{name}: left short, best / ranked", short(plans["best"]) / ranked, at_most=0.7)
+    yield Figure(f"{name}: the least that the limits allow", short(unsparing) / ranked)
 
 
 def _speed() -> Iterator[Figure]:

@@ -31,6 +31,10 @@ def test_a_plan_follows_its_controls_and_a_persons_choices(visit, tmp_path):
     expect(cards).to_contain_text(["Too few to thin", "The limits allow none"])
     screen.get_by_role("button", name="Back to the project's settings").click()
     expect_crosses(1)
+    screen.get_by_label("Thin the most urgent").fill("0")
+    expect(cards.nth(1)).to_contain_text("B: leave for later")
+    screen.get_by_role("button", name="Back to the project's settings").click()
+    expect_crosses(1)
 
     tap(1)
     page.keyboard.press("k")

@@ -31,6 +31,12 @@ def thin(
     method: Annotated[
         str | None, typer.Option(help="best, or the paper's ranked. Default: the project's, best.")
     ] = None,
+    clusters: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N", help="Thin only the most urgent clusters: a number, or a share like 25%."
+        ),
+    ] = None,
     file: Annotated[
         Path | None, typer.Option("--out", help="The table. Default: a new one in PROJECT/scores.")
     ] = None,
@@ -57,7 +63,10 @@ def thin(
 
     with open_project(project) as opened:
         rules = opened.settings.thinning.but(
-            method=method, contact_target=contact_target, spacing_target=spacing_target
+            method=method,
+            clusters=clusters,
+            contact_target=contact_target,
+            spacing_target=spacing_target,
         )
     task = ThinTask(
         paths=tuple(paths or ()),
@@ -94,7 +103,9 @@ def _show_plan(result: Result) -> None:
     out.print(
         "{photos:,} photos, {fruit:,} fruit, {clusters:,} clusters: remove {remove:,} fruit"
         " ({method}).\nOf {crowded:,} crowded clusters, {short:,} stay short of the targets;"
-        " in {too_small:,} more, the limits allow no removal.".format(**result)
+        " in {too_small:,} more, the limits allow no removal.\nOf {thinned:,} thinned"
+        " clusters, {largest_removed:,} lose their largest fruit. Ripe fruit removed:"
+        " {ripe_removed:,}.".format(**result)
     )
     if not result["fruit"]:
         out.print("There are no fruit to plan for. Label some, or name photos to detect them in.")

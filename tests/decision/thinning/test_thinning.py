@@ -3,13 +3,16 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 
+from punnet import PunnetError
 from punnet.core.settings.thinning import Thinning
 from punnet.decision.thinning.plan import Fruitlet, PhotoPlan
+from punnet.decision.thinning.priorities import left_for_later
 from punnet.decision.thinning.removal import removal_cap
+from punnet.decision.thinning.worth import Worth
 from tests.discs import ellipse_mask
 
 BEST, RANKED = Thinning(), Thinning(method="ranked")
@@ -68,18 +71,73 @@ def test_both_methods_agree_with_trying_everything_they_may(seed, count, rules):
     fruit = heap(seed, count)
     (cluster,) = PhotoPlan(fruit, rules).clusters
     order = np.argsort(-cluster.scores, kind="stable").tolist()
+    widths = np.array([one.xyxy[2] - one.xyxy[0] for one in fruit])
+    second, largest = widths.argsort()[-2:]
+    assume(widths[second] < 0.9999 * widths[largest])
 
     def merit(gone):
         contact, spacing = crowding([one for i, one in enumerate(fruit) if i not in gone])
         meets = contact < 0.4 and spacing >= 0.8
         gain = 0 if meets else round(spacing - contact, 6)
-        return meets, gain, -len(gone), round(cluster.scores[list(gone)].sum(), 6)
+        if rules is RANKED:
+            return meets, gain, -len(gone)
+        replaced = second not in gone and widths[second] >= 0.85 * widths[largest]
+        allowed = largest not in gone or (meets and replaced)
+        lost = cluster.worth.values[list(gone)].sum().round(6)
+        return allowed, meets, largest not in gone, gain, -lost
 
     sizes = range(cluster.cap + 1)
-    allowed = [order[:size] for size in sizes]
+    tried = [order[:size] for size in sizes]
     if rules is BEST:
-        allowed = [gone for size in sizes for gone in combinations(range(count), size)]
-    assert merit(cluster.removed.nonzero()[0]) == max(map(merit, allowed))
+        tried = [gone for size in sizes for gone in combinations(range(count), size)]
+    assert merit(cluster.removed.nonzero()[0]) == max(map(merit, tried))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "gone"),
+    [
+        ({"r": 6}, {"r": 5}, [1]),
+        ({"r": 5.5}, {"r": 5, "ripeness": 1}, [0]),  # Green and a little larger is worth less.
+        ({"r": 6}, {"r": 5, "ripeness": 1}, [1]),  # Nothing would stand in for the largest.
+        ({"r": 5.5}, {"r": 5, "remove": False}, [0]),
+        ({"r": 6}, {"r": 5, "remove": False}, []),
+    ],
+)
+def test_of_two_fruit_that_touch_the_better_stays(first, second, gone):
+    fruit = [disc(0, 0, **first), disc(6, 0, **second), disc(0, 30), disc(30, 30)]
+    assert going([replace(one, group="all") for one in fruit]) == gone
+
+
+def test_no_ripe_fruit_goes_for_a_cluster_that_stays_crowded():
+    def pairs(ripeness):
+        places = [(0, 0), (3, 0), (0, 20), (6, 20)]
+        return [disc(x, y, group="all", ripeness=ripeness) for x, y in places]
+
+    assert (len(going(pairs(0.5))), going(pairs(1))) == (1, [])
+
+
+def test_value_goes_by_weight_ripeness_and_shape():
+    widths, unknown = np.array([10.0, 5, 10, 10]), np.nan
+    worth = Worth.of(widths, widths, np.array([unknown, 0, 1, 0]), np.array([2, 1, unknown, 0.5]))
+    assert worth.values.tolist() == [1, 0.125, 2, 0.75]
+    sliver = Fruitlet((6, 0, 8, 10), obscured=True)
+    assert PhotoPlan([disc(0, 5), sliver], BEST).clusters[0].worth.values == approx([1, 1])
+
+
+@pytest.mark.parametrize(
+    ("clusters", "later"),
+    [(0, [0, 2, 3]), ("2", [0]), (9, []), ("34%", [0]), (1 / 3, [0, 3]), (1.0, [])],
+)
+def test_only_the_most_urgent_clusters_that_need_it_are_thinned(clusters, later):
+    scores, wanting = np.array([0.1, 0.9, 0.8, 0.5]), np.array([True, False, True, True])
+    found = left_for_later(scores, wanting, BEST.but(clusters=clusters))
+    assert found.nonzero()[0].tolist() == later
+
+
+@pytest.mark.parametrize("clusters", [-1, 2.5, "101%", "some", "", True])
+def test_clusters_are_a_number_or_a_share(clusters):
+    with pytest.raises(PunnetError, match="such as 20, or a share"):
+        BEST.but(clusters=clusters)
 
 
 def test_a_huge_cluster_is_searched_in_part_and_beats_the_ranking():

@@ -82,6 +82,26 @@ def test_grades_masks_and_settings_shape_the_plan(tmp_path):
         project.thin(method="fastest")
 
 
+def test_less_urgent_clusters_wait_on_the_table_the_page_and_the_sheet(tmp_path):
+    project = cluster_project(tmp_path, ("train", "train"))
+    ripe = [Grade(fruit=f"1-{i}", attribute="ripeness", level="ripe") for i in range(4)]
+    green = [Grade(fruit=f"2-{i}", attribute="ripeness", level="unripe") for i in range(4)]
+    save(project, "Ana", *ripe, *green)
+    result = project.thin(sam=False, clusters=1)
+    assert going(result) == going(project.thin(sam=False, clusters="50%")) == [8]
+    (waiting,) = result.clusters.query("later == 1").itertuples()
+    assert (waiting.photo_id, waiting.removed, waiting.contact_after) == (1, 0, 0.5)
+    said = result.summary()
+    assert [said[key] for key in ("thinned", "later", "short", "ripe_removed")] == [1, 1, 0, 0]
+    assert set(result.control.photo_id) == {2}
+    sheet = sheet_page(result, 9)
+    assert sheet.count("☐") == 1 and "Left for later: 1." in sheet
+    assert project.thinning.removals([1, 2], result.rules) == {1: 0, 2: 1}
+    project.thinning.choose("Ben", 1, [Choice(fruit=1, value=True)])
+    chosen = project.thin(sam=False, clusters=0)
+    assert (going(chosen), chosen.summary()["ripe_removed"]) == ([0], 1)
+
+
 def test_an_empty_project_has_an_empty_plan(tmp_path):
     project = ball_project(tmp_path, ("train",))
     for result in (project.thin(), project.thinning.photo(1)):

@@ -79,6 +79,7 @@ class PlannedCluster(BaseModel):
     fruit: int
     removed: int
     cap: int
+    later: int
     meets_targets: int
     contact_before: float | None
     contact_after: float | None

@@ -1,8 +1,9 @@
 """The `[thinning]` table of `punnet.toml`. The paper gives none of these values but `split_eps`."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import Section, Share
@@ -59,6 +60,10 @@ class Thinning(Section):
     """How clusters are found, ranked and thinned."""
 
     method: Method = "best"
+    # How many of the clusters that need it are thinned, most urgent first: 20, or "25%".
+    clusters: int | str = "100%"
+    # `best` takes a cluster's largest fruit only if the next has this share of its diameter.
+    nearly_as_large: Share = 0.85
     contact_target: float = Field(default=0.4, gt=0, le=1)
     spacing_target: float = Field(default=0.8, ge=0, le=10)
     max_share: Share = 0.3
@@ -75,6 +80,19 @@ class Thinning(Section):
     fruit_weights: Weights = Weights()
     clustering: Clustering = Clustering()
     shape: ShapeIndex = ShapeIndex()
+
+    @field_validator("clusters", mode="before")
+    @classmethod
+    def _number_or_share(cls, given: object) -> int | str:
+        """A fraction, such as 0.25, is a share."""
+        text = str(given).strip()
+        if re.fullmatch("[0-9]{1,9}", text):
+            return int(text)
+        if found := re.fullmatch(r"([0-9]*\.?[0-9]+) ?(%?)", text):
+            percent = float(found[1]) * (1 if found[2] else 100)
+            if percent <= 100:
+                return f"{percent:f}".rstrip("0").rstrip(".") + "%"
+        raise ValueError("give a number of clusters, such as 20, or a share, such as 25%")
 
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:
@@ -97,4 +115,5 @@ class Thinning(Section):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, ("thinning", *first["loc"])))
-            raise PunnetError(f"{key}: {first['msg']}. Correct it and try again.") from None
+            cause = first["msg"].removeprefix("Value error, ")
+            raise PunnetError(f"{key}: {cause}. Correct it and try again.") from None

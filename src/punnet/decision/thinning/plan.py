@@ -16,6 +16,7 @@ from punnet.decision.thinning.priorities import cluster_risks, fruit_scores
 from punnet.decision.thinning.removal import Removal, choose_removal, removal_cap
 from punnet.decision.thinning.shape import measure_shapes
 from punnet.decision.thinning.spacing import Flags, Neighbours
+from punnet.decision.thinning.worth import Worth
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,7 @@ class ClusterPlan:
     spacing: Floats
     tightness: Floats
     scores: Floats
+    worth: Worth
     removed: Flags
     exact: bool
 
@@ -90,45 +92,56 @@ class PhotoPlan:
         would_go = set()
         if len(members) > 1:
             changed = [fruit.get(i) or otherwise or self.fruit[i] for i in members]
-            removal = self._decide(members, changed, self._neighbours(members))[1]
+            removal = self._decide(members, changed, self._neighbours(members))[-1]
             would_go = set(np.compress(removal.removed, members).tolist())
         return would_go != set(np.compress(cluster.removed, cluster.members).tolist())
 
-    def going(self) -> set[int]:
-        """The fruit to remove, with the lone ones that a person chose."""
-        planned = (np.compress(one.removed, one.members).tolist() for one in self.clusters)
-        return {index for index, one in enumerate(self.fruit) if one.remove}.union(*planned)
+    def postponed(self, cluster: ClusterPlan) -> ClusterPlan:
+        """The cluster if it is left for later, so that only what a person chose goes."""
+        chosen = np.array([bool(self.fruit[i].remove) for i in cluster.members])
+        untouched = replace(
+            cluster, after=cluster.before, density_in_place=cluster.before.density, removed=chosen
+        )
+        if not chosen.any():
+            return untouched
+        return self._thinned(untouched, self._neighbours(cluster.members))
 
     def unaided(self) -> list[int]:
         """The fruit that would go from these clusters if nobody had kept or removed any."""
         going = []
         for members in (cluster.members for cluster in self.clusters):
             fruit = [replace(self.fruit[i], remove=None) for i in members]
-            removal = self._decide(members, fruit, self._neighbours(members))[1]
+            removal = self._decide(members, fruit, self._neighbours(members))[-1]
             going += np.compress(removal.removed, members).tolist()
         return going
 
     def _plan(self, members: Members) -> ClusterPlan:
         fruit, neighbours = [self.fruit[i] for i in members], self._neighbours(members)
-        scores, (removed, exact) = self._decide(members, fruit, neighbours)
-        before = after = self._phenotype(members, neighbours, np.zeros(len(members), bool))
-        in_place = before.density
-        if removed.any():
-            after = self._phenotype(members, neighbours, removed)
-            in_place = self._layout.density(_staying(members, removed), members)
-        return ClusterPlan(
+        scores, worth, (removed, exact) = self._decide(members, fruit, neighbours)
+        before = self._phenotype(members, neighbours, np.zeros(len(members), bool))
+        cluster = ClusterPlan(
             members=members,
             corners=self._layout.rectangle(members).corners,
             cap=removal_cap(len(members), self._rules),
             before=before,
-            after=after,
-            density_in_place=in_place,
+            after=before,
+            density_in_place=before.density,
             risks=cluster_risks(*before[:3], *self._qualities(members, fruit), self._rules),
             spacing=neighbours.spacing,
             tightness=neighbours.tightness,
             scores=scores,
+            worth=worth,
             removed=removed,
             exact=exact,
+        )
+        return self._thinned(cluster, neighbours) if removed.any() else cluster
+
+    def _thinned(self, cluster: ClusterPlan, neighbours: Neighbours) -> ClusterPlan:
+        members, removed = cluster.members, cluster.removed
+        return replace(
+            cluster,
+            after=self._phenotype(members, neighbours, removed),
+            density_in_place=self._layout.density(_staying(members, removed), members),
         )
 
     def _neighbours(self, members: Members) -> Neighbours:
@@ -139,10 +152,15 @@ class PhotoPlan:
 
     def _decide(
         self, members: Members, fruit: list[Fruitlet], neighbours: Neighbours
-    ) -> tuple[Floats, Removal]:
-        scores = fruit_scores(neighbours.tightness, *self._qualities(members, fruit), self._rules)
+    ) -> tuple[Floats, Worth, Removal]:
+        ripeness, smi = self._qualities(members, fruit)
+        scores = fruit_scores(neighbours.tightness, ripeness, smi, self._rules)
+        seen = self._layout.diameters[list(members)]
+        # A hidden fruit is at least as wide as its box is long, however little of it shows.
+        spans = [one.obscured * max(np.subtract(one.xyxy[2:], one.xyxy[:2])) for one in fruit]
+        worth = Worth.of(seen, np.maximum(seen, spans), ripeness, smi / self._usual_smi)
         kept, doomed = (np.array([one.remove is way for one in fruit]) for way in (False, True))
-        return scores, choose_removal(neighbours, scores, self._rules, kept, doomed)
+        return scores, worth, choose_removal(neighbours, scores, worth, self._rules, kept, doomed)
 
     def _qualities(self, members: Members, fruit: list[Fruitlet]) -> tuple[Floats, Floats]:
         """Ripeness and SMI_B. A fruit whose own shape is unknown takes the photo's median."""

@@ -4,11 +4,14 @@ An unknown value is NaN. A term that none has is left out, and its weight shared
 One that only some lack takes the middle of its range there, so that all stay comparable.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from punnet.core.settings.thinning import Thinning, Weights
 from punnet.decision.thinning.outlines import Floats
+from punnet.decision.thinning.spacing import Flags
 
 TERMS = ("crowding", "ripeness", "shape")
 
@@ -49,6 +52,16 @@ def fruit_scores(tightness: Floats, ripeness: Floats, smi: Floats, rules: Thinni
 def ranks(scores: Floats) -> NDArray[np.intp]:
     """(N,) places from 1, highest score first; equal scores keep their order."""
     return (-scores).argsort(kind="stable").argsort() + 1
+
+
+def left_for_later(scores: Floats, wanting: Flags, rules: Thinning) -> Flags:
+    """The first level (§5.3.3): of the (N,) clusters `wanting` a removal, the less urgent."""
+    most = rules.clusters
+    if isinstance(most, str):
+        most = math.ceil(float(most.rstrip("%")) * wanting.sum() / 100 - 1e-9)
+    later = wanting.copy()
+    later[wanting] = ranks(scores[wanting]) > most
+    return later
 
 
 def letters(rank: int) -> str:

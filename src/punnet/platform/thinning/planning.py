@@ -84,7 +84,7 @@ def plan_one(
     photo = as_it_stands(space, masks, photo_id, rules, viewer)
     plan, tables = plan_photo(photo, space.settings, rules), Tables(rules)
     tables.add(photo, plan, uncertain(photo, plan, space.settings))
-    result = tables.result(among=ranking.risks_elsewhere(space, photo_id))
+    result = tables.result(among=ranking.clusters_elsewhere(space, photo_id))
     return replace(result, problems=[Problem(photo.name, _HELD_BACK)] if photo.held_back else [])
 
 
@@ -93,8 +93,8 @@ def count_removals(
 ) -> dict[int, int]:
     with space.db.read() as db:
         kept = db.scalars(select(photos.c.id).where(KEPT, among(photos.c.id, photo_ids))).all()
-    inputs = (as_it_stands(space, masks, one, rules, viewer) for one in kept)
-    return {one.photo_id: len(plan_photo(one, space.settings, rules).going()) for one in inputs}
+    plans = {one: plan_one(space, masks, one, rules, viewer) for one in kept}
+    return {one: int(plan.table["remove"].sum()) for one, plan in plans.items()}
 
 
 def as_it_stands(

@@ -29,16 +29,17 @@ def remember(space: Workspace, result: ThinResult) -> None:
     with space.db.read() as db:
         hidden = {row.id: row.hidden for row in db.execute(query)}
     fresh = [i for i in result.sources if i in hidden and not (result.run and hidden[i])]
-    old, new = _read(space), result.clusters[_COLUMNS].to_numpy(float)
+    wanted = result.clusters.assign(removed=result.clusters["removed"] + result.clusters["later"])
+    old, new = _read(space), wanted[_COLUMNS].to_numpy(float)
     old = old[np.isin(old[:, 0], list(hidden.keys() - fresh))]
     with staged_file(_file(space)) as file:
         np.save(file, np.concatenate([old, new[np.isin(new[:, 0], fresh)]]))
 
 
-def risks_elsewhere(space: Workspace, photo_id: int) -> tuple[Floats, Floats]:
-    """The (N, 3) risks in earlier photos and in later ones, since equal scores rank by photo."""
+def clusters_elsewhere(space: Workspace, photo_id: int) -> tuple[Floats, Floats]:
+    """Those of earlier photos and of later ones, since equal scores rank by photo."""
     rows = _read(space)
-    return rows[rows[:, 0] < photo_id, 2:], rows[rows[:, 0] > photo_id, 2:]
+    return rows[rows[:, 0] < photo_id, 1:], rows[rows[:, 0] > photo_id, 1:]
 
 
 class UrgentPhotos:

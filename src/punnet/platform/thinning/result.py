@@ -43,8 +43,9 @@ class ThinResult:
 
     @property
     def thinnable(self) -> pd.DataFrame:
-        """The clusters that miss a target and are large enough for the caps to allow a removal."""
-        return self.clusters[(self.clusters["crowded"] == 1) & (self.clusters["cap"] > 0)]
+        """The clusters that miss a target and are large enough to thin, unless left for later."""
+        own = self.clusters
+        return own[(own["crowded"] == 1) & (own["cap"] > 0) & (own["later"] == 0)]
 
     def samples(self, measure: str) -> dict[str, pd.Series]:
         """One of `MEASURES` over the thinnable clusters: before, after and at random."""
@@ -53,7 +54,7 @@ class ThinResult:
 
     def summary(self) -> dict[str, Any]:
         """Counts and medians, as JSON. A change is a share of the median before."""
-        thinnable, crowded = self.thinnable, int(self.clusters["crowded"].sum())
+        thinnable, clusters = self.thinnable, self.clusters
         return {
             "method": self.rules.method,
             "run": self.run,
@@ -61,10 +62,12 @@ class ThinResult:
             "fruit": len(self.table),
             "remove": int(self.table["remove"].sum()),
             "clusters": len(self.clusters),
+            "thinned": int((clusters["removed"] > 0).sum()),
+            **{k: int(clusters[k].sum()) for k in ("later", "largest_removed", "ripe_removed")},
             "crowded": len(thinnable),
             "short": int((thinnable["meets_targets"] == 0).sum()),
             "short_at_random": _number(len(thinnable) * (1 - self.control["meets"].mean())),
-            "too_small": crowded - len(thinnable),
+            "too_small": int(((clusters["crowded"] == 1) & (clusters["cap"] == 0)).sum()),
             "inexact": int((self.clusters["exact"] == 0).sum()),
             "uncertain": int(self.table["uncertain"].notna().sum()),
             "queued": self.queued,
@@ -77,8 +80,13 @@ class ThinResult:
         }
 
     def notes(self) -> list[str]:
-        """What the plan had to do without, in sentences."""
+        """What the plan left out or had to do without, in sentences."""
         notes = []
+        if later := int(self.clusters["later"].sum()):
+            notes.append(
+                f"Only the most urgent clusters are thinned ({self.rules.clusters} of those that"
+                f" need it). Left for later: {later:,}."
+            )
         if ellipses := int(
             (self.table["outline"] == "ellipse")[self.table["cluster"].notna()].sum()
         ):

@@ -10,28 +10,47 @@ from punnet.core.schema import RIPENESS
 from punnet.core.settings.thinning import Thinning
 from punnet.decision.thinning.outlines import Floats
 from punnet.decision.thinning.plan import ClusterPlan, Phenotype, PhotoPlan
-from punnet.decision.thinning.priorities import TERMS, cluster_scores, letters, ranks, robust_bounds
+from punnet.decision.thinning.priorities import (
+    TERMS,
+    cluster_scores,
+    left_for_later,
+    letters,
+    ranks,
+    robust_bounds,
+)
 from punnet.decision.thinning.shape import SHAPE_COLUMNS
 from punnet.platform.photos.masks import Source
 from punnet.platform.thinning.inputs import PlanInput
 from punnet.platform.thinning.result import MEASURES, PHOTO, RISKS, ThinResult
 from punnet.platform.views.table import IDENTITY, identity
 
-_RANKS = ("cluster_rank", "letter", "global_rank", "cluster_score")
+_RANKS = ("cluster_rank", "letter", "global_rank", "cluster_score", "later")
+_KEY = [*PHOTO, "cluster"]
 _FRUIT = (
     *(*IDENTITY, "cluster", "cluster_rank", "fruit_rank", "remove"),
     *("letter", "global_rank", "cluster_score", "fruit_score", "terms", "outline"),
     *("choice", "group", "chosen_by", "uncertain", RIPENESS, "confidence"),
     *("x", "y", "diameter", "spacing", "tightness", *SHAPE_COLUMNS, "prediction", "photo_id"),
-    "source",
+    *("source", "value", "later"),
 )
 _CLUSTERS = (
-    *("photo", "cluster", *_RANKS, "fruit", "removed", "cap", "crowded", "meets_targets", "exact"),
+    *(
+        "photo",
+        "cluster",
+        *_RANKS[:-1],
+        "fruit",
+        "removed",
+        "cap",
+        "crowded",
+        "meets_targets",
+        "exact",
+    ),
     *(f"{measure}_{when}" for measure in MEASURES for when in ("before", "after")),
     *("density_in_place", *RISKS, "terms", "corners", "photo_id"),
+    *("later", "largest_removed", "ripe_removed"),
 )
 _WHOLE = ("fruit_id", "cluster", "cluster_rank", "fruit_rank", "global_rank", "prediction")
-_NO_RISKS = np.empty((0, len(RISKS)))
+_NONE = np.empty((0, 1 + len(RISKS)))
 _RANDOM_DRAWS = 10
 # Rows are packed into columns this often, which takes a tenth of the memory.
 _ROWS_AT_ONCE = 20_000
@@ -63,7 +82,8 @@ class Tables:
     def __init__(self, rules: Thinning) -> None:
         self._rules = rules
         self._fruit, self._clusters = _Rows(_FRUIT), _Rows(_CLUSTERS)
-        self._control = _Rows((*Phenotype._fields, "contact_before"))
+        self._postponed = _Rows(_CLUSTERS)  # each cluster as it is if it is left for later
+        self._control = _Rows((*Phenotype._fields, "contact_before", *_KEY))
         self._sources: dict[int, Source] = {}
         self._photos = 0
 
@@ -74,37 +94,47 @@ class Tables:
         random = np.random.default_rng(int(photo.source.key[:8], 16))
         for number, cluster in enumerate(plan.clusters, 1):
             terms = ";".join(np.compress(~np.isnan(cluster.risks), TERMS))
-            shared = {"cluster": number, "terms": terms}
+            shared: dict[str, Any] = {"cluster": number, "terms": terms}
             own = {"fruit_rank": ranks(cluster.scores), "fruit_score": cluster.scores}
             own |= {"remove": cluster.removed.astype(int), "spacing": cluster.spacing}
-            own |= {"tightness": cluster.tightness}
+            own |= {"tightness": cluster.tightness, "value": cluster.worth.values}
             for place, index in enumerate(cluster.members):
                 rows[index] |= shared | {name: values[place] for name, values in own.items()}
-            of_photo = {"photo": photo.name, "photo_id": photo.photo_id}
-            self._clusters.add([of_photo | shared | _cluster_row(cluster)])
+            shared |= {"photo": photo.name, "photo_id": photo.photo_id}
+            self._clusters.add([shared | _cluster_row(cluster)])
+            self._postponed.add([shared | _cluster_row(plan.postponed(cluster))])
             if cluster.cap and not cluster.before.meets:
                 draws = (plan.at_random(cluster, random)._asdict() for _ in range(_RANDOM_DRAWS))
-                self._control.add(d | {"contact_before": cluster.before.contact} for d in draws)
+                shared["contact_before"] = cluster.before.contact
+                self._control.add(draw | shared for draw in draws)
         self._fruit.add(rows)
 
-    def result(self, among: tuple[Floats, Floats] = (_NO_RISKS, _NO_RISKS)) -> ThinResult:
-        """`among` has the risks of clusters before and after these, to share bounds and ranks."""
+    def result(self, among: tuple[Floats, Floats] = (_NONE, _NONE)) -> ThinResult:
+        """`among` has the clusters before and after these, to share bounds and ranks.
+
+        Each is a row: above 0 if it wants a removal, and then its risks.
+        """
         clusters = self._clusters.frame()
-        risks = clusters[list(RISKS)].to_numpy(float)
-        everyone = np.concatenate([among[0], risks, among[1]])
-        own = slice(len(among[0]), len(among[0]) + len(risks))
-        bounds = robust_bounds(everyone, self._rules)
-        scores = cluster_scores(everyone, bounds, self._rules)
+        these = clusters[["removed", *RISKS]].to_numpy(float)
+        everyone = np.concatenate([among[0], these, among[1]])
+        own = slice(len(among[0]), len(among[0]) + len(these))
+        bounds = robust_bounds(everyone[:, 1:], self._rules)
+        scores = cluster_scores(everyone[:, 1:], bounds, self._rules)
+        later = left_for_later(scores, everyone[:, 0] > 0, self._rules)[own]
+        if later.any():
+            clusters = pd.concat([clusters[~later], self._postponed.frame()[later]]).sort_index()
+        clusters["later"] = later.astype(int)
         clusters["cluster_score"] = scores[own]
         clusters["global_rank"] = ranks(scores)[own]
         clusters["cluster_rank"] = clusters.groupby(PHOTO)["global_rank"].rank().astype(int)
         clusters["letter"] = clusters["cluster_rank"].map(letters)
-        key = [*PHOTO, "cluster"]
-        table = self._fruit.frame().merge(clusters[[*key, *_RANKS]], how="left", on=key)
+        table = self._fruit.frame().merge(clusters[[*_KEY, *_RANKS]], how="left", on=_KEY)
+        table.loc[(table["later"] == 1) & (table["choice"] != "remove"), "remove"] = 0
+        whole = dict.fromkeys((*_WHOLE, "later"), "Int64")
         return ThinResult(
-            table=table[list(_FRUIT)].astype(dict.fromkeys(_WHOLE, "Int64")).round(4),
+            table=table[list(_FRUIT)].astype(whole).round(4),
             clusters=clusters[list(_CLUSTERS)].sort_values("global_rank", ignore_index=True),
-            control=self._control.frame(),
+            control=self._control.frame().merge(clusters.loc[~later, _KEY]),
             rules=self._rules,
             bounds=bounds,
             ranked_among=len(everyone),
@@ -137,9 +167,12 @@ def _fruit_row(photo: PlanInput, plan: PhotoPlan, index: int, doubts: list[str])
 
 def _cluster_row(cluster: ClusterPlan) -> dict[str, Any]:
     phenotypes = {"before": cluster.before, "after": cluster.after}
+    largest, _, likeness = cluster.worth.leaders(np.ones(len(cluster.members), bool))
     return {
         "fruit": len(cluster.members),
         "removed": int(cluster.removed.sum()),
+        "largest_removed": int(cluster.removed[largest] and likeness < 1),
+        "ripe_removed": int((cluster.removed & cluster.worth.ripe).sum()),
         "cap": cluster.cap,
         "crowded": int(not cluster.before.meets),
         "meets_targets": int(cluster.after.meets),

@@ -4,7 +4,8 @@ import { h } from "../dom.js";
 import { number } from "../parts/words.js";
 import { MEASURES, figure } from "./outcome.js";
 
-function verdict({ fruit, removed, cap, meets_targets: meets }) {
+function verdict({ fruit, removed, cap, later, meets_targets: meets }) {
+  if (later) return "Less urgent";
   if (removed > cap) return "! Over the limit";
   if (meets) return removed ? "✓ Meets targets" : "✓ Loose enough";
   if (cap) return "! Still crowded";
@@ -23,7 +24,8 @@ function card(cluster, plan, current, choose) {
       write(cluster[`${name}_before`]),
       removed > 0 && ` → ${write(cluster[`${name}_after`])}`,
     );
-  const advice = removed ? `remove no. ${going.sort((a, b) => a - b).join(", ")}` : "keep all";
+  const idle = cluster.later ? "leave for later" : "keep all";
+  const advice = removed ? `remove no. ${going.sort((a, b) => a - b).join(", ")}` : idle;
   const said = verdict(cluster);
   const facts = [
     `${fruit} fruit`,

@@ -39,6 +39,13 @@ export function thinned(result) {
       `Of ${count(crowded, "crowded cluster")}, ${number(short)} stay short of the targets.`,
       small > 0 && ` In ${number(small)} more, the limits allow no removal.`,
     ),
+    result.thinned > 0 &&
+      h(
+        "p",
+        {},
+        `Of ${count(result.thinned, "thinned cluster")}, ${number(result.largest_removed)} lose`,
+        ` their largest fruit. Ripe fruit removed: ${number(result.ripe_removed)}.`,
+      ),
     queued > 0 &&
       h("a", { href: `#review?run=${run}` }, `${number(queued)} uncertain fruit went to review.`),
     crowded > 0 && table(["Typical cluster", "Before", "Planned", "At random"], rows),

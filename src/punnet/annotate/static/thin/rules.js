@@ -8,7 +8,7 @@ import { share } from "./outcome.js";
 const SLOT = `${storagePrefix}thin:rules`;
 const TERMS = { crowding: "Crowding", ripeness: "Unripeness", shape: "Poor shape" };
 const METHODS = [
-  ["best", "Best: the fewest removals"],
+  ["best", "Best: keeps the best fruit"],
   ["ranked", "Ranked: in order of score"],
 ];
 
@@ -61,6 +61,24 @@ export class Rules {
     );
   }
 
+  /** The first level: a number of clusters, or a share such as "25%". */
+  #howMany() {
+    const now = String(this.changes.clusters ?? own.clusters);
+    const most = h("input", { type: "number", name: "clusters", min: 0, required: true });
+    const unit = choice("Number or share", [
+      ["%", "% of them"],
+      ["", "clusters"],
+    ]);
+    [most.value, unit.value] = [parseFloat(now), now.endsWith("%") ? "%" : ""];
+    most.oninput = unit.onchange = () => {
+      [most.max, most.step] = unit.value ? [100, "any"] : [1e6, 1];
+      if (!most.reportValidity()) return;
+      this.#change({ ...this.changes, clusters: `${most.valueAsNumber}${unit.value}` });
+    };
+    const title = "Of the clusters that need thinning in all photos, as last planned";
+    return h("div", { class: "thin-most", title }, h("label", {}, "Thin the most urgent", most), unit);
+  }
+
   #draw() {
     const method = choice("Method", METHODS);
     method.value = this.changes.method ?? own.method;
@@ -73,6 +91,7 @@ export class Rules {
     this.#reset.hidden = !Object.keys(this.changes).length;
     fill(
       this.element,
+      this.#howMany(),
       section(
         "Targets and limits for each cluster",
         method,
@@ -86,7 +105,7 @@ export class Rules {
         {},
         h("summary", {}, "What counts most"),
         section("Which cluster first", weights("cluster_weights")),
-        section("Which fruit first", weights("fruit_weights")),
+        section("Which fruit first, when ranked", weights("fruit_weights")),
       ),
       this.#reset,
     );
