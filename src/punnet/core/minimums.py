@@ -6,6 +6,8 @@ from collections.abc import Iterable
 DETECTOR_FRUIT = 5
 # With fewer complete photos in train, the quick detector does as well as a fully trained one.
 FEW_PHOTOS = 20
+# Unlabelled photos teach when there are so many, and until so many photos are complete.
+POOL_PHOTOS, MANY_PHOTOS = 10, 60
 # A grader needs this many grades at each of two levels.
 GRADER_FRUIT_PER_LEVEL = 3
 # Suggested grades need this many grades, and so many at each of two levels.
