@@ -335,6 +335,7 @@ run_files = _table(  # the photos of a run's table, in order
     _required("name", Text),
     _link("photo_id", "photos"),
     _link("predicted_by", "runs"),  # an earlier run, if that had used the same models
+    Column("view", JSON(none_as_null=True)),  # of a frame: its walk, and the fruit counted in it
 )
 check_photos = _table(  # drawn at random from a run, for people to label
     "check_photos",

@@ -10,6 +10,7 @@ down_revision = "0005"
 def upgrade() -> None:
     _add_sites()
     _count_photos_by_site()
+    _add_views()
 
 
 def _add_sites() -> None:
@@ -64,3 +65,7 @@ def _count(step: int, where: str) -> str:
         f"INSERT INTO photo_tallies ({key}, size) SELECT {key}, {step} FROM counted_photos"
         f" WHERE {where} ON CONFLICT ({key}) DO UPDATE SET size = size + excluded.size;"
     )
+
+
+def _add_views() -> None:
+    op.add_column("run_files", sa.Column("view", sa.JSON(none_as_null=True)))
