@@ -1,9 +1,12 @@
 """Chooses a grader's starting point, and makes the finished model of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from more_itertools import partition
+
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import Dataset
+from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.minimums import GRADER_FRUIT_PER_LEVEL, has_two_levels
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.scored import ModelCard
@@ -20,8 +23,18 @@ _CROP_SIZE = 128
 _COLOUR_CROP_SIZE = 96
 
 
-def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path | None) -> Plan:
-    """Raises PunnetError when `train` has too few grades."""
+def plan_grader(
+    attribute: str,
+    dataset: Dataset,
+    recipe: Recipe,
+    previous: Path | None,
+    pool: Sequence[LabelledPhoto] = (),
+    site: str | None = None,
+) -> Plan:
+    """Raises PunnetError when `train` has too few grades.
+
+    `pool` has a teacher's grades. A `site`'s labels count as much as all others together.
+    """
     task, photos = _task(attribute, dataset, recipe), dataset.split("train")
     names = [level.name for level in dataset.attributes[attribute].levels]
     counts = dict(zip(names, task.counts(photos), strict=True))
@@ -51,7 +64,8 @@ def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path
     )
 
     def train(run: TrainingRun) -> ModelCard:
-        followed, left_out = train_grader(grader, pretrained, photos, task, run)
+        sources = [*map(list, partition(lambda photo: photo.site == site, photos)), pool]
+        followed, left_out = train_grader(grader, pretrained, sources, task, run)
         calibration = calibrate(grader, dataset.split("val"), task)
         save_grader(grader, task.size, run.folder)
         return ModelCard(
@@ -62,6 +76,7 @@ def plan_grader(attribute: str, dataset: Dataset, recipe: Recipe, previous: Path
             seed=run.seed,
             starting_weights=start,
             recipe=followed
+            | {"fruit": task.counts(photos), "pool_fruit": sum(task.counts(pool))}
             | {"attention": recipe.attention, "loss": recipe.loss}
             | {"pretrained": pretrained, "calibration": calibration},
             notes=tuple(left_out),

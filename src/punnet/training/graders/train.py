@@ -18,7 +18,7 @@ from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.freezing import freeze_costly_layers
 from punnet.training.loop.hardware import mixed_precision
 from punnet.training.loop.optimiser import Optimiser
-from punnet.training.loop.working_set import WorkingSet
+from punnet.training.loop.working_set import MAX_BYTES, WorkingSet
 from punnet.training.samples.grader_crops import Patch, load_patches, misplace_box, pose
 from punnet.training.samples.lighting import relight
 from punnet.training.samples.occluders import hide, is_clear
@@ -62,7 +62,7 @@ class Task:
         return load_patches(photo, self.attribute, self.levels, self.size)
 
 
-def class_weights(counts: Sequence[int], costs: Sequence[float]) -> Tensor:
+def class_weights(counts: Sequence[float], costs: Sequence[float]) -> Tensor:
     """Equation 5 with counts floored at 1, then multiplied by each level's cost."""
     inverse = 1 / torch.tensor(counts).clamp(min=1)
     return inverse / inverse.sum() * len(counts) * torch.tensor(costs)
@@ -75,13 +75,24 @@ def grade_loss(logits: Tensor, grades: Tensor, weights: Tensor, gamma: float) ->
 
 
 def train_grader(
-    grader: Grader, pretrained: bool, photos: Sequence[LabelledPhoto], task: Task, run: TrainingRun
+    grader: Grader,
+    pretrained: bool,
+    sources: Sequence[Sequence[LabelledPhoto]],
+    task: Task,
+    run: TrainingRun,
 ) -> tuple[dict[str, Any], list[str]]:
-    """Train `grader` in place on the graded fruit of `photos`. Gives the recipe, and notes."""
+    """Train `grader` in place, on each of `sources` equally often. Gives the recipe, and notes."""
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
-    patches = WorkingSet(task.graded(photos), task.patches, random)
-    counts, size = task.counts(photos), task.descent.batch or BATCH
-    weights = class_weights(counts if task.loss == "weighted-ce" else [1] * len(counts), task.costs)
+    sources = [graded for photos in sources if (graded := task.graded(photos))]
+    held = [WorkingSet(one, task.patches, random, MAX_BYTES // len(sources)) for one in sources]
+    counts, size = (
+        np.array([task.counts(photos) for photos in sources]),
+        task.descent.batch or BATCH,
+    )
+    drawn = (counts / counts.sum(axis=1, keepdims=True)).mean(axis=0) * counts.sum()
+    weights = class_weights(
+        drawn.tolist() if task.loss == "weighted-ce" else [1] * len(drawn), task.costs
+    )
     weights = weights.to(device)
     outliner = nn.Sequential(
         nn.Conv2d(grader.backbone.channels[-1], _OUTLINE_CELLS**2, 1),
@@ -93,22 +104,23 @@ def train_grader(
         freeze_costly_layers(grader.backbone)
 
     def next_loss(done: float) -> Tensor:
-        patches.refresh()
-        batch = [_sample(patches, task, random) for _ in range(size)]
+        for patches in held:
+            patches.refresh()
+        batch = [_sample(held[row % len(held)], task, random) for row in range(size)]
         crops = [relight(patch.crop(task.size), random, keep_hue=task.keep_hue) for patch in batch]
         with mixed_precision(device):
             features = grader.features(torch.from_numpy(np.stack(crops)).to(device))
-            logits, drawn = grader.logits(features), outliner(features[-1])
+            logits, outlines = grader.logits(features), outliner(features[-1])
         grades = torch.tensor([patch.grade for patch in batch], device=device)
         loss = grade_loss(logits.float(), grades, weights, FOCAL_GAMMA * (task.loss == "focal"))
-        return loss + OUTLINE_WEIGHT * _outline_loss(drawn[:, 0].float(), batch, task.size)
+        return loss + OUTLINE_WEIGHT * _outline_loss(outlines[:, 0].float(), batch, task.size)
 
     rates = {grader.backbone: PRETRAINED_RATE if pretrained else RATE, network: RATE}
-    limit = task.steps or steps_for(sum(counts), task.passes, size)
+    limit = task.steps or steps_for(int(counts.sum()), task.passes, size)
     optimiser = Optimiser(rates, chosen=task.descent)
     steps = fit(network, optimiser, next_loss, run, limit)
-    recipe = {"steps": steps, "batch": size, "fruit": counts, "class_weights": weights.tolist()}
-    return recipe | optimiser.followed, patches.notes
+    recipe = {"steps": steps, "batch": size, "class_weights": weights.tolist()}
+    return recipe | optimiser.followed, [note for patches in held for note in patches.notes]
 
 
 def _sample(patches: WorkingSet[Patch], task: Task, random: np.random.Generator) -> Patch:
