@@ -125,6 +125,9 @@ def export(
     project: ProjectFolder,
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="A new or empty folder.")],
     format: Annotated[str, typer.Option(help=_FORMATS)],
+    snapshot: Annotated[
+        int | None, typer.Option(metavar="ID", help="The labels that a training froze.")
+    ] = None,
     background: InBackground = False,
     as_json: AsJson = False,
 ) -> None:
@@ -139,7 +142,7 @@ def export(
         if result["left_behind"]:
             out.print(f"Not exported: {_listed(result['left_behind'])}.")
 
-    task = ExportTask(out=folder, format=format)
+    task = ExportTask(out=folder, format=format, snapshot=snapshot)
     if background:
         return run_job(project, task, background, as_json, show)
     with progress_bars() as on_progress:

@@ -12,6 +12,7 @@ from punnet.core.boxes import Box, iou, match
 from punnet.db.batches import REVERTED
 from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, labels, levels, revisions
+from punnet.decision.consensus import Entry, not_undone
 
 # Formats round coordinates, so a box that comes back is not quite the box that left.
 SAME_BOX_IOU = 0.99
@@ -90,12 +91,15 @@ class PhotoHistory:
         return {rest[index]: free[own].id for index, own in found.items()}
 
 
-def histories(db: Connection, photo_ids: Collection[int]) -> dict[int, PhotoHistory]:
-    """Any other id gives an empty history."""
+def histories(
+    db: Connection, photo_ids: Collection[int], until: float | None = None
+) -> dict[int, PhotoHistory]:
+    """Any other id gives an empty history. `until` leaves out the revisions made since."""
     found: dict[int, PhotoHistory] = defaultdict(PhotoHistory)
     for row in db.execute(_FRUIT, {"photos": list(photo_ids)}):
         found[row.photo_id].fruit[row.id] = row
-    for row in db.execute(_REVISIONS, {"photos": list(photo_ids)}):
+    made = _REVISIONS if until is None else _REVISIONS.where(batches.c.created <= until)
+    for row in db.execute(made, {"photos": list(photo_ids)}):
         found[row.photo_id].past.setdefault((row.fruit_id, row.aspect), []).append(row)
     return found
 
@@ -107,4 +111,24 @@ def past_answers(
     found = defaultdict(list)
     for row in db.execute(_ANSWERS, {"photos": list(photo_ids)}):
         found[row.fruit_id, row.attribute].append(row)
+    return found
+
+
+def past_grade_authors(
+    db: Connection, photo_ids: Collection[int], until: float
+) -> dict[tuple[int | None, str, str], list[Author]]:
+    """Who had given each (fruit id, attribute, level) by that time, people first."""
+    query = (
+        select(*labels.c["id", "fruit_id", "attribute", "level", "undoes"], levels.c.merged_into)
+        .add_columns(*authors.c["name", "kind"])
+        .select_from(fruit.join(labels).join(batches).join(authors).outerjoin(levels, _OWN_LEVEL))
+        .where(fruit.c.photo_id.in_(photo_ids), batches.c.created <= until)
+    )
+    rows = {row.id: row for row in db.execute(query.order_by(labels.c.id))}
+    answers = not_undone([Entry(row.id, 0, row.level, undoes=row.undoes) for row in rows.values()])
+    last = {(r.fruit_id, r.attribute, r.name, r.kind): r for r in (rows[one.id] for one in answers)}
+    found = defaultdict(list)
+    for row in sorted(last.values(), key=lambda row: row.kind != "person"):
+        for level in {row.level, row.merged_into or row.level}:
+            found[row.fruit_id, row.attribute, level].append(Author(row.name, row.kind))
     return found

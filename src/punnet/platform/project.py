@@ -134,11 +134,17 @@ class Project:
         wishes = Wishes(chosen, class_map or {}, choices or {}, skip, photos_only, dry_run, site)
         return import_source(self.space, Path(source), who, wishes, on_progress)
 
-    def export(self, out: AnyPath, format: str, on_progress: OnProgress = quietly) -> list[Problem]:
-        """Write the photos and current labels to a new folder; returns what was left behind."""
+    def export(
+        self,
+        out: AnyPath,
+        format: str,
+        on_progress: OnProgress = quietly,
+        snapshot: int | None = None,
+    ) -> list[Problem]:
+        """Write the photos and labels, or a `snapshot`, to a new folder. Gives what stayed."""
         from punnet.platform.exchange.exporting import export_labels
 
-        return export_labels(self.space, Path(out), format, on_progress).problems
+        return export_labels(self.space, Path(out), format, on_progress, snapshot=snapshot).problems
 
     def labels(self) -> Dataset:
         """Every photo with its confirmed fruit, their current grades and their calls."""

@@ -337,3 +337,27 @@ def test_what_an_older_project_imported_without_a_name_is_known_again(project, t
     assert credits(project)[1, "occlusion"] == ["unknown: unknown"]
     moved = shutil.copytree(tmp_path / "in", tmp_path / "elsewhere/in")
     assert [project.import_(source).batch for source in (tmp_path / "in", moved)] == [None, None]
+
+
+def test_a_snapshot_is_exported_with_the_labels_and_authors_of_its_time(project, other, tmp_path):
+    project.import_(graded(tmp_path / "first", 0, 1), author="a grader", model_labelled=True)
+    frozen, then = project.snapshots.freeze(), credits(project)
+    seen = project.photo(1).fruit[0]
+    standing = seen.grades["occlusion"].seen
+    change = Grade(fruit=seen.id, attribute="occlusion", level="2", seen=standing)
+    save(
+        project,
+        "Ana",
+        change,
+        SetBox(fruit=seen.id, value=(12, 12, 70, 70), parent=seen.box_parent),
+    )
+    assert occlusions(project) == ["2", "1"]
+
+    assert project.export(tmp_path / "out", "coco", snapshot=frozen) == []
+    other.import_(tmp_path / "out")
+    assert occlusions(other) == ["0", "1"]
+    assert other.labels().photos[0].fruit[0].xyxy == (10, 10, 60, 60)
+    assert credits(other) == then
+    assert then[1, "occlusion"] == ["model-labelled: a grader"]
+    with pytest.raises(PunnetError, match="no snapshot 9"):
+        project.export(tmp_path / "none", "coco", snapshot=9)

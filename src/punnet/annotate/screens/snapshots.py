@@ -11,12 +11,16 @@ from punnet.platform.project import Project
 _ABOUT = "Each training first freezes the labels as a snapshot."
 
 
+def snapshot_choices(project: Project) -> list[tuple[str, int]]:
+    return [
+        (f"{one.id}: {when(one.created)}, {one.photos:,} photos, {one.fruit:,} fruit", one.id)
+        for one in project.snapshots.all()
+    ]
+
+
 def build(project: Project, tab: gr.Tab) -> None:
     def offer_snapshots(_: Person) -> tuple[Any, Any]:
-        choices = [
-            (f"{one.id}: {when(one.created)}, {one.photos:,} photos, {one.fruit:,} fruit", one.id)
-            for one in project.snapshots.all()
-        ]
+        choices = snapshot_choices(project)
         latest: list[int | None] = [snapshot for _, snapshot in choices[:2]] or [None]
         older, newer = (gr.update(choices=choices, value=latest[place]) for place in (-1, 0))
         return older, newer

@@ -1,6 +1,6 @@
-"""Exports the current labels with their authors, counting what goes out and what stays behind."""
+"""Exports labels with their authors, counting what goes out and what stays behind."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.settings import Team
 from punnet.db.datasets import PhotoLabels, as_dataset, current_labels, grade_authors, project_id
-from punnet.db.photo_history import PhotoHistory, histories
+from punnet.db.photo_history import PhotoHistory, histories, past_grade_authors
 from punnet.db.photos import KEPT
-from punnet.db.tables import fruit, grades, photos
+from punnet.db.snapshots import read_snapshot
+from punnet.db.tables import fruit, grades, photos, snapshots
 from punnet.db.visibility import awaits_blind_answer
 from punnet.formats.files.splits import LEAKED
 from punnet.formats.stamps import Stamp, StampedGrade, outline_sum
@@ -24,6 +25,8 @@ from punnet.platform.photos.duplicates import Duplicates
 from punnet.platform.workspace import Workspace
 
 _STAMPED_AT_ONCE = 200
+# From a fruit's id, an attribute and its level, to who gave that grade.
+_Givers = Callable[[int | None, str, str], list[Author]]
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,31 @@ class ExportReport:
 
 
 def export_labels(
-    space: Workspace, out: Path, format: str, on_progress: OnProgress, *, spare_blind: bool = False
+    space: Workspace,
+    out: Path,
+    format: str,
+    on_progress: OnProgress,
+    *,
+    spare_blind: bool = False,
+    snapshot: int | None = None,
 ) -> ExportReport:
-    """`spare_blind` leaves out the grades that could sway a blind answer still to come."""
+    """Write the current labels, or those of a `snapshot` with their authors of that time.
+
+    `spare_blind` leaves out the grades that could sway a blind answer still to come.
+    """
     Duplicates(space).regroup(on_progress)  # So that every leak is known.
     questions = space.settings.questions
     with space.db.read() as db:
-        labelled = current_labels(db, questions)
-        left_behind = _left_behind(db)
+        if snapshot is None:
+            labelled, left_behind, frozen = current_labels(db, questions), _left_behind(db), None
+        else:
+            (questions, labelled), left_behind = read_snapshot(db, snapshot), {}
+            frozen = db.scalar(select(snapshots.c.created).where(snapshots.c.id == snapshot))
         if spare_blind and (hidden := _hide_blind(db, space.settings.team, labelled)):
             left_behind["grades that wait for a blind answer"] = hidden
         dataset = as_dataset(db, space.store, questions, labelled)
         by_id = dict(zip((one.photo_id for one in labelled), dataset.photos, strict=True))
-        dataset = replace(dataset, photos=tuple(_stamped(db, by_id, on_progress)))
+        dataset = replace(dataset, photos=tuple(_stamped(db, by_id, frozen, on_progress)))
     del labelled, by_id
     written: list[LabelledPhoto] = []
     problems = write_dataset(dataset, out, format.lower(), on_progress, written.append)
@@ -82,12 +97,12 @@ def _hide_blind(db: Connection, team: Team, labelled: list[PhotoLabels]) -> int:
 
 
 def _stamped(
-    db: Connection, by_id: dict[int, LabelledPhoto], on_progress: OnProgress
+    db: Connection, by_id: dict[int, LabelledPhoto], frozen: float | None, on_progress: OnProgress
 ) -> Iterator[LabelledPhoto]:
     project, done = project_id(db), 0
     leaked = set(db.scalars(select(photos.c.id).where(photos.c.leaked)))
     for photo_ids in chunked(by_id, _STAMPED_AT_ONCE):
-        past, givers = histories(db, photo_ids), grade_authors(db, photo_ids)
+        past, givers = histories(db, photo_ids, frozen), _givers(db, photo_ids, frozen)
         for photo_id in photo_ids:
             photo, history = by_id[photo_id], past[photo_id]
             complete_by = history.author(None, "complete").credit if photo.complete else None
@@ -99,10 +114,18 @@ def _stamped(
         on_progress(Progress("Finding authors", done := done + len(photo_ids), len(by_id)))
 
 
+def _givers(db: Connection, photo_ids: list[int], frozen: float | None) -> _Givers:
+    if frozen is None:
+        now = grade_authors(db, photo_ids)
+        return lambda fruit_id, name, _: now[fruit_id, name]
+    then = past_grade_authors(db, photo_ids, frozen)
+    return lambda *grade: then[grade] or [Author("unknown", "unknown")]
+
+
 def _stamp(
     one: LabelledFruit,
     history: PhotoHistory,
-    givers: dict[tuple[int | None, str], list[Author]],
+    givers: _Givers,
     project: str,
     complete_by: str | None,
 ) -> Stamp:
@@ -114,7 +137,9 @@ def _stamp(
         outline_sum=outline_sum(one.mask) if one.mask else None,
         complete_by=complete_by,
         grades={
-            name: StampedGrade(level=level, by=[giver.credit for giver in givers[one.id, name]])
+            name: StampedGrade(
+                level=level, by=[giver.credit for giver in givers(one.id, name, level)]
+            )
             for name, level in one.grades.items()
         },
     )

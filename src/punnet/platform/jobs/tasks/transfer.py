@@ -67,6 +67,7 @@ class ExportTask(BaseTask, frozen=True):
     out: Absolute
     format: str
     spare_blind: bool = False
+    snapshot: int | None = None
 
     def run(self, project: "Project", on_progress: OnProgress) -> dict[str, Any]:
         from punnet.platform.exchange.exporting import export_labels
@@ -76,6 +77,11 @@ class ExportTask(BaseTask, frozen=True):
                 sweep_drafts(job.task.out.parent)
                 sweep_drafts(job.task.out)
         report = export_labels(
-            project.space, self.out, self.format, on_progress, spare_blind=self.spare_blind
+            project.space,
+            self.out,
+            self.format,
+            on_progress,
+            spare_blind=self.spare_blind,
+            snapshot=self.snapshot,
         )
         return {"out": str(self.out), **asdict(report)}
