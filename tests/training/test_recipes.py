@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
+from punnet.core.settings.training import Recipe
 from punnet.training.detectors.yolo import choose_size
 from punnet.training.graders.calibration import fit_calibration
 from punnet.training.graders.train import class_weights
@@ -50,8 +51,29 @@ def test_a_level_missing_from_val_is_not_ruled_out():
     assert offsets.tolist() == [0, 0, 0]
 
 
-@pytest.mark.parametrize(("deadline", "max_steps", "steps"), [(101, 999, 100), (999, 40, 40)])
-def test_the_schedule_ends_by_clock_or_steps(deadline, max_steps, steps, tmp_path, monkeypatch):
+def test_the_papers_optimisers_and_clipping_can_be_chosen():
+    paper = Recipe.model_validate({key: {"preset": "paper"} for key in ("yolo", "graders", "deim")})
+
+    def first_step(chosen):
+        line = nn.Linear(1, 1, bias=False)
+        nn.init.constant_(line.weight, 2)
+        Optimiser({line: 0.5}, chosen=chosen).step(100 * line(torch.ones(1)).sum(), 1)
+        return 2 - line.weight.item()
+
+    # The gradient is 100. SGD adds the decay to it once clipped; AdamW moves by its rate.
+    assert first_step(paper.yolo) == pytest.approx(0.01 * (10 + 5e-4 * 2), rel=1e-5)
+    assert first_step(paper.deim) == pytest.approx(0.001 * (0.1 + 1e-4 * 2), rel=1e-3)
+    assert first_step(paper.graders) == pytest.approx(5e-4 * (1 + 0.01 * 2), rel=1e-3)
+    assert first_step(paper.yolo.model_copy(update={"clip": 0})) == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("deadline", "max_steps", "asked", "steps"),
+    [(101, 999, None, 100), (999, 40, None, 40), (5, 10, 60, 60)],
+)
+def test_the_schedule_ends_by_clock_or_steps(
+    deadline, max_steps, asked, steps, tmp_path, monkeypatch
+):
     ticks = count(1)
     torch.manual_seed(0)
     line, shares = nn.Linear(1, 1), []
@@ -61,7 +83,14 @@ def test_the_schedule_ends_by_clock_or_steps(deadline, max_steps, steps, tmp_pat
         return (line(torch.ones(1)) - 2).square().sum()
 
     run = fit.TrainingRun(
-        "line", tmp_path, tmp_path / "checkpoint", deadline, 0, lambda _: None, ticks.__next__
+        "line",
+        tmp_path,
+        tmp_path / "checkpoint",
+        deadline,
+        0,
+        lambda _: None,
+        ticks.__next__,
+        steps=asked,
     )
     assert fit.fit(line, Optimiser({line: 0.2}), next_loss, run, max_steps) == steps
     assert shares == pytest.approx([step / steps for step in range(steps)])

@@ -77,7 +77,7 @@ class ModelCard(BaseModel):
 
     `component` is "detector" or the attribute graded. `recipe` is what it took to train it, and
     `metrics` its figures by split. `notes` are things its user should know. `decoder` is the
-    version that read its training photos.
+    version that read its training photos, and `cycle` is what it takes to repeat its training.
 
     A detector's `levels` are the ripeness ids that it gives, if any. It is shown a large photo in
     tiles of `tile` pixels, and with `square` takes only inputs of `input_size` each way. Its
@@ -96,6 +96,7 @@ class ModelCard(BaseModel):
     seed: int
     starting_weights: str
     recipe: dict[str, Any] = {}
+    cycle: dict[str, Any] | None = None
     metrics: dict[str, dict[str, Any]] = {}
     notes: tuple[str, ...] = ()
     seconds: float = 0

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -42,6 +43,16 @@ def test_the_report_counts_what_matching_leaves_out(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;i&gt;Ben" in page
     assert "<b>25.0%</b>" in page
+    assert page.count("<svg") == 2 * len(report["components"])
+    assert f"Measured with Punnet {version('punnet')}" in page
+    occlusion = report["components"]["occlusion"]
+    (confusion, *_) = (
+        t for t in project.reports.latest("test")["tables"] if "confusion" in t["title"]
+    )
+    assert [[int(n) for n, _ in row[1:]] for row in confusion["rows"]] == occlusion["confusion"]
+    assert (
+        sum(count for *_, count in occlusion["curves"]["calibration"]["bins"]) == occlusion["fruit"]
+    )
     assert not any(outside in page for outside in ("<i>", "src=", "href=", "url("))
     assert not project.reports.latest("test")["outdated"]
     call(project, [1], author="Cy")

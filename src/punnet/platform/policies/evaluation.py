@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,14 @@ from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.db.reverts import UNFINISHED
 from punnet.db.tables import batches, photos, policies
 from punnet.platform.modelling.registry import Registry
+from punnet.platform.policies.evaluation_charts import charts_of
 from punnet.platform.policies.evaluation_tables import notes_of, tables_of
 from punnet.platform.policies.named import Policies
 from punnet.platform.views.html import render_page
 from punnet.platform.workspace import Workspace
 
 Report = dict[str, Any]
+_MADE = {"architecture", "input_size", "starting_weights", "seed", "recipe", "cycle"}
 _OUT_OF_DATE = (
     "Out of date: labels, models, policies or settings have changed since this report was made."
     " Evaluate again for current figures."
@@ -56,15 +59,17 @@ class Reports:
         with space.db.read() as db:
             gates = {name: space.gate(db, name) for name in names}
             report: Report = {"split": split, "created": time.time(), "mark": mark}
+            report["version"] = version("punnet")
             report["half_reverted"] = db.scalar(UNFINISHED) is not None
             report["judges"] = {key: judges(db, split, one) for key, one in QUESTIONS.items()}
         labelled = labelled_photos(space, split)
         report |= {"components": {}, "policies": {}, "lacking": scores.lacking}
         for done, (component, model) in enumerate(scores.models.items(), 1):
-            figures = evaluate_model(model.folder, labelled, space.settings)
+            figures = evaluate_model(model.folder, labelled, space.settings, curves=True)
             # They give held-out answers away, and the Models tab has them for reviewers.
             figures.pop("worst", None)
-            report["components"][component] = {"model": model.id, **figures}
+            made = {"snapshot": model.snapshot} | model.card.model_dump(mode="json", include=_MADE)
+            report["components"][component] = {"model": model.id, "made": made, **figures}
             on_progress(Progress("Testing the models", done, len(scores.models)))
         if not scores.lacking and (found := scores.score(split, labelled, on_progress)).photos:
             report |= {"photos": len(found.photos), "groups": int(found.group.max()) + 1}
@@ -75,6 +80,7 @@ class Reports:
             PolicyLab(space).refresh()
         report |= {"certificate": Policies(space).certificate()}
         report |= {"tables": tables_of(report, space.settings), "notes": notes_of(report)}
+        report["charts"] = charts_of(report, space.settings)
         with staged_file(self._file(split)) as staged:
             staged.write_text(json.dumps(report), encoding="utf-8")
         return report
@@ -91,9 +97,8 @@ class Reports:
         made = time.strftime("%Y-%m-%d %H:%M", time.localtime(report["created"]))
         title = f"Evaluation of {self._space.folder.name}"
         subtitle = f"On the {report['split']} photos, {made}"
-        content = {key: report[key] for key in ("tables", "notes")}
         warning = report["mark"] != self._mark(report["split"]) and _OUT_OF_DATE
-        return render_page("evaluation.html", title, subtitle, warning=warning, **content)
+        return render_page("evaluation.html", title, subtitle, warning=warning, report=report)
 
     def write_html(self, report: Report, out: Path | None = None) -> Path:
         """By default into the project's `reports` folder."""

@@ -37,8 +37,24 @@ _RATES = {
 def tables_of(report: Report, settings: Settings) -> list[Table]:
     gate = [*_gate_tables(report, settings)] if report["policies"] else []
     order = sorted(report["components"], key=[DETECTOR, *settings.attributes].index)
-    models = [_model_table(name, report["components"][name], settings) for name in order]
-    return [table for table in (*gate, *models) if table["rows"]]
+    measured = {name: report["components"][name] for name in order}
+    models = [_model_table(name, own, settings) for name, own in measured.items()]
+    confusions = [
+        _confusion_table(name, own, settings)
+        for name, own in measured.items()
+        if "confusion" in own
+    ]
+    tables = (*gate, *models, *confusions, _making_table(measured, report["version"]))
+    return [table for table in tables if table["rows"]]
+
+
+def model_title(component: str, measured: Mapping[str, Any]) -> str:
+    return f"{component.replace('_', ' ').capitalize()}, model {measured['model']}"
+
+
+def level_names(component: str, settings: Settings) -> dict[str, str]:
+    levels = settings.attributes[component].levels if component != DETECTOR else ()
+    return {level.id: level.name for level in levels}
 
 
 def notes_of(report: Report) -> list[str]:
@@ -142,15 +158,63 @@ def _call_rows(name: str, measured: Mapping[str, Any]) -> Iterator[list[Any]]:
 
 
 def _model_table(component: str, measured: Mapping[str, Any], settings: Settings) -> Table:
-    levels = settings.attributes[component].levels if component != DETECTOR else ()
-    titles = _MODEL_FIGURES | {f"recall_{level.id}": f"Recall, {level.name}" for level in levels}
+    levels = level_names(component, settings).items()
+    titles = _MODEL_FIGURES | {f"recall_{level}": f"Recall, {name}" for level, name in levels}
     figures = measured.get("figures", {})
     return _table(
-        f"{component.replace('_', ' ').capitalize()}, model {measured['model']}",
+        model_title(component, measured),
         f"{measured.get('fruit', 0):,} labelled fruit in {measured.get('photos', 0):,} photos.",
         ["Figure", "Value"],
         ([titles.get(name, name), figure] for name, figure in figures.items()),
     )
+
+
+def _confusion_table(component: str, measured: Mapping[str, Any], settings: Settings) -> Table:
+    known = level_names(component, settings)
+    names = [known.get(level, level) for level in measured["levels"]]
+    return _table(
+        f"{model_title(component, measured)}: confusion matrix",
+        "Fruit by their label, down, and the level that the model gave, across.",
+        ["Label", *names],
+        ([name, *row] for name, row in zip(names, measured["confusion"], strict=True)),
+    )
+
+
+def _making_table(measured: Mapping[str, Any], version: str) -> Table:
+    columns = []
+    for own in measured.values():
+        made = own["made"]
+        column = {
+            "Trained by Punnet": (made["cycle"] or {}).get("version"),
+            "Snapshot": made["snapshot"],
+            "Seed": made["seed"],
+            "Network": made["architecture"],
+            "Starting weights": made["starting_weights"],
+            "Input size": made["input_size"],
+        }
+        columns.append(
+            column
+            | {key.replace("_", " ").capitalize(): value for key, value in made["recipe"].items()}
+        )
+    return _table(
+        "How the models were made",
+        f"Measured with Punnet {version}. The snapshot holds the labels that a model learnt from.",
+        ["Recipe", *(model_title(name, own) for name, own in measured.items())],
+        (
+            [key, *(_in_words(column.get(key)) for column in columns)]
+            for key in dict.fromkeys(key for column in columns for key in column)
+        ),
+    )
+
+
+def _in_words(value: Any) -> str | None:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key} {_in_words(own)}" for key, own in value.items())
+    if isinstance(value, list):
+        return ", ".join(str(_in_words(own)) for own in value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.3g}" if isinstance(value, float) else None if value is None else str(value)
 
 
 def _table(title: str, about: str, headings: list[str], rows: Iterable[list[Any]]) -> Table:

@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+_PACKAGE = "punnet.platform.views"
+
 
 def templates_of(package: str) -> "Environment":
-    """Those in the package's `templates`. Every value is escaped, so users' text stays text."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    """Those in the package's `templates`, and the ones here.
+
+    Every value is escaped, so users' text stays text.
+    """
+    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
     return Environment(
-        loader=PackageLoader(package),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -20,5 +25,5 @@ def templates_of(package: str) -> "Environment":
 
 
 def render_page(template: str, title: str, subtitle: str, **values: Any) -> str:
-    page = templates_of("punnet.platform.views").get_template(template)
+    page = templates_of(_PACKAGE).get_template(template)
     return page.render(title=title, subtitle=subtitle, **values)

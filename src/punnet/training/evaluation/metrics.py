@@ -16,7 +16,7 @@ from punnet.decision.harvest.cues import Values
 from punnet.decision.harvest.rates import share
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
-_RECALL_POINTS = np.linspace(0, 1, 101)
+RECALL_POINTS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +67,9 @@ class Matches:
             hits = copies[:, hit].cumsum(axis=1)
             precision = hits / np.maximum(ranks[:, hit], 1)
             envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-            reached = _RECALL_POINTS.searchsorted(hits / np.maximum(labelled, 1), side="right")
+            reached = RECALL_POINTS.searchsorted(hits / np.maximum(labelled, 1), side="right")
             ap[:, column] = (envelope * np.diff(reached, axis=1, prepend=0)).sum(axis=1)
-        return np.where(labelled > 0, ap / len(_RECALL_POINTS), np.nan)
+        return np.where(labelled > 0, ap / len(RECALL_POINTS), np.nan)
 
 
 def average_precision(

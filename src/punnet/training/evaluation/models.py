@@ -27,7 +27,7 @@ _WORST = 12
 
 
 def evaluate_model(
-    folder: Path, photos: Sequence[LabelledPhoto], settings: Settings
+    folder: Path, photos: Sequence[LabelledPhoto], settings: Settings, *, curves: bool = False
 ) -> dict[str, Any]:
     """A JSON-safe report on the exported model in `folder`; empty when no label can test it.
 
@@ -43,6 +43,7 @@ def evaluate_model(
         "fruit": trial.fruit,
         "figures": with_intervals(trial.photos, trial.figures),
         **trial.details(),
+        **({"curves": trial.curves()} if curves else {}),
         "worst": [
             {
                 "hash": mistake.photo.hash,

@@ -18,7 +18,8 @@ from punnet.decision.harvest.rates import share
 from punnet.scoring.parallel import on_all_cores
 from punnet.scoring.runtime import read_card
 from punnet.scoring.scorer import Scorer
-from punnet.training.evaluation.metrics import Matches, confusion_macro_f1
+from punnet.training.evaluation.curves import calibration, precision_recall
+from punnet.training.evaluation.metrics import IOU_THRESHOLDS, Matches, confusion_macro_f1
 
 F1 = "f1"
 SEVERE_RECALL = "severe_recall"
@@ -28,6 +29,7 @@ RIPENESS_F1 = "ripeness_f1"
 _LOWEST_CONFIDENCE = 0.001
 # COCO's limit. A crowded photo is allowed two boxes for each labelled fruit instead.
 _BOXES_PER_PHOTO = 100
+_DRAWN_OVERLAPS = (0, 5)  # IoU 0.5 and 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +134,17 @@ class DetectorTrial:
     def details(self) -> dict[str, Any]:
         return {"levels": []}
 
+    def curves(self) -> dict[str, Any]:
+        confidence, hits = self._matches.confidence, self._matches.fruit >= 0
+        counted = confidence >= self._threshold
+        return {
+            "precision_recall": {
+                f"{IOU_THRESHOLDS[row]:g}": precision_recall(confidence, hits[row], self.fruit)
+                for row in _DRAWN_OVERLAPS
+            },
+            "calibration": calibration(confidence[counted], hits[0, counted]),
+        }
+
     def mistakes(self) -> list[Mistake]:
         matches, mistakes = self._matches, []
         unmatched = (matches.fruit[0] < 0) & (matches.confidence >= self._threshold)
@@ -170,17 +183,20 @@ class GraderTrial:
         labelled = {f.grades[name] for photo in photos for f in photo.fruit if name in f.grades}
         self._levels = [*card.levels, *sorted(labelled - set(card.levels))]
         self._confusions = np.zeros((len(photos), len(self._levels), len(self._levels)))
-        self._mistakes = []
+        self._mistakes, odds, truth = [], [], []
         for row, grades in enumerate(on_all_cores(grade, photos)):
             photo = photos[row]
             graded = (fruit for fruit in photo.fruit if name in fruit.grades)
             sureness = grades.probabilities.max(axis=1).tolist()
+            odds.append(grades.probabilities)
             for fruit, said, sure in zip(graded, grades.likeliest, sureness, strict=True):
                 true = fruit.grades[name]
+                truth.append(self._levels.index(true))
                 self._confusions[row, self._levels.index(true), self._levels.index(said)] += 1
                 if said != true:
                     why = f"labelled {true}, graded {said} with {sure:.0%} confidence"
                     self._mistakes.append(Mistake(sure, photo, fruit.id, fruit.xyxy, why))
+        self._odds, self._truth = np.vstack(odds).astype(float), np.array(truth)
         self.photos = photos
         self.fruit = int(self._confusions.sum())
         self.severe = f"recall_{card.levels[-1]}" if name == OCCLUSION else ""
@@ -207,6 +223,17 @@ class GraderTrial:
     def details(self) -> dict[str, Any]:
         confusion = self._confusions.sum(axis=0).astype(int)
         return {"levels": self._levels, "confusion": confusion.tolist()}
+
+    def curves(self) -> dict[str, Any]:
+        odds, truth = self._odds, self._truth
+        return {
+            "precision_recall": {
+                level: precision_recall(odds[:, column], own, int(own.sum()))
+                for column, level in enumerate(self._levels[: odds.shape[1]])
+                if (own := truth == column).any()
+            },
+            "calibration": calibration(odds.max(axis=1), odds.argmax(axis=1) == truth),
+        }
 
     def mistakes(self) -> list[Mistake]:
         return self._mistakes
