@@ -30,6 +30,9 @@ def score(
     project: ProjectFolder,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos or folders.")],
     site: Site = None,
+    name: Annotated[
+        str | None, typer.Option(help="What to call the run. Default: its folder and date.")
+    ] = None,
     policy: Policy = None,
     file: Annotated[
         Path | None,
@@ -86,6 +89,7 @@ def score(
         rescore=rescore,
         crops=crops,
         site=site,
+        name=name,
     )
     run_job(project, task, background, as_json, show)
 
@@ -104,17 +108,19 @@ def scores(
         Path | None,
         typer.Option("--out", help="The table as .csv, .xlsx or .parquet, or a report as .html."),
     ] = None,
+    name: Annotated[str | None, typer.Option(help="Give the run this name.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List scoring runs, or give one's counts, table or report. No model is run."""
     stored = open_project(project).scores
-    if not (run or policy or file):
+    if not (run or policy or file) and name is None:
         return answer({"runs": [asdict(one) for one in stored.all()]}, as_json, _show_runs)
-    chosen = stored.get(run)
+    chosen = stored.get(run) if name is None else stored.rename(run, name)
     if file:
         with progress_bars() as on_progress:
             stored.write(file, chosen.id, policy, on_progress)
-    about = {"run": chosen.id, "policy": policy or chosen.policy, "models": chosen.models}
+    about: Result = {"run": chosen.id, "name": chosen.name, "models": chosen.models}
+    about["policy"] = policy or chosen.policy
     answer(about | asdict(stored.summary(chosen.id, policy)) | {"out": file}, as_json, _show_counts)
 
 
@@ -123,16 +129,16 @@ def _show_runs(result: Result) -> None:
         return out.print("Nothing has been scored yet. Run `punnet score PROJECT PATH`.")
     rows = [
         (
-            *(one["id"], f"{datetime.fromtimestamp(one['created']):%Y-%m-%d %H:%M}", one["source"]),
+            *(one["id"], f"{datetime.fromtimestamp(one['created']):%Y-%m-%d %H:%M}", one["name"]),
             *(f"{one['photos']:,}{'' if one['finished'] else ' (unfinished)'}", one["policy"]),
         )
         for one in result["runs"]
     ]
-    show_table(("Run", "Started", "Of", "Photos", "Policy"), rows)
+    show_table(("Run", "Started", "Name", "Photos", "Policy"), rows)
 
 
 def _show_counts(result: Result) -> None:
-    out.print(f"Run {result['run']} under {result['policy']}")
+    out.print(f"Run {result['run']}, {result['name']}, under {result['policy']}")
     for warning in result["warnings"]:
         out.print(warning, style="yellow")
     columns = ["photos", "fruit", "harvest", *(f"ripeness_{one}" for one in result["levels"])]

@@ -5,9 +5,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, insert, select, update
 
+from punnet.core.authors import clean_name
 from punnet.core.errors import Problem
-from punnet.db.sql import insert_rows
+from punnet.db.sql import among, insert_rows
 from punnet.db.tables import photos, run_files, run_photos, runs, scored_files, scorings, sites
+from punnet.decision.visits import Visit
 
 _LAST = select(func.max(run_files.c.position)).where(run_files.c.run_id == runs.c.id)
 _UNUSED = func.json_array_length(scorings.c.problems)
@@ -15,16 +17,27 @@ _SITE = select(sites.c.name).select_from(
     run_files.join(photos).join(sites, sites.c.id == photos.c.site_id)
 )
 _SITE = _SITE.where(run_files.c.run_id == runs.c.id, run_files.c.position == 0)
+_FIRST = select(run_files).where(run_files.c.run_id == runs.c.id, run_files.c.position == 0)
+_PHOTOS = func.coalesce(_LAST.scalar_subquery() + 1, 0)
+_FIRST_NAME, _FIRST_DAY = (
+    _FIRST.with_only_columns(column).scalar_subquery() for column in run_files.c["name", "day"]
+)
+# A list of loose files makes a poor name.
+_WHAT = case(
+    (func.instr(scorings.c.source, _FIRST_NAME + ", ") == 1, func.printf("%,d files", _PHOTOS)),
+    else_=scorings.c.source,
+)
+_NAME = func.coalesce(scorings.c.name, _WHAT + ", " + func.nullif(_FIRST_DAY, ""), _WHAT)
 _SCORINGS = (
     select(*runs.c["id", "created", "policy", "models"], *scorings.c["source", "finished"])
-    .add_columns(func.coalesce(_LAST.scalar_subquery() + 1, 0).label("photos"))
+    .add_columns(_PHOTOS.label("photos"), _NAME.label("name"))
     .add_columns(_UNUSED.label("unused"), _SITE.scalar_subquery().label("site"))
     .join_from(scorings, runs)
     .order_by(scorings.c.run_id.desc())
 )
 _LISTED = (
-    select(*run_files.c["position", "name", "photo_id", "predicted_by"])
-    .add_columns(*photos.c["width", "height", "captured"])
+    select(*run_files.c["position", "name", "photo_id", "predicted_by", "day"])
+    .add_columns(*photos.c["width", "height"])
     .join_from(run_files, photos)
     .where(run_files.c.run_id == bindparam("run"))
     .where(run_files.c.position.in_(bindparam("positions", expanding=True)))
@@ -57,13 +70,30 @@ def add_run(db: Connection, models: dict[str, int], policy: str, settings: dict[
     return db.execute(insert(runs), row).lastrowid
 
 
-def open_scoring(db: Connection, run: int, source: str) -> None:
+def open_scoring(db: Connection, run: int, source: str, name: str | None) -> None:
     db.execute(insert(scorings), {"run_id": run, "source": source})
+    name_scoring(db, run, name)
 
 
-def list_files(db: Connection, entries: Sequence[tuple[int, int, str, int, int]]) -> None:
+def name_scoring(db: Connection, run: int, name: str | None) -> None:
+    """With no name, a run is called after what it scored and the day of its first photo."""
+    given = clean_name(name) if name and not name.isspace() else None
+    db.execute(update(scorings).where(scorings.c.run_id == run), {"name": given})
+
+
+def list_files(
+    db: Connection, entries: Sequence[tuple[int, int, str, int, int]], visits: Sequence[Visit]
+) -> None:
     """Each entry is a run, a position in it, a name, a photo and the run that predicted on that."""
-    insert_rows(db, run_files, "run_id, position, name, photo_id, predicted_by", entries)
+    query = select(*run_files.c["photo_id", "row", "day", "dated_by"]).order_by(run_files.c.run_id)
+    listed = db.execute(query.where(among(run_files.c.photo_id, [one[3] for one in entries])))
+    earlier = {photo_id: Visit(*visit) for photo_id, *visit in listed}
+    rows = [
+        (*entry, *visit.after(earlier.get(entry[3], visit)))
+        for entry, visit in zip(entries, visits, strict=True)
+    ]
+    columns = "run_id, position, name, photo_id, predicted_by, row, day, dated_by"
+    insert_rows(db, run_files, columns, rows)
 
 
 def note_files(db: Connection, files: Sequence[dict[str, Any]]) -> None:

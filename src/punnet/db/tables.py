@@ -327,14 +327,16 @@ scorings = _table(  # the runs that somebody asked for, unlike pre-labelling
     _required("source", Text),  # what was scored, in words
     _required("finished", Boolean, default=False),
     _required("problems", JSON, server_default="[]"),  # [source, cause] of each input not used
+    Column("name", Text),  # null until somebody names it
 )
 run_files = _table(  # the photos of a run's table, in order
     "run_files",
     _link("run_id", "runs", primary_key=True),
     Column("position", Integer, primary_key=True),  # from 0, with no gaps
     _required("name", Text),
-    _link("photo_id", "photos"),
+    _link("photo_id", "photos", index=True),
     _link("predicted_by", "runs"),  # an earlier run, if that had used the same models
+    *(_required(name, Text, server_default="") for name in ("row", "day", "dated_by")),  # a Visit
     Column("view", JSON(none_as_null=True)),  # of a frame: its walk, and the fruit counted in it
 )
 check_photos = _table(  # drawn at random from a run, for people to label

@@ -116,6 +116,8 @@ def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monke
     dated[0x8769] = {0x9003: "2026:07:31 09:00:00"}
     Image.open(new / "b/p2000x.png").save(new / "b/p2000x.png", exif=dated)
     shutil.copy(project.labels().photos[0].path, new / "held.png")
+    for file in new.rglob("*.png"):
+        os.utime(file, (1.79e9, 1.79e9))  # in September 2026
     result, scores = project.score(new), project.scores
 
     columns = ["photos", "fruit", "harvest", "occluded", "ripeness_ripe", "ripeness_half"]
@@ -126,9 +128,8 @@ def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monke
         "b": [1, 2, 2, 0, 2, 0],
     }
     assert scores.counts(policy="efficiency-first").occluded.tolist() == [2, 2, 0]
-    assert scores.counts(by="date").dropna()[["date", "fruit"]].values.tolist() == [
-        ["2026-07-31", 2]
-    ]
+    by_date = scores.counts(by="date")
+    assert (by_date.date[0], by_date.fruit.tolist()) == ("2026-07-31", [2, 9])
 
     def found(start=0, **search):
         return [p.position for p in scores.browse(result.run, None, Search(**search), start, 9)]

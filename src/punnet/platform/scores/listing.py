@@ -48,6 +48,7 @@ class ScoredRun:
     photos: int
     unused: int
     site: str | None
+    name: str
 
     @property
     def of_crops(self) -> bool:
@@ -56,7 +57,7 @@ class ScoredRun:
 
 @dataclass(frozen=True, slots=True)
 class ListedPhoto:
-    """`day` is when it was taken, as 2026-07-31, and empty if the file doesn't say."""
+    """`day` is when it was taken, as 2026-07-31, as far as its file tells. It may be empty."""
 
     position: int
     id: int
@@ -108,8 +109,7 @@ class Listing:
                 withheld = self.withheld(db, [row.photo_id for row in rows])
             for row, own in zip(rows, lists, strict=True):
                 about = row.position, row.photo_id, row.name, row.width, row.height
-                day = (row.captured or "").partition("T")[0]
-                yield ListedPhoto(*about, day, own.without(withheld)), own
+                yield ListedPhoto(*about, row.day, own.without(withheld)), own
 
     def withheld(self, db: Connection, photo_ids: Sequence[int]) -> set[int]:
         """The fruit of these photos whose grades and decision could sway a blind answer."""

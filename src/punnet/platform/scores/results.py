@@ -15,7 +15,7 @@ from sqlalchemy import select
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.files import staged_file
 from punnet.core.progress import OnProgress, quietly
-from punnet.db.scorings import newest_scorings
+from punnet.db.scorings import name_scoring, newest_scorings
 from punnet.db.tables import photos
 from punnet.formats.table import check_table_path
 from punnet.platform.modelling.runs import Guessed, guesses_of
@@ -68,6 +68,13 @@ class Scores:
 
     def get(self, run: int | None = None) -> ScoredRun:
         return stored_run(self._space, run)
+
+    def rename(self, run: int | None, name: str | None) -> ScoredRun:
+        """With no name, it is again called after what it scored."""
+        found = self.get(run)
+        with self._space.db.write() as db:
+            name_scoring(db, found.id, name)
+        return self.get(found.id)
 
     def runs(self) -> "pd.DataFrame":
         """`all`, with a row per run."""

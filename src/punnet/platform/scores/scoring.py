@@ -77,10 +77,11 @@ class ScoreRequest:
     rescore: bool = False
     crops: bool | None = None
     site: str | None = None
+    name: str | None = None
 
     def __post_init__(self) -> None:
-        if self.site:
-            clean_name(self.site)
+        for name in filter(None, (self.site, self.name)):
+            clean_name(name)
 
     def once(self, inputs: Inputs, source: str) -> PhotoStream:
         stream = self._begin(source, list(inputs.names))
@@ -114,7 +115,7 @@ class ScoreRequest:
         run, painter = ScoringRun(self.space, self.policy, ray=self.ray, crops=crops), None
         if self.overlays or self.previews:
             painter = Painter(self.space, self.overlays, self.previews)
-        return PhotoStream(self.space, run, source, painter, self.rescore, self.site)
+        return PhotoStream(self.space, run, source, painter, self.rescore, self.site, self.name)
 
 
 def score_photos(request: ScoreRequest, sources: Sequence[Path]) -> ScoreResult:

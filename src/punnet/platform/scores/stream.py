@@ -32,6 +32,7 @@ from punnet.platform.review.doubts import DoubtQueuer, Sighting
 from punnet.platform.scores.already_scored import File, recognise
 from punnet.platform.scores.pick_list import pick_lists
 from punnet.platform.scores.pictures import Painted, Painter
+from punnet.platform.scores.visits import Visits
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import in_turns, transaction
 from punnet.scoring.parallel import on_all_cores
@@ -77,10 +78,11 @@ class PhotoStream:
         painter: Painter | None,
         rescore: bool,
         site: str | None = None,
+        name: str | None = None,
     ) -> None:
         keep_freed_memory(_PHOTO_BUFFER)
         self._space, self.run, self._painter, self._rescore = space, run, painter, rescore
-        self.site = site
+        self.site, self._visits = site, Visits(space)
         self.photos = self.skipped = self.queued = self._reached = 0
         self.listed: dict[int, File] = {}  # each photo's first file, by the photo's id
         self.unusable: dict[str, Problem] = {}  # the files that were tried in vain, by name
@@ -92,7 +94,7 @@ class PhotoStream:
             if name not in run.graded
         ]
         with space.db.write() as db:
-            open_scoring(db, run.id, source)
+            open_scoring(db, run.id, source, name)
 
     @property
     def problems(self) -> list[Problem]:
@@ -207,7 +209,8 @@ class PhotoStream:
             sightings.append(seen)
             place = self.run.id, self.photos + len(entries)
             entries.append((*place, seen.name, photo_id, run or self.run.id))
-        list_files(db, entries)
+        visits = [self._visits.of(p.file.path, p.file.name, rows[p.hash].captured) for p in turn]
+        list_files(db, entries, visits)
         note_files(db, [_file_row(*pair) for pair in zip(turn, ids, strict=True)])
         self.photos += len(turn)
         self.skipped += sum(photo.file.earlier is not None for photo in turn)

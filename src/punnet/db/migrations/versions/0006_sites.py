@@ -11,6 +11,7 @@ def upgrade() -> None:
     _add_sites()
     _count_photos_by_site()
     _add_views()
+    _add_rows_and_dates()
 
 
 def _add_sites() -> None:
@@ -69,3 +70,17 @@ def _count(step: int, where: str) -> str:
 
 def _add_views() -> None:
     op.add_column("run_files", sa.Column("view", sa.JSON(none_as_null=True)))
+
+
+def _add_rows_and_dates() -> None:
+    op.add_column("scorings", sa.Column("name", sa.Text()))
+    for name in ("row", "day", "dated_by"):
+        op.add_column("run_files", sa.Column(name, sa.Text(), nullable=False, server_default=""))
+    op.create_index("ix_run_files_photo_id", "run_files", ["photo_id"])
+    # The inner rtrim takes off every character but a slash, which leaves the folder.
+    op.execute("UPDATE run_files SET row = rtrim(rtrim(name, replace(name, '/', '')), '/')")
+    op.execute(
+        "UPDATE run_files SET dated_by = 'camera',"
+        " day = (SELECT substr(captured, 1, 10) FROM photos WHERE id = photo_id)"
+        " WHERE photo_id IN (SELECT id FROM photos WHERE captured IS NOT NULL)"
+    )

@@ -41,6 +41,7 @@ class ScoreTask(BaseTask, frozen=True):
     rescore: bool = False
     crops: bool | None = None
     site: str | None = None
+    name: str | None = None
 
     def prepared(self, project: "Project") -> Self:
         project.space.current_gate(self.policy)
@@ -61,7 +62,7 @@ class ScoreTask(BaseTask, frozen=True):
         overlays = overlays_beside(out) if self.overlays or few else None
         previews = self.upload is not None
         how = self.ray, previews, on_progress, self.rescore, self.crops if self.paths else False
-        request = ScoreRequest(project.space, self.policy, overlays, *how, self.site)
+        request = ScoreRequest(project.space, self.policy, overlays, *how, self.site, self.name)
         if self.watch:
             with _set_by_signals(stop := stop or Event()):
                 report = request.watching(self.paths, out, stop)
