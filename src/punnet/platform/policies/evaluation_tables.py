@@ -20,6 +20,7 @@ _MODEL_FIGURES = {
     "ap": "AP at IoU 0.5 to 0.95",
     "precision": "Precision",
     "recall": "Recall",
+    "f1": "F1",
     "ripeness_f1": "Ripeness macro-F1, fruit found",
     "severe_recall": "Recall, most hidden fruit",
     "accuracy": "Accuracy",
