@@ -76,7 +76,9 @@ def evaluate(
             out.print()
         out.print(*report["notes"], f"Report: {written['out']}", sep="\n")
 
-    figures = {key: value for key, value in report.items() if key not in ("tables", "mark")}
+    figures = {
+        key: value for key, value in report.items() if key not in ("tables", "charts", "mark")
+    }
     answer(figures | written, as_json, show)
 
 
@@ -94,6 +96,9 @@ def certify(
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Only take the fruit it queued out of review.")
     ] = False,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The site it speaks for. Default: the first.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the policy that harvests most within a stated risk, or queue what that needs."""
@@ -103,8 +108,8 @@ def certify(
         named.withdraw_queued()
         return answer(result, as_json, lambda r: out.print(f"Withdrew {r['withdrawn']:,} fruit."))
     with progress_bars() as on_progress:
-        attempt = named.certify(risk, confidence, truth, groups, on_progress=on_progress)
-    certificate = named.certificate()
+        attempt = named.certify(risk, confidence, truth, groups, on_progress=on_progress, site=site)
+    certificate = named.certificate(site)
 
     def show(_: Result) -> None:
         if attempt.outcome == "certified":

@@ -13,6 +13,7 @@ from punnet.core.settings.gate import Policy
 from punnet.db.grades import blind_levels
 from punnet.db.photos import KEPT
 from punnet.db.revisions import box_of
+from punnet.db.sites import DEFAULT_SITE_ID
 from punnet.db.tables import doubts, fruit, photos, predictions, runs
 from punnet.decision.harvest.certificate import RiskTest
 from punnet.decision.harvest.cues import Cues
@@ -32,6 +33,11 @@ class Audit:
     finding: Literal["holds", "broken", "undecided"]
 
 
+def site_of(certificate: dict[str, Any]) -> int:
+    """The one site that it speaks for."""
+    return int(certificate.get("site", DEFAULT_SITE_ID))
+
+
 def audit(db: Connection, settings: Settings, policy: Policy, certificate: dict[str, Any]) -> Audit:
     """Judge the audited predictions of the certificate's models, whichever policy they ran under.
 
@@ -47,6 +53,7 @@ def audit(db: Connection, settings: Settings, policy: Policy, certificate: dict[
         .join(fruit, fruit.c.id == doubts.c.fruit_id)
         .where(doubts.c.reason == AUDIT, doubts.c.subject == CALL, predictions.c.run_id.in_(same))
         .where(KEPT, fruit.c.state.in_(("confirmed", "unconfirmed")))
+        .where(photos.c.site_id == site_of(certificate))
         .order_by(predictions.c.run_id, fruit.c.lot)
     ).all()
     levels = blind_levels(db, [row.fruit_id for row in drawn])

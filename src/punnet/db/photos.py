@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
+    Select,
     bindparam,
     exists,
     func,
@@ -24,7 +25,7 @@ from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.settings import Splits
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import fruit, looks, photo_sources, photos, run_photos
-from punnet.db.tallies import POOL, photo_counts
+from punnet.db.tallies import POOL, PhotoCounts, photo_counts_by_site
 
 # The photos that are in the project, rather than only scored.
 KEPT = photos.c.file.is_not(None) & ~photos.c.removed
@@ -204,36 +205,52 @@ def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> Non
         db.execute(_PLACE_SCENE, rows)
 
 
-def places_owed(db: Connection, shares: Splits, *, with_pool: bool) -> dict[Split, int]:
+def places_owed(
+    db: Connection, shares: Splits, *, with_pool: bool, site: int | None = None
+) -> dict[Split, int]:
     """How far each held-out split is below its share of the photos, in the pool too or not.
 
-    Crops and leaked photos don't count, or they would take places without testing a detector.
+    Each site owes its own share, so a large one can't stand in for a new one.
     """
-    sizes = photo_counts(db).sound
+    sites = [counts for own, counts in photo_counts_by_site(db).items() if site in (None, own)]
+    return {s: sum(_owed(counts, shares, with_pool)[s] for counts in sites) for s in HELD_OUT}
+
+
+def _owed(counts: PhotoCounts, shares: Splits, with_pool: bool) -> dict[Split, int]:
+    """Crops and leaked photos don't count, or they would take places without testing a detector."""
+    sizes = counts.sound
     total = sum(size for split, size in sizes.items() if split != POOL or with_pool)
     return {s: max(0, int(total * getattr(shares, s)) - sizes[s]) for s in HELD_OUT}
 
 
+def next_drawn(db: Connection, pool: Select[int], split: Split, shares: Splits) -> int | None:
+    """The next of the `pool` photos for `split`, from a site whose labelling owes it one."""
+    sites = photo_counts_by_site(db).items()
+    owing = [site for site, counts in sites if _owed(counts, shares, with_pool=False)[split]]
+    drawn = pool.where(~TAUGHT, photos.c.site_id.in_(owing)).order_by(DRAW).limit(1)
+    return db.scalar(drawn) if owing else None
+
+
 def reserved_scenes(db: Connection, shares: Splits) -> dict[int, Split]:
-    """The pool's scenes that val and test are owed, in the order of the draw.
+    """The pool's scenes that val and test are owed, in the order of each site's draw.
 
     If a model or a person could pick from them first, val and test would be the leftovers.
     """
-    owed = {split: n for split, n in places_owed(db, shares, with_pool=True).items() if n}
-    pool = select(photos.c.scene).where(KEPT, photos.c.split.is_(None))
+    sites = photo_counts_by_site(db).items()
+    debts = {site: _owed(own, shares, with_pool=True) for site, own in sites if POOL in own.splits}
     reserved: dict[int, Split] = {}
-    if not owed or db.scalar(pool.limit(1)) is None:
+    if not any(places for owed in debts.values() for places in owed.values()):
         return reserved
     later_photos = select(photos.c.scene, func.count()).where(photos.c.scene != photos.c.id)
     extra = {row[0]: row[1] for row in db.execute(later_photos.group_by(photos.c.scene))}
-    untaught = pool.where(~TAUGHT).order_by(DRAW, photos.c.id)
-    drawn = db.scalars(untaught.limit(sum(owed.values()) + 1)).all()
-    scenes = iter(dict.fromkeys(drawn))
-    for split, places in owed.items():
-        for scene in scenes:
-            reserved[scene] = split
-            if (places := places - 1 - extra.get(scene, 0)) <= 0:
-                break
+    pool = select(photos.c.scene).where(KEPT, photos.c.split.is_(None))
+    for site, owed in debts.items():
+        untaught = pool.where(~TAUGHT, photos.c.site_id == site).order_by(DRAW, photos.c.id)
+        scenes = iter(dict.fromkeys(db.scalars(untaught.limit(sum(owed.values()) + 1))))
+        for split, places in owed.items():
+            while places > 0 and (scene := next(scenes, None)):
+                reserved[scene] = split
+                places -= 1 + extra.get(scene, 0)
     trains = db.scalar(select(photos.c.id).where(photos.c.split == "train").limit(1))
     if not trains and not db.scalar(pool.where(~among(photos.c.scene, reserved)).limit(1)):
         reserved.popitem()  # Nothing could be learnt if every scene were held out.

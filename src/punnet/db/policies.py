@@ -1,5 +1,6 @@
 """Saved and certified policies. Rows are appended, and a name means its latest row."""
 
+from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
@@ -11,10 +12,12 @@ from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED, Policy
-from punnet.db.audits import audit
+from punnet.db.audits import audit, site_of
 from punnet.db.batches import IN_FORCE, author_id
 from punnet.db.levels import retired_levels
 from punnet.db.models import reigns
+from punnet.db.sites import DEFAULT_SITE_ID, at_sites, site_names
+from punnet.db.sql import among
 from punnet.db.tables import fruit, labels, photos, policies, reverted
 
 # The settings in a certificate's `basis`, as people know them.
@@ -26,15 +29,39 @@ _SETTINGS = {
 }
 
 
-def saved_policies(db: Connection) -> dict[str, Row[Any]]:
-    """Each name's latest row, unless that has no thresholds, which deletes it."""
+def certificate_name(site: int) -> str:
+    """Each site's certificate is kept under a name of its own, which no policy can be given."""
+    return CERTIFIED if site == DEFAULT_SITE_ID else f"{CERTIFIED}:{site}"
+
+
+def saved_policies(db: Connection, site: int | None = None) -> dict[str, Row[Any]]:
+    """Each name's latest row, unless that has no thresholds, which deletes it.
+
+    CERTIFIED is that site's. With no site it is the default site's, or else another's.
+    """
+    rows = _latest(db)
+    certified = {site_of(row.certificate): row for row in rows if row.certificate}
+    own = certified.get(min(certified, default=0) if site is None else site)
+    named = {row.name: row for row in rows if not row.certificate}
+    return dict(sorted((named | ({CERTIFIED: own} if own else {})).items()))
+
+
+def certified_sites(db: Connection, settings: Settings) -> set[int]:
+    """Those whose certificate stands."""
+    made = (row for row in _latest(db) if row.certificate)
+    return {site_of(row.certificate) for row in made if not refusal(db, settings, row)}
+
+
+def _latest(db: Connection) -> list[Row[Any]]:
     latest = select(func.max(policies.c.id)).group_by(policies.c.name)
-    rows = db.execute(select(policies).where(policies.c.id.in_(latest)).order_by(policies.c.name))
-    return {row.name: row for row in rows if row.thresholds}
+    rows = db.execute(select(policies).where(policies.c.id.in_(latest)))
+    return [row for row in rows if row.thresholds]
 
 
-def named_policy(db: Connection, settings: Settings, name: str | None) -> Policy:
-    """The policy of that name, or the project's default for None."""
+def named_policy(
+    db: Connection, settings: Settings, name: str | None, sites: Collection[int] = ()
+) -> Policy:
+    """The policy of that name, or the project's default for None, for photos of these sites."""
     if not name or name in settings.gate.policies:
         return settings.gate.named(name).by_id(settings.attributes[OCCLUSION])
     saved = saved_policies(db)
@@ -43,9 +70,28 @@ def named_policy(db: Connection, settings: Settings, name: str | None) -> Policy
     if name not in saved:
         known = " or ".join([*settings.gate.policies, *saved])
         raise PunnetError(f"There is no policy '{name}'. Use {known}.")
-    if why := refusal(db, settings, saved[name]):
+    row = _certificate_for(db, sites) if name == CERTIFIED and sites else saved[name]
+    if why := refusal(db, settings, row):
         raise PunnetError(why)
-    return policy_of(saved[name], settings)
+    return policy_of(row, settings)
+
+
+def _certificate_for(db: Connection, sites: Collection[int]) -> Row[Any]:
+    site, *others = set(sites)
+    if others:
+        raise PunnetError(
+            "A certificate speaks for one site, and these photos are from several. Score each"
+            " site's by themselves, or choose another policy."
+        )
+    if (row := saved_policies(db, site).get(CERTIFIED)) is None:
+        names = site_names(db)
+        seen = (f"'{names[site_of(one.certificate)]}'" for one in _latest(db) if one.certificate)
+        here = f"'{names[site]}'" if site in names else "this site"
+        raise PunnetError(
+            f"No certificate has seen photos of {here}, only of {', '.join(seen)}. Certify"
+            " there too, or choose another policy."
+        )
+    return row
 
 
 def policy_of(row: Row[Any], settings: Settings) -> Policy:
@@ -81,8 +127,9 @@ def refusal(db: Connection, settings: Settings, row: Row[Any]) -> str | None:
         else:
             return None
         return f"'{row.name}' has lapsed: {why}. Choose its occlusion level and save it again."
+    settings = at_sites(db, settings, [site_of(row.certificate)])
     lapsed = _lapse(db, settings, row.certificate["basis"]) or _other_proxy(settings, row)
-    if lapsed := lapsed or _reverted_since(db, *row.certificate["answers"]):
+    if lapsed := lapsed or _reverted_since(db, *row.certificate["answers"]) or _moved(db, row):
         return f"The certificate has lapsed: {lapsed}. Certify again."
     # Audits are calls, so they can't refute a statement about the proxy.
     if row.certificate["truth"] == "calls":
@@ -138,6 +185,14 @@ def _other_proxy(settings: Settings, row: Row[Any]) -> str | None:
         settings
     )
     return "the most hidden level that counts as safe has changed" if changed else None
+
+
+def _moved(db: Connection, row: Row[Any]) -> str | None:
+    scenes = [int(scene) for scene in row.certificate["sample"]]
+    there = func.max(photos.c.site_id == site_of(row.certificate))
+    left = select(photos.c.scene).where(among(photos.c.scene, scenes)).group_by(photos.c.scene)
+    gone = db.scalar(left.having(there == 0).limit(1))
+    return "photos that it was tested on were moved to another site" if gone else None
 
 
 def _reverted_since(db: Connection, question: str, batch: int) -> str | None:

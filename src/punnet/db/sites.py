@@ -1,17 +1,23 @@
 """Sites, and the checks that say how far a run there can be trusted."""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
 from punnet.core.authors import clean_name
+from punnet.core.errors import PunnetError
 from punnet.core.minimums import CHECK_PHOTOS
 from punnet.core.scored import DETECTOR
+from punnet.core.settings import Settings
+from punnet.db.models import reigns
 from punnet.db.sql import among, folded
 from punnet.db.tables import check_photos, photos, run_files, runs, sites
 
 # Where photos are until somebody names their site. It can be renamed like any other.
 DEFAULT_SITE_ID = 1
+# Stands for a site that has been named, and has no photo yet.
+NEW_SITE_ID = 0
 
 _LABELLED = func.count().filter(photos.c.complete)
 _FINISHED_CHECKS = (
@@ -37,6 +43,59 @@ def find_site(db: Connection, name: str | None) -> int | None:
     return found
 
 
+def site_id(db: Connection, name: str | None) -> int:
+    """The same, for a site that photos are about to be scored at."""
+    return find_site(db, name) or NEW_SITE_ID
+
+
+def known_site(db: Connection, name: str | None) -> int:
+    if (found := find_site(db, name)) is None:
+        names = ", ".join(f"'{row.name}'" for row in sites_in_use(db))
+        raise PunnetError(f"There is no site '{name}'. The sites are: {names or 'none yet'}.")
+    return found
+
+
+def sites_in_use(db: Connection) -> list[Row[Any]]:
+    """Those that have photos, kept or only scored, oldest first."""
+    used = sites.c.id.in_(select(photos.c.site_id).where(~photos.c.removed))
+    return list(db.execute(select(sites).where(used).order_by(sites.c.id)))
+
+
+def sites_of_run(db: Connection, run: int) -> list[int]:
+    if len(site_names(db)) == 1:  # which spares a pass over the run
+        return [DEFAULT_SITE_ID]
+    listed = select(photos.c.site_id).join_from(run_files, photos).where(run_files.c.run_id == run)
+    return list(db.scalars(listed.distinct()))
+
+
+def at_sites(db: Connection, settings: Settings, site_ids: Collection[int]) -> Settings:
+    """The settings with these sites' smallest fruit: the largest of them, as in doubt we skip."""
+    own = {row.id: row.min_scale for row in db.execute(select(sites))}
+    usual = settings.gate.min_scale
+    limit = max((usual if own.get(one) is None else own[one] for one in site_ids), default=usual)
+    if limit == usual:
+        return settings
+    return settings.model_copy(
+        update={"gate": settings.gate.model_copy(update={"min_scale": limit})}
+    )
+
+
+def set_min_scale(db: Connection, site: int, share: float | None) -> None:
+    db.execute(update(sites).where(sites.c.id == site), {"min_scale": share})
+
+
+def rename_site(db: Connection, site: int, name: str) -> None:
+    handle = site_handle(name)
+    if (other := find_site(db, name)) not in (None, site):
+        if other == DEFAULT_SITE_ID or other in (row.id for row in sites_in_use(db)):
+            raise PunnetError(f"There is a site '{name}' already. To join them, move the photos.")
+        # An emptied site gives its name up. Its row stays, for the snapshots that have it.
+        db.execute(update(sites).where(sites.c.id == other), {"handle": f" {other}"})
+    db.execute(
+        update(sites).where(sites.c.id == site), {"name": clean_name(name), "handle": handle}
+    )
+
+
 def site_names(db: Connection) -> dict[int, str]:
     """By id, oldest first."""
     return {row.id: row.name for row in db.execute(select(sites).order_by(sites.c.id))}
@@ -51,12 +110,13 @@ def move_photos(db: Connection, photo_ids: Collection[int], name: str | None) ->
         db.execute(update(photos).where(elsewhere), {"site_id": site})
 
 
-def checked_sites(db: Connection, models: Mapping[str, int]) -> set[int]:
-    """The sites where people have finished checking a run, as far as these models go.
+def checked_sites(db: Connection, models: Mapping[str, int] | None = None) -> set[int]:
+    """The sites where people have finished checking a run, for these models or those in use.
 
     The default site is never among them: whatever is scored without a name lands there, so a check
     of one folder says nothing of the next.
     """
+    models = models or {name: reign[-1] for name, reign in reigns(db).items()}
     drawn = select(photos.c.site_id).join_from(check_photos, photos)
     found = db.scalars(drawn.where(among(check_photos.c.run_id, _checked_runs(db, models))))
     return set(found) - {DEFAULT_SITE_ID}

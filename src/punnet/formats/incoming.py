@@ -47,7 +47,7 @@ class IncomingPhoto:
     `complete` is False when the photo may hold fruit that `fruit` lacks. `known_id` is set when the
     photo is not in the source but is that photo of the project. A `second_opinion` is a further
     annotator's view of a photo that `label_file` covers already. A `crop` shows one fruit, cut
-    out of some other photo.
+    out of some other photo. Only Punnet's own exports give a `site`.
     """
 
     path: Path
@@ -59,6 +59,7 @@ class IncomingPhoto:
     label_file: str = ""
     second_opinion: bool = False
     crop: bool = False
+    site: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from punnet.formats.incoming import (
 )
 from punnet.formats.pictures.mask_files import set_aside_masks
 from punnet.formats.registry import read_labels
+from punnet.formats.site_list import SiteLists
 from punnet.formats.unread import why_unread
 
 PHOTOS_ONLY = "photos"
@@ -51,6 +52,7 @@ def read_source(
     if is_single:
         return Incoming(PHOTOS_ONLY, [], videos=[IncomingPhoto(path.absolute(), path.name)])
     source = Source(*_root_and_file(path), known, model_labelled, guidance)
+    sites = SiteLists(source)
     mask_sets = set_aside_masks(source)  # Before any label looks for its photo.
     versions: dict[str, list[IncomingPhoto]] = defaultdict(list)
     formats: dict[str, str] = {}
@@ -69,7 +71,7 @@ def read_source(
     if not (versions or videos) and (source.chosen or not source.problems):
         raise _nothing_in(path, source)
     copies = Copies(source, versions)
-    photos = list(_with_failed_files(source, copies.photos()))
+    photos = list(map(sites.placed, _with_failed_files(source, copies.photos())))
     digest = _digest(source, photos)
     uses = {name: f"{formats[name]} labels" for name in copies.read if name}
     uses |= {one.name: "videos" for one in videos} | {one.name: "photos" for one in photos}

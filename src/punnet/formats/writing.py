@@ -16,6 +16,7 @@ from punnet.formats.files.splits import exported_split
 from punnet.formats.outgoing import INCOMPLETE, Classes, Outgoing
 from punnet.formats.pictures.crops_export import Crops
 from punnet.formats.registry import WRITERS, Writer
+from punnet.formats.site_list import write_site_list
 
 CROPS = "crops"
 FORMATS = (*WRITERS, CROPS)
@@ -46,13 +47,15 @@ def write_dataset(
         raise PunnetError("There are no fruit to crop. Draw or import some boxes first.")
     dataset, problems = _without_unfit_crops(dataset, format)
     written, stems = [], _Stems(dataset)
+    sites = {}
     with staged_folder(out) as folder:
         export = (
             Crops(folder, dataset) if format == CROPS else _Copies(folder, dataset, WRITERS[format])
         )
         for done, photo in enumerate(dataset.photos, 1):
             try:
-                export.add(photo, _intact(photo), stems.new(photo.name))
+                export.add(photo, _intact(photo), stem := stems.new(photo.name))
+                sites[stem] = photo.site
                 written.append(photo)
                 on_written(photo)
             except BadPhoto as error:
@@ -60,6 +63,7 @@ def write_dataset(
                 problems.append(Problem(photo.name, cause))
             on_progress(Progress("Exporting", done, len(dataset.photos)))
         export.finish()
+        write_site_list(folder, sites)
         if continued := sorted(path.name for path in folder.glob("*-2.json")):
             cause = "its split is too large for one file, and goes on here; use all its files"
             problems += [Problem(name, cause) for name in continued]

@@ -1,6 +1,6 @@
 """Whether a new model should go into use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +51,11 @@ class Evidence:
     unseen: Photos = ()
     trained_on: Photos = ()
 
+    def by_site(self) -> Iterator[tuple[str, "Evidence"]]:
+        parts = self.val, self.unseen, self.trained_on
+        for site in dict.fromkeys(photo.site for part in parts for photo in part):
+            yield site, Evidence(*([one for one in part if one.site == site] for part in parts))
+
 
 class Promotion(NamedTuple):
     """`outcome` is promoted, refused, or provisional where no full comparison could be made."""
@@ -68,6 +73,8 @@ def compare(
 ) -> Promotion:
     """Judge a model folder by itself, and against that of the model in use.
 
+    Each site is judged by itself, so that a large one can hide neither a loss nor a gain elsewhere.
+
     Where either detector gives ripeness, that is judged too, with the `ripeness` grader speaking
     for the other.
     """
@@ -83,52 +90,78 @@ def compare(
     def held_back(reason: str) -> Promotion:
         return Promotion("refused", f"Held back: {reason}. {remedy}")
 
-    sets, enough = _sets_to_judge_on(evidence, card.component)
-    if not sets:
+    by_site = {site: _sets_to_judge_on(own, card.component) for site, own in evidence.by_site()}
+    by_site = {site: judged for site, judged in by_site.items() if judged.sets}
+    if not by_site:
         remedy = "Box every fruit in a few photos, mark them complete, and try again."
         if champion or hurried:
             return held_back("no labelled photo can show how good it is")
         return Promotion("provisional", "Provisional: no labelled photo can show how good it is.")
 
-    grader = ripeness if champion and (card.levels or read_card(champion).levels) else None
-    new = {where: run_trial(challenger, own, settings, grader) for where, own in sets.items()}
-    old = {}
-    with suppress(PunnetError):  # The photos are readable, so the champion's files are damaged.
-        if champion:
-            old = {where: run_trial(champion, own, settings, grader) for where, own in sets.items()}
+    def place(site: str, where: str) -> str:
+        return f"on {where}" if len(by_site) == 1 else f"at '{site}', on {where}"
 
-    where, last = list(new.items())[-1]
-    score = f"on {where}, its {_TITLES[last.in_use]} is {plain_figures(last)[last.in_use]:.3f}"
+    grader = ripeness if champion and (card.levels or read_card(champion).levels) else None
+
+    def trials(folder: Path) -> dict[str, dict[str, Trial]]:
+        return {
+            site: {where: run_trial(folder, own, settings, grader) for where, own in sets.items()}
+            for site, (sets, _) in by_site.items()
+        }
+
+    new, old = trials(challenger), {}
+    with suppress(PunnetError):  # The photos are readable, so the champion's files are damaged.
+        old = trials(champion) if champion else {}
+
+    # A model that has learnt something may still be poor at a hard site, as its rival may be.
+    lasts = {place(site, where): last for site in new for where, last in [*new[site].items()][-1:]}
+    skill = max((last.skill for last in lasts.values() if last.skill is not None), default=None)
+    score = "; ".join(
+        f"{where}, its {_TITLES[last.in_use]} is {plain_figures(last)[last.in_use]:.3f}"
+        for where, last in lasts.items()
+    )
     needs_proof = hurried and not old
-    if (last.skill is None and needs_proof) or (
-        last.skill is not None and last.skill < (GOOD_SKILL if needs_proof else MIN_SKILL)
+    if (skill is None and needs_proof) or (
+        skill is not None and skill < (GOOD_SKILL if needs_proof else MIN_SKILL)
     ):
         return held_back(f"it has not learnt enough; {score}")
     if not old:
         return Promotion("provisional", f"Provisional: no earlier model to compare with; {score}.")
 
-    findings = []
-    for where in sets:
-        found = _set_against(new[where], old[where], resample=enough)
-        if found.losses:
-            return held_back(f"on {where}, {'; '.join(found.losses)}")
-        findings.append(f"on {where}, {', '.join(found.changes)}")
-        if found.better:  # The model in use may know the training photos by heart.
-            break
+    findings, better_at = [], []
+    for site, (sets, enough) in by_site.items():
+        for where in sets:
+            found = _set_against(new[site][where], old[site][where], resample=enough)
+            if found.losses:
+                return held_back(f"{place(site, where)}, {'; '.join(found.losses)}")
+            findings.append(f"{place(site, where)}, {', '.join(found.changes)}")
+            if found.better:  # The model in use may know the training photos by heart.
+                better_at += [site] * (where != _TRAINING_PHOTOS or len(by_site) == 1)
+                break
     said = "; ".join(findings)
-    if hurried and not found.better:
+    if hurried and not better_at:
         return held_back(f"it is no better than the model in use; {said}")
-    if enough:
-        return Promotion("promoted", f"Not shown to be worse: {said}.")
+    thin = [f"'{site}'" for site, judged in by_site.items() if not judged.enough]
     lack = (
-        f"A full comparison needs {MIN_FRUIT} labelled fruit from {HELD_OUT_SCENES} scenes in val."
+        f"A full comparison needs {MIN_FRUIT} labelled fruit from {HELD_OUT_SCENES} scenes in val"
     )
-    return Promotion("provisional", f"Provisional: not plainly worse; {said}. {lack}")
+    if len(thin) == len(by_site):
+        return Promotion("provisional", f"Provisional: not plainly worse; {said}. {lack}.")
+    verdict = "Not shown to be worse"
+    if better_at and len(by_site) > 1:
+        verdict = f"Better at {', '.join(map(repr, better_at))}, and not shown to be worse anywhere"
+    rough = f" {lack}, so it is rough at {', '.join(thin)}." if thin else ""
+    return Promotion("promoted", f"{verdict}: {said}.{rough}")
 
 
-def _sets_to_judge_on(evidence: Evidence, component: str) -> tuple[dict[str, Photos], bool]:
-    """The photos by name, and whether they are one set that is large enough to resample."""
+class _Judged(NamedTuple):
+    """One site's photos by name, and whether they are one set that is `enough` to resample."""
 
+    sets: dict[str, Photos]
+    enough: bool
+
+
+def _sets_to_judge_on(evidence: Evidence, component: str) -> _Judged:
     def usable(photos: Photos) -> list[LabelledPhoto]:
         own = testing(component, photos)
         readable = zip(own, on_all_cores(_is_readable, own), strict=True)
@@ -138,9 +171,9 @@ def _sets_to_judge_on(evidence: Evidence, component: str) -> tuple[dict[str, Pho
     if not are_enough(component, fair) and (unseen := usable(evidence.unseen)):
         where, fair = "the photos not trained on", fair + unseen
     if are_enough(component, fair):
-        return {where: fair}, True
+        return _Judged({where: fair}, True)
     sets = {where: fair, _TRAINING_PHOTOS: usable(evidence.trained_on)}
-    return {name: photos for name, photos in sets.items() if photos}, False
+    return _Judged({name: photos for name, photos in sets.items() if photos}, False)
 
 
 def _is_readable(photo: LabelledPhoto) -> bool:

@@ -29,6 +29,7 @@ class Scoring(BaseModel):
     policy: str
     rescore: bool = False
     crops: bool | None = None
+    site: str | None = None
 
 
 class FolderScoring(Scoring):

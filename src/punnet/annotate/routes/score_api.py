@@ -37,7 +37,10 @@ _PHOTO = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
 }
 _REFUSALS: dict[int | str, dict[str, Any]] = {
-    400: {"model": Refusal, "description": "A bad photo, an unusable policy or no detector."},
+    400: {
+        "model": Refusal,
+        "description": "A bad photo, an unknown site, an unusable policy or no detector.",
+    },
     401: {"model": Refusal, "description": "No token, or one that is wrong or revoked."},
     408: {"model": Refusal, "description": f"Sending took over {_SECONDS_TO_SEND} seconds."},
     413: {"description": "The file is too large."},
@@ -57,6 +60,7 @@ async def score(
     _: Reviewer,
     request: Request,
     policy: Annotated[str | None, Query(description="Default: the project's.")] = None,
+    site: Annotated[str | None, Query(description="The farm, house or camera.")] = None,
 ) -> Decisions:
     """Find and grade the fruit in one photo, and decide harvest or skip. Nothing is stored.
 
@@ -71,7 +75,9 @@ async def score(
                 photo = await request.body()
         except (TimeoutError, ClientDisconnect):
             raise HTTPException(408, "The photo did not arrive whole. Send it again.") from None
-        return await anyio.to_thread.run_sync(project.scores.decide, photo, policy, limiter=cores)
+        return await anyio.to_thread.run_sync(
+            project.scores.decide, photo, policy, site, limiter=cores
+        )
 
 
 @router.get("/openapi.json", include_in_schema=False)

@@ -22,7 +22,7 @@ router = APIRouter(prefix="/uploads")
 
 
 class Origin(BaseModel):
-    """Who made an upload's labels, and the split that its photos go to.
+    """Who made an upload's labels, and the split and site that its photos go to.
 
     A `dry_run` keeps the upload until its job is confirmed or discarded.
     """
@@ -30,6 +30,7 @@ class Origin(BaseModel):
     author: str | None = None
     model_labelled: bool = False
     split: Split | None = None
+    site: str | None = None
     dry_run: bool = False
 
 
@@ -73,8 +74,11 @@ def abandon(project: Served, person: Annotator, token: Token) -> None:
 def import_(project: Served, person: Annotator, token: Token, origin: Origin) -> int:
     photos_only = not person.may("reviewer")
     if photos_only and origin != Origin():
-        raise HTTPException(403, "Importing labels or choosing a split needs the reviewer role.")
+        raise HTTPException(
+            403, "Importing labels or choosing a split or site needs the reviewer role."
+        )
     origin.author = clean_name(origin.author) if origin.author else None
+    origin.site = clean_name(origin.site) if origin.site else None
     folder = project.transfers.finish(token, person.name)
     options = origin.model_dump()
     options["held" if origin.dry_run else "upload"] = token
@@ -84,7 +88,7 @@ def import_(project: Served, person: Annotator, token: Token, origin: Origin) ->
 
 @router.post("/{token}/score")
 def score(project: Served, person: Reviewer, token: Token, asked: Scoring) -> int:
-    project.space.current_gate(asked.policy)
+    project.space.gate_at(asked.site, asked.policy)
     folder = project.transfers.finish(token, person.name)
     return project.jobs.start(ScoreTask(paths=(folder,), upload=token, **asked.model_dump())).id
 

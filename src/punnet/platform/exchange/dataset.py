@@ -1,5 +1,6 @@
 """Imports photos with their labels, a few in each transaction."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -104,11 +105,21 @@ class DatasetImport:
                 causes = merge.add(arrived, list(map(self._offer, fruit, stamps)), photo.complete)
                 report.problems += [Problem(photo.name, cause) for cause in causes]
             if not report.dry_run:
-                here = [one.id for one in admitted if isinstance(one, Arrived) and one.id]
-                move_photos(db, here, self._site)
+                self._place(db, turn, admitted)
                 waiting = [one.id for _, one in labelled if one.id and one.split is None]
                 draw_splits(db, waiting, self._space.settings.splits)
                 merge.write()
+
+    def _place(
+        self, db: Connection, turn: list[IncomingPhoto], admitted: list[Arrived | str]
+    ) -> None:
+        """An export's sites count only for new photos, as they may have been changed since."""
+        by_site = defaultdict(list)
+        for photo, one in zip(turn, admitted, strict=True):
+            if isinstance(one, Arrived) and one.id:
+                by_site[self._site or (photo.site if one.new else None)].append(one.id)
+        for site, ids in by_site.items():
+            move_photos(db, ids, site)
 
     def _of_their_kind(
         self, db: Connection, turn: list[IncomingPhoto], admitted: list[Arrived | str]

@@ -16,11 +16,13 @@ from punnet.core.labelled import HELD_OUT, LabelledFruit, LabelledPhoto, Split
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import CALL, OCCLUSION
 from punnet.core.scored import DETECTOR
+from punnet.core.settings import Settings
 from punnet.db.datasets import as_dataset, current_labels
 from punnet.db.grades import blind_levels
 from punnet.db.photos import KEPT, SHUFFLED
 from punnet.db.policies import basis
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
+from punnet.db.tallies import photo_counts_by_site
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.modelling.scorers import local_scorer
@@ -31,13 +33,16 @@ from punnet.training.evaluation.trials import scored_by
 QUESTIONS: dict[Standard, str] = {"calls": CALL, "proxy": OCCLUSION}
 
 
-def in_split(split: Split) -> ColumnElement[bool]:
-    return KEPT & (photos.c.split == split) & ~photos.c.leaked
+def in_split(split: Split, site: int | None = None) -> ColumnElement[bool]:
+    own = KEPT & (photos.c.split == split) & ~photos.c.leaked
+    return own if site is None else own & (photos.c.site_id == site)
 
 
-def labelled_photos(space: Workspace, split: Split, *, blind: bool = False) -> list[LabelledPhoto]:
+def labelled_photos(
+    space: Workspace, split: Split, site: int | None = None, *, blind: bool = False
+) -> list[LabelledPhoto]:
     """With their calls. With `blind`, only the values that blind answers alone would give."""
-    found = _labelled(space, in_split(split))
+    found = _labelled(space, in_split(split, site))
     if not blind:
         return found
     with space.db.read() as db:
@@ -57,10 +62,11 @@ def labelled_splits(space: Workspace) -> dict[Split, list[LabelledPhoto]]:
 
 
 def labelled_sample(space: Workspace, where: ColumnElement[bool], most: int) -> list[LabelledPhoto]:
-    """Some of the photos outside val and test that `where` selects; always the same ones."""
+    """Some of each site's photos outside val and test that `where` selects; always the same."""
     some = select(photos.c.id).where(KEPT, ~IS_HELD_OUT, where).order_by(SHUFFLED).limit(most)
     with space.db.read() as db:
-        ids = db.scalars(some).all()
+        sites = (some.where(photos.c.site_id == site) for site in photo_counts_by_site(db))
+        ids = [one for own in sites for one in db.scalars(own)]
     return _labelled(space, photos.c.id.in_(ids))
 
 
@@ -71,7 +77,7 @@ def _labelled(space: Workspace, where: ColumnElement[bool]) -> list[LabelledPhot
         return list(as_dataset(db, space.store, questions, labelled, masks=False).photos)
 
 
-def judges(db: Connection, split: Split, question: str) -> list[str]:
+def judges(db: Connection, split: Split, question: str, site: int | None = None) -> list[str]:
     """Who gave the split's standing answers to a question, in words, most answers first."""
     standing = func.json_each(grades.c.standing).table_valued("value")
     imported = labels.c.source == "import"
@@ -81,7 +87,8 @@ def judges(db: Connection, split: Split, question: str) -> list[str]:
         .join(labels, labels.c.id == standing.c.value)
         .join(batches)
         .join(authors)
-        .where(in_split(split), grades.c.attribute == question, labels.c.level == grades.c.level)
+        .where(in_split(split, site), grades.c.attribute == question)
+        .where(labels.c.level == grades.c.level)
         .group_by(authors.c.id, imported)
         .order_by(func.count().desc())
     )
@@ -95,11 +102,12 @@ def judges(db: Connection, split: Split, question: str) -> list[str]:
 class HeldOutScores:
     """Kept in the cache and never among the predictions, which annotators can be shown."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, space: Workspace, settings: Settings | None = None) -> None:
+        """`settings` are a site's, where they are not the project's."""
+        self._space, self._settings = space, settings or space.settings
         self.models = Registry(space).current()
         with space.db.read() as db:
-            self.basis = basis(db, space.settings)
+            self.basis = basis(db, self._settings)
         weights = sorted(model.folder.name for model in self.models.values())
         self._digest = hashlib.sha256(json.dumps([weights, self.basis]).encode()).hexdigest()[:16]
 
@@ -120,7 +128,7 @@ class HeldOutScores:
         """Of the complete photos that have been scored already."""
         known = self.read(split)
         scored = [photo for photo in labelled if photo.complete and photo.hash in known]
-        return Detections.of(scored, [Found(*known[p.hash]) for p in scored], self._space.settings)
+        return Detections.of(scored, [Found(*known[p.hash]) for p in scored], self._settings)
 
     def score(
         self, split: Split, labelled: Sequence[LabelledPhoto], on_progress: OnProgress

@@ -93,7 +93,7 @@ class ScoringRun:
     """One use of the current models under one policy, on about `photos` photos.
 
     They are loaded when the first photo is scored. With `ray`, they run on the cluster at that
-    address. A run on `crops` has no detector.
+    address. A run on `crops` has no detector. The gate is that of the `site`.
     """
 
     def __init__(
@@ -103,10 +103,11 @@ class ScoringRun:
         photos: int = 0,
         ray: str | None = None,
         crops: bool = False,
+        site: str | None = None,
     ) -> None:
         self._space, self._ray, self.photos, self.crops = space, ray, photos, crops
         settings, self.models = space.settings, models_to_score_with(space, crops)
-        self.gate = gate = space.current_gate(policy)
+        self.gate = gate = space.gate_at(site, policy)
         self.graded = attributes_graded({name: model.card for name, model in self.models.items()})
         self.policy = policy or settings.gate.policy
         self._basis = _basis(space, self.models)

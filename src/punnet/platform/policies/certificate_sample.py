@@ -13,7 +13,7 @@ from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.settings import Settings
 from punnet.db.doubts import ask_for_certificate
 from punnet.db.grades import IS_ANSWERED
-from punnet.db.photos import DRAW, KEPT, place_scene, places_owed
+from punnet.db.photos import DRAW, KEPT, TAUGHT, place_scene, places_owed
 from punnet.db.tables import fruit, grades, photos
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.rates import UNKNOWN
@@ -42,11 +42,13 @@ def groups_in_draw_order(
     db: Connection,
     settings: Settings,
     split: Split,
+    site: int,
     labelled: Sequence[LabelledPhoto],
     standard: Standard,
 ) -> list[Group]:
     """The split's groups that have a complete photo, in an order that the photos' hashes decide."""
-    answers = select(grades.c.fruit_id).join_from(grades, fruit).join(photos).where(in_split(split))
+    own = in_split(split, site)
+    answers = select(grades.c.fruit_id).join_from(grades, fruit).join(photos).where(own)
     answered = set(
         db.scalars(answers.where(grades.c.attribute == QUESTIONS[standard], IS_ANSWERED))
     )
@@ -56,7 +58,7 @@ def groups_in_draw_order(
             by_scene[photo.group].append(photo)
     groups = []
     # Scenes are numbered by their first photo, so a large one is no likelier to come early.
-    order = select(photos.c.scene, func.min(photos.c.id)).where(in_split(split))
+    order = select(photos.c.scene, func.min(photos.c.id)).where(own)
     for scene in map(str, db.scalars(order.group_by(photos.c.scene).order_by(DRAW))):
         if scene not in by_scene:
             continue
@@ -98,15 +100,16 @@ def ask_for(db: Connection, groups: Sequence[Group], standard: Standard) -> int:
     return len(wanted)
 
 
-def draw_for(db: Connection, settings: Settings, split: Split, wanted: int) -> int:
+def draw_for(db: Connection, settings: Settings, split: Split, site: int, wanted: int) -> int:
     """Put up to `wanted` groups before the editor, and return how many wait there.
 
     Only the pool photos that are kept from the models' picks are a fair draw.
     """
-    begun = select(photos.c.scene).where(in_split(split)).group_by(photos.c.scene)
+    begun = select(photos.c.scene).where(in_split(split, site)).group_by(photos.c.scene)
     waiting = len(db.execute(begun.having(~func.max(photos.c.complete))).all())
-    owed = places_owed(db, settings.splits, with_pool=True)[split]
-    pool = select(photos.c.id).where(KEPT, photos.c.split.is_(None)).order_by(DRAW).limit(1)
+    owed = places_owed(db, settings.splits, with_pool=True, site=site)[split]
+    pool = select(photos.c.id).where(KEPT, photos.c.split.is_(None), ~TAUGHT)
+    pool = pool.where(photos.c.site_id == site).order_by(DRAW).limit(1)
     for _ in range(min(owed, wanted - waiting)):
         if (drawn := db.scalar(pool)) is None:
             break

@@ -13,7 +13,9 @@ from punnet.core.labelled import LabelledPhoto, Split
 from punnet.core.progress import OnProgress
 from punnet.core.settings.gate import CERTIFIED
 from punnet.core.words import counted
-from punnet.db.policies import append_policy, proxy_level, saved_policies
+from punnet.db.audits import site_of
+from punnet.db.policies import append_policy, certificate_name, proxy_level, saved_policies
+from punnet.db.sites import at_sites
 from punnet.db.tables import batches, photos, policies
 from punnet.decision.harvest.rates import UNSAFE
 from punnet.platform.modelling.held_out import (
@@ -54,11 +56,14 @@ class Attempt:
 
 class Certifier:
     def __init__(
-        self, space: Workspace, claim: Claim, author: str | None, on_progress: OnProgress
+        self, space: Workspace, claim: Claim, site: int, author: str | None, on_progress: OnProgress
     ) -> None:
-        self._space, self._settings, self._claim = space, space.settings, claim
+        """It plans and tests on the photos of one `site` alone."""
+        self._space, self._claim, self._site = space, claim, site
+        with space.db.read() as db:
+            self._settings = at_sites(db, space.settings, [site])
         self._author, self._on_progress = author, on_progress
-        self._scores = HeldOutScores(space)
+        self._scores = HeldOutScores(space, self._settings)
         if self._scores.lacking:
             raise PunnetError(self._scores.lacking)
         self._question = claim.model_dump() | {"basis": self._scores.basis}
@@ -69,7 +74,7 @@ class Certifier:
         """Asking the same question again goes on with the same test, which keeps it valid."""
         with self._space.db.read() as db:
             made = db.scalars(select(policies.c.certificate).order_by(policies.c.id))
-            records = [record for record in made if record]
+            records = [record for record in made if record and site_of(record) == self._site]
         same = [record for record in records if self._question.items() <= record.items()]
         plan = Design.model_validate(same[-1]["design"]) if same else self._design()
         if isinstance(plan, Attempt):
@@ -85,13 +90,14 @@ class Certifier:
         policy, counts = learn_then_test(found, self._claim, plan, self._settings)
         others = {_asked(r) for r in records if not self._question.items() <= r.items()}
         record = self._question | self._provenance() | {"other_attempts": len(others)}
+        record["site"] = self._site
         record |= {"design": plan.model_dump(), "counts": counts}
         record["sample"] = [group.scene for group in sample]
         with self._space.db.write() as db:
             # More groups can't undo a pass, so the judgements behind it must have changed.
-            standing = saved_policies(db).get(CERTIFIED)
+            standing = saved_policies(db, self._site).get(CERTIFIED)
             withdrawn = not policy and standing is not None and standing.certificate in same
-            name = CERTIFIED if policy or withdrawn else _FAILED
+            name = certificate_name(self._site) if policy or withdrawn else _FAILED
             append_policy(db, self._settings, name, policy, self._author, record)
             ask_for(db, [], self._claim.truth)
         if policy:
@@ -121,9 +127,11 @@ class Certifier:
         )
 
     def _groups(self, split: Split) -> tuple[list[LabelledPhoto], list[Group]]:
-        labelled = labelled_photos(self._space, split, blind=True)
+        labelled = labelled_photos(self._space, split, self._site, blind=True)
         with self._space.db.read() as db:
-            groups = groups_in_draw_order(db, self._settings, split, labelled, self._claim.truth)
+            groups = groups_in_draw_order(
+                db, self._settings, split, self._site, labelled, self._claim.truth
+            )
         return labelled, groups
 
     def _ask(self, split: Split, next_up: list[Group], places: int, why: str) -> Attempt:
@@ -132,7 +140,7 @@ class Certifier:
         more = unboxed + sum(not group.judged for group in chosen)
         with self._space.db.write() as db:
             queued = ask_for(db, chosen, self._claim.truth)
-            in_editor = draw_for(db, self._settings, split, unboxed)
+            in_editor = draw_for(db, self._settings, split, self._site, unboxed)
         steps = [
             (queued, f"judge the {queued:,} fruit now queued in Review"),
             (in_editor, f"box and grade the {in_editor:,} that wait in the Editor"),
@@ -147,10 +155,12 @@ class Certifier:
         return Attempt("needs-judgements", summary, split, more, queued)
 
     def _provenance(self) -> dict[str, Any]:
-        imported = select(photos.c.id).where(in_split("test"), photos.c.split_reason != "random")
+        imported = select(photos.c.id).where(
+            in_split("test", self._site), photos.c.split_reason != "random"
+        )
         with self._space.db.read() as db:
             return {
-                "judges": judges(db, "test", QUESTIONS[self._claim.truth]),
+                "judges": judges(db, "test", QUESTIONS[self._claim.truth], self._site),
                 "answers": [
                     QUESTIONS[self._claim.truth],
                     db.scalar(select(func.max(batches.c.id))),

@@ -11,16 +11,18 @@ if TYPE_CHECKING:
 
 
 def decide(space: Workspace, policy: str | None) -> "pd.DataFrame":
-    gate = space.current_gate(policy)
-    attributes = gate.settings.attributes
+    attributes = space.current_gate(policy).settings.attributes
     with space.db.read() as db:
         labelled = as_dataset(
             db, space.store, attributes, current_labels(db, attributes), masks=False
         )
+    gates = {site: space.gate_at(site, policy) for site in {one.site for one in labelled.photos}}
     rows = []
     for photo in labelled.photos:
         boxes, grades = [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit]
-        verdicts = gate.judge(boxes, grades, photo.width, photo.height, crop=photo.crop)
+        verdicts = gates[photo.site].judge(
+            boxes, grades, photo.width, photo.height, crop=photo.crop
+        )
         rows += [
             identity(photo.name, one.xyxy, one.id) | judged(one.grades, verdict)
             for one, verdict in zip(photo.fruit, verdicts, strict=True)

@@ -12,9 +12,11 @@ from punnet.core.progress import OnProgress, quietly
 from punnet.core.schema import CALL, OCCLUSION
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED, Policy
-from punnet.db.audits import audit
+from punnet.db.audits import audit, site_of
 from punnet.db.doubts import ask_for_certificate, asked_for_certificate
 from punnet.db.policies import append_policy, policy_of, refusal, saved_policies
+from punnet.db.sites import DEFAULT_SITE_ID, known_site, site_names
+from punnet.db.tallies import photo_counts_by_site
 from punnet.platform.policies.certificate_words import (
     audit_line,
     grounds,
@@ -103,9 +105,9 @@ class Policies:
     def delete(self, name: str, author: str | None = None) -> None:
         """Runs keep the thresholds that they used."""
         with self._space.db.write() as db:
-            if name not in saved_policies(db):
+            if (row := saved_policies(db).get(name)) is None:
                 raise PunnetError(f"No policy was saved as '{name}'. Choose one from the list.")
-            append_policy(db, self._space.settings, name, None, author)
+            append_policy(db, self._space.settings, row.name, None, author)
 
     def set_reach_only(self, reach_only: bool) -> None:
         """Say in `punnet.toml` whether safe fruit is harvested at any ripeness."""
@@ -119,37 +121,51 @@ class Policies:
         groups: int = 0,
         author: str | None = None,
         on_progress: OnProgress = quietly,
+        site: str | None = None,
     ) -> "Attempt":
         """Find the most lenient policy that provably accepts at most `risk` of unsafe fruit.
 
-        `truth` is "calls" or "proxy". `groups` asks for a larger sample than the least.
+        `truth` is "calls" or "proxy". `groups` asks for a larger sample than the least. It speaks
+        for one `site`: unless named, the oldest that has photos.
         """
         from punnet.platform.policies.certifying import Attempt, Certifier
 
         claim = claim_of(risk, confidence, truth)
-        attempt = Certifier(self._space, claim, author, on_progress).attempt(groups)
+        with self._space.db.read() as db:
+            own = (
+                known_site(db, site)
+                if site
+                else min(photo_counts_by_site(db), default=DEFAULT_SITE_ID)
+            )
+            site = site_names(db)[own]
+        attempt = Certifier(self._space, claim, own, author, on_progress).attempt(groups)
         # Passing on the test photos again does not answer audits that went against it.
-        if attempt.outcome == "certified" and (why := (self.certificate() or {})["refusal"]):
+        if attempt.outcome == "certified" and (why := (self.certificate(site) or {})["refusal"]):
             return Attempt("out-of-reach", why)
         return attempt
 
-    def certificate(self) -> dict[str, Any] | None:
-        """The latest certificate and its audits. It stands unless there is a `refusal`."""
+    def certificate(self, site: str | None = None) -> dict[str, Any] | None:
+        """A site's certificate, or the first, and its audits. It stands without a `refusal`."""
         settings = self._space.settings
         with self._space.db.read() as db:
-            if (row := saved_policies(db).get(CERTIFIED)) is None:
+            if (
+                row := saved_policies(db, known_site(db, site) if site else None).get(CERTIFIED)
+            ) is None:
                 return None
-            record = row.certificate
+            record, names = row.certificate, site_names(db)
+            site = names[site_of(record)]
+            only = [f"It speaks for the site '{site}' and for no other."] * (len(names) > 1)
             audited = audit(db, settings, policy_of(row, settings), record)
             return {key: record[key] for key in ("risk", "confidence", "truth", "counts")} | {
                 "created": row.created,
+                "site": site,
                 "models": record["basis"]["models"],
                 "groups": len(record["sample"]),
                 "thresholds": policy_of(row, settings).model_dump(),
                 "headline": headline(record),
                 "grounds": grounds(record),
                 "statement": statement(record),
-                "small_print": small_print(record),
+                "small_print": only + small_print(record),
                 "audit": asdict(audited) | {"summary": audit_line(audited, record["truth"])},
                 "refusal": refusal(db, settings, row),
             }

@@ -129,6 +129,12 @@ class DoubtQueuer:
             elif heap and one.weight > heap[0][0]:
                 heapq.heapreplace(heap, (one.weight, self._considered, one, photo))
 
+    def spare(self, photo_ids: Collection[int]) -> None:
+        """Queue nothing of these photos after all, so that they can still be held out."""
+        for heap in self._heaviest.values():
+            heap[:] = [entry for entry in heap if entry[-1].photo_id not in photo_ids]
+            heapq.heapify(heap)
+
     def finish(self, model: int) -> None:
         """Copy in the photos of what made the budget, and give each queued fruit an id.
 

@@ -13,6 +13,7 @@ from punnet.core.scored import DETECTOR
 from punnet.core.settings.gate import CERTIFIED
 from punnet.db.predictions import stored_guesses
 from punnet.db.scorings import listed_photos, newest_scorings, scoring, unused_inputs
+from punnet.db.sites import sites_of_run
 from punnet.db.sql import among
 from punnet.db.tables import fruit
 from punnet.db.visibility import Viewer
@@ -145,7 +146,9 @@ def open_listing(
     """Without `policy`, under the one that the run was asked for."""
     found = stored_run(space, run)
     policy = policy or found.policy
-    gate = space.current_gate(policy)
+    with space.db.read() as db:
+        sites = sites_of_run(db, found.id)
+    gate = space.current_gate(policy, *sites)
     if policy == CERTIFIED:
         in_use = {name: model.id for name, model in Registry(space).current().items()}
         certified = (OCCLUSION,) if found.of_crops else (DETECTOR, OCCLUSION)

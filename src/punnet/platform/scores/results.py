@@ -16,6 +16,7 @@ from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.files import staged_file
 from punnet.core.progress import OnProgress, quietly
 from punnet.db.scorings import name_scoring, newest_scorings
+from punnet.db.sites import known_site
 from punnet.db.tables import photos
 from punnet.formats.table import check_table_path
 from punnet.platform.modelling.runs import Guessed, guesses_of
@@ -161,21 +162,24 @@ class Scores:
         stop: Event,
         policy: str | None = None,
         on_progress: OnProgress = quietly,
+        site: str | None = None,
     ) -> ScoreReport:
         """Score what is and what arrives in these folders, into the table `out`, until `stop`."""
         sources = [Path(p) for p in ([paths] if isinstance(paths, str | PathLike) else paths)]
         check_table_path(Path(out))
-        request = ScoreRequest(self._space, policy, on_progress=on_progress)
+        request = ScoreRequest(self._space, policy, on_progress=on_progress, site=site)
         return request.watching(sources, Path(out), stop)
 
-    def decide(self, photo: bytes, policy: str | None = None) -> Decisions:
+    def decide(self, photo: bytes, policy: str | None = None, site: str | None = None) -> Decisions:
         """Score a file's bytes with the models in use, and store nothing. Safe for threads.
 
         Without `policy`, the project's default decides. If the project knows this very file, what
-        people have said of its fruit counts.
+        people have said of its fruit counts. `site` must be one that the project has.
         """
         models = models_to_score_with(self._space)
-        gate = self._space.current_gate(policy)
+        with self._space.db.read() as db:
+            site_id = known_site(db, site)
+        gate = self._space.current_gate(policy, site_id)
         with self._loading:  # or a burst of first requests would each load the models
             scorer = local_scorer(self._space, models)
         scored = scorer.score_one(Path("photo"), photo)

@@ -13,9 +13,11 @@ from punnet.core.authors import clean_name
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.schema import HARVEST
+from punnet.db.sites import site_id, sites_of_run
 from punnet.formats.table import table_writer
 from punnet.platform.modelling.runs import ScoringRun
 from punnet.platform.photos.crops import seem_crops
+from punnet.platform.scores.check_draw import keep_for_check
 from punnet.platform.scores.counts import BLOCK_PHOTOS, RunCounts
 from punnet.platform.scores.listing import Listing, stored_run
 from punnet.platform.scores.outputs import OverlayFolder, overlays_beside, sparing
@@ -90,6 +92,8 @@ class ScoreRequest:
             first = stream.problems[0]
             raise PunnetError(f"No photo could be read. {first.source}: {first.cause}.")
         stream.pass_over(inputs.problems)
+        if self.previews:
+            keep_for_check(self.space, stream.run.id)
         stream.close()
         return stream
 
@@ -107,12 +111,19 @@ class ScoreRequest:
         return _report(stream, counts)
 
     def counts(self, stream: PhotoStream) -> RunCounts:
-        run = stream.run
-        return RunCounts(Listing(self.space, stored_run(self.space, run.id), run.policy, run.gate))
+        run, gate = stream.run, stream.run.gate
+        with self.space.db.read() as db:
+            # Photos that the project knew may be at other sites than the default.
+            if set(sites := sites_of_run(db, run.id)) - {site_id(db, self.site)}:
+                gate = self.space.gate(db, run.policy, *sites)
+        return RunCounts(Listing(self.space, stored_run(self.space, run.id), run.policy, gate))
 
     def _begin(self, source: str, files: Sequence[Path] = ()) -> PhotoStream:
         crops = seem_crops(self.space, files) if self.crops is None else self.crops
-        run, painter = ScoringRun(self.space, self.policy, ray=self.ray, crops=crops), None
+        run, painter = (
+            ScoringRun(self.space, self.policy, ray=self.ray, crops=crops, site=self.site),
+            None,
+        )
         if self.overlays or self.previews:
             painter = Painter(self.space, self.overlays, self.previews)
         return PhotoStream(self.space, run, source, painter, self.rescore, self.site, self.name)

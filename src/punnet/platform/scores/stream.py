@@ -30,6 +30,7 @@ from punnet.decision.copies.likeness import miniature
 from punnet.platform.modelling.runs import Guessed, ScoringRun, guesses_of, judge
 from punnet.platform.review.doubts import DoubtQueuer, Sighting
 from punnet.platform.scores.already_scored import File, recognise
+from punnet.platform.scores.check_draw import spared
 from punnet.platform.scores.pick_list import pick_lists
 from punnet.platform.scores.pictures import Painted, Painter
 from punnet.platform.scores.visits import Visits
@@ -112,6 +113,8 @@ class PhotoStream:
                 seen = self._store(db, turn, queuer)
             if self._painter:
                 self._paint(self._painter, turn, seen)
+        with self._space.db.read() as db:
+            queuer.spare(() if self.run.crops else spared(db, self.run.id))
         queuer.finish(self.run.model_ids.get(DETECTOR) or max(self.run.model_ids.values()))
         self.queued += queuer.queued
         self._notes += queuer.problems

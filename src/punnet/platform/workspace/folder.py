@@ -10,6 +10,7 @@ from punnet.core.settings import Settings
 from punnet.db.database import Database
 from punnet.db.photo_store import PhotoStore
 from punnet.db.policies import named_policy
+from punnet.db.sites import at_sites, site_id
 from punnet.db.tables import identity
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.workspace.presets import preset_text
@@ -41,16 +42,25 @@ class Workspace:
     def settings(self) -> Settings:
         return self.settings_file.current()
 
-    def gate(self, db: Connection, policy: str | None = None) -> HarvestGate:
-        """The gate under a policy of `punnet.toml`, a saved one or a certified one that stands."""
-        settings = self.settings
-        return HarvestGate(settings, named_policy(db, settings, policy))
+    def gate(self, db: Connection, policy: str | None = None, *sites: int) -> HarvestGate:
+        """The gate under a policy of `punnet.toml`, a saved one or a certified one that stands.
 
-    def current_gate(self, policy: str | None = None) -> HarvestGate:
+        Given the ids of the photos' `sites`, it has their smallest fruit and their certificate.
+        """
+        settings = self.settings
+        return HarvestGate(at_sites(db, settings, sites), named_policy(db, settings, policy, sites))
+
+    def current_gate(self, policy: str | None = None, *sites: int) -> HarvestGate:
         """The gate for new decisions. It refuses a `punnet.toml` that has a mistake in it."""
         self.settings_file.reload()
         with self.db.read() as db:
-            return self.gate(db, policy)
+            return self.gate(db, policy, *sites)
+
+    def gate_at(self, site: str | None, policy: str | None) -> HarvestGate:
+        """The same for new photos of the site of that name, or of the default site."""
+        with self.db.read() as db:
+            own = site_id(db, site)
+        return self.current_gate(policy, own)
 
 
 def create_workspace(folder: Path, crop: str, reach_only: bool = False) -> None:

@@ -33,6 +33,7 @@ class CertifyTask(BaseTask, frozen=True):
     truth: str
     groups: int = 0
     author: str | None = None
+    site: str | None = None
 
     def prepared(self, project: "Project") -> Self:
         claim_of(self.risk, self.confidence, self.truth)

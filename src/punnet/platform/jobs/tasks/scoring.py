@@ -44,7 +44,7 @@ class ScoreTask(BaseTask, frozen=True):
     name: str | None = None
 
     def prepared(self, project: "Project") -> Self:
-        project.space.current_gate(self.policy)
+        project.space.gate_at(self.site, self.policy)
         check_sources(self.paths)
         if self.watch and not (self.paths and all(path.is_dir() for path in self.paths)):
             raise PunnetError("Only folders can be watched. Name the folder that photos arrive in.")
@@ -62,7 +62,8 @@ class ScoreTask(BaseTask, frozen=True):
         overlays = overlays_beside(out) if self.overlays or few else None
         previews = self.upload is not None
         how = self.ray, previews, on_progress, self.rescore, self.crops if self.paths else False
-        request = ScoreRequest(project.space, self.policy, overlays, *how, self.site, self.name)
+        site = self.site if self.paths else None  # The project's own photos keep theirs.
+        request = ScoreRequest(project.space, self.policy, overlays, *how, site, self.name)
         if self.watch:
             with _set_by_signals(stop := stop or Event()):
                 report = request.watching(self.paths, out, stop)
