@@ -1,5 +1,6 @@
 """The app that is served until there is a project: one form that makes, restores or opens one."""
 
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +22,8 @@ from punnet.platform.workspace.new_folder import NewFolder
 
 _HEAD = f'<link rel="stylesheet" href="/punnet/app.css">{STYLE}'
 _OPEN = "() => { import('/punnet/shared/await-app.js').then(m => m.openApp()) }"
-_CROP = "Any fruit, in any language. You can edit its levels in Settings."
+_CROP = "Any fruit, in any language"
+_SOURCE = "The folder of another project, or of a bundle, on this computer"
 _HARVEST = "While ripeness counts, a fruit with no ripeness grade is skipped."
 
 
@@ -54,16 +56,19 @@ class Setup:
                 known = gr.Radio(label="Project", show_label=False)
                 open_ = button("Open")
             with card("Make a project", f"It becomes a folder in {self._place.parent}."):
-                name = line("Name", value=self._place.name, autofocus=True)
-                crop = line("Crop", info=_CROP, placeholder="strawberry")
+                with gr.Row():
+                    name = line("Name", value=self._place.name, autofocus=True)
+                    crop = line("Crop", placeholder=_CROP)
                 harvest = gr.Radio(HARVESTS, value=False, label="What is harvested", info=_HARVEST)
+                source = line("Start from other models, if you have some", placeholder=_SOURCE)
                 make = button("Make the project", "primary")
                 with gr.Accordion("Or restore a backup under that name", open=False), gr.Row():
                     backup = line("Path of the backup's .zip on this computer")
                     unpack = button("Restore")
             told = text(say("Nothing is written until you press a button.", style="pn-faint"))
+            making = [make.click, name.submit, crop.submit, source.submit]
             for triggers, work, inputs in (
-                ([make.click, name.submit, crop.submit], self.make_project, [name, crop, harvest]),
+                (making, self.make_project, [name, crop, harvest, source]),
                 ([unpack.click, backup.submit], self.restore_project, [name, backup]),
                 ([open_.click], self.open_project, [known]),
             ):
@@ -78,14 +83,17 @@ class Setup:
         names = self._place.neighbours()
         return gr.update(visible=bool(names)), gr.update(choices=names)
 
-    def make_project(self, _: Person, name: str, crop: str, reach_only: bool) -> str:
-        named = self._place.named
-        return self._take(lambda: Project.create(named(name), crop, reach_only=reach_only))
+    def make_project(self, _: Person, name: str, crop: str, reach_only: bool, source: str) -> str:
+        def made() -> Project:
+            models = self._place.parent / _path(source) if source.strip() else None
+            folder = self._place.named(name)
+            return Project.create(folder, crop, reach_only=reach_only, from_=models)
+
+        return self._take(made)
 
     def restore_project(self, _: Person, name: str, backup: str) -> str:
         def restored() -> Project:
-            # Windows puts quotes around a path that is copied.
-            report = restore(Path(backup.strip().strip('"')), folder := self._place.named(name))
+            report = restore(_path(backup), folder := self._place.named(name))
             if report.problems:
                 raise PunnetError(
                     f"It is restored as {folder.name}, but its check found faults, such as:"
@@ -109,3 +117,8 @@ class Setup:
             except OSError as error:
                 raise PunnetError(f"{error.filename} can't be used: {error.strerror}.") from None
         return say(f"Opening {self.project.folder.name}…")
+
+
+def _path(typed: str) -> Path:
+    """Windows puts quotes around a path that is copied."""
+    return Path(os.path.expanduser(typed.strip().strip('"')))  # noqa: PTH111 (Path's can raise)

@@ -38,14 +38,29 @@ def init(
             help="Ripeness doesn't count: harvest all that is safe to reach.",
         ),
     ] = False,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="PROJECT|BUNDLE", help="Start with the models of this one."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a project with a crop's levels, policies and thresholds."""
+    """Make a project for any crop, with levels to edit, and perhaps with another's models."""
     from punnet.platform.project import Project
 
-    with Project.create(project, crop, reach_only=reach_only) as made:
-        result = {"project": str(made.folder), "crop": made.settings.crop}
-    advice = f"Made {project}. Add photos with `punnet import {project} PATH`."
+    with Project.create(project, crop, reach_only=reach_only, from_=source) as made:
+        taken = {name: model.id for name, model in made.models.current().items()}
+        result = {
+            "project": str(made.folder),
+            "crop": made.settings.crop,
+            "models": taken,
+            "left_out": [asdict(one) for one in made.left_out],
+        }
+    advice = f"Made {project}."
+    if taken:
+        advice += f" It has {source}'s {', '.join(sorted(taken))}, not yet measured on your photos."
+    for one in made.left_out:
+        advice += f" The {one.source} model was left out: {one.cause}."
+    advice += f" Add photos with `punnet import {project} PATH`."
     if not reach_only:
         advice += " Only ripe fruit will be harvested; --reach-only waives that."
     answer(result, as_json, lambda _: out.print(advice))

@@ -13,7 +13,7 @@ from punnet.core.errors import PunnetError
 from punnet.models.weights import MODEL_FILE, WeightsUnavailable, damaged, fetch
 
 RANDOM_WEIGHTS = "random"
-_SHUFFLENETS = torchvision.models.list_models(include="shufflenet_v2_*")
+SHUFFLENETS = torchvision.models.list_models(include="shufflenet_v2_*")
 
 # timm warns that a classifier we never wanted was not loaded.
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
@@ -34,7 +34,7 @@ class Backbone(nn.Module):
         if pretrained and source is None:
             raise WeightsUnavailable(name, "timm has none on Hugging Face")
         weights = fetch(source) if pretrained and source else None
-        build = _shufflenet if name in _SHUFFLENETS else _timm_features
+        build = _shufflenet if name in SHUFFLENETS else _timm_features
         try:
             self.network, self.stride_8 = build(name, weights)
         except Exception as error:  # timm, torch and safetensors share no error type.
@@ -60,7 +60,7 @@ class Backbone(nn.Module):
 
 def backbone_weights(name: str) -> str | None:
     """The source of the pretrained weights of the backbone `name`, if it has any."""
-    if name in _SHUFFLENETS:
+    if name in SHUFFLENETS:
         return str(torchvision.models.get_model_weights(name).DEFAULT.url)
     try:
         if timm.is_model(name):

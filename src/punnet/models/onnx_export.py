@@ -1,6 +1,7 @@
 """Writes a model folder's network as ONNX, in float32."""
 
 import logging
+import shutil
 import warnings
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import torch
 from punnet.core.scored import DETECTOR
 from punnet.models.export import Input, capture
 from punnet.models.torch_runtime import load_module
-from punnet.scoring.runtime import read_card
+from punnet.scoring.runtime import ONNX_FILE, read_card, runs_only
 
 _OPSET = 18  # the oldest that torch writes
 
@@ -20,6 +21,9 @@ for _name in "torch.onnx", "onnxscript":
 
 def export_onnx(folder: Path, file: Path) -> None:
     """The input is `pixels` and the output `found`, shaped as in the OpenVINO form."""
+    if runs_only(folder):
+        shutil.copyfile(folder / ONNX_FILE, file)
+        return
     card = read_card(folder)
     size = card.input_size
     if card.component != DETECTOR:

@@ -13,7 +13,7 @@ from torch import nn
 from punnet.core.images import Pixels
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR
 from punnet.models.device import turn_on
-from punnet.scoring.runtime import Forward, Runtime, openvino_runtime, read_card
+from punnet.scoring.runtime import Forward, Runtime, openvino_runtime, read_card, runs_only
 
 
 def load_module(folder: Path) -> nn.Module:
@@ -26,7 +26,8 @@ def load_module(folder: Path) -> nn.Module:
 
 def torch_runtime(device: str) -> Runtime:
     def load(folder: Path, shape: Sequence[int] | None) -> Forward:
-        if read_card(folder).architecture == QUICK_DETECTOR:  # It takes one photo, on the CPU.
+        # The quick detector takes one photo, on the CPU.
+        if runs_only(folder) or read_card(folder).architecture == QUICK_DETECTOR:
             return openvino_runtime()(folder, shape)
         return BatchedNetwork(load_module(folder), device)
 

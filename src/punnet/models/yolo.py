@@ -173,7 +173,7 @@ def yolo11n_from(file: Path) -> Yolo:
             for key in f"{name}.weight", f"{name}.bias":
                 state[key] = state[key][rows].mean(0, keepdim=True)
     try:
-        return _holding(state)
+        return yolo_holding(state)
     except (KeyError, RuntimeError) as error:
         raise PunnetError(
             f"{file.name} is not a YOLO11n that can be trained further. Set yolo_weights in"
@@ -181,7 +181,8 @@ def yolo11n_from(file: Path) -> Yolo:
         ) from error
 
 
-def _holding(state: dict[str, Tensor], backbone: Backbone | None = None) -> Yolo:
+def yolo_holding(state: dict[str, Tensor], backbone: Backbone | None = None) -> Yolo:
+    """The one-class network with these tensors."""
     network = build_yolo(backbone, state["model.23.cv3.0.2.weight"].shape[1])
     network.load_state_dict(state)
     return network
@@ -203,7 +204,7 @@ def trainable_yolo(folder: Path, architecture: str) -> Yolo:
     """The one-class network of a model folder: "yolo11n", or "yolo11n+" and its backbone."""
     backbone = architecture.partition("+")[2]
     state = torch.load(folder / STATE_FILE, weights_only=True)
-    return _holding(state, Backbone(backbone, pretrained=False) if backbone else None)
+    return yolo_holding(state, Backbone(backbone, pretrained=False) if backbone else None)
 
 
 def load_yolo(folder: Path, architecture: str) -> Yolo:

@@ -60,6 +60,8 @@ AnyPath = str | PathLike[str]
 class Project:
     """An open project folder. Safe to share between threads, and to open in several processes."""
 
+    left_out: Sequence[Problem] = ()
+
     def __init__(self, folder: AnyPath) -> None:
         self.space = Workspace(Path(folder))
         self.folder = self.space.folder
@@ -97,13 +99,23 @@ class Project:
         settle_size_limit(self.space)
 
     @classmethod
-    def create(cls, folder: AnyPath, crop: str, *, reach_only: bool = False) -> Self:
+    def create(
+        cls, folder: AnyPath, crop: str, *, reach_only: bool = False, from_: AnyPath | None = None
+    ) -> Self:
         """Make a project for any crop, with levels to edit.
 
         With `reach_only`, ripeness doesn't count: a fruit that is safe to reach is harvested.
+        It starts with the models of the project or bundle `from_`, but for those in `left_out`.
         """
-        create_workspace(Path(folder), crop, reach_only)
-        return cls(folder)
+        if from_ is None:
+            create_workspace(Path(folder), crop, reach_only)
+            return cls(folder)
+        from punnet.platform.modelling.travel import create_from
+
+        left_out = create_from(Path(folder), crop, reach_only, Path(from_))
+        project = cls(folder)
+        project.left_out = left_out
+        return project
 
     def import_(
         self,
@@ -201,7 +213,7 @@ class Project:
         return explain_detection(self.space, Path(photo), fruit, model)
 
     def adopt_detector(self, weights: AnyPath) -> Model:
-        """Enter your own Ultralytics YOLO weights as a challenger to the detector in use."""
+        """Enter Ultralytics weights, or a Punnet detector's, as a challenger to the one in use."""
         return retraining.adopt_detector(self.space, Path(weights))
 
     def evaluate(

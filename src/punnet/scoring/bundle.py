@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 
 from punnet.core.boxes import Box
 from punnet.core.errors import BadPhoto, Problem, PunnetError
@@ -16,12 +17,37 @@ from punnet.core.images import Pixels
 from punnet.core.scored import ScoredPhoto
 from punnet.core.settings import Detection
 from punnet.decision.harvest.gate import HarvestGate
-from punnet.scoring.runtime import Forward, openvino_runtime
+from punnet.scoring.runtime import ONNX_FILE, Forward, openvino_runtime
 from punnet.scoring.scorer import Scorer
 
 BUNDLE_FILE = "bundle.json"
 BUNDLE_FORMAT = 2
-ONNX_FILE = "model.onnx"
+
+
+class Manifest(BaseModel):
+    """`bundle.json`. `models` gives each component's id in the project that it came from."""
+
+    format: int = BUNDLE_FORMAT
+    models: dict[Annotated[str, Field(pattern=r"^[^./\\:]+$")], int]
+    policy: str
+    gate: dict[str, Any]
+    detection: Detection
+
+    @property
+    def crop(self) -> str:
+        return HarvestGate.from_json(self.gate).settings.crop
+
+
+def read_manifest(folder: Path) -> Manifest:
+    file = folder / BUNDLE_FILE
+    try:
+        stored = json.loads(file.read_bytes())
+        if stored["format"] > BUNDLE_FORMAT:
+            raise PunnetError(f"{folder} was exported by a newer Punnet. Upgrade Punnet.")
+        HarvestGate.from_json(stored["gate"])
+        return Manifest.model_validate(stored)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise PunnetError(f"{file} is missing or damaged. Export the bundle again.") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,21 +86,14 @@ class Bundle:
     def __init__(
         self, folder: str | PathLike[str], runtime: Literal["openvino", "onnxruntime"] = "openvino"
     ) -> None:
-        file = Path(folder, BUNDLE_FILE)
-        try:
-            about = json.loads(file.read_bytes())
-        except (OSError, ValueError):
-            raise PunnetError(f"{file} is missing or damaged. Export the bundle again.") from None
-        if about["format"] > BUNDLE_FORMAT:
-            raise PunnetError(f"{folder} was exported by a newer Punnet. Upgrade Punnet.")
+        about = read_manifest(Path(folder))
         if runtime not in ("openvino", "onnxruntime"):
             raise PunnetError(f"There is no runtime '{runtime}'. Use openvino or onnxruntime.")
-        self.policy: str = about["policy"]
-        self.models: dict[str, int] = about["models"]
-        self._gate = HarvestGate.from_json(about["gate"])
+        self.policy, self.models = about.policy, about.models
+        self._gate = HarvestGate.from_json(about.gate)
         self._scorer = Scorer(
             {name: Path(folder, name) for name in self.models},
-            Detection.model_validate(about["detection"]),
+            about.detection,
             runtime=_onnx_runtime
             if runtime == "onnxruntime"
             else openvino_runtime(graph=ONNX_FILE, exact=True),

@@ -13,6 +13,7 @@ from punnet.core.scored import CARD_FILE, ModelCard
 from punnet.scoring.engine import Network, unusable
 
 GRAPH_FILE = "model.xml"
+ONNX_FILE = "model.onnx"
 
 # (N, H, W, 3) RGB in, a model's output out; safe for threads.
 Forward = Callable[[Pixels], NDArray[np.float32]]
@@ -33,6 +34,11 @@ def read_card(folder: Path) -> ModelCard:
         return ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
     except (OSError, ValidationError) as error:
         raise unusable(folder / CARD_FILE) from error
+
+
+def runs_only(folder: Path) -> bool:
+    """Whether a project's model came from a bundle without torch weights. It keeps its ONNX."""
+    return (folder / ONNX_FILE).exists()
 
 
 def openvino_runtime(

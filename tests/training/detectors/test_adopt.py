@@ -4,8 +4,9 @@ import pytest
 import torch
 
 from punnet.core.errors import PunnetError
+from punnet.models.backbones import Backbone
 from punnet.models.weights import fetch
-from punnet.models.yolo import DetectionModel, trainable_yolo, yolo11n_from
+from punnet.models.yolo import DetectionModel, build_yolo, trainable_yolo, yolo11n_from
 from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import openvino_runtime, read_card
 from punnet.training.detectors.adopt import adopt_yolo_weights
@@ -65,6 +66,22 @@ def test_weights_are_read_from_a_path_with_an_apostrophe(tmp_path):
     assert torch.equal(network.model[5].conv.weight, given.model[5].conv.weight)
 
 
+def test_punnet_s_own_weights_are_adopted_without_their_folder(tmp_path):
+    network = build_yolo(Backbone("mobilenetv3_small_100", pretrained=False))
+    torch.save({"model": network.eval(), "train_args": {"imgsz": 320}}, tmp_path / "weights.pt")
+    adopt_yolo_weights(tmp_path / "weights.pt", tmp_path / "model", SETTINGS)
+    card = read_card(tmp_path / "model")
+    assert (card.architecture, card.input_size) == ("yolo11n+mobilenetv3_small_100", 320)
+    adopted = trainable_yolo(tmp_path / "model", card.architecture).state_dict()
+    assert all(torch.equal(adopted[key], own) for key, own in network.state_dict().items())
+
+    network.extra = Touches(tmp_path / "ran")
+    torch.save({"model": network}, tmp_path / "weights.pt")
+    with pytest.raises(PunnetError, match="more than Ultralytics' own layers"):
+        adopt_yolo_weights(tmp_path / "weights.pt", tmp_path / "other", SETTINGS)
+    assert not (tmp_path / "ran").exists()
+
+
 class Touches:
     def __init__(self, path):
         self.path = path
@@ -86,6 +103,8 @@ def test_code_in_a_file_is_not_run(tmp_path):
         (lambda _: None, "no YOLO weights"),
         (lambda path: path.write_text("hello"), "damaged"),
         (lambda path: torch.save({"weight": torch.ones(1)}, path), "not a YOLO box detector"),
+        (lambda path: torch.save({"temperature": torch.ones(1)}, path), "holds a grader"),
+        (lambda path: torch.save({"projection": torch.ones(1)}, path), "not a detector that"),
     ],
 )
 def test_other_files_are_explained(write, message, tmp_path):

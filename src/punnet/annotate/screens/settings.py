@@ -132,7 +132,7 @@ class _Everyday:
         policy: str,
     ) -> None:
         settings = self._project.settings
-        values = {
+        values: dict[str, Any] = {
             "gate.reach_only": reach_only,
             "gate.min_scale": AUTO
             if smallest is None

@@ -1,6 +1,7 @@
 """DEIM-CMFNet as scoring runs it, and its files in a model folder."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -46,7 +47,11 @@ def save_deim(network: DeimCmfNet, size: int, folder: Path) -> None:
 
 
 def load_deim(folder: Path) -> DeimCmfNet:
-    saved = torch.load(folder / WEIGHTS_FILE, weights_only=True)
+    return deim_holding(torch.load(folder / WEIGHTS_FILE, weights_only=True))
+
+
+def deim_holding(saved: dict[str, Any]) -> DeimCmfNet:
+    """The network of what `save_deim` saved."""
     dfine = random_dfine(saved["classes"], saved["activation"])
     network = DeimCmfNet(dfine, DeimParts(**saved["parts"]))
     network.load_state_dict(saved["state"])

@@ -16,6 +16,7 @@ from punnet.core.files import staged_file, sync
 from punnet.core.images import DECODER_VERSION
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ModelCard
+from punnet.core.settings import Settings
 from punnet.db.models import add_model, add_promotion, reigns
 from punnet.db.tables import models, promotions
 from punnet.platform.workspace import Workspace
@@ -129,10 +130,7 @@ class Registry:
 
     def fits(self, card: ModelCard) -> bool:
         """Whether it gives the levels that the project has now."""
-        levels = {name: one.ids for name, one in self._space.settings.attributes.items()}
-        if card.component == DETECTOR:  # Some detectors grade ripeness too.
-            return card.levels in ((), levels.get(RIPENESS))
-        return levels.get(card.component) == card.levels
+        return fits(card, self._space.settings)
 
     def _usable(self, model_id: int) -> Model:
         model = self.get(model_id)
@@ -148,6 +146,13 @@ class Registry:
         current = chosen and self.fits(card)
         latest, first = ((word.outcome, word.why) for word in (words[-1], words[0]))
         return Model(row.id, card, folder, *lineage, current, *latest, *first)
+
+
+def fits(card: ModelCard, settings: Settings) -> bool:
+    levels = {name: one.ids for name, one in settings.attributes.items()}
+    if card.component == DETECTOR:  # Some detectors grade ripeness too.
+        return card.levels in ((), levels.get(RIPENESS))
+    return levels.get(card.component) == card.levels
 
 
 def _store(folder: Path, target: Path) -> None:

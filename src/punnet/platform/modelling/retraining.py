@@ -58,11 +58,12 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
     snapshots, registry = Snapshots(space), Registry(space)
     with _turn_to_train(space, on_progress):
         started = time.monotonic()
+        from punnet.scoring.runtime import runs_only
         from punnet.training.cycle import train_cycle
 
         snapshot = cycle.snapshot or snapshots.freeze()
         dataset = snapshots.load(snapshot)
-        previous = registry.current()
+        previous = {c: m for c, m in registry.current().items() if not runs_only(m.folder)}
         # Named by what it is asked for, so that asking again after a kill finds its checkpoints.
         only, minutes = sorted(cycle.only or ()), float(cycle.minutes)
         asked = repr((snapshot, only, minutes, cycle.seed, settings.training, settings.detection))
@@ -111,7 +112,7 @@ def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
 
 
 def adopt_detector(space: Workspace, weights: Path) -> Model:
-    """Enter a user's own Ultralytics weights as a challenger, like any trained detector."""
+    """Enter a user's own weights as a challenger, like any trained detector."""
     from punnet.platform.modelling.held_out import labelled_splits
     from punnet.training.detectors.adopt import adopt_yolo_weights
     from punnet.training.evaluation.card import fill_card

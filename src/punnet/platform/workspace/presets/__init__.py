@@ -3,6 +3,7 @@
 import tomllib
 import unicodedata
 from pathlib import Path
+from typing import Any
 
 from punnet.core.errors import PunnetError
 from punnet.core.schema import RIPENESS, plain
@@ -22,12 +23,12 @@ def preset_text(crop: str, reach_only: bool = False) -> str:
         raise PunnetError(
             f"Name the crop, such as strawberry, in up to {_LONGEST_NAME} letters of any alphabet."
         )
-    document = tomlkit.parse(Path(__file__).with_name("punnet.toml").read_text(encoding="utf-8"))
+    document: Any = tomlkit.parse(Path(__file__).with_name("punnet.toml").read_text("utf-8"))
     document["crop"] = name
     document["gate"]["reach_only"] = reach_only
     if any(word.startswith(_RED_WHEN_RIPE) for word in plain(name).split()):
         document["attributes"][RIPENESS]["levels"][-1]["aliases"].append("red")
-    return document.as_string()
+    return tomlkit.dumps(document)
 
 
 def preset_settings(crop: str) -> Settings:
