@@ -1,7 +1,9 @@
 import io
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pandas as pd
 from fastapi.testclient import TestClient
@@ -77,6 +79,7 @@ def test_drop_follow_browse_switch_policy_and_download(visit, tmp_path):
     (tmp_path / "field").mkdir()
     draw_photos(tmp_path / "field/<b>row", [ORDINARY] * 26, 1)
     draw_photos(tmp_path / "field/shade", [("partly",)], 90)
+    os.utime(tmp_path / "field/shade/p0090x.png", (datetime(2025, 7, 8, 12).timestamp(),) * 2)
     (tmp_path / "field/broken.jpg").write_bytes(b"no picture")
     page = visit(project, "score")
     tab, tiles = page.locator("#pn-score"), page.locator(".pn-score-tiles > button")
@@ -111,6 +114,18 @@ def test_drop_follow_browse_switch_policy_and_download(visit, tmp_path):
     table = pd.read_csv(started.value.path())
     assert ((table.decision == "harvest").sum(), set(table.policy)) == (53, {"efficiency-first"})
     assert started.value.suggested_filename == "scores-1-efficiency-first.csv"
+
+    tab.get_by_role("button", name="Rename").click()
+    page.get_by_label("Its name").fill("<i>First pick")
+    page.keyboard.press("Enter")
+    expect(tab.get_by_role("heading", name="<i>First pick")).to_be_visible()
+    tab.get_by_role("button", name="Rows and weeks").click()
+    expect(tab.get_by_role("row", name="<b>row")).to_contain_text("104")
+    tab.get_by_role("button", name="shade").click()
+    page.reload()
+    expect(tab.get_by_role("row")).to_contain_text(["Date", "2025-07-08 when saved"])
+    tab.get_by_role("link", name="2025-07-08").click()
+    expect(tiles).to_have_count(1)
 
 
 def test_a_run_opens_under_its_own_policy_with_its_unused_files_and_later_rulings(visit, tmp_path):

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from punnet.decision.visits import Visit, visit_of
+from punnet.decision.visits import Visit, row_names, visit_of
 
 SAVED = date(2025, 8, 1)
 
@@ -30,6 +30,12 @@ def test_the_row_and_the_day_in_a_path(above, name, row, day):
     dated = (day, "name") if day else ("2025-08-01", "file")
     assert visit_of(folders, name, None, SAVED) == (row, *dated)
     assert visit_of(folders, name, "2025-06-30T23:59:00", SAVED) == (row, "2025-06-30", "camera")
+
+
+def test_rows_go_by_their_own_folder_unless_two_share_it_on_one_day():
+    days = {"farm/east/Row 1": 1, "farm/west/row-1": 1, "east/row01": 2, "a/row-2": 1, "b/row2": 2}
+    names = row_names(("main", row, str(day)) for row, day in days.items())
+    assert list(names.values()) == ["east/Row 1", "west/row-1", "east/Row 1", "row-2", "row-2"]
 
 
 def test_a_copy_keeps_what_it_has_lost():

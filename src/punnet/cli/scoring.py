@@ -24,6 +24,8 @@ from punnet.cli.console import (
 
 commands = typer.Typer()
 
+_NOTHING_YET = "Nothing has been scored yet. Run `punnet score PROJECT PATH`."
+
 
 @commands.command()
 def score(
@@ -124,17 +126,55 @@ def scores(
     answer(about | asdict(stored.summary(chosen.id, policy)) | {"out": file}, as_json, _show_counts)
 
 
+@commands.command()
+def rows(
+    project: ProjectFolder,
+    site: Annotated[str | None, typer.Option(help="Only this site.")] = None,
+    row: Annotated[str | None, typer.Option(help="Only this row: a folder or a video.")] = None,
+    policy: Policy = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--out", help="The table as .csv, .xlsx or .parquet, or a chart as .html."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count all runs' fruit by site, row and date. A photo that was scored again counts once."""
+    from punnet.platform.scores.outputs import sparing
+
+    opened = open_project(project)
+    season = opened.scores.season(site, row, policy)
+    if file:
+        with progress_bars() as on_progress, sparing(opened.space, file, on_progress):
+            season.write(file)
+
+    def show(_: Result) -> None:
+        if not season.rows:
+            return out.print(_NOTHING_YET)
+        counted = {"photos": "Photos", "fruit": "Fruit", "harvest": "Harvest"}
+        counted |= {level.column: level.name for level in season.levels}
+        lines = [
+            (one.site, one.row, one.date, one.dated_by, *(f"{one.counts[c]:,}" for c in counted))
+            for one in season.rows
+        ]
+        show_table(("Site", "Row", "Date", "From", *counted.values()), lines)
+        for note in (*season.notes, *([f"Wrote {file}"] if file else ())):
+            out.print(note)
+
+    about = {"policy": season.policy, "notes": season.notes, "out": file}
+    answer(about | {"rows": season.records()}, as_json, show)
+
+
 def _show_runs(result: Result) -> None:
     if not result["runs"]:
-        return out.print("Nothing has been scored yet. Run `punnet score PROJECT PATH`.")
-    rows = [
+        return out.print(_NOTHING_YET)
+    lines = [
         (
             *(one["id"], f"{datetime.fromtimestamp(one['created']):%Y-%m-%d %H:%M}", one["name"]),
             *(f"{one['photos']:,}{'' if one['finished'] else ' (unfinished)'}", one["policy"]),
         )
         for one in result["runs"]
     ]
-    show_table(("Run", "Started", "Name", "Photos", "Policy"), rows)
+    show_table(("Run", "Started", "Name", "Photos", "Policy"), lines)
 
 
 def _show_counts(result: Result) -> None:
@@ -145,7 +185,7 @@ def _show_counts(result: Result) -> None:
     headings = [column.removeprefix("ripeness_").capitalize() for column in columns]
     for title, key, nameless in (("Folder", "by_folder", "."), ("Date", "by_day", "no date")):
         groups = result[key].items()
-        rows = [(name or nameless, *(f"{own[c]:,}" for c in columns)) for name, own in groups]
-        show_table((title, *headings), rows)
+        lines = [(name or nameless, *(f"{own[c]:,}" for c in columns)) for name, own in groups]
+        show_table((title, *headings), lines)
     if result["out"]:
         out.print(f"Wrote {result['out']}")

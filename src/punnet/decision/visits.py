@@ -1,7 +1,9 @@
 """Which row a photo shows and on what day, read from its camera's time, its path and its file."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Literal, NamedTuple
@@ -53,6 +55,42 @@ def visit_of(above: Sequence[str], name: str, captured: str | None, modified: da
     if written := [day for day in _dates_in("/".join([*folders, file])) if day <= date.today()]:
         return Visit(row, written[-1].isoformat(), "name")
     return Visit(row, modified.isoformat(), "file") if modified else Visit(row, "", "")
+
+
+def row_names(visits: Iterable[tuple[str, str, str]]) -> dict[tuple[str, str], str]:
+    """By site and `Visit.row`, what to call each row, given (site, row, day) of every visit.
+
+    That is its own folder, however spelt. Folders above it are added only to tell apart two that
+    were photographed on one day, as `east/row-1` and `west/row-1`.
+    """
+    visits = list(visits)
+    paths = {(site, row): tuple(map(row_handle, row.split("/"))) for site, row, _ in visits}
+    above = defaultdict(set)
+    for site, row, day in visits:
+        path = paths[site, row]
+        for depth in range(1, len(path)):
+            above[site, day, path[-depth:]].add(path[-depth - 1 :])
+    needed = {(key[0], path) for key, own in above.items() if len(own) > 1 for path in own}
+    names, spelt = {}, dict[tuple[str, tuple[str, ...]], str]()
+    for (site, row), path in paths.items():
+        depth = max((n for n in range(2, len(path) + 1) if (site, path[-n:]) in needed), default=1)
+        own = "/".join(row.split("/")[-depth:])
+        names[site, row] = spelt.setdefault((site, path[-depth:]), own)
+    return names
+
+
+def row_handle(name: str) -> str:
+    """The same for `Row 3`, `row-03` and `row3`."""
+    text = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"(?<!\d)(?:[-_ ]+|0+(?=\d))", "", text)
+
+
+def in_row_order(name: str) -> list[str]:
+    """A sort key that puts row 2 before row 10."""
+    return [
+        part.zfill(12) if part.isdecimal() else part
+        for part in re.split(r"(\d+)", row_handle(name))
+    ]
 
 
 def _without_ending(name: str) -> str:

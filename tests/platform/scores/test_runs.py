@@ -162,7 +162,7 @@ def test_counts_and_searches_follow_the_policy_and_later_rulings(tmp_path, monke
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;a&gt;" in page
     assert "<a>" not in page
-    assert "3 to harvest" in page
+    assert "3 to pick" in page
     assert "held.png" not in page
     with pytest.raises(PunnetError, match="no scoring run 99"):
         scores.table(99)

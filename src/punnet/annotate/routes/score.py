@@ -18,6 +18,7 @@ from punnet.platform.jobs.tasks import ScoreTask
 from punnet.platform.project import Project
 from punnet.platform.scores.listing import ListedPhoto, ScoredRun
 from punnet.platform.scores.results import Scores
+from punnet.platform.scores.season.rows import Season
 from punnet.platform.scores.summary import Search, Totals
 
 router = APIRouter(prefix="/scores")
@@ -30,6 +31,10 @@ class Scoring(BaseModel):
     rescore: bool = False
     crops: bool | None = None
     site: str | None = None
+
+
+class Naming(BaseModel):
+    name: str
 
 
 class FolderScoring(Scoring):
@@ -55,6 +60,25 @@ Seen = Annotated[Scores, Depends(_seen)]
 @router.get("")
 def runs(scores: Seen) -> list[ScoredRun]:
     return scores.all(_RUNS)
+
+
+@router.get("/rows")
+def rows(scores: Seen, policy: str, site: str | None = None, row: str | None = None) -> Season:
+    return scores.season(site, row, policy)
+
+
+@router.get("/rows/file")
+def rows_file(
+    project: Served, season: Annotated[Season, Depends(rows)], format: Literal["csv", "html"]
+) -> FileResponse:
+    file = project.transfers.new_folder() / f"rows-and-weeks.{format}"
+    season.write(file)
+    return _sent(project, file)
+
+
+@router.post("/{run}/name")
+def rename(project: Served, _: Reviewer, run: RowId, asked: Naming) -> ScoredRun:
+    return project.scores.rename(run, asked.name)
 
 
 @router.post("/folder")
@@ -118,7 +142,9 @@ def table(
 
 
 def _download(project: Project, scores: Scores, run: int, policy: str, ending: str) -> FileResponse:
-    folder = project.transfers.new_folder()
-    file = scores.download(folder, run, policy, ending)
-    tidy = BackgroundTask(project.transfers.discard, folder.name)
+    return _sent(project, scores.download(project.transfers.new_folder(), run, policy, ending))
+
+
+def _sent(project: Project, file: Path) -> FileResponse:
+    tidy = BackgroundTask(project.transfers.discard, file.parent.name)
     return FileResponse(file, filename=file.name, background=tidy)

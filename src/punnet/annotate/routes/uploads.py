@@ -1,8 +1,9 @@
 """Takes files from the pages, one request each, and starts the job that reads them."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
@@ -55,10 +56,15 @@ def begin(project: Served, person: Annotator) -> Token:
 
 @router.post("/{token}/files")
 async def receive(
-    project: Served, person: Annotator, token: Token, name: str, request: Request
+    project: Served,
+    person: Annotator,
+    token: Token,
+    name: str,
+    request: Request,
+    saved: Annotated[float | None, Query(ge=0, le=2**33)] = None,
 ) -> None:
     try:
-        with project.transfers.receiving(token, person.name, name) as write:
+        with project.transfers.receiving(token, person.name, name, saved) as write:
             async for chunk in request.stream():
                 await run_in_threadpool(write, chunk)
     except ClientDisconnect:

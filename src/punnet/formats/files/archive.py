@@ -1,7 +1,9 @@
 """Unpacks a zip without trusting it."""
 
+import os
 import shutil
 import stat
+import time
 import zlib
 from pathlib import Path, PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -14,6 +16,7 @@ from punnet.formats.files.photo_index import MAX_FOLDER_DEPTH
 MAX_ENTRIES = 500_000
 MAX_UNPACKED_GB = 20
 _MAX_NAME_BYTES = 255
+_NO_DATE = 1980  # the year that a zip gives a file of unknown age
 _REMEDY = "Unpack it yourself and import the folder."
 
 
@@ -54,6 +57,9 @@ def _extract(archive: ZipFile, folder: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             with archive.open(entry) as packed, target.open("wb") as file:
                 shutil.copyfileobj(packed, file)
+            if entry.date_time[0] > _NO_DATE:  # It may be all that dates a photo.
+                saved = time.mktime((*entry.date_time, 0, 0, -1))
+                os.utime(target, (saved, saved))
 
 
 def _destination(entry: ZipInfo) -> tuple[str, ...]:

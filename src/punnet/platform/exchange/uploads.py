@@ -1,5 +1,6 @@
 """Folders of files on their way in from the pages, or out to them."""
 
+import os
 import secrets
 import shutil
 import threading
@@ -66,8 +67,13 @@ class Transfers:
         return token
 
     @contextmanager
-    def receiving(self, token: Token, owner: str, name: str) -> Iterator[Callable[[bytes], None]]:
-        """A function that appends to the upload's file at the relative path `name`."""
+    def receiving(
+        self, token: Token, owner: str, name: str, saved: float | None = None
+    ) -> Iterator[Callable[[bytes], None]]:
+        """A function that appends to the upload's file at the relative path `name`.
+
+        The file keeps the time when it was `saved`, which may be all that dates a photo.
+        """
         target = self.root.joinpath(token, *_parts(name))
         with self._guard:
             upload = self._own(token, owner)
@@ -90,6 +96,8 @@ class Transfers:
                     file.close()
                     target.unlink(missing_ok=True)
                     raise
+            if saved:
+                os.utime(target, (saved, saved))
         except FileExistsError:
             raise PunnetError(f"Two files are called {name}. Drop their folders.") from None
         except OSError as error:

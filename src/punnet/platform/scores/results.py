@@ -29,6 +29,7 @@ from punnet.platform.scores.pick_list import DecidedFruit, pick_lists
 from punnet.platform.scores.pictures import picture_of
 from punnet.platform.scores.report import render_report
 from punnet.platform.scores.scoring import ScoreReport, ScoreRequest, as_frame, write_rows
+from punnet.platform.scores.season.rows import Season, season_of
 from punnet.platform.scores.summary import Search, Summary, Totals, matching, summarise
 from punnet.platform.workspace import Workspace
 
@@ -105,6 +106,21 @@ class Scores:
         rows = [{by: name or None, **counts} for name, counts in groups.items()]
         return pd.DataFrame(rows, columns=[by, *summary.total])
 
+    def rows(
+        self, site: str | None = None, row: str | None = None, policy: str | None = None
+    ) -> "pd.DataFrame":
+        """The counts of all runs by site, row and date. A photo counts once, from its newest run.
+
+        Without `policy`, the project's default decides.
+        """
+        return self.season(site, row, policy).table()
+
+    def season(
+        self, site: str | None = None, row: str | None = None, policy: str | None = None
+    ) -> Season:
+        """`rows`, with a chart of ripeness over the weeks and notes on what was counted."""
+        return season_of(self._space, site, row, policy, self._viewer)
+
     def summary(self, run: int | None = None, policy: str | None = None) -> Summary:
         return summarise(self._counts(run, policy))
 
@@ -140,8 +156,8 @@ class Scores:
         return file
 
     def report(self, run: int | None = None, policy: str | None = None) -> str:
-        """One HTML page with counts and example overlays."""
-        return render_report(self._counts(run, policy), self.picture)
+        """One HTML page for a grower: what to pick and where, and how far to trust it."""
+        return render_report(self._counts(run, policy), self.picture, self._viewer)
 
     def browse(
         self, run: int, policy: str | None, search: Search, start: int, limit: int

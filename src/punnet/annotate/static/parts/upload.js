@@ -33,7 +33,8 @@ function send(token, { name, file }, signal, advance) {
     const request = new XMLHttpRequest();
     const abort = () => request.abort();
     let sent = 0;
-    request.open("POST", `/api/uploads/${token}/files?${new URLSearchParams({ name })}`);
+    const query = new URLSearchParams({ name, saved: Math.max(0, file.lastModified / 1000) });
+    request.open("POST", `/api/uploads/${token}/files?${query}`);
     request.responseType = "json";
     request.upload.onprogress = ({ loaded }) => {
       advance(loaded - sent);

@@ -1,9 +1,9 @@
 // One run under the chosen policy: its totals, its photos or its counts, and its downloads.
 
-import { get, may } from "../api.js";
+import { get, may, post } from "../api.js";
 import { button, emptyState, fill, h, options } from "../dom.js";
 import { addressOf } from "../frame/address.js";
-import { choice, redraw } from "../parts/pieces.js";
+import { choice, field, openDialog, redraw } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
 import { setAddress } from "../shell.js";
 import { countTables, MOST_GROUPS } from "./counts.js";
@@ -40,6 +40,26 @@ function notes(warnings, problems) {
   ];
 }
 
+function askForName(run, renamed) {
+  const { dialog, body } = openDialog("Rename the run");
+  const name = h("input", { type: "text", maxlength: 60, value: run.name });
+  const trouble = h("p", { class: "pn-trouble", role: "alert" });
+  async function onsubmit(event) {
+    event.preventDefault();
+    try {
+      if (name.value !== run.name) await post(`scores/${run.id}/name`, { name: name.value });
+      dialog.close();
+      renamed();
+    } catch (error) {
+      trouble.textContent = error.message;
+    }
+  }
+  const label = "Its name. Photos that came in no folder take it as their row.";
+  const save = h("div", {}, h("button", { class: "pn-button primary" }, "Save"));
+  fill(body, h("form", { class: "pn-stack pn-score-form", onsubmit }, field(label, name), trouble, save));
+  name.select();
+}
+
 export class RunView {
   #filters = {
     having: choice("Decision or reason", []),
@@ -61,8 +81,10 @@ export class RunView {
   #outdated = false;
   #request;
 
-  constructor(policy) {
+  /** `renamed` is called once the run has a new name. */
+  constructor(policy, renamed) {
     this.#policy = policy;
+    const rename = may("reviewer") && button("Rename", () => askForName(this.#run, renamed));
     const filters = Object.values(this.#filters);
     const legend = h(
       "span",
@@ -77,7 +99,7 @@ export class RunView {
         "div",
         { class: "pn-row" },
         h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes),
-        [this.#doubts, Object.values(this.#links)],
+        [this.#doubts, rename, Object.values(this.#links)],
       ),
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
       [this.#wall.element, this.#counts, this.#trouble],
@@ -98,7 +120,7 @@ export class RunView {
   async show(run) {
     const [before, request] = [this.#run, this.#request];
     [this.#run, this.#request] = [run, undefined];
-    this.#title.textContent = `Run ${run.id}: ${run.source}`;
+    this.#title.textContent = run.name;
     if (before?.id !== run.id || request) {
       await this.#open(run, request ?? {});
     } else if (this.#outdated || this.#trouble.hasChildNodes()) {

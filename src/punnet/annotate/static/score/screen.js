@@ -9,25 +9,36 @@ import { policyMenu } from "../policy/menu.js";
 import { JobLine } from "../shared/follow-job.js";
 import { goTo } from "../shell.js";
 import { RunView } from "./run.js";
+import { SeasonView } from "./season.js";
 import { ending, startingPanel } from "./starting.js";
 
 export function create(root) {
   const policy = policyMenu();
   const following = new JobLine("score", { describe: ending });
-  const view = new RunView(policy);
+  const view = new RunView(policy, () => poller.start());
+  const season = new SeasonView(policy);
   const list = h("nav", { class: "pn-panel pn-list", "aria-label": "Runs" });
   const main = h("div", { class: "pn-score-main" });
   let chosen = null; // until a run is clicked, the newest is shown
+  let rows = null; // what was asked of Rows and weeks, while that is open
 
-  function entry({ id, source, created, photos, finished }, current) {
+  function entry({ id, name, created, photos, finished }, current) {
     return h(
       "button",
       { "aria-current": String(id === current), onclick: () => goTo("score", { run: id }) },
-      h("b", {}, `${id}. ${source}`),
+      h("b", { title: name }, name),
       h("span", {}, `${count(photos, "photo")}${finished ? "" : ", unfinished"}`),
-      h("span", { class: "pn-faint" }, when(created)),
+      h("span", { class: "pn-faint" }, `Run ${id}, ${when(created)}`),
     );
   }
+
+  const allRuns = () =>
+    h(
+      "button",
+      { "aria-current": String(Boolean(rows)), onclick: () => goTo("score", { view: "rows" }) },
+      h("b", {}, "Rows and weeks"),
+      h("span", { class: "pn-faint" }, "All runs together"),
+    );
 
   const poller = new Poller(async (stale) => {
     const busy = await following.refresh(stale);
@@ -40,19 +51,28 @@ export function create(root) {
       view.outdate();
     }
     list.hidden = !run;
-    redraw(list, [runs, run?.id], () => runs.map((one) => entry(one, run.id)));
-    redraw(main, Boolean(run), () => (run ? view.element : nothingYet()));
-    if (run) await view.show(run);
+    const [open, shown] = rows ? [null, season] : [run?.id, view];
+    redraw(list, [runs, open], () => [allRuns(), runs.map((one) => entry(one, open))]);
+    redraw(main, [Boolean(run), !rows], () => (run ? shown.element : nothingYet()));
+    if (run && rows) await showSeason(runs);
+    else if (run) await view.show(run);
     return busy;
   });
 
+  // Counting a season is not cheap, so it is done again only when a run has ended.
+  async function showSeason(runs) {
+    const [{ request, ended }, now] = [rows, runs.filter((one) => one.finished).map(({ id }) => id)];
+    rows = { ended: `${now}` };
+    if (ended !== rows.ended) await season.show(request);
+  }
+
   function started(job) {
-    chosen = null;
+    [chosen, rows] = [null, null];
     following.follow(job);
     poller.start();
   }
 
-  policy.addEventListener("change", () => view.reload());
+  policy.addEventListener("change", () => (rows ? season.show() : view.reload()));
   const starting = may("reviewer") && startingPanel(root, policy, started);
   const controls = h("div", { class: "pn-panel" }, policy, starting, following.element);
   fill(root, h("div", { class: "pn-listed" }, h("aside", {}, controls, list), main));
@@ -60,6 +80,7 @@ export function create(root) {
     keys: () => [],
     shown(request) {
       chosen = request?.run ?? chosen;
+      rows = request?.view === "rows" ? { request } : null;
       view.close();
       view.outdate(request);
       poller.start();

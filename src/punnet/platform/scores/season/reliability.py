@@ -1,0 +1,88 @@
+"""How far a run's counts can be trusted, for a reader who knows nothing of models."""
+
+from typing import TYPE_CHECKING
+
+from punnet.core.schema import RIPENESS
+from punnet.core.scored import DETECTOR
+from punnet.core.words import counted, of_100
+from punnet.decision.pick_list import WITHHELD
+from punnet.platform.modelling.registry import Registry
+from punnet.platform.modelling.runs import is_current
+from punnet.platform.scores.checks import FRUIT, CheckedCounts, checked_counts
+from punnet.platform.scores.listing import Listing
+from punnet.platform.scores.season.chart import shades_of
+from punnet.platform.scores.summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def cautions(listing: Listing, summary: Summary) -> list[str]:
+    """What must be read before any count."""
+    withheld, unread = summary.total[WITHHELD], len(summary.problems)
+    said = {
+        "Unfinished: not all the photos have been counted.": not listing.run.finished,
+        "Out of date: Punnet has changed since these photos were counted. Score them again.": (
+            not is_current(listing.space, listing.run.id)
+        ),
+        f"Files that could not be read, named at the end: {unread:,}.": unread,
+        f"Photos left out, as they are kept for testing: {summary.left_out:,}.": summary.left_out,
+        f"Fruit not offered for picking until somebody has judged it: {withheld:,}.": withheld,
+    }
+    return [words for words, holds in said.items() if holds]
+
+
+def reliability(listing: Listing, summary: Summary, photos: "pd.DataFrame") -> list[str]:
+    """The first sentence is the verdict. `photos` are those that were counted."""
+    check = checked_counts(listing.space, listing.run.id)
+    said = _from_check(listing, check) if check else _from_other_photos(listing)
+    said.append("Only fruit that shows in the pictures is counted, so the rows hold more.")
+    if photos["walk"].notna().any():
+        said.append("Along a video or a walk of photos, each fruit counts once.")
+    if photos["walk"].isna().any():
+        said.append("A fruit that is in two separate photos counts twice.")
+    return said
+
+
+def _from_check(listing: Listing, check: CheckedCounts) -> list[str]:
+    said = [f"Checked by hand on {counted(check.photos, 'photo')}, drawn at random from these."]
+    ripe = [one for one in shades_of(listing.gate.settings) if one.ripe == 1]
+    for column, what in {
+        FRUIT: "fruit",
+        **{one.column: f"“{one.name}” fruit" for one in ripe},
+    }.items():
+        if one := check.counts.get(column):
+            spread = f", most likely {one.low:,} to {one.high:,}" * (one.low < one.high)
+            said.append(
+                f"Where Punnet counts {one.found:,} {what} in all the photos, a person would count"
+                f" about {one.value:,}{spread}."
+            )
+    if check.recall and check.precision:
+        said.append(_finding(check.recall.value, check.precision.value))
+    return said
+
+
+def _from_other_photos(listing: Listing) -> list[str]:
+    registry = Registry(listing.space)
+    val = {
+        k: registry.get(one).card.metrics.get("val") or {} for k, one in listing.run.models.items()
+    }
+    finds, grades = (val.get(name, {}).get("figures", {}) for name in (DETECTOR, RIPENESS))
+    said = ["These counts have not been checked by hand."]
+    if "recall" in finds and "precision" in finds:
+        said.append(
+            f"Punnet was tried on {counted(val[DETECTOR]['photos'], 'other photo')}."
+            f" {_finding(finds['recall']['value'], finds['precision']['value'])}"
+        )
+    if "accuracy" in grades:
+        said.append(f"It got the ripeness of {of_100(grades['accuracy']['value'])} in 100 right.")
+    if len(said) == 1:
+        return [*said, "How often Punnet is right has not been measured, so take them as a guess."]
+    return [*said, "In other light, or from another distance, it may do worse."]
+
+
+def _finding(recall: float, precision: float) -> str:
+    return (
+        f"It found {of_100(recall)} in 100 of the fruit, and {of_100(1 - precision)} in 100 of"
+        " those that it counted were mistakes."
+    )
