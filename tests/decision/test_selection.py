@@ -44,7 +44,7 @@ def test_contract(strategy, pool, labelled, count, spread, model, seed):
     first = {"sure": np.ones(pool), "unsure": random.random(pool)}.get(model)
     probabilities = None if first is None else odds(first)
     flips = random.random(pool) < 0.5 if seed % 2 else None
-    candidates = Candidates(features[:pool], features[pool:], probabilities, flips)
+    candidates = Candidates(features[:pool], features[pool:], probabilities, flips, seed > 5)
     with np.errstate(divide="raise", invalid="raise"):
         picks = strategy(candidates, count, seed)
     assert len(picks) == len(set(chosen(picks))) == min(count, pool)
@@ -85,3 +85,14 @@ def test_look_alikes_end_up_side_by_side():
     assert sorted(order) == list(range(48))
     assert np.count_nonzero(np.diff(kinds[shuffled][order])) == 3
     assert order_by_likeness(NOTHING).tolist() == []
+
+
+def test_kinds_of_photo_take_turns_and_a_new_one_comes_first():
+    kinds = np.repeat([0, 1, 2], [80, 15, 5])
+    noise = np.random.default_rng(0).normal(0, 0.02, (100, 3))
+    features = (np.eye(3)[kinds] + noise).astype(np.float32)
+    picks = by_doubt(Candidates(features[1:], features[:1], photos=True), 8, 0)
+    chosen_kinds = kinds[1:][chosen(picks)].tolist()
+    assert chosen_kinds[:3] == [1, 2, 0]
+    assert [chosen_kinds.count(kind) for kind in range(3)] == [3, 3, 2]
+    assert [pick.unseen for pick in picks[:3]] == [0.15, 0.05, 0]

@@ -12,10 +12,14 @@ from punnet.core.edits import Grade, SetComplete
 from punnet.core.scored import ModelCard
 from punnet.db.photos import form_scene
 from punnet.db.tallies import PhotoCounts
+from punnet.decision.selection import Pick
+from punnet.decision.worth import BoxRecord, GradeRecord
 from punnet.platform.jobs import runner
 from punnet.platform.jobs.auto_training import Shortfall, start_due_training
 from punnet.platform.jobs.tasks import CertifyTask
 from punnet.platform.status.facts import Facts, Grading, HeldOut
+from punnet.platform.status.offers import enough_of
+from punnet.platform.status.recent import Recent
 from punnet.platform.status.steps import useful_steps
 from punnet.platform.status.waiting import waiting_for
 from tests.exact_models import colour_grader
@@ -23,6 +27,7 @@ from tests.judged_project import ORDINARY, add_photos, call, judged_project, use
 from tests.projects import save, scene_project
 
 ALL = ("detector", "occlusion", "ripeness")
+FOR_VAL = "Box photos for the val set"
 STALL = "import threading; threading.Event().wait(600)"
 
 
@@ -66,7 +71,33 @@ TRAINED = LABELLED | trained(*ALL)
 SCORED = TRAINED | {"scored": True}
 ALL_IN_VAL = {"photos": PhotoCounts(9, 9, 0, 0, {"val": 9}, Counter(), Counter(val=9))}
 CROPS = photos(200, 0, crops=200) | {"shortfall": Shortfall(3, 5)}
+# Four suggested boxes in five are right, and 300 fruit are boxed.
+BOXING = SCORED | photos(900, 60) | {"taught_fruit": 300}
+BOXES = BoxRecord(10, 48, 12, 12)
+
+
+def lately(boxes=BOXES, **by_attribute):
+    return {"recent": Recent(boxes, {k: GradeRecord(*v) for k, v in by_attribute.items()})}
+
+
+GRADING = BOXING | grades((100, 100), left=100)
+PLENTY = BOXING | grades((5000, 5000), left=9) | {"taught_fruit": 20_000}
+PLENTY |= lately(occlusion=(80, 20, 9), ripeness=(90, 10, 2))
 STAGES = [
+    (BOXING | lately(), "Verify suggested boxes"),
+    (BOXING | lately(BoxRecord(10, 10, 30, 50)), "Box the remaining photos"),
+    (BOXING | lately() | {"can_teach_more": False}, "Box the remaining photos"),
+    (BOXING | lately() | {"new_kinds": {7: Pick(0, "", 0.05)}}, "Box a new kind of photo"),
+    (GRADING | lately(occlusion=(80, 20, 0), ripeness=(95, 5, 0)), "Verify suggested boxes"),
+    (GRADING | lately(occlusion=(80, 20, 20), ripeness=(95, 5, 0)), "Grade occlusion"),
+    (GRADING | lately(occlusion=(80, 20, 0), ripeness=(80, 20, 20)), "Grade ripeness"),
+    (PLENTY, "Certify a policy"),
+    (BOXING | {"due": ["val"], "held_out": {"val": HeldOut(0, 0, True)}}, FOR_VAL),
+    (BOXING | {"due": ["val"], "held_out": {"val": HeldOut()}}, "Box the remaining photos"),
+    (
+        BOXING | {"due": ["val"], "held_out": {"val": HeldOut()}, "training": job("running")},
+        FOR_VAL,
+    ),
     (photos(0, 0) | UNBOXED, "Add photos"),
     (photos(30, 0) | UNBOXED, "Box the fruit in a few photos"),
     (photos(30, 3, 2) | UNBOXED | {"shortfall": Shortfall(1, 0)}, "Box another photo"),
@@ -142,6 +173,12 @@ def test_the_next_step_at_each_stage(facts_with, known, advice):
 def test_what_is_waited_for(facts_with, known, parts):
     for sentence, part in zip(waiting_for(facts_with(known)).values(), parts, strict=True):
         assert part in sentence
+
+
+def test_labels_that_no_longer_pay_are_named_and_still_offered(facts_with):
+    assert set(enough_of(facts_with(PLENTY))) == set(ALL)
+    assert "grid" in [step.tab for step in useful_steps(facts_with(PLENTY))]
+    assert enough_of(facts_with(PLENTY | {"recent": Recent()})) == {}  # Nothing shows it.
 
 
 def test_a_first_detector_says_what_it_waits_for_and_is_retried_if_killed(tmp_path, monkeypatch):

@@ -44,6 +44,7 @@ PLACES = {
     "Label": (
         Screen("photos", "Photos", "add and find", "photos"),
         Screen("editor", "Editor", "to box the fruit", "editor"),
+        Screen("verify", "Verify", "to check many boxes", "grading"),
         Screen("grade", "One by one", "for first or hard grades", "grading"),
         Screen("grid", "Grid", "to check many grades", "grading"),
     ),

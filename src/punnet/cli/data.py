@@ -194,8 +194,10 @@ def _show_status(status: Result) -> None:
     rows += [("To review", status["review_open"]), ("Models", _listed(status["models"]) or "none")]
     for name, value in rows:
         out.print(f"{name:<11}{value}")
+    if status["gained"]:
+        out.print("In the last ten minutes of labelling:", *status["gained"])
     for warning in status["warnings"]:
         out.print(warning, style="yellow")
-    for sentence in status["waiting"].values():
+    for sentence in (*status["waiting"].values(), *status["enough"].values()):
         out.print(sentence)
     out.print("\nNext: {advice} with `punnet {command}`. {why}".format(**status["next_step"]))

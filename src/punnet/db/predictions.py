@@ -102,10 +102,6 @@ def latest_guesses(db: Connection, photo_id: int) -> list[Guess]:
     return [Guess(row.id, box_of(row), row.confidence, row.probabilities) for row in rows]
 
 
-def latest_confidences(db: Connection, photo_id: int) -> list[float]:
-    return [row.confidence for row in db.execute(_LATEST, {"photo": photo_id})]
-
-
 def likeliest(probabilities: dict[str, dict[str, float]]) -> dict[str, str]:
     """A prediction's level for each attribute."""
     return {name: max(odds, key=odds.__getitem__) for name, odds in probabilities.items()}

@@ -1,7 +1,7 @@
 """Which fruit or photos to label next, and in what order to show them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,29 +18,38 @@ _MAX_LABELLED = 1_000
 
 _LABEL_NOISE = 0.7
 _FLIP_FAVOUR = 1.5
+# Photos are of one kind up to this mean cosine distance. Smaller groups are oddities.
+_KIND_DISTANCE = 0.12
+_LEAST_OF_A_KIND = 3
+# A kind with 16 times the photos gets twice the labels, since a detector must work on all kinds.
+_SIZE_FAVOUR = 0.25
 
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
     """N unlabelled fruit or photos, with (N, D) `features` and the (M, D) of those `labelled`.
 
-    `probabilities` are a model's (N, K), or None while there is no model; for a photo, give
-    (c, 1 - c) for the confidence c of its most doubtful box. `could_flip` (N,) marks fruit whose
-    harvest decision differs between their likely grades.
+    `probabilities` are a model's (N, K), or None while there is no model, and for `photos`.
+    `could_flip` (N,) marks fruit whose harvest decision differs between their likely grades.
     """
 
     features: Vectors
     labelled: Vectors
     probabilities: NDArray[np.float32] | None = None
     could_flip: NDArray[np.bool_] | None = None
+    photos: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Pick:
-    """A position among the candidates, and a sentence on why it is worth a label."""
+    """A position among the candidates, and a sentence on why it is worth a label.
+
+    For the first photo of a kind that has no labels, `unseen` is that kind's share of the photos.
+    """
 
     index: int
     why: str
+    unseen: float = 0
 
 
 Strategy = Callable[[Candidates, int, int], list[Pick]]
@@ -55,6 +64,8 @@ def at_random(candidates: Candidates, count: int, seed: int) -> list[Pick]:
 
 def by_coverage(candidates: Candidates, count: int, seed: int) -> list[Pick]:
     """Typical members of the kinds that have no label yet, as in MaxHerding (Bae et al., 2024)."""
+    if candidates.photos:
+        return _across_kinds(candidates, count, seed)
     random = np.random.default_rng(seed)
     shortlist = random.permutation(len(candidates.features))[: max(_COVERAGE_SAMPLE, 3 * count)]
     if not len(shortlist):
@@ -120,6 +131,45 @@ def order_by_likeness(features: Vectors) -> Indices:
     if len(features) < 3:
         return np.arange(len(features))
     return np.asarray(leaves_list(linkage(features, "average", optimal_ordering=True)), np.intp)
+
+
+def _across_kinds(candidates: Candidates, count: int, seed: int) -> list[Pick]:
+    """Coverage within each kind of photo, with the kinds taking turns.
+
+    Coverage alone goes by numbers, and would leave a small field or a rare light for last.
+    """
+    waiting = len(candidates.features)
+    if not waiting:
+        return []
+    labelled = candidates.labelled.reshape(-1, candidates.features.shape[1])
+    kinds = _kinds(np.vstack([candidates.features, labelled]))
+    turns = []
+    for kind in np.unique(kinds[:waiting]):
+        own, known = np.flatnonzero(kinds[:waiting] == kind), labelled[kinds[waiting:] == kind]
+        share = float(np.mean(kinds == kind))
+        picks = by_coverage(Candidates(candidates.features[own], known), count, seed)
+        if len(labelled) and not len(known):
+            why = f"Unlike every photo labelled so far, and like {share:.0%} of the photos."
+            picks[0] = Pick(picks[0].index, why, share)
+        turns += [
+            (had / share**_SIZE_FAVOUR, -share, replace(pick, index=int(own[pick.index])))
+            for had, pick in enumerate(picks, len(known))
+        ]
+    return [turn[2] for turn in sorted(turns, key=lambda turn: turn[:2])[:count]]
+
+
+def _kinds(features: Vectors) -> Indices:
+    """(N,) a number for each photo's kind. An oddity joins the kind of the nearest other photo."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if len(features) < 2 * _LEAST_OF_A_KIND:
+        return np.zeros(len(features), np.intp)
+    unit = features / (np.linalg.norm(features, axis=1, keepdims=True) + 1e-9)
+    apart = (1 - unit @ unit.T).clip(0)
+    tree = linkage(apart[np.triu_indices(len(apart), 1)], "average")
+    kinds = np.asarray(fcluster(tree, _KIND_DISTANCE, "distance"), np.intp)
+    common = np.bincount(kinds)[kinds] >= _LEAST_OF_A_KIND
+    return np.asarray(kinds[np.where(common, apart, np.inf).argmin(axis=1)])
 
 
 def _why_doubted(sureness: float, could_flip: bool) -> str:

@@ -270,7 +270,7 @@ class Project:
         return self.thinning.plan(sources, rules, sam, predicted, on_progress)
 
     def status(self) -> Status:
-        return project_status(self.space, self.jobs, self.review)
+        return project_status(self.space, self.jobs, self.review, self.live)
 
     def close(self) -> None:
         self.space.db.close()

@@ -2,8 +2,12 @@ import random
 import time
 
 from punnet.core.edits import Grade, SetComplete
+from punnet.db.photos import form_scene
+from punnet.decision.selection import Pick
 from punnet.platform.labelling.grid import CropFilter
 from punnet.platform.live.advice import Advice
+from tests.exact_models import colour_grader
+from tests.judged_project import use
 from tests.projects import box_photo, save, scene_project, write_scenes
 
 
@@ -49,10 +53,36 @@ def test_photos_leave_the_pool_in_the_set_shares(tmp_path):
     assert project.status().splits == {"train": 15, "val": 3, "test": 3}
 
 
+def test_held_out_photos_wait_for_a_model_to_judge(tmp_path):
+    project = scene_project(tmp_path, 40, boxed=False, split=None)
+
+    def splits(count, **how):
+        tasks = project.work.take_photos("A", count, **how)
+        save(project, "A", *(SetComplete(photo=task.photo) for task in tasks))
+        return [project.photo(task.photo).split for task in tasks]
+
+    assert splits(8) == ["train"] * 8
+    use(project, colour_grader(tmp_path / "model", "occlusion", ("0", "1", "2"), (1, 0, 2)))
+    assert splits(2, aided=True) == ["train"] * 2
+    assert splits(11) == ["val"] * 5 + ["test"] * 5 + ["train"]
+    assert splits(40, aided=True) == ["train"] * 17  # The last two are reserved.
+
+
+def test_the_rest_of_a_picked_scene_comes_last(tmp_path):
+    project = scene_project(tmp_path, 5, boxed=False, split=None)
+    with project.space.db.write() as db:
+        form_scene(db, [1, 2, 3])
+    project.live.photo_picks = dict.fromkeys((2, 5, 4), Pick(0, "Liked"))
+    first = [task.photo for task in project.work.take_photos("A", 2)]
+    save(project, "A", *(SetComplete(photo=one) for one in first))
+    later = [task.photo for task in project.work.take_photos("A", 9)]
+    assert (first, later[0], sorted(later[1:])) == ([2, 5], 4, [1, 3])
+
+
 def test_which_photos_are_held_out_does_not_depend_on_what_a_model_picks(tmp_path):
     def held_out(folder, liked):
         project = scene_project(folder, 21, boxed=False, split=None)
-        project.live.photo_picks = dict.fromkeys(liked, "Liked")
+        project.live.photo_picks = dict.fromkeys(liked, Pick(0, "Liked"))
         while tasks := project.work.take_photos("A", 1):
             save(project, "A", SetComplete(photo=tasks[0].photo))
         return {one.name: one.split for one in project.labels().photos if one.split != "train"}

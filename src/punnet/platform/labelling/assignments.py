@@ -4,29 +4,30 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Select, case, select
+from sqlalchemy import ColumnElement, Connection, Select, case, exists, select, true
 
 from punnet.core.errors import PunnetError
+from punnet.core.labelled import HELD_OUT, SPLITS
 from punnet.core.schema import CALL
 from punnet.core.settings import Team
 from punnet.db import leases
 from punnet.db.batches import author_id
+from punnet.db.checks import IN_A_CHECK
 from punnet.db.grades import ANSWER_COUNT, answered_by
 from punnet.db.photos import (
-    DRAW,
     KEPT,
     SHUFFLED,
     UNFINISHED,
     leave_pool,
     pickable,
     place_scene,
-    places_owed,
 )
 from punnet.db.sql import unindexed
-from punnet.db.tables import fruit, grades, photos
+from punnet.db.tables import fruit, grades, photos, run_photos
 from punnet.db.tables import leases as lease_table
 from punnet.db.tallies import answer_counts, first_fruit, follow_share, fruit_count, open_blocks
-from punnet.db.visibility import Viewer, graded_twice
+from punnet.db.visibility import IS_HELD_OUT, Viewer, graded_twice
+from punnet.platform.labelling.evidence import first_drawn, held_out_due
 from punnet.platform.live.advice import Suggestion
 from punnet.platform.live.suggestions import LiveSuggestions
 from punnet.platform.views.fruit import FruitView, fruit_views
@@ -103,8 +104,13 @@ class Assignments:
             total, questions = fruit_count(db), self._space.settings.questions
             return {name: total - answer_counts(db, name).total() for name in questions}
 
-    def take_photos(self, author: str, count: int, keep: Sequence[int] = ()) -> list[PhotoTask]:
-        """Lease up to `count` photos that are not complete, besides those in `keep`."""
+    def take_photos(
+        self, author: str, count: int, keep: Sequence[int] = (), *, aided: bool = False
+    ) -> list[PhotoTask]:
+        """Lease up to `count` photos that are not complete, besides those in `keep`.
+
+        With `aided`, only photos that may show suggestions: none is held out.
+        """
         tasks: list[PhotoTask] = []
         with self._space.db.write() as db:
             who = author_id(db, author)
@@ -114,7 +120,7 @@ class Assignments:
             kept = list(db.scalars(free.where(photos.c.id.in_(keep))))
             for _ in range(count):
                 taken = [*keep, *(task.photo for task in tasks)]
-                if task := self._choose_photo(db, free.where(photos.c.id.not_in(taken))):
+                if task := self._choose_photo(db, free, taken, aided):
                     tasks.append(task)
             held = [*kept, *(task.photo for task in tasks)]
             leases.hold(db, PHOTO_TASK, held, who, self._team.lease_minutes)
@@ -159,14 +165,17 @@ class Assignments:
     ) -> list[int]:
         chosen: list[int] = []
         if still_free := set(db.scalars(free.where(fruit.c.id.in_(picks)))) if picks else None:
-            # A model never picks from val, which must keep pace for promotion to have evidence.
+            # A model never picks held-out fruit, which must keep pace if models are to be judged.
             # Drawn for each place, since a page may ask for one fruit at a time.
-            for_val = [random.random() < self._space.settings.splits.val for _ in range(count)]
-            in_val = free.where(unindexed(photos.c.split) == "val")
-            val = iter(first_fruit(db, in_val, open_blocks(attribute, author, "val"), sum(for_val)))
-            picked = (fruit_id for fruit_id in picks if fruit_id in still_free)
-            for drawn in for_val:
-                if fruit_id := (drawn and next(val, None)) or next(picked, None):
+            val, test = self._space.settings.splits.val, self._space.settings.splits.test
+            places = random.choices(SPLITS, (1 - val - test, val, test), k=count)
+            lines = {"train": iter([one for one in picks if one in still_free])}
+            for split in HELD_OUT:
+                own = free.where(unindexed(photos.c.split) == split)
+                blocks = open_blocks(attribute, author, split)
+                lines[split] = iter(first_fruit(db, own, blocks, places.count(split)))
+            for split in places:
+                if fruit_id := next(lines[split], None) or next(lines["train"], None):
                     chosen.append(fruit_id)
         rest = free.where(fruit.c.id.not_in(chosen))
         return [
@@ -174,25 +183,49 @@ class Assignments:
             *first_fruit(db, rest, open_blocks(attribute, author), count - len(chosen)),
         ]
 
-    def _choose_photo(self, db: Connection, free: Select[int]) -> PhotoTask | None:
-        if begun := db.scalar(
-            free.where(photos.c.split.is_not(None)).order_by(photos.c.id).limit(1)
-        ):
+    def _choose_photo(
+        self, db: Connection, free: Select[int], taken: Sequence[int], aided: bool
+    ) -> PhotoTask | None:
+        free = free.where(photos.c.id.not_in(taken), ~IS_HELD_OUT if aided else true())
+        if checked := db.scalar(free.where(IN_A_CHECK).order_by(IS_HELD_OUT, photos.c.id).limit(1)):
+            return PhotoTask(checked, "Drawn at random to check a site: box every fruit")
+        placed = free.where(photos.c.split.is_not(None))
+        if begun := db.scalar(placed.where(~_repeats(taken)).order_by(photos.c.id).limit(1)):
             return PhotoTask(begun, "Not marked complete yet")
-        pool = free.where(photos.c.split.is_(None))
-        drawn, shares = db.scalar(pool.order_by(DRAW).limit(1)), self._space.settings.splits
-        if drawn is None:
-            return None
-        for split, owed in places_owed(db, shares, with_pool=False).items():
-            if owed:
-                place_scene(db, drawn, split, "random")
-                return PhotoTask(drawn, _HELD_OUT)
-        picks, allowed = self._live.photo_picks, pickable(db, shares)
-        still_free = set(db.scalars(free.where(allowed, photos.c.id.in_(list(picks)))))
-        picked = next((photo_id for photo_id in picks if photo_id in still_free), None)
-        chosen = picked or db.scalar(pool.where(allowed).order_by(SHUFFLED).limit(1))
-        if chosen is None:
-            leave_pool(db, drawn, shares)
+        pool, shares = free.where(photos.c.split.is_(None)), self._space.settings.splits
+        if not aided and (due := held_out_due(db, shares, pool)):
+            split, drawn = next(iter(due.items()))
+            place_scene(db, drawn, split, "random")
             return PhotoTask(drawn, _HELD_OUT)
-        place_scene(db, chosen, "train", "picked")
-        return PhotoTask(chosen, picks[picked] if picked else "Drawn at random")
+        if task := self._pick_photo(db, pool.where(pickable(db, shares)), aided):
+            place_scene(db, task.photo, "train", "picked")
+            return task
+        if repeat := db.scalar(placed.order_by(SHUFFLED).limit(1)):
+            return PhotoTask(repeat, "It shows the same scene as another photo")
+        if aided or (reserved := first_drawn(db, pool)) is None:
+            return None
+        leave_pool(db, reserved, shares)
+        return PhotoTask(reserved, _HELD_OUT)
+
+    def _pick_photo(self, db: Connection, pool: Select[int], aided: bool) -> PhotoTask | None:
+        """If `aided`, a pick that is pre-labelled goes before one that is not."""
+        picks = self._live.photo_picks
+        scored = exists().where(run_photos.c.photo_id == photos.c.id) if aided else true()
+        rows = db.execute(pool.add_columns(scored).where(photos.c.id.in_(list(picks))))
+        ready = {row[0]: row[1] for row in rows}
+        if ranked := sorted((one for one in picks if one in ready), key=lambda one: not ready[one]):
+            return PhotoTask(ranked[0], picks[ranked[0]].why)
+        chosen = db.scalar(pool.order_by(SHUFFLED).limit(1))
+        return PhotoTask(chosen, "Drawn at random") if chosen else None
+
+
+def _repeats(taken: Sequence[int]) -> ColumnElement[bool]:
+    """An untouched photo that followed a pick of its scene into train, and would teach little."""
+    other = photos.alias()
+    leased = select(lease_table.c.item).where(lease_table.c.task == PHOTO_TASK)
+    seen_to = other.c.complete | other.c.id.in_(taken) | other.c.id.in_(leased)
+    return (
+        photos.c.split_reason.is_not_distinct_from("picked")
+        & exists().where(other.c.scene == photos.c.scene, other.c.id != photos.c.id, seen_to)
+        & ~exists().where(fruit.c.photo_id == photos.c.id)
+    )

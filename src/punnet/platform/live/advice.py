@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from punnet.core.scored import Grades
+from punnet.decision.selection import Pick
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ class News:
     """What one step of learning changed. `looks` are short vectors that compare fruit by id."""
 
     advice: dict[str, Advice] = field(default_factory=dict)
-    photo_picks: dict[int, str] | None = None
+    photo_picks: dict[int, Pick] | None = None
     looks: dict[int, NDArray[np.float32]] = field(default_factory=dict)
     notice: str | None = None
     busy: bool = False

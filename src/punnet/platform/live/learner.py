@@ -15,6 +15,7 @@ from punnet.models.features.describer import FRUIT_WIDTH
 from punnet.platform.live.advice import News
 from punnet.platform.live.features import FruitFeatures
 from punnet.platform.live.graders import LiveGraders
+from punnet.platform.live.photo_picks import PhotoPicker
 from punnet.platform.live.prelabels import Prelabeller
 from punnet.platform.workspace import Workspace
 
@@ -30,7 +31,8 @@ class Learner:
         self._space = space
         self._strategy = strategy_named(space.settings.learning.strategy)
         self._features = FruitFeatures(space)
-        self._prelabeller = Prelabeller(space, self._features)
+        self._prelabeller = Prelabeller(space)
+        self._picker = PhotoPicker(space, self._features, self._strategy)
         self._changes = Changes()
         self._attributes = space.settings.attributes
         self._photos_seen: object = None
@@ -56,7 +58,7 @@ class Learner:
                 graders = self._graders(db)
                 news.advice = {name: graders.advise(name, self._strategy) for name in graded}
             if catch_up and self._photos_changed:
-                news.photo_picks = self._prelabeller.pick(db, self._strategy)
+                news.photo_picks = self._picker.pick(db)
                 self._photos_changed = news.busy
         if catch_up:
             self._refitted = time.monotonic()
@@ -73,8 +75,8 @@ class Learner:
         chores: tuple[Callable[[], bool], ...] = (
             lambda: self._prelabeller.label_next(only_leased=True),
             lambda: self._describe_fruit(news),
-            self._prelabeller.describe_next,
-            lambda: self._prelabeller.label_next(only_leased=False),
+            self._picker.describe_next,
+            lambda: self._prelabeller.label_next(self._picker.picked),
         )
         until = time.monotonic() + _STEP_SECONDS
         for chore in chores:

@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import FIFOCache
 from numpy.typing import NDArray
 
-from punnet.decision.selection import order_by_likeness, strategy_named
+from punnet.decision.selection import Pick, order_by_likeness, strategy_named
 from punnet.platform.live.advice import Advice, News, Suggestion
 from punnet.platform.live.worker import ask_learner, start_worker
 from punnet.platform.views.fruit import FruitView
@@ -32,7 +32,7 @@ class LiveSuggestions:
 
     def __init__(self, space: Workspace, train_if_due: Callable[[], object]) -> None:
         self._space, self._train_if_due = space, train_if_due
-        self.photo_picks: dict[int, str] = {}
+        self.photo_picks: dict[int, Pick] = {}
         self.notice: str | None = None
         self._advice: dict[str, Advice] = {}
         self._looks = FIFOCache[int, NDArray[np.float32]](_MOST_LOOKS)
@@ -62,7 +62,7 @@ class LiveSuggestions:
 
     def refresh(self) -> None:
         """Learn all there is to learn now, and return when that is done."""
-        while self._step():
+        while self.step():
             pass
 
     def start(self) -> None:
@@ -86,7 +86,7 @@ class LiveSuggestions:
                 if time.monotonic() - checked > _SECONDS_BETWEEN_TRAINING_CHECKS:
                     checked = time.monotonic()
                     self._train_if_due()
-                pause = 0 if self._space.settings.learning.live and self._step() else _IDLE_SECONDS
+                pause = 0 if self._space.settings.learning.live and self.step() else _IDLE_SECONDS
             except Exception as error:  # Labelling must go on without suggestions.
                 if self._stopping.is_set():
                     return
@@ -96,7 +96,8 @@ class LiveSuggestions:
                     self._worker.shutdown()
                     self._worker = start_worker()
 
-    def _step(self) -> bool:
+    def step(self) -> bool:
+        """Learn for about a quarter of a second. False once nothing is left to learn."""
         news: News = self._ask("step")
         self._advice = self._advice | news.advice
         self._looks.update(news.looks)

@@ -9,8 +9,10 @@ from punnet.core.scored import attributes_graded
 from punnet.db.tables import batches, imports
 from punnet.db.tallies import answer_counts
 from punnet.platform.jobs.runner import Jobs
+from punnet.platform.live.suggestions import LiveSuggestions
 from punnet.platform.review.queue import ReviewQueue
 from punnet.platform.status.facts import gather
+from punnet.platform.status.offers import enough_of
 from punnet.platform.status.steps import Step, useful_steps
 from punnet.platform.status.waiting import waiting_for
 from punnet.platform.upkeep.reverts import interrupted_reverts
@@ -20,7 +22,7 @@ _NO_RIPENESS = (
     "No fruit has a ripeness grade, so all are skipped as ripeness-unknown. Grade ripeness. If"
     " ripeness doesn't count here, say so in the project's settings."
 )
-_LABELLING = ("photos", "editor", "grade")
+_LABELLING = ("photos", "editor", "verify", "grade", "grid")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Status:
     `photos` include the `crops`, which are never complete. `labelling_step` is the most useful
     step that an annotator can take. `waiting` says what suggestions and training wait for.
     `warnings` say, with the remedy, what makes the counts or decisions other than people expect.
+    `gained` tells of the last ten minutes of labelling, and `enough` of labels that no longer pay.
     """
 
     photos: int
@@ -47,11 +50,15 @@ class Status:
     labelling_step: Step | None
     waiting: dict[str, str]
     warnings: list[str]
+    gained: list[str]
+    enough: dict[str, str]
 
 
-def project_status(space: Workspace, jobs: Jobs, review: ReviewQueue) -> Status:
+def project_status(
+    space: Workspace, jobs: Jobs, review: ReviewQueue, live: LiveSuggestions
+) -> Status:
     interrupted = interrupted_reverts(space)
-    facts = gather(space, jobs, review.count(), bool(interrupted))
+    facts = gather(space, jobs, review.count(), bool(interrupted), live.photo_picks)
     with space.db.read() as db:
         graded = {name: answer_counts(db, name) for name in space.settings.questions}
         unfinished = select(batches.c.note).join(imports).where(~imports.c.finished)
@@ -87,4 +94,6 @@ def project_status(space: Workspace, jobs: Jobs, review: ReviewQueue) -> Status:
         labelling_step=next((step for step in steps if step.tab in _LABELLING), None),
         waiting=waiting_for(facts),
         warnings=warnings,
+        gained=facts.recent.gained,
+        enough=enough_of(facts),
     )

@@ -1,6 +1,7 @@
 """What the next step goes by. Every count here stays quick at a million fruit."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from punnet.core.scored import DETECTOR, QUICK_DETECTOR, attributes_graded
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED
 from punnet.db.doubts import asked_for_certificate
-from punnet.db.photos import UNFINISHED, places_owed
+from punnet.db.photos import KEPT, UNFINISHED, places_owed
 from punnet.db.policies import refusal, saved_policies
 from punnet.db.sql import row_count, unindexed
 from punnet.db.tables import (
@@ -26,6 +27,7 @@ from punnet.db.tables import (
     snapshots,
 )
 from punnet.db.tallies import POOL, PhotoCounts, answer_counts, fruit_count, photo_counts
+from punnet.decision.selection import Pick
 from punnet.platform.jobs.auto_training import (
     RECENT_JOBS,
     Shortfall,
@@ -35,8 +37,10 @@ from punnet.platform.jobs.auto_training import (
     trainings_among,
 )
 from punnet.platform.jobs.runner import Job, Jobs
+from punnet.platform.labelling.evidence import held_out_due
 from punnet.platform.modelling.held_out import in_split
 from punnet.platform.modelling.registry import Model, Registry
+from punnet.platform.status.recent import Recent, recent_work
 from punnet.platform.workspace import Workspace
 
 # Training again is worth its time once a model's labels have grown by this share, within limits.
@@ -73,6 +77,9 @@ class Facts:
 
     `lapse` says why the certificate doesn't stand. `attempt` is the result of the last try at one,
     unless a model is newer.
+
+    `new_kinds` has a pool photo of each kind that has no labels, and `due` the held-out splits that
+    want photos now. `can_teach_more` says whether any unfinished photo may be in train.
     """
 
     settings: Settings
@@ -93,6 +100,11 @@ class Facts:
     judgements: int = 0
     attempt: dict[str, Any] | None = None
     reverting: bool = False
+    recent: Recent = field(default_factory=Recent)
+    taught_fruit: int = 0
+    can_teach_more: bool = True
+    new_kinds: dict[int, Pick] = field(default_factory=dict)
+    due: list[Split] = field(default_factory=list)
 
     @property
     def unfinished(self) -> int:
@@ -106,7 +118,9 @@ class Facts:
         return [name for name in (*needed, *self.grading) if name not in {*self.in_use, *graded}]
 
 
-def gather(space: Workspace, jobs: Jobs, queued: int, reverting: bool) -> Facts:
+def gather(
+    space: Workspace, jobs: Jobs, queued: int, reverting: bool, picks: Mapping[int, Pick]
+) -> Facts:
     settings, recent = space.settings, jobs.all(RECENT_JOBS)
     registry, trainings = Registry(space), trainings_among(recent)
     models = registry.all()
@@ -146,7 +160,25 @@ def gather(space: Workspace, jobs: Jobs, queued: int, reverting: bool) -> Facts:
             judgements=asked_for_certificate(db),
             attempt=next(filter(None, attempts), None),
             reverting=reverting,
+            recent=recent_work(db, space.gate(db)),
+            taught_fruit=fruit_count(db, "train"),
+            can_teach_more=_can_teach_more(db, settings, counts),
+            new_kinds=_new_kinds(db, picks),
+            due=list(held_out_due(db, settings.splits)),
         )
+
+
+def _can_teach_more(db: Connection, settings: Settings, counts: PhotoCounts) -> bool:
+    begun = counts.splits.get("train", 0) - counts.crops["train"] - counts.teaching
+    reserved = sum(places_owed(db, settings.splits, with_pool=True).values())
+    return bool(begun) or counts.splits.get(POOL, 0) > reserved
+
+
+def _new_kinds(db: Connection, picks: Mapping[int, Pick]) -> dict[int, Pick]:
+    """Picks lag a little behind the labels, so one may have left the pool since."""
+    new = [photo_id for photo_id, pick in picks.items() if pick.unseen]
+    waiting = select(photos.c.id).where(photos.c.id.in_(new), unindexed(photos.c.split).is_(None))
+    return {photo_id: picks[photo_id] for photo_id in db.scalars(waiting.where(KEPT))}
 
 
 def _grading(db: Connection, name: str, levels: tuple[str, ...], confirmed: int) -> Grading:

@@ -1,7 +1,7 @@
 """The steps that are worth taking, most useful first."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.minimums import (
@@ -15,6 +15,7 @@ from punnet.core.scored import DETECTOR
 from punnet.core.words import counted
 from punnet.db.tallies import POOL
 from punnet.platform.status.facts import Facts
+from punnet.platform.status.offers import Offer, offers
 
 # A grader can be trained on fewer, but the time is better spent on grading.
 _WORTHWHILE_GRADES = 50
@@ -43,7 +44,8 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
         yield _add_photos("All those here are kept aside to test models, so none can teach one.")
     yield from _first_boxes(facts)
     yield from (_fill(facts, split) for split in _too_small(facts) if facts.held_out[split].leaked)
-    yield from _first_grades(facts)
+    work = offers(facts)
+    yield from _first_grades(facts, work)
     yield from _training(facts)
     yield from _reviewing(facts)
     # Decisions wait for no attribute that people added.
@@ -51,13 +53,18 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
     ready = not awaited
     if ready and (facts.photos.teaching >= FEW_PHOTOS or not facts.unfinished):
         yield from _using(facts)
-    yield from _more_labels(facts)
+    yield from _testing(facts)
+    yield from (_take_up(offer) for offer in work if offer.worth.pays)
+    slight = [_take_up(offer) for offer in work if not offer.worth.pays]
     if not ready:
-        yield _for_lack_of(facts, awaited[0])
+        yield from (*slight, _for_lack_of(facts, awaited[0]))
         return
     yield from (_fill(facts, split) for split in _too_small(facts))
+    yield from map(_keep_pace, facts.due)
     yield from _certifying(facts)
-    yield _score("Everything is labelled, and the models have learnt from it.")
+    done = "More labels would add little" if slight else "Everything is labelled"
+    yield _score(f"{done}, and the models have learnt from {'these' if slight else 'it'}.")
+    yield from slight
 
 
 def _first_boxes(facts: Facts) -> Iterator[Step]:
@@ -67,12 +74,13 @@ def _first_boxes(facts: Facts) -> Iterator[Step]:
         yield Step(advice, "serve", "editor", why)
 
 
-def _first_grades(facts: Facts) -> Iterator[Step]:
+def _first_grades(facts: Facts, work: list[Offer]) -> Iterator[Step]:
+    by_component = {offer.component: offer for offer in work}
     for name, grading in facts.grading.items():
         short = _WORTHWHILE_GRADES - grading.taught.total()
         if name in facts.lacking and grading.to_teach and short > 0:
             why = f"A model of it is worth training after about {counted(short, 'more grade')}."
-            yield Step(f"Grade {_words(name)}", "serve", "grade", why, {"attribute": name})
+            yield replace(_take_up(by_component[name]), why=why)
 
 
 def _training(facts: Facts) -> Iterator[Step]:
@@ -129,18 +137,23 @@ def _using(facts: Facts) -> Iterator[Step]:
         yield _score("The models are ready to say which fruit to harvest.")
 
 
-def _more_labels(facts: Facts) -> Iterator[Step]:
-    """Grades go first: they are quicker to give than boxes, and their fruit are already boxed."""
-    for name, grading in facts.grading.items():
-        if grading.left:
-            why = f"It is still missing for {grading.left:,} fruit."
-            yield Step(f"Grade {_words(name)}", "serve", "grade", why, {"attribute": name})
-    if facts.unfinished:
-        short = FEW_PHOTOS - facts.photos.teaching
-        why = f"With {counted(facts.unfinished, 'photo')} to go, the models can still learn more."
-        if DETECTOR not in facts.tried and 0 < short < facts.unfinished:
-            why = f"A full detector is worth training after about {counted(short, 'more photo')}."
-        yield Step("Box the remaining photos", "serve", "editor", why)
+def _testing(facts: Facts) -> Iterator[Step]:
+    """Held-out photos go first while there are too few to judge by, or the cores are busy."""
+    busy = facts.training is not None and facts.training.state == "running"
+    for split in facts.due:
+        if facts.held_out[split].scenes < HELD_OUT_SCENES:
+            yield _fill(facts, split)
+        elif busy:
+            yield _keep_pace(split)
+
+
+def _keep_pace(split: Split) -> Step:
+    why = f"More of them {_PURPOSES[split]} more surely. The editor draws them at random."
+    return Step(f"Box photos for the {split} set", "serve", "editor", why)
+
+
+def _take_up(offer: Offer) -> Step:
+    return Step(offer.advice, "serve", offer.worth.way, offer.why, offer.request)
 
 
 def _for_lack_of(facts: Facts, name: str) -> Step:

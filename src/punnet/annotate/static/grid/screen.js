@@ -16,15 +16,15 @@ import { FruitStage } from "../fruit-stage.js";
 import { History } from "../history.js";
 import { keyButton } from "../keys.js";
 import { QuestionPicker } from "../question-picker.js";
+import { BetterWork } from "../shared/better-work.js";
 import { goTo, setAddress } from "../shell.js";
 import { SuggestionNotice } from "../suggestion-notice.js";
-import { Filters } from "./filters.js";
+import { DISPUTED, Filters } from "./filters.js";
 import { Pages, idsOf } from "./pages.js";
 import { Selection } from "./selection.js";
 import { Sheet } from "./sheet.js";
 
 const HINT = "Point at a crop, or select several, then give the answer.";
-const NOT_SEEN = "Some of these crops had not been in sight yet, so nothing was saved.";
 
 export const create = (root) => new GridScreen(root);
 
@@ -47,6 +47,7 @@ class GridScreen {
   #confirmButton = keyButton(this.#confirm, "primary");
   #backButton = keyButton({ ...this.#back, keys: ["⌫"], label: "Back" });
   #notice = new SuggestionNotice(() => this.#picker.attribute);
+  #better = new BetterWork(({ request }) => request.attribute === this.#picker.attribute);
   #answers = h("div");
   #hint = h("p", {}, HINT);
   #place = h("span", { class: "pn-faint grid-place" });
@@ -63,7 +64,7 @@ class GridScreen {
     const parts = [
       h("div", { class: "pn-bar" }, bar),
       h("div", { class: "pn-panel grid-main" }, main),
-      h("div", { class: "pn-panel pn-side" }, this.#answers, this.#stage.element, actions),
+      h("div", { class: "pn-panel pn-side" }, this.#answers, this.#stage.element, this.#better.element, actions),
     ];
     fill(root, h("div", { class: "pn-bench" }, parts));
   }
@@ -99,6 +100,7 @@ class GridScreen {
   }
 
   #load() {
+    fill(this.#better.element);
     this.#pages.open(this.#picker.attribute, this.#filters.chosen);
     this.#picker.recount();
   }
@@ -122,7 +124,7 @@ class GridScreen {
     if (!page) return;
     const { targets } = this.#selection;
     if (!targets.length) return notify(HINT);
-    if (!this.#seen(targets, ({ look }) => look.started)) return;
+    if (!this.#sheet.allSeen(targets, ({ look }) => look.started)) return;
     const now = ({ fruit, answer: stored }) => this.#given[fruit.id] ?? stored;
     const crops = targets.map(({ crop }) => crop).filter((crop) => now(crop) !== answer);
     this.#selection.clear();
@@ -141,21 +143,12 @@ class GridScreen {
     // A crop whose picture can't be had is left for later, rather than holding up its page.
     const accepted = this.#acceptable().filter((tile) => tile.loaded || !tile.failed);
     if (!accepted.length) return this.#turn(this.#given);
-    if (!this.#seen(accepted, ({ look }) => look.taken)) return;
+    if (!this.#sheet.allSeen(accepted, ({ look }) => look.taken)) return;
     const crops = accepted.map(({ crop }) => crop);
     const changes = crops.map((crop) => changeFor(crop, page.attribute, crop.suggestion.level));
     const levels = Object.fromEntries(changes.map(({ fruit, level }) => [fruit, level]));
     const after = { ...this.#given, ...levels };
     this.#save(changes, { page, before: this.#given, after, turns: true });
-  }
-
-  /** Whether every tile passes `test`. If not, the first that doesn't is brought into view. */
-  #seen(tiles, test) {
-    const unseen = tiles.find((tile) => !test(tile));
-    if (!unseen) return true;
-    notify(NOT_SEEN);
-    if (!unseen.inView) unseen.element.scrollIntoView({ block: "start" });
-    return false;
   }
 
   /** The tiles that confirming would grade. An answer that is merely looked at is left alone. */
@@ -202,6 +195,7 @@ class GridScreen {
     const { crops } = this.#pages.page;
     const open = idsOf(crops.filter(({ answer }) => answer === null)).filter((id) => !given[id]);
     if (open.length) notify(`${open.length} had no answer and are left for later.`);
+    if (!this.#pages.page.filters) this.#better.refresh();
     this.#pages.next(open);
     this.#picker.recount();
   }
@@ -236,7 +230,7 @@ class GridScreen {
     setAddress({ attribute: this.#picker.attribute, ...this.#filters.address }, this.#place);
     this.#sheet.element.hidden = !crops.length;
     this.#vacant.hidden = crops.length > 0;
-    this.#sheet.show(this.#picker.attribute, crops);
+    this.#sheet.show([...answersTo(this.#picker.attribute), DISPUTED], crops);
     this.#selection.reset();
     const { before, total } = page ?? {};
     const place = total && `${before + 1}–${before + crops.length} of ${total.toLocaleString()}`;

@@ -1,19 +1,20 @@
 // A page of crops in groups. Crops stay where they are when fixed, so that the hand finds the next.
 
-import { answersTo, percent } from "../answers.js";
+import { percent } from "../answers.js";
 import { cropUrl } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, notify } from "../dom.js";
 import { swatch } from "../levels.js";
 import { Look } from "../shared/look.js";
-import { DISPUTED } from "./filters.js";
 
 const CROP_SIDE = 192;
+const OUTLINED = 1.6;
 const RETRY_MS = 2000;
 // These three match screen.css.
 const [GAP, HEADING, MIN_TILE] = [4, 28, 64];
 const MAX_TILE = 180;
 // Longer than a double press, and far shorter than it takes to check a page.
 const LOOK_MS = 700;
+const NOT_SEEN = "Some of these crops had not been in sight yet, so nothing was saved.";
 const UNSUGGESTED = { id: ":unsuggested", name: "No suggestion" };
 const BLIND = { id: ":blind", name: "Answered blind, with no suggestion" };
 
@@ -29,14 +30,17 @@ export class Sheet {
   tiles = [];
   #groups = [];
   #answers = [];
+  #outlined;
   #inView = new IntersectionObserver((entries) => this.#scrolled(entries), { threshold: 0.6 });
 
-  constructor() {
+  /** With `outlined`, each crop shows its box, and more of what lies around it. */
+  constructor({ outlined = false } = {}) {
+    this.#outlined = outlined;
     new ResizeObserver(() => this.#fit()).observe(this.element);
   }
 
-  show(attribute, crops) {
-    this.#answers = [...answersTo(attribute), DISPUTED];
+  show(answers, crops) {
+    this.#answers = [...answers];
     // A stored level that punnet.toml no longer lists still has to be seen to be corrected.
     for (const id of crops.map(startingAnswer)) {
       if (id && !this.#answers.some((one) => one.id === id)) this.#answers.push({ id, name: id });
@@ -46,7 +50,7 @@ export class Sheet {
         answer,
         tiles: crops
           .filter((crop) => groupOf(crop) === answer.id)
-          .map((crop) => makeTile(crop, () => this.#noteSeen())),
+          .map((crop) => makeTile(crop, this.#outlined, () => this.#noteSeen())),
       }))
       .filter(({ tiles }) => tiles.length);
     this.tiles = this.#groups.flatMap(({ tiles }) => tiles);
@@ -66,11 +70,20 @@ export class Sheet {
       const model = doubted && this.#answers.find(({ id }) => id === suggestion.level);
       element.dataset.given = answer?.id ?? "";
       element.style.setProperty("--level", answer?.colour ?? "#ddd");
-      const opinion = model ? `${model.name}?` : suggestion && percent(suggestion.confidence);
+      const opinion = model ? `${model.name}?` : suggestion?.confidence ? percent(suggestion.confidence) : null;
       const failure = failures[crop.fruit.id];
       element.classList.toggle("failed", Boolean(failure));
       fill(element.lastChild, failure ?? answer?.name ?? opinion);
     }
+  }
+
+  /** Whether every tile passes `test`. If not, the first that doesn't is brought into view. */
+  allSeen(tiles, test) {
+    const unseen = tiles.find((tile) => !test(tile));
+    if (!unseen) return true;
+    notify(NOT_SEEN);
+    if (!unseen.inView) unseen.element.scrollIntoView({ block: "start" });
+    return false;
   }
 
   #scrolled(entries) {
@@ -104,9 +117,9 @@ function startLook({ inView, loaded, look }) {
   if (inView && loaded && !look.started) look.start();
 }
 
-function makeTile(crop, changed) {
+function makeTile(crop, outlined, changed) {
   const { id, photo, photo_name: title, xyxy } = crop.fruit;
-  const src = cropUrl(photo, CROP_SIDE, xyxy, 1.25);
+  const src = cropUrl(photo, CROP_SIDE, xyxy, outlined ? OUTLINED : 1.25);
   const onerror = () => {
     tile.failed = true;
     changed();
@@ -115,9 +128,22 @@ function makeTile(crop, changed) {
   const onload = () => startLook(Object.assign(tile, { loaded: true }));
   const image = h("img", { src, onload, onerror, alt: `Fruit ${id}`, draggable: "false" });
   const attributes = { class: "grid-tile", role: "option", "data-fruit": id, title };
-  const element = h("div", attributes, image, h("span"));
+  const element = h("div", attributes, image, outlined && outline(crop.fruit), h("span"));
   const tile = { crop, element, failed: false, loaded: false, look: new Look(LOOK_MS, changed) };
   return tile;
+}
+
+/** The server grows the box, clips that to the photo, and centres it in a square. */
+function outline({ xyxy: [x1, y1, x2, y2], width, height }) {
+  const [across, down] = [[x1, x2, width], [y1, y2, height]].map(([low, high, limit]) => {
+    const margin = ((high - low) * (OUTLINED - 1)) / 2;
+    const [before, after] = [Math.min(margin, low), Math.min(margin, limit - high)];
+    return { before, after, length: before + high - low + after };
+  });
+  const side = Math.max(across.length, down.length);
+  const edge = (span, end) => `${(100 * (span[end] + (side - span.length) / 2)) / side}%`;
+  const inset = [edge(down, "before"), edge(across, "after"), edge(down, "after"), edge(across, "before")];
+  return h("i", { class: "grid-outline", style: `inset: ${inset.join(" ")}` });
 }
 
 function groupElement({ answer, tiles }) {

@@ -7,6 +7,9 @@ import { count, number } from "../parts/words.js";
 
 /** @import { Home, Step } from "routes" */
 
+/** @type {Record<string, string>} */
+const STAGE_OF = { jobs: "models", verify: "editor", grid: "grade" };
+
 /**
  * @param {Home} home
  * @param {Step | null} step
@@ -25,7 +28,7 @@ export function loop({ status, certificate }, step) {
     ["review", "Review", queued ? `${number(queued)} waiting` : status.scored && "None waiting"],
     ["policy", "Certify", certificate && (certificate.refusal ? "Lapsed" : "In force")],
   ];
-  const current = step?.tab === "jobs" ? "models" : step?.tab;
+  const current = step && (STAGE_OF[step.tab] ?? step.tab);
   const items = stages.map(([screen, title, state]) => {
     const href = screenNamed(String(screen))?.listed && addressOf(String(screen));
     const marks = { href, "aria-current": screen === current && "step", "data-begun": !!state };

@@ -45,8 +45,12 @@ function draw(home) {
  * @param {Status} status
  * @param {Step | null} step
  */
-function nextStep({ next_step: first, waiting, warnings }, step) {
+function nextStep(
+  { next_step: first, labelling_step: labelling, waiting, warnings, enough },
+  step,
+) {
   const href = step && addressOf(step.tab, step.request);
+  const other = labelling?.advice !== step?.advice && labelling;
   return h(
     "section",
     { class: "pn-panel pn-section pn-next" },
@@ -54,7 +58,14 @@ function nextStep({ next_step: first, waiting, warnings }, step) {
     step && h("a", { class: "pn-button primary", href }, `${step.advice} →`),
     h("p", {}, step ? step.why : "Nothing is waiting to be labelled."),
     step?.advice !== first.advice && faint(`For a reviewer: ${first.advice}.`),
-    Object.values(waiting).map((text) => h("p", { class: "pn-waiting" }, text)),
+    other &&
+      h(
+        "p",
+        {},
+        "The best use of labelling time: ",
+        h("a", { href: addressOf(other.tab, other.request), title: other.why }, other.advice),
+      ),
+    [enough, waiting].flatMap(Object.values).map((text) => h("p", { class: "pn-waiting" }, text)),
     warnings.map((text) => h("p", { class: "pn-trouble", role: "status" }, text)),
   );
 }
@@ -83,7 +94,7 @@ const finding = (title, text, note) =>
   h("div", {}, h("h3", {}, title), text && h("p", {}, text), note);
 
 /** @param {Status} status */
-function labels({ splits, leaked, crops, levels }) {
+function labels({ splits, leaked, crops, levels, gained }) {
   const sizes = Object.entries(SPLITS)
     .filter(([name]) => splits[name])
     .map(([name, use]) => `${number(splits[name])} ${use}`);
@@ -91,6 +102,7 @@ function labels({ splits, leaked, crops, levels }) {
     "section",
     { class: "pn-panel pn-section pn-findings" },
     h("h2", {}, "Labels so far"),
+    gained.length > 0 && finding("The last ten minutes of labelling", gained.join(" "), null),
     h(
       "div",
       {},

@@ -1,0 +1,68 @@
+from playwright.sync_api import expect
+
+from punnet.db.predictions import add_predictions
+from punnet.db.scorings import add_run
+from tests.annotate.driving import wait_until_saved
+from tests.annotate.editor_driving import spot_on
+from tests.projects import scene_project, write_scenes
+
+
+def suggest_boxes(project, counts):
+    """Boxes in a row in each photo, the surest first. Box n, counted over all, is at x = 50 n."""
+    owners = [photo for photo, count in counts.items() for _ in range(count)]
+    with project.space.db.write() as db:
+        run = add_run(db, {}, "safety-first", {})
+        rows = [
+            (n, run, photo, None, 50 * n, 20, 50 * n + 40, 60, 1 - n / 20, "{}", "[]")
+            for n, photo in enumerate(owners, 1)
+        ]
+        add_predictions(db, run, counts, rows)
+
+
+def labels(project, photo):
+    view = project.photo(photo)
+    return view.complete, {round(one.xyxy[0], -1): one.state for one in view.fruit}
+
+
+def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, visit):
+    project = scene_project(tmp_path, 2, boxed=False)
+    write_scenes(tmp_path / "held", [9])
+    project.import_(tmp_path / "held", split="val")
+    suggest_boxes(project, {1: 4, 2: 1, 3: 2})
+    page = visit(project, "verify", viewport={"width": 1366, "height": 650})
+    root = page.locator("#pn-verify")
+
+    def press_on_photo(photo, key, drag=()):
+        root.locator(f".verify-photo[data-photo='{photo}'][data-seen=true]").wait_for()
+        frame, view = root.locator(".verify-frame").bounding_box(), project.photo(photo)
+        for corner, then in zip(drag, (page.mouse.down, page.mouse.up), strict=False):
+            page.mouse.move(*spot_on(frame, (view.width, view.height), *corner))
+            then()
+        page.keyboard.press(key)
+        wait_until_saved(page)
+
+    def confirm_page():
+        root.locator(".grid-sheet[data-seen=true] .grid-tile").first.wait_for()
+        page.keyboard.press("Enter")
+        wait_until_saved(page)
+
+    expect(root.locator(".grid-tile")).to_have_count(5)  # None is of the held-out photo.
+    for box, key in ((2, "x"), (3, "b"), (4, "x"), (4, "f")):
+        root.locator(f".grid-tile[data-fruit='{box}']").hover()
+        page.keyboard.press(key)
+    expect(root.get_by_role("button", name="Confirm 3 boxes")).to_be_in_viewport(ratio=1)
+    assert labels(project, 1) == (False, {})
+    confirm_page()
+    verified = {50: "confirmed", 100: "rejected", 200: "confirmed"}
+    assert labels(project, 1) == (False, verified)
+    page.keyboard.press("z")
+    wait_until_saved(page)
+    assert labels(project, 1) == (False, {})
+    confirm_page()
+
+    expect(root.locator(".verify-box.loose")).to_have_count(1)
+    press_on_photo(1, "Enter", drag=[(150, 100), (190, 140)])
+    assert labels(project, 1) == (True, verified | {150: "confirmed"})
+    press_on_photo(2, "s")
+    expect(root).to_contain_text("No photo is waiting")
+    assert labels(project, 2) == (False, {250: "confirmed"})
