@@ -5,8 +5,10 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+
 from punnet.core.boxes import clip
-from punnet.core.images import content_hash
+from punnet.core.images import content_hash, read_frame
 from punnet.core.labelled import SPLITS, Dataset, LabelledFruit, LabelledPhoto
 from punnet.core.masks import Polygons
 from punnet.core.settings import Settings
@@ -42,3 +44,21 @@ def tomato() -> Dataset:
             own = tuple(fruit[image["id"]])
             photos.append(LabelledPhoto(path, name, 640, 640, own, True, split, name, known))
     return Dataset(tomato_settings().attributes, tuple(photos))
+
+
+def crop_dataset(crop: str) -> Dataset:
+    """Tomato, or the boxes of apple or pear, with the set's own splits."""
+    if crop == "tomato":
+        return tomato()
+    photos = []
+    for split in SPLITS:
+        for path in sorted((DATA / crop / "images" / split).iterdir()):
+            frame, known = read_frame(path), content_hash(path.read_bytes())
+            size = frame.width, frame.height
+            rows = (DATA / crop / "labels" / split / f"{path.stem}.txt").read_text(encoding="utf-8")
+            xywh = np.array(rows.split(), float).reshape(-1, 5)[:, 1:] * (size * 2)
+            corners = np.hstack([xywh[:, :2] - xywh[:, 2:] / 2, xywh[:, :2] + xywh[:, 2:] / 2])
+            own = tuple(LabelledFruit(tuple(box)) for box in clip(corners, *size).tolist())
+            source = path.stem.rpartition("_")[0]
+            photos.append(LabelledPhoto(path, path.name, *size, own, True, split, source, known))
+    return Dataset({}, tuple(photos))

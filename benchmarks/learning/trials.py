@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,10 @@ def cycle(
     work: Path,
     minutes: float,
     components: Sequence[str] | None = None,
+    **given: Any,
 ) -> Mapping[str, Path]:
-    """The folders of a first training cycle, by component."""
+    """The folders of a training cycle, by component. More may be `given` to `train_cycle`."""
+    usual: dict[str, Any] = {"seed": 0, "previous": {}}
     folders = {}
     for result in train_cycle(
         dataset,
@@ -50,10 +53,9 @@ def cycle(
         work,
         components=components,
         minutes=minutes,
-        seed=0,
-        previous={},
         cache=work / "cache",
         on_progress=quietly,
+        **usual | given,
     ):
         if isinstance(result, Problem):
             raise PunnetError(f"{result.source}: {result.cause}")

@@ -21,6 +21,8 @@ def run(options: list[str]) -> Iterator[Figure]:
     add("--split", choices=("train", "test"), default="test", help="use train for tuning")
     add("--seeds", type=int, default=3, help="adapt")
     add("--minutes", type=float, default=5, help="adapt")
+    instead = "adapt: in place of minutes, such as detector=300 ripeness=150 pool=60"
+    add("--steps", nargs="+", default=[], metavar="NAME=N", help=instead)
     arguments = parser.parse_args(options)
     if arguments.seeds < 1 or arguments.minutes <= 0:
         parser.error("--seeds and --minutes must be above 0")
