@@ -81,7 +81,7 @@ def test_both_methods_agree_with_trying_everything_they_may(seed, count, rules):
         gain = 0 if meets else round(spacing - contact, 6)
         if rules is RANKED:
             return meets, gain, -len(gone)
-        replaced = second not in gone and widths[second] >= 0.85 * widths[largest]
+        replaced = second not in gone and widths[second] >= 0.9 * widths[largest]
         allowed = largest not in gone or (meets and replaced)
         lost = cluster.worth.values[list(gone)].sum().round(6)
         return allowed, meets, largest not in gone, gain, -lost

@@ -63,7 +63,7 @@ class Thinning(Section):
     # How many of the clusters that need it are thinned, most urgent first: 20, or "25%".
     clusters: int | str = "100%"
     # `best` takes a cluster's largest fruit only if the next has this share of its diameter.
-    nearly_as_large: Share = 0.85
+    nearly_as_large: Share = 0.9
     contact_target: float = Field(default=0.4, gt=0, le=1)
     spacing_target: float = Field(default=0.8, ge=0, le=10)
     max_share: Share = 0.3
