@@ -54,6 +54,7 @@ BODIES = {
     "editor/photos/{photo}/segment": [{}],
     "grade/take": LEASES,
     "grid/take": LEASES,
+    "grid/take-photos": [{"count": 4}],
     "grid/find": [{"wanted": {"attribute": "ripeness"} | own, "after": 0} for own in FILTERS],
     "uploads/{token}/import": [{}],
     "review/take": [{"count": 99} | own for own in IN_REVIEW],

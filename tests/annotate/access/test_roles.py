@@ -14,6 +14,7 @@ ROUTES = {
         editor/take editor/embed editor/photos/1 editor/photos/1/open editor/photos/1/sam
         editor/photos/1/segment editor/photos/1/masks editor/fruit/1/dismiss-mask
         grade/take grade/left grade/notice grid/take grid/find grid/examples grid/authors
+        grid/take-photos
         uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
         jobs jobs/1 models policies GET:policies/certificate evaluation/1/report
         scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
