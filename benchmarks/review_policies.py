@@ -64,7 +64,7 @@ def _certificates(val: Detections, test: Detections, settings: Settings) -> Iter
     yield Figure("  no certificate, counted as accepting nothing", (harvests == 0).sum(), of)
     yield Figure("  mean risk", 100 * risks.mean(), "%")
     mean, spread = 100 * harvests.mean(), 100 * harvests.std()
-    yield Figure("  safe fruit accepted (model-labelled proxy)", mean, "%", 60, spread=spread)
+    yield Figure("  safe fruit accepted (model-labelled proxy)", mean, "%", 75, spread=spread)
     yield Figure("  resamples that accept under 60% of it", (harvests < 0.6).sum(), of)
 
 

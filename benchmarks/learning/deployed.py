@@ -15,7 +15,7 @@ from punnet.scoring.runtime import read_card
 
 TARGETS = {
     DETECTOR: {"ap50": 0.88, "ap": 0.65},
-    OCCLUSION: {"macro_f1": 0.85},
+    OCCLUSION: {"macro_f1": 0.86},
     RIPENESS: {"macro_f1": 0.88},
 }
 _NAMES = {"ap50": "AP50", "ap": "AP", "macro_f1": "macro-F1"}

@@ -51,7 +51,8 @@ def test_lone_fruit_by_hand():
 
 
 def test_one_crowded_photo_does_not_set_the_cap():
-    assert (group_cap([3] * 49 + [200]), group_cap([0, 0])) == (3, 1)
+    assert [group_cap([3] * others + [200]) for others in (38, 39, 49)] == [200, 3, 3]
+    assert group_cap([0, 0]) == 1
 
 
 def test_table_9_of_the_paper():

@@ -70,5 +70,5 @@ class RiskTest:
 
 
 def group_cap(unsafe: ArrayLike) -> int:
-    """The count of unsafe fruit that few of these (G,) groups exceed."""
-    return max(1, int(np.quantile(np.asarray(unsafe), _WHOLE_GROUPS, method="higher")))
+    """The least count of unsafe fruit that no more than one in 40 of these (G,) groups exceed."""
+    return max(1, int(np.quantile(np.asarray(unsafe), _WHOLE_GROUPS, method="inverted_cdf")))
