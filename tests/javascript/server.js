@@ -24,6 +24,8 @@ export class Server {
   photos = {};
   /** @type {number[]} The photos that are leased to this person. */
   held = [];
+  /** Whether the editor is told to ask for suggested boxes after each edit. */
+  suggesting = false;
   /** What SAM makes of any prompt. */
   outline = { x: 20, y: 20, width: 50, height: 50, runs: [0, 2500] };
 
@@ -104,6 +106,7 @@ export class Server {
       suggested_grades: {},
       suggested_masks: {},
       holder: null,
+      suggesting: this.suggesting,
       previous: id === 1 ? PHOTOS.length : id - 1,
       next: (id % PHOTOS.length) + 1,
     };

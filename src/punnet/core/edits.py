@@ -41,7 +41,7 @@ class Grade(_Strict, frozen=True):
 
 
 class AddFruit(_Strict, frozen=True):
-    """A drawn box, or the answer to a suggested one."""
+    """A drawn box, or the answer to one that was `suggested` or is a stored `prediction`."""
 
     kind: Literal["add"] = "add"
     fruit: Key
@@ -49,6 +49,7 @@ class AddFruit(_Strict, frozen=True):
     xyxy: Xyxy
     mask: Mask | None = None
     prediction: RowId | None = None
+    suggested: bool = False
     state: Literal["confirmed", "rejected"] = "confirmed"
 
 

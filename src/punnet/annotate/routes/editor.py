@@ -44,9 +44,14 @@ def open_photo(photo: RowId, project: Served, person: Annotator) -> Worksheet:
     return project.worksheets.open(person.name, photo)
 
 
+@router.post("/photos/{photo}/suggest")
+def suggest(photo: RowId, project: Served, person: Annotator) -> Worksheet:
+    return project.worksheets.suggest(person.name, photo)
+
+
 @router.post("/embed")
 def embed(ahead: Ahead, project: Served, person: Annotator) -> None:
-    project.masks.prepare(person.name, ahead.photos)
+    project.worksheets.prepare(person.name, ahead.photos)
 
 
 @router.get("/photos/{photo}/sam")

@@ -134,7 +134,7 @@ def has_mask(features: Features) -> NDArray[np.bool_]:
 
 def hidden_shares(features: Features) -> Features:
     """(N,) what the outlines of (N, FRUIT_WIDTH) fruit with masks say is hidden."""
-    return np.square(features[:, BLOCKS["outline"]][:, -1] / _LAYOUT["outline"][1])
+    return np.asarray(features[:, BLOCKS["outline"]][:, -1] / _LAYOUT["outline"][1]) ** 2
 
 
 def _square_crop(pixels: Pixels, xyxy: Box) -> Pixels:

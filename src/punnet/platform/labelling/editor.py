@@ -1,11 +1,13 @@
 """A photo as one person may see it in the editor, and the photos they work on next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, select
 
+from punnet.core.masks import MASK
+from punnet.core.schema import OCCLUSION
 from punnet.db import leases
 from punnet.db.batches import find_author
 from punnet.db.photos import KEPT
@@ -13,6 +15,7 @@ from punnet.db.tables import photos
 from punnet.db.tallies import photo_counts
 from punnet.db.visibility import Viewer
 from punnet.platform.labelling.assignments import PHOTO_TASK, Assignments, PhotoTask
+from punnet.platform.live.boxes import BoxSuggester
 from punnet.platform.live.suggestions import LiveSuggestions
 from punnet.platform.photos.masks import Masks
 from punnet.platform.views.fruit import FruitView, PhotoView, photo_view
@@ -27,6 +30,7 @@ class Worksheet:
     """Suggested grades and masks are by fruit id. `holder` is somebody else who has the photo.
 
     `previous` and `next` are its neighbours among all the photos, going round at the ends.
+    While it is `suggesting`, `Worksheets.suggest` may change its suggested boxes.
     """
 
     photo: PhotoView
@@ -35,6 +39,7 @@ class Worksheet:
     holder: str | None
     previous: int
     next: int
+    suggesting: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +59,7 @@ class Worksheets:
         self, space: Workspace, work: Assignments, live: LiveSuggestions, masks: Masks
     ) -> None:
         self._space, self._work, self._live, self._masks = space, work, live, masks
+        self._boxes = BoxSuggester(space, masks)
 
     def take(
         self, author: str, count: int, keep: Sequence[int] = (), skipped: Sequence[int] = ()
@@ -73,6 +79,15 @@ class Worksheets:
         self._work.open_photo(author, photo_id)
         return self.read(author, photo_id)
 
+    def prepare(self, author: str, photo_ids: Sequence[int]) -> None:
+        """In the background, ready SAM and the suggested boxes for the photos that come next."""
+        self._masks.prepare(author, photo_ids, self._boxes.prepare)
+
+    def suggest(self, author: str, photo_id: int) -> Worksheet:
+        """`read`, once the suggested boxes have learnt from every saved box and rejection."""
+        self._boxes.refresh(photo_id)
+        return self.read(author, photo_id)
+
     def read(self, author: str, photo_id: int) -> Worksheet:
         """Changes nothing."""
         with self._space.db.read() as db:
@@ -81,7 +96,9 @@ class Worksheets:
             holder = leases.holders(db, PHOTO_TASK, viewer.author).get(photo_id)
             neighbours = _neighbours(db, photo_id)
         suggested = {one.id: own for one in view.fruit if (own := self._suggested(view, one))}
-        return Worksheet(view, suggested, self._masks.suggested(photo_id), holder, *neighbours)
+        view = replace(view, suggestions=self._boxes.current(view))
+        masks = self._masks.suggested(photo_id)
+        return Worksheet(view, suggested, masks, holder, *neighbours, self._boxes.serves(view))
 
     def _suggested(self, photo: PhotoView, fruit: FruitView) -> dict[str, str]:
         """The live models' levels, which are the newer, over those of the latest scoring run."""
@@ -90,7 +107,12 @@ class Worksheets:
             for name in self._space.settings.attributes
             if (suggestion := self._live.suggestion(fruit, name))
         }
-        return photo.predicted_grades.get(fruit.id, {}) | live
+        said = photo.predicted_grades.get(fruit.id, {}) | live
+        # The live models take a moment to reach a fruit that was just outlined.
+        unknown = not (fruit.unaided or OCCLUSION in said or OCCLUSION in fruit.grades)
+        if unknown and fruit.mask and not photo.complete and self._boxes.serves(photo):
+            said |= self._boxes.first_guess(MASK.validate_python(fruit.mask))
+        return said
 
 
 def _neighbours(db: Connection, photo_id: int) -> tuple[int, int]:

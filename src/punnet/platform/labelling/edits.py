@@ -182,16 +182,16 @@ class _Editor:
         present = (fruit.c.photo_id == photo.id) & (fruit.c.state != "deleted")
         if self.db.execute(select(func.count()).where(present)).scalar_one() >= MAX_FRUIT_PER_PHOTO:
             raise PunnetError(f"A photo can hold {MAX_FRUIT_PER_PHOTO:,} fruit at most.")
-        if change.prediction is not None:
+        if suggested := change.suggested or change.prediction is not None:
             if leave_pool(self.db, photo.id, self.settings.splits) in HELD_OUT:
                 raise PunnetError("This photo is held out to test models. Draw its boxes yourself.")
             self._check_suggestion(change.prediction, photo.id, xyxy)
-        reviser = self._reviser(photo.id, change.prediction is not None)
+        reviser = self._reviser(photo.id, suggested)
         reviser.add_fruit(xyxy, change.state, change.mask, change.fruit, change.prediction)
 
-    def _check_suggestion(self, prediction: int, photo_id: int, xyxy: Box) -> None:
+    def _check_suggestion(self, prediction: int | None, photo_id: int, xyxy: Box) -> None:
         made_for = select(predictions.c.photo_id).where(predictions.c.id == prediction)
-        if self.db.scalar(made_for) != photo_id:
+        if prediction is not None and self.db.scalar(made_for) != photo_id:
             raise PunnetError(f"This photo has no suggestion {prediction}.")
         known = known_fruit(self.db, photo_id)
         alike = iou(xyxy, [box_of(row) for row in known])[0]

@@ -3,17 +3,18 @@
 import hashlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, select
 
-from punnet.core.boxes import Box
+from punnet.core.boxes import Box, as_boxes
 from punnet.core.errors import BadPhoto, PunnetError
 from punnet.core.images import Frame
 from punnet.core.masks import Bitmap
@@ -25,7 +26,7 @@ from punnet.db.tables import fruit, photos, suggested_masks
 from punnet.platform.workspace import Workspace, cache
 
 if TYPE_CHECKING:
-    from punnet.models.sam import Click, PhotoSegmenter
+    from punnet.models.sam import Click, Outline, PhotoSegmenter
 
 # Embedding takes every core, so it waits this long for a page turn to finish or lead to another.
 _QUIET_SECONDS = 0.4
@@ -55,33 +56,44 @@ class Source(NamedTuple):
     frame: Frame
 
 
+class _Wanted(NamedTuple):
+    photo_id: int
+    source: Source
+    then: Callable[[int], None] | None
+
+
 class Masks:
     """SAM is loaded on first use. Nothing here is a label until an edit saves it."""
 
     def __init__(self, space: Workspace) -> None:
         self._space, self._model = space, space.settings.sam.model
         self._sam: PhotoSegmenter | None = None
-        self._failure = ""
+        self.failure = ""
         self._loading = threading.Lock()
         self._guard = threading.Lock()
-        self._wanted: dict[str, list[Source]] = {}
+        self._wanted: dict[str, list[_Wanted]] = {}
         self._quiet_from = 0.0
         self._embedder: threading.Thread | None = None
 
-    def prepare(self, author: str, photo_ids: Sequence[int]) -> None:
-        """Embed these photos in the background, in place of those the author asked for before."""
-        sources = [self._source(photo_id) for photo_id in photo_ids]
+    def prepare(
+        self, author: str, photo_ids: Sequence[int], then: Callable[[int], None] | None = None
+    ) -> None:
+        """Embed these photos in the background, in place of those the author asked for before.
+
+        `then` is called there with the id of each.
+        """
+        sources = [_Wanted(photo_id, self._source(photo_id), then) for photo_id in photo_ids]
         with self._guard:
             self._wanted[author] = sources
             self._quiet_from = time.monotonic() + _QUIET_SECONDS
-            if not (self._failure or (self._embedder and self._embedder.is_alive())):
+            if not (self.failure or (self._embedder and self._embedder.is_alive())):
                 # Not a daemon: Python aborts if it exits while OpenVINO is running in one.
                 self._embedder = threading.Thread(target=self._embed_ahead, daemon=False)
                 self._embedder.start()
 
     def status(self, photo_id: int) -> SamStatus:
         if self._sam is None:
-            return SamStatus("unavailable" if self._failure else "loading", self._failure)
+            return SamStatus("unavailable" if self.failure else "loading", self.failure)
         _, key, frame = self._source(photo_id)
         return SamStatus("ready" if self._sam.is_ready(key, frame) else "embedding")
 
@@ -141,6 +153,20 @@ class Masks:
             cache.MASKS.keep(self._space, file, _BY_BOX.dump_json(made))
         return [made.get(name) for name in names]
 
+    def segment_boxes(
+        self, path: Path, key: str, frame: Frame, xyxy: ArrayLike
+    ) -> list[Bitmap | None]:
+        """As `PhotoSegmenter`'s, but kept on disk, so that old examples need no embedding."""
+        boxes = [tuple(box) for box in as_boxes(xyxy).tolist()]
+        return self.of_boxes(Source(path, key, frame), boxes, run=True)
+
+    def outlines_at(
+        self, path: Path, key: str, frame: Frame, xy: tuple[float, float], size: float
+    ) -> "list[Outline]":
+        """As `PhotoSegmenter`'s."""
+        self._quiet_from = time.monotonic() + _QUIET_SECONDS
+        return self._segmenter().outlines_at(path, key, frame, xy, size)
+
     def dismiss(self, fruit_id: int) -> None:
         """Drop the mask suggested for a fruit."""
         with self._space.db.write() as db:
@@ -170,31 +196,33 @@ class Masks:
                 try:
                     segmenter = load_segmenter(self._model, self._space.settings.device)
                 except WeightsUnavailable as error:
-                    self._failure = f"{error.what}. Connect to the internet and click again."
+                    self.failure = f"{error.what}. Connect to the internet and click again."
                     raise
                 except PunnetError as error:
-                    self._failure = str(error)
+                    self.failure = str(error)
                     raise
-                self._sam, self._failure = PhotoSegmenter(segmenter), ""
+                self._sam, self.failure = PhotoSegmenter(segmenter), ""
             return self._sam
 
     def _embed_ahead(self) -> None:
         while threading.main_thread().is_alive():
             if (wait := self._quiet_from - time.monotonic()) > 0:
                 time.sleep(wait)
-            elif source := self._next_wanted():
+            elif wanted := self._next_wanted():
                 try:
-                    self._segmenter().prepare(*source)
+                    self._segmenter().prepare(*wanted.source)
+                    if wanted.then:
+                        wanted.then(wanted.photo_id)
                 except PunnetError:
                     continue  # `status` tells of missing weights, and a prompt of a bad photo.
             else:
                 return
 
-    def _next_wanted(self) -> Source | None:
+    def _next_wanted(self) -> _Wanted | None:
         """Everybody's open photo comes before anybody's next."""
         with self._guard:
             in_turn = filter(None, chain(*zip_longest(*self._wanted.values())))
-            source = None if self._failure else next(in_turn, None)
+            source = None if self.failure else next(in_turn, None)
             if source is None:
                 self._embedder = None
             for author, sources in self._wanted.items():

@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from punnet.core.boxes import Box
 from punnet.core.edits import FruitState
 from punnet.core.labelled import HELD_OUT, Split
+from punnet.core.masks import Bitmap
 from punnet.db.photos import kept_photo
 from punnet.db.predictions import known_fruit, latest_predictions, likeliest
 from punnet.db.revisions import box_of
@@ -59,10 +60,13 @@ class FruitView:
 
 @dataclass(frozen=True, slots=True)
 class SuggestedBox:
-    prediction: int
+    """A look-alike of people's examples is not stored, so it has no `prediction`."""
+
+    prediction: int | None
     xyxy: Box
     confidence: float
     grades: dict[str, str]
+    mask: Bitmap | None = None
 
 
 @dataclass(frozen=True, slots=True)

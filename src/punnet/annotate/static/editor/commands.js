@@ -113,13 +113,13 @@ function fruitCommands(desk) {
     acceptAll: command(
       ["shift+a"],
       "Accept all suggested boxes",
-      storing(desk, () => fruit.decideAll("confirmed")),
+      () => desk.allInSight() && fruit.decideAll("confirmed"),
       undecided,
     ),
     rejectAll: command(
       ["shift+x"],
       "Reject all suggested boxes",
-      storing(desk, () => fruit.decideAll("rejected")),
+      () => desk.allInSight() && fruit.decideAll("rejected"),
       undecided,
     ),
     previousFruit: repeating(["d"], "Previous fruit", () => fruit.step(true), any),

@@ -12,6 +12,7 @@ import { Ledger } from "./ledger.js";
 import { isRejected, isUndecided } from "./photo.js";
 import { Picture } from "./picture.js";
 import { Sam } from "./sam.js";
+import { Suggester } from "./suggester.js";
 import { View } from "./view.js";
 
 const PLACE = `${storagePrefix}editor:place`;
@@ -21,6 +22,7 @@ const SAVE_MS = 200;
 const LOOK_MS = 400;
 const NO_WORK = "No photo is waiting for you, so you are browsing";
 const NOT_IN_SIGHT = "This photo was not in sight yet, so nothing was saved.";
+const JUST_SUGGESTED = "More boxes have just been suggested, so nothing was saved.";
 
 export class Desk {
   photo = null;
@@ -46,6 +48,7 @@ export class Desk {
   itinerary = new Itinerary(this.ledger);
   fruit = new FruitActions(this);
   sam = new Sam(this);
+  suggester = new Suggester(this, LOOK_MS);
   #stop = null;
   #selected;
   #moving = false;
@@ -109,6 +112,14 @@ export class Desk {
   inSight() {
     if (!this.look.taken) notify(NOT_IN_SIGHT);
     return this.look.taken;
+  }
+
+  /** As `inSight`, for a key that answers for every suggested box. */
+  allInSight() {
+    if (!this.inSight()) return false;
+    const seen = this.suggester.seen || !this.photo.undecided.length;
+    if (!seen) notify(JUST_SUGGESTED);
+    return seen;
   }
 
   /** Runs `go`, first asking about an outline that it would drop. */
@@ -191,7 +202,7 @@ export class Desk {
   /** Gives the undecided boxes `state`, marks the photo complete and moves on. */
   completeWith(state) {
     if (this.#moving) return;
-    if ((this.photo.undecided.length || !this.photo.complete) && !this.inSight()) return;
+    if ((this.photo.undecided.length || !this.photo.complete) && !this.allInSight()) return;
     this.fruit.decideAll(state, { complete: this.photo.complete ? undefined : true });
     this.set({ asking: null });
     this.skip();
@@ -292,6 +303,7 @@ export class Desk {
     const { photo, look } = this;
     this.changed(pictureToo);
     if (!this.active || !photo || this.picture.state !== "shown") return;
+    this.suggester.follow(() => this.#suggested());
     const fresh = ({ ref }) => !this.#offered.has(ref);
     if (look.started && (photo.touched || !photo.undecided.some(fresh))) return;
     this.#offered = new Set(photo.undecided.map(({ ref }) => ref));
@@ -300,6 +312,18 @@ export class Desk {
     const first = photo.following(undefined, isUndecided);
     this.select(first);
     if (first) this.view.reveal(first.xyxy);
+  }
+
+  /** What taught these suggestions may also be the first example for the next photos. */
+  #suggested() {
+    this.#showNews();
+    this.#prepare();
+  }
+
+  #prepare() {
+    const { id, next } = this.photo;
+    const work = this.itinerary.queue.map(({ photo }) => photo).filter((other) => other !== id);
+    this.sam.prepare([id, ...(work.length ? work.slice(0, 2) : [next])]);
   }
 
   /** Goes on to other work if the open photo has been removed from the project. */
@@ -328,7 +352,7 @@ export class Desk {
     sam.watch();
     const work = itinerary.queue.map(({ photo }) => photo).filter((id) => id !== stop.photo);
     const { next, previous } = this.photo;
-    sam.prepare([stop.photo, ...(work.length ? work.slice(0, 2) : [next])]);
+    this.#prepare();
     const ahead = [];
     for (const id of new Set([...work, next, previous])) {
       ahead.push(ledger.cached(id) ?? (await ledger.load(id)));

@@ -113,7 +113,7 @@ export class FruitActions {
     if (selected.mask) this.change(selected, { mask: null });
     if (!selected.proposal) return;
     photo.apply({ steps: [{ base: selected, set: { proposal: null } }] });
-    post(`editor/fruit/${selected.id}/dismiss-mask`).catch(() => {});
+    if (selected.id) post(`editor/fruit/${selected.id}/dismiss-mask`).catch(() => {});
     this.#desk.changed();
   }
 

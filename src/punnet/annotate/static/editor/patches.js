@@ -4,9 +4,7 @@
 import { newKey } from "../outbox.js";
 import { alike, closest, hull } from "./boxes.js";
 import { boundsOf, within } from "./masks.js";
-import { BLANK } from "./photo.js";
-
-const SAME_FRUIT_IOU = 0.5;
+import { BLANK, SAME_FRUIT_IOU } from "./photo.js";
 
 /** Patches a fruit, which confirms it unless the patch says otherwise. Without one, adds one. */
 export function revise(photo, fruit, patch) {
@@ -16,8 +14,12 @@ export function revise(photo, fruit, patch) {
     if (moved && fruit.mask && !("mask" in rest)) rest.mask = within(fruit.mask, xyxy);
     return [[fruit, { ...rest, xyxy, ...(moved && fruit.proposal && { proposal: null }) }]];
   }
-  const { prediction, hints = {} } = fruit ?? {};
-  const added = { ...BLANK, ref: newKey(), state: "deleted", xyxy, prediction, hints };
+  const { prediction, hints = {}, proposal = null } = fruit ?? {};
+  const advice = { prediction, hints, proposal, suggested: fruit && true };
+  const added = { ...BLANK, ref: newKey(), state: "deleted", xyxy, ...advice };
+  // A suggestion that is accepted as it stands is accepted with its outline.
+  const whole = proposal && rest.state === "confirmed" && xyxy === fruit.xyxy;
+  if (whole && !("mask" in rest)) rest.mask = proposal;
   const suggestions = () => photo.fruit.filter(({ state }) => state === "suggested");
   const answered = fruit ?? closest(suggestions(), xyxy, SAME_FRUIT_IOU);
   return [[added, rest], ...(answered ? [[answered, { state: "deleted" }]] : [])];
@@ -75,14 +77,16 @@ function changesOf(photo, old, { state, xyxy, mask, grades = {} }, bySam) {
   const fruit = old.ref;
   const changes = [];
   if (!old.box_parent) {
-    const { prediction } = old;
-    changes.push({ kind: "add", fruit, photo: photo.id, xyxy: old.xyxy, prediction, state });
+    const { prediction, suggested } = old;
+    const added = { fruit, photo: photo.id, xyxy: old.xyxy, prediction, suggested, state };
+    changes.push({ kind: "add", ...added });
   } else if (state) {
     changes.push({ kind: "state", fruit, value: state, parent: old.box_parent });
   }
   if (xyxy) changes.push({ kind: "box", fruit, value: xyxy, parent: old.box_parent });
   if (mask !== undefined) {
-    changes.push({ kind: "mask", fruit, value: mask, parent: old.mask_parent, suggested: bySam });
+    const suggested = bySam || (mask !== null && mask === old.proposal);
+    changes.push({ kind: "mask", fruit, value: mask, parent: old.mask_parent, suggested });
   }
   for (const [attribute, grade] of Object.entries(grades)) {
     if (grade === old.grades[attribute]) continue;

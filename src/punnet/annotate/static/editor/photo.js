@@ -5,10 +5,12 @@
 // `proposal` is its suggested mask.
 
 import { CANT_TELL } from "../levels.js";
-import { area, contains, grow } from "./boxes.js";
+import { area, closest, contains, grow } from "./boxes.js";
 
 export const DISPUTED = "in dispute";
 export const BLANK = { grades: {}, hints: {}, mask: null, proposal: null, mask_parent: null };
+
+export const SAME_FRUIT_IOU = 0.5;
 
 const READING_ROWS = 6;
 
@@ -31,13 +33,32 @@ export class Photo {
   }
 
   /** Takes only what moves no box: suggested grades and masks, and who else is here. */
-  adoptAdvice({ photo, suggested_grades, suggested_masks, holder, previous, next }) {
-    Object.assign(this, { holder, previous, next });
+  adoptAdvice({ photo, suggested_grades, suggested_masks, holder, previous, next, suggesting }) {
+    Object.assign(this, { holder, previous, next, suggesting });
     for (const { id, key, unaided } of photo.fruit) {
       const own = this.#fruit.get(key ?? id);
       const advice = { hints: suggested_grades[id] ?? {}, proposal: suggested_masks[id] ?? null };
       if (own) this.#fruit.set(own.ref, { ...own, id, unaided, ...advice });
     }
+  }
+
+  /** Replaces the suggested boxes, though `kept` stays. True if any is new. */
+  adoptSuggestions(suggestions, kept) {
+    const before = new Map(this.#fruit);
+    for (const one of this.fruit) {
+      if (one.state === "suggested" && one !== kept) this.#fruit.delete(one.ref);
+    }
+    // An answer may be newer than these suggestions.
+    const standing = this.fruit;
+    const open = suggestions.map(fromSuggestion).filter(({ ref, xyxy }) => {
+      return !this.#fruit.has(ref) && !closest(standing, xyxy, SAME_FRUIT_IOU);
+    });
+    for (const one of open) this.#fruit.set(one.ref, one);
+    if (kept?.state === "suggested" && !kept.proposal) {
+      const better = suggestions.map(fromSuggestion).find(({ ref }) => ref === kept.ref);
+      this.#fruit.set(kept.ref, better ?? kept);
+    }
+    return open.some(({ ref }) => !before.has(ref));
   }
 
   /** Shows an edit's effect. Doing so twice changes nothing more. */
@@ -96,7 +117,9 @@ function fromFruit({ id, key, xyxy, state, grades, mask, box_parent, mask_parent
   return { ...BLANK, ref: key ?? id, id, xyxy, state, grades, mask, box_parent, mask_parent };
 }
 
-function fromSuggestion({ prediction, xyxy, confidence, grades }) {
-  const ref = `suggestion:${prediction}`;
-  return { ...BLANK, ref, prediction, xyxy, confidence, hints: grades, state: "suggested" };
+function fromSuggestion({ prediction, xyxy, confidence, grades, mask = null }) {
+  // A look-alike's box follows the person's way of boxing, while its outline stays put.
+  const ref = `suggestion:${prediction ?? [mask.x, mask.y, mask.width, mask.height]}`;
+  const advice = { confidence, hints: grades, proposal: mask };
+  return { ...BLANK, ref, prediction, xyxy, ...advice, state: "suggested" };
 }

@@ -64,7 +64,8 @@ export function create(root) {
     const plain = brightness === 1 && contrast === 1;
     picture.style.filter = plain ? "" : `brightness(${brightness}) contrast(${contrast})`;
     const outline = desk.sam.draft?.asking ? "asked" : desk.sam.draft?.mask ? "shown" : "none";
-    const seen = String(desk.look.over && (!desk.sam.draft || desk.sam.look.over));
+    const outlineSeen = !desk.sam.draft || desk.sam.look.over;
+    const seen = String(desk.look.over && outlineSeen && desk.suggester.settled);
     const state = { photo: String(desk.photo.id), picture: desk.picture.state, outline, seen };
     for (const [name, value] of Object.entries(state)) {
       if (stage.dataset[name] !== value) stage.dataset[name] = value;

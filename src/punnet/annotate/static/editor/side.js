@@ -49,6 +49,10 @@ function tools(ui, desk) {
 function fruit(ui, desk) {
   const undecided = () => desk.photo.undecided.length;
   const count = () => `${desk.photo.confirmed.length} fruit`;
+  const suggested = () => {
+    if (undecided()) return `${undecided()} suggested`;
+    return desk.suggester.busy ? "Looking…" : "";
+  };
   const accept = () => {
     const { acceptable } = desk.fruit;
     if (desk.sam.draft?.asking) return "Outlining…";
@@ -62,7 +66,7 @@ function fruit(ui, desk) {
       "div",
       { class: "ed-heading" },
       ui.text("h3", "ed-count", count),
-      ui.text("span", "ed-undecided", () => (undecided() ? `${undecided()} suggested` : "")),
+      ui.text("span", "ed-undecided", suggested),
       ui.button("previousFruit", "‹", { ariaLabel: () => "Previous fruit" }),
       ui.button("nextFruit", "›", { ariaLabel: () => "Next fruit" }),
     ),
