@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from punnet.core.scored import Trust
 from punnet.db.predictions import add_predictions
 from punnet.db.scorings import add_run
 from tests.annotate.driving import wait_until_saved
@@ -16,7 +17,7 @@ def suggest_boxes(project, counts):
             (n, run, photo, None, 50 * n, 20, 50 * n + 40, 60, 1 - n / 20, "{}", "[]")
             for n, photo in enumerate(owners, 1)
         ]
-        add_predictions(db, run, counts, rows)
+        add_predictions(db, run, dict.fromkeys(counts, Trust()), rows)
 
 
 def labels(project, photo):

@@ -67,6 +67,7 @@ def score(
     from punnet.platform.jobs.tasks import ScoreTask
 
     def show(result: Result) -> None:
+        _show_trust(result)
         skipped = f" ({result['skipped']:,} scored before)" if result["skipped"] else ""
         kind = ("crop" if result["crops"] else "photo") + "s" * (result["photos"] != 1)
         found = f"{result['fruit']:,} fruit: {result['harvest']:,} to harvest under"
@@ -177,7 +178,13 @@ def _show_runs(result: Result) -> None:
     show_table(("Run", "Started", "Name", "Photos", "Policy"), lines)
 
 
+def _show_trust(result: Result) -> None:
+    for sentence in result["trust"]:
+        out.print(sentence, style="yellow")
+
+
 def _show_counts(result: Result) -> None:
+    _show_trust(result)
     out.print(f"Run {result['run']}, {result['name']}, under {result['policy']}")
     for warning in result["warnings"]:
         out.print(warning, style="yellow")

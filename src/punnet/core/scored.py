@@ -32,11 +32,24 @@ class Grades:
         return [self.levels[index] for index in self.probabilities.argmax(axis=1)]
 
 
+class Trust(NamedTuple):
+    """How far to trust what was found in a photo, which the detector saw at `zoom`.
+
+    It is `unfamiliar` if its `strangeness` is above 1, or it shows no fruit though training photos
+    nearly always do. Both are None for a detector that doesn't say what it learnt from.
+    """
+
+    zoom: float = 1.0
+    strangeness: float | None = None
+    unfamiliar: bool | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class ScoredPhoto:
     """N detected fruit: (N, 4) `xyxy` in the full frame, (N,) `confidence`, grades by attribute.
 
     `preview` is the photo at about screen size, so that nothing after has to decode it again.
+    The rest is its `trust`.
     """
 
     path: Path
@@ -46,6 +59,13 @@ class ScoredPhoto:
     confidence: NDArray[np.float32]
     grades: dict[str, Grades]
     preview: Pixels
+    zoom: float = 1.0
+    strangeness: float | None = None
+    unfamiliar: bool | None = None
+
+    @property
+    def trust(self) -> Trust:
+        return Trust(self.zoom, self.strangeness, self.unfamiliar)
 
     def odds(self) -> list[dict[str, dict[str, float]]]:
         """For each fruit, attribute to level to probability, as it is stored and judged."""

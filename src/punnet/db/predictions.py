@@ -2,13 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Text, bindparam, func, select, type_coerce
 
 from punnet.core.boxes import Box, match
 from punnet.core.labelled import HELD_OUT
+from punnet.core.scored import Trust
 from punnet.db.revisions import EDGES, box_of
 from punnet.db.sql import insert_rows
 from punnet.db.tables import fruit, predictions, run_photos
@@ -61,10 +62,11 @@ def known_fruit_of(db: Connection, photo_ids: Collection[int]) -> dict[int, list
 
 
 def add_predictions(
-    db: Connection, run: int, photo_ids: Collection[int], rows: Sequence[tuple[Any, ...]]
+    db: Connection, run: int, photos: Mapping[int, Trust], rows: Sequence[tuple[Any, ...]]
 ) -> None:
     """Record that `run` scored these photos. Each of the `rows` has every column, JSON as text."""
-    insert_rows(db, run_photos, "photo_id, run_id", [(one, run) for one in photo_ids])
+    scored = [(photo, run, *trust) for photo, trust in photos.items()]
+    insert_rows(db, run_photos, "photo_id, run_id, zoom, strangeness, unfamiliar", scored)
     columns = "id, run_id, photo_id, fruit_id, x1, y1, x2, y2, confidence, probabilities, reasons"
     insert_rows(db, predictions, columns, rows)
 

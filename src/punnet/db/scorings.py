@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, in
 
 from punnet.core.authors import clean_name
 from punnet.core.errors import Problem
+from punnet.core.scored import Trust
 from punnet.db.sql import among, insert_rows
 from punnet.db.tables import photos, run_files, run_photos, runs, scored_files, scorings, sites
 from punnet.decision.visits import Visit
@@ -56,6 +57,9 @@ _RUNS_OF = (
     .where(run_photos.c.photo_id.in_(bindparam("photos", expanding=True)))
     .group_by(run_photos.c.photo_id)
 )
+_TRUST = select(run_photos).where(
+    _ALIKE, run_photos.c.photo_id.in_(bindparam("photos", expanding=True))
+)
 
 
 def scored_in(run: ColumnElement[int], photo_id: ColumnElement[int]) -> ColumnElement[bool]:
@@ -94,6 +98,22 @@ def list_files(
     ]
     columns = "run_id, position, name, photo_id, predicted_by, row, day, dated_by"
     insert_rows(db, run_files, columns, rows)
+
+
+def stored_trust(
+    db: Connection, wanted: Collection[tuple[int, int]]
+) -> dict[tuple[int, int], Trust]:
+    """By (photo, run). It may give more than is `wanted`."""
+    asked = {"photos": [photo for photo, _ in wanted], "runs": list({run for _, run in wanted})}
+    return {(photo, run): Trust(*own) for photo, run, *own in db.execute(_TRUST, asked)}
+
+
+def unfamiliar_in(db: Connection, run: int) -> list[int]:
+    """The ids of the unfamiliar photos that a run lists."""
+    own = run_photos.c.run_id == run_files.c.predicted_by
+    listed = run_files.join(run_photos, own & (run_photos.c.photo_id == run_files.c.photo_id))
+    found = select(run_files.c.photo_id).select_from(listed).where(run_photos.c.unfamiliar)
+    return list(db.scalars(found.where(run_files.c.run_id == run)))
 
 
 def note_files(db: Connection, files: Sequence[dict[str, Any]]) -> None:

@@ -320,6 +320,9 @@ run_photos = _table(
     "run_photos",
     _link("photo_id", "photos", primary_key=True),
     _link("run_id", "runs", primary_key=True),
+    _required("zoom", Float, server_default="1"),  # these three are its `Trust`
+    Column("strangeness", Float),
+    Column("unfamiliar", Boolean),
 )
 scorings = _table(  # the runs that somebody asked for, unlike pre-labelling
     "scorings",
@@ -350,7 +353,6 @@ scored_files = _table(  # recognises a file without reading it
     _required("size", Integer, index=True),
     _required("stamp", Text),  # its times of change
     _link("photo_id", "photos", index=True),
-    Column("appearance", LargeBinary),  # float64, from decision/familiarity.py
 )
 predictions = _table(
     "predictions",

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from punnet.core.boxes import Box, match
+from punnet.core.review_reasons import UNFAMILIAR
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import Flags, HarvestGate
 
@@ -50,6 +51,9 @@ class Mark(IntFlag):
     CALLED_SKIP = auto()
     DISPUTED = auto()
     WITHHELD = auto()  # from one viewer, who may yet have to judge it blind
+    UNFAMILIAR = (
+        auto()
+    )  # The models alone speak for it, on an unfamiliar photo of an unchecked site.
 
 
 Marks = NDArray[np.uint8]
@@ -96,6 +100,7 @@ def reasons_to_skip(gate: HarvestGate, cues: Cues, marks: Marks) -> dict[str, Fl
     judged = ~marked(Mark.REJECTED | Mark.WITHHELD)
     reach_is_open = judged & ~marked(Mark.CALLED_SAFE)
     return {
+        UNFAMILIAR: reach_is_open & marked(Mark.UNFAMILIAR) & gate.wary,
         **{
             reason: holds & (judged if reason in _ABOUT_RIPENESS else reach_is_open)
             for reason, holds in gate.reasons(cues).items()

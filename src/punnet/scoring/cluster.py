@@ -12,10 +12,12 @@ from uuid import uuid4
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.files import scratch_folder
 from punnet.core.images import read_photo
-from punnet.core.scored import CARD_FILE, ScoredPhoto
+from punnet.core.scored import CARD_FILE, DETECTOR, ScoredPhoto
 from punnet.core.settings import Detection
-from punnet.scoring.runtime import GRAPH_FILE, openvino_runtime
+from punnet.scoring.familiar_file import FAMILIAR_FILE, read_familiar
+from punnet.scoring.runtime import GRAPH_FILE, openvino_runtime, read_card
 from punnet.scoring.scorer import Scorer
+from punnet.scoring.zoom import ZoomSearch
 
 Files = dict[str, dict[str, bytes]]
 
@@ -36,26 +38,33 @@ class ClusterScorer:
             name: {file: (folder / file).read_bytes() for file in _SENT}
             for name, folder in folders.items()
         }
+        self.zoom_search: ZoomSearch | None = None
+        if detector := folders.get(DETECTOR):
+            if familiar := read_familiar(detector):
+                files[DETECTOR][FAMILIAR_FILE] = (detector / FAMILIAR_FILE).read_bytes()
+            self.zoom_search = ZoomSearch(read_card(detector), detection, familiar)
         # In a list, so that Ray leaves fetching the models to a worker that lacks them.
         self._models = [self._ray.put(files)]
         self._task = self._ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_score)
 
-    def score(self, paths: Iterable[Path]) -> Iterator[ScoredPhoto | Problem]:
+    def score(
+        self, paths: Iterable[Path], zoom: float | None = None
+    ) -> Iterator[ScoredPhoto | Problem]:
         """One result for each path, in order."""
         ahead = _AHEAD_PER_CORE * max(1, int(self._ray.cluster_resources().get("CPU", 1)))
         pending: deque[Any] = deque()
         for path in paths:
-            pending.append(self._send(path))
+            pending.append(self._send(path, zoom))
             if len(pending) > ahead:
                 yield self._receive(pending.popleft())
         yield from map(self._receive, pending)
 
-    def _send(self, path: Path) -> Any:
+    def _send(self, path: Path, zoom: float | None) -> Any:
         try:
             data = read_photo(path)
         except BadPhoto as error:
             return Problem(str(path), str(error))
-        return self._task.remote(self._key, self._models, self._detection, str(path), data)
+        return self._task.remote(self._key, self._models, self._detection, str(path), data, zoom)
 
     def _receive(self, sent: Any) -> ScoredPhoto | Problem:
         try:
@@ -90,7 +99,7 @@ def _connect(address: str) -> Any:
 
 
 def _score(
-    key: str, models: list[Any], detection: Detection, name: str, data: bytes
+    key: str, models: list[Any], detection: Detection, name: str, data: bytes, zoom: float | None
 ) -> ScoredPhoto | Problem:
     if key not in _loaded:
         import ray
@@ -104,4 +113,4 @@ def _score(
                     (folder / file).write_bytes(content)
             _loaded.clear()
             _loaded[key] = Scorer(folders, detection, runtime=openvino_runtime(cores=1))
-    return _loaded[key].score_one(Path(name), data)
+    return _loaded[key].score_one(Path(name), data, zoom)

@@ -18,6 +18,8 @@ from punnet.scoring.tiles import OVERLAP, needs_tiles, tiles_of
 Rows = NDArray[np.float64]
 
 _STRIDE = 32
+# Enlarging a photo beyond its own pixels helps up to twice, and costs memory beyond this side.
+_MOST_ENLARGED, _LONGEST_ENLARGED = 2, 4096
 
 
 class Detector:
@@ -25,20 +27,22 @@ class Detector:
         self._network, self._card = network, card
         self._confidence, self._nms_iou, self._tile = card.in_force(detection)
 
-    def __call__(self, photo: OpenPhoto) -> Rows:
+    def __call__(self, photo: OpenPhoto, zoom: float = 1) -> Rows:
         """The photo's fruit in its full frame, surest first."""
         frame, size = photo.frame, self._card.input_size
-        if not (self._tile and needs_tiles(frame.width, frame.height, self._tile)):
-            return self._distinct(self._whole(photo), frame)
-        seen = photo.resized(round(max(frame.width, frame.height) * size / self._tile))
+        long_side = max(frame.width, frame.height)
+        side = side_seen(long_side, size, self._tile, zoom)
+        if side <= size:
+            return self._distinct(self._whole(photo, side), frame)
+        seen = photo.resized(side)
         small = _in_frame(self._in_tiles(seen), seen, frame)
         # A fruit wider than the overlap may be cut in every tile, but is plain in the whole photo.
-        whole = self._whole(photo)
-        large = whole[(whole[:, 2:4] - whole[:, :2]).max(axis=1) > OVERLAP * self._tile]
+        whole, overlap = self._whole(photo, size), OVERLAP * size * long_side / side
+        large = whole[(whole[:, 2:4] - whole[:, :2]).max(axis=1) > overlap]
         return self._distinct(np.vstack([small, large]), frame)
 
-    def _whole(self, photo: OpenPhoto) -> Rows:
-        seen = photo.resized(self._card.input_size)
+    def _whole(self, photo: OpenPhoto, side: int) -> Rows:
+        seen = photo.resized(side)
         return _in_frame(self._candidates(seen), seen, photo.frame)
 
     def _in_tiles(self, seen: Pixels) -> Rows:
@@ -59,6 +63,14 @@ class Detector:
         rows[:, :4] = clip(rows[:, :4], frame.width, frame.height)
         rows = rows[(rows[:, 2:4] - rows[:, :2] >= 1).all(axis=1)]
         return rows[distinct(rows[:, :4], rows[:, 4], self._nms_iou)[:MAX_FRUIT_PER_PHOTO]]
+
+
+def side_seen(long_side: int, size: int, tile: int | None, zoom: float = 1) -> int:
+    """How long a photo's `long_side` is for a detector of that input `size`. Any more is tiled."""
+    usual = long_side * size / tile if tile and needs_tiles(long_side, 0, tile) else size
+    sharp = max(usual, long_side, min(_MOST_ENLARGED * long_side, _LONGEST_ENLARGED))
+    side = round(min(usual * zoom, sharp))
+    return side if needs_tiles(side, 0, size) else min(side, size)
 
 
 def distinct(xyxy: Boxes, confidence: NDArray[np.floating], nms_iou: float) -> NDArray[np.intp]:

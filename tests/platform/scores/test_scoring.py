@@ -26,7 +26,7 @@ def test_scoring_finds_the_fruit_and_copies_nothing_it_does_not_queue(trained_pr
     table = result.table
     assert list(table) == [
         *("photo", *CORNERS, "fruit_id", "confidence", "occlusion", "ripeness"),
-        *("overlap", "scale", "decision", "reasons", "source", "policy"),
+        *("overlap", "scale", "decision", "reasons", "source", "policy", "unfamiliar"),
     ]
     found = sum(
         len(match(table[table.photo == f"row 1/{name}"][CORNERS], [one.xyxy for one in fruit]))

@@ -61,6 +61,9 @@ async def score(
     request: Request,
     policy: Annotated[str | None, Query(description="Default: the project's.")] = None,
     site: Annotated[str | None, Query(description="The farm, house or camera.")] = None,
+    zoom: Annotated[
+        float | None, Query(description="From an earlier answer. Default: found for this photo.")
+    ] = None,
 ) -> Decisions:
     """Find and grade the fruit in one photo, and decide harvest or skip. Nothing is stored.
 
@@ -76,7 +79,7 @@ async def score(
         except (TimeoutError, ClientDisconnect):
             raise HTTPException(408, "The photo did not arrive whole. Send it again.") from None
         return await anyio.to_thread.run_sync(
-            project.scores.decide, photo, policy, site, limiter=cores
+            project.scores.decide, photo, policy, site, zoom, limiter=cores
         )
 
 

@@ -9,6 +9,8 @@ from punnet.core.errors import PunnetError
 from punnet.core.schema import OCCLUSION, RIPENESS, Attribute, Section, Share
 
 CERTIFIED = "certified"
+# The one policy that goes on picking on unfamiliar photos.
+EFFICIENCY_FIRST = "efficiency-first"
 AUTO = "auto"
 
 # Above 0, or a fruit that is known to fail would pass.
@@ -56,7 +58,7 @@ class Policy(Section):
 
 PUBLISHED_POLICIES = {
     "safety-first": Policy(max_occlusion=0, max_overlap=1),
-    "efficiency-first": Policy(max_occlusion=1, max_overlap=1),
+    EFFICIENCY_FIRST: Policy(max_occlusion=1, max_overlap=1),
 }
 
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import HARVEST, OCCLUSION, RIPENESS, SKIP
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import Policy
@@ -17,7 +18,8 @@ from punnet.decision.harvest.overlap import overlap_level
 
 Flags = NDArray[np.bool_]
 
-_HAZARDS = ("occluded", "overlapping", "too-small", "low-confidence")
+TOO_SMALL = "too-small"
+_HAZARDS = ("occluded", "overlapping", TOO_SMALL, "low-confidence")
 _UNGRADED, _CROPPED = "occlusion-unknown", "surroundings-unknown"
 _COMPARISONS = {"≤": np.less_equal, "<": np.less, "≥": np.greater_equal}
 
@@ -78,16 +80,25 @@ class _Test(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class HarvestGate:
-    """A policy with a project's thresholds. It asks for ripeness unless `gate.reach_only`."""
+    """A policy with a project's thresholds. It asks for ripeness unless `gate.reach_only`.
+
+    If `wary`, it skips the fruit of unfamiliar photos.
+    """
 
     settings: Settings
     policy: Policy
     needs_ripeness: bool = False  # Not read.
+    wary: bool = True
 
     @classmethod
     def of_proxy(cls, settings: Settings) -> Self:
         """The gate whose view of a fruit's labels is the truth, where there are no calls."""
         return cls(settings, settings.gate.proxy(settings.attributes[OCCLUSION]))
+
+    @property
+    def min_scale(self) -> float:
+        own = self.policy.min_scale
+        return self.settings.gate.min_scale if own is None else own
 
     def judge(
         self,
@@ -99,6 +110,7 @@ class HarvestGate:
         confidence: Sequence[float | None] | None = None,
         *,
         crop: bool = False,
+        unfamiliar: bool | None = False,
     ) -> list[Verdict]:
         """Judge all N fruit of one photo from their (N, 4) boxes.
 
@@ -107,7 +119,15 @@ class HarvestGate:
         """
         area = None if crop else width * height
         cues = Cues.of_photo(self.settings, xyxy, grades, area, probabilities, confidence)
-        return self.verdicts(cues)
+        verdicts = self.verdicts(cues)
+        if not (unfamiliar and self.wary):
+            return verdicts
+        return [
+            replace(
+                one, safe=False if one.safe is False else None, reasons=(UNFAMILIAR, *one.reasons)
+            )
+            for one in verdicts
+        ]
 
     def verdicts(self, cues: Cues) -> list[Verdict]:
         reasons = self.reasons(cues)
@@ -165,12 +185,13 @@ class HarvestGate:
     def to_json(self) -> dict[str, Any]:
         """JSON values from which `from_json` makes a gate that judges alike, with no project."""
         settings = self.settings.model_dump(mode="json", include={"crop", "attributes", "gate"})
-        return {"settings": settings, "policy": self.policy.model_dump(mode="json")}
+        policy = self.policy.model_dump(mode="json")
+        return {"settings": settings, "policy": policy, "wary": self.wary}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         settings = Settings.model_validate(stored["settings"])
-        return cls(settings, Policy.model_validate(stored["policy"]))
+        return cls(settings, Policy.model_validate(stored["policy"]), wary=stored.get("wary", True))
 
     def _reach_tests(self, cues: Cues) -> list[_Test]:
         policy, gate = self.policy, self.settings.gate
@@ -189,11 +210,10 @@ class HarvestGate:
             overlap = ("level", known, "≤", policy.max_overlap)
         else:
             overlap = ("iou", cues.iou, "<", policy.iou_below)
-        min_scale = gate.min_scale if policy.min_scale is None else policy.min_scale
         tests = [
             _Test("occlusion", "occluded", *occlusion),
             _Test("overlap", "overlapping", *overlap),
-            _Test("scale", "too-small", "share", cues.scale, "≥", min_scale),
+            _Test("scale", TOO_SMALL, "share", cues.scale, "≥", self.min_scale),
         ]
         if policy.min_confidence:
             sureness = ("probability", cues.confidence, "≥", policy.min_confidence)

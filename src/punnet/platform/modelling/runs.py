@@ -4,7 +4,7 @@ These are the models' word alone. `scores/pick_list.py` adds what people have sa
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from punnet.core.boxes import Box
 from punnet.core.errors import Problem
 from punnet.core.images import DECODER_VERSION
 from punnet.core.progress import OnProgress, Progress, quietly
-from punnet.core.scored import DETECTOR, ScoredPhoto, attributes_graded
+from punnet.core.scored import DETECTOR, ScoredPhoto, Trust, attributes_graded
 from punnet.db.people_said import known_photos
 from punnet.db.predictions import Guess, add_predictions
 from punnet.db.scorings import add_run
@@ -33,6 +33,7 @@ from punnet.platform.modelling.scorers import (
     scoring_device,
 )
 from punnet.platform.workspace import Workspace
+from punnet.scoring.zoom import FolderZooms, fixed_zoom
 
 if TYPE_CHECKING:
     from punnet.scoring.cluster import ClusterScorer
@@ -63,6 +64,7 @@ class Guessed(NamedTuple):
     photo_id: int
     area: int | None
     guesses: list[Guess]
+    trust: Trust = Trust()
 
 
 def guesses_of(photo: ScoredPhoto) -> list[Guess]:
@@ -110,6 +112,7 @@ class ScoringRun:
         self.gate = gate = space.gate_at(site, policy)
         self.graded = attributes_graded({name: model.card for name, model in self.models.items()})
         self.policy = policy or settings.gate.policy
+        self.zooms = FolderZooms()
         self._basis = _basis(space, self.models)
         self.model_ids, detection, decoder = self._basis
         used = settings.model_dump(mode="json", include={"gate", "review"})
@@ -118,14 +121,29 @@ class ScoringRun:
             self.id = add_run(db, self.model_ids, self.policy, used)
 
     def score(
-        self, paths: Iterable[Path], on_progress: OnProgress = quietly
+        self,
+        paths: Iterable[Path],
+        on_progress: OnProgress = quietly,
+        names: Mapping[Path, str] | None = None,
     ) -> Iterator[ScoredPhoto | Problem]:
-        """The first call tells `on_progress` if a GPU is used, or has failed its self-test."""
+        """One result for each path, in order, at the zoom that suits its `folder`.
+
+        The first call tells `on_progress` if a GPU is used, or has failed its self-test.
+        """
         if not (self._ray or "_scorer" in vars(self)):
             device = scoring_device(self._space, self.photos)
             if device.refused or device.name != "cpu":
                 on_progress(Progress(device.reason))
-        return self._scorer.score(paths)
+        if not (search := self._scorer.zoom_search):
+            return self._scorer.score(paths)
+        placed = ((self.folder(path, (names or {}).get(path)), path) for path in paths)
+        return self.zooms.score(placed, self._scorer.score, search)
+
+    def folder(self, path: Path, name: str | None) -> Hashable:
+        """The project files its own copies by hash, so only names tell which belong together."""
+        if not path.is_relative_to(self._space.folder / "photos"):
+            return path.parent
+        return name.rpartition("/")[0] if name else path
 
     def alike(self, db: Connection) -> list[int]:
         """The runs whose predictions would be ours."""
@@ -133,7 +151,7 @@ class ScoringRun:
 
     def record(self, db: Connection, photo_id: int, photo: ScoredPhoto) -> list[Prediction]:
         area = photo.frame.width * photo.frame.height
-        return self.record_all(db, [Guessed(photo_id, area, guesses_of(photo))])[0]
+        return self.record_all(db, [Guessed(photo_id, area, guesses_of(photo), photo.trust)])[0]
 
     def record_all(self, db: Connection, photos: Sequence[Guessed]) -> list[list[Prediction]]:
         """Store photos' predictions. A photo's second copy in one run is judged, not stored."""
@@ -153,7 +171,8 @@ class ScoringRun:
                 rows.append(
                     (one.id, self.id, photo_id, one.fruit_id, *one.xyxy, one.confidence, *said)
                 )
-        add_predictions(db, self.id, first, rows)
+        trust = {one.photo_id: one.trust for one in photos if one.photo_id in first}
+        add_predictions(db, self.id, trust, rows)
         return judged
 
     @cached_property
@@ -186,7 +205,8 @@ def _basis(
     """All that predictions depend on: model ids, detection settings and the decoder's version."""
     asked, detection = space.settings.detection, {}
     if detector := models.get(DETECTOR):
-        detection = asked.model_dump(mode="json") | detector.card.in_force(asked)._asdict()
+        # With no zoom set, each folder's is found, and is recorded with its photos.
+        detection = detector.card.in_force(asked)._asdict() | {"zoom": fixed_zoom(asked)}
     return {name: model.id for name, model in models.items()}, detection, DECODER_VERSION
 
 

@@ -9,6 +9,7 @@ from punnet.core.errors import PunnetError
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Detection
 from punnet.models.device import Device, choose_device, may_use_gpu
+from punnet.platform.modelling.familiarity import ensure_familiar
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.workspace import Workspace, cache
 
@@ -36,7 +37,8 @@ def local_scorer(space: Workspace, models: Mapping[str, Model], photos: int = 0)
     """`photos` is about how many there are to score."""
     folders = tuple((name, model.folder) for name, model in models.items())
     device = scoring_device(space, photos).name
-    return _loaded(folders, space.settings.detection, cache.COMPILED.folder(space), device)
+    wary = DETECTOR in models and ensure_familiar(space, models[DETECTOR])
+    return _loaded(folders, space.settings.detection, cache.COMPILED.folder(space), device, wary)
 
 
 def scoring_device(space: Workspace, photos: int) -> Device:
@@ -50,15 +52,21 @@ def scoring_device(space: Workspace, photos: int) -> Device:
 def cluster_scorer(space: Workspace, models: Mapping[str, Model], address: str) -> "ClusterScorer":
     from punnet.scoring.cluster import ClusterScorer
 
+    if DETECTOR in models:
+        ensure_familiar(space, models[DETECTOR])
     folders = {name: model.folder for name, model in models.items()}
     return ClusterScorer(folders, space.settings.detection, address)
 
 
 @lru_cache(maxsize=1)
 def _loaded(
-    folders: tuple[tuple[str, Path], ...], detection: Detection, compiled: Path, device: str
+    folders: tuple[tuple[str, Path], ...],
+    detection: Detection,
+    compiled: Path,
+    device: str,
+    _wary: bool,
 ) -> "Scorer":
-    """Kept between runs: a model's folder is named by its weights, so it never changes."""
+    """Kept between runs: a model's folder is named by its weights, and can only become `_wary`."""
     from punnet.scoring.scorer import Scorer
 
     if device == "cpu":

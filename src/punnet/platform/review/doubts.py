@@ -16,7 +16,7 @@ from punnet.core.images import Pixels
 from punnet.core.labelled import HELD_OUT
 from punnet.core.review_reasons import AUDIT, PHOTO, UNCERTAIN, UNFAMILIAR
 from punnet.core.schema import CALL
-from punnet.core.scored import DETECTOR, ScoredPhoto
+from punnet.core.scored import DETECTOR, ScoredPhoto, Trust
 from punnet.db.batches import author_id, open_batch
 from punnet.db.doubts import add_doubt, add_photo_doubt, drop_photo_doubt, keep_only_unsure
 from punnet.db.photos import mark_crops, place_scene, reserved_scenes
@@ -27,16 +27,16 @@ from punnet.db.tables import fruit, grades, photo_doubts, photos, predictions
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.copies.likeness import look_of, miniature
 from punnet.decision.doubt import audit_draw, doubts_about, within_budget
-from punnet.decision.familiarity import Values
 from punnet.platform.modelling.runs import Prediction
 from punnet.platform.photos.intake import Intake
 from punnet.platform.review.backlog import Weights, backlog, make_room
 from punnet.platform.review.causes import ItemId, photo_item
-from punnet.platform.review.familiarity import Familiarity, thumbnail_of
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import transaction
 
 _ADMITTED_AT_ONCE = 12
+# Above any unsure grade: an unfamiliar photo puts all that was said of its fruit in doubt.
+_LEAST_STRANGE_WEIGHT, _STRANGE_WEIGHT_RANGE = 1.8, 0.1
 _PHOTO = select(
     *photos.c["split", "scene", "removed", "complete", "crop", "file"],
     is_settled(photos.c.id, None, PHOTO, "").label("dismissed"),
@@ -57,7 +57,7 @@ class Sighting:
     path: Path
     name: str
     hash: str
-    appearance: Values | None
+    trust: Trust
     miniature: Pixels | None
 
 
@@ -88,9 +88,8 @@ class DoubtQueuer:
     def __init__(self, space: Workspace, why: str | None = None, crops: bool = False) -> None:
         self._space, self._limits, self._crops = space, space.settings.review, crops
         self._evidence = {"text": why} if why else None
-        sampled = not (why or crops)
-        self._audit_share = self._limits.audit_share if sampled else 0
-        self._familiarity = Familiarity(space) if self._limits.budget and sampled else None
+        self._sampled = not (why or crops)
+        self._audit_share = self._limits.audit_share if self._sampled else 0
         self._heaviest: dict[str, list[tuple[float, int, _Doubted, Sighting]]] = defaultdict(list)
         self._considered = 0
         with space.db.read() as db:
@@ -101,11 +100,8 @@ class DoubtQueuer:
     def consider(
         self, db: Connection, photo_id: int, photo: ScoredPhoto, name: str, found: list[Prediction]
     ) -> None:
-        looks, small = self.appearance(photo.preview), miniature(photo.preview)
-        self.weigh(db, Sighting(photo_id, photo.path, name, photo.hash, looks, small), found)
-
-    def appearance(self, preview: Pixels) -> Values | None:
-        return self._familiarity.appearance(thumbnail_of(preview)) if self._familiarity else None
+        said = photo.hash, photo.trust, miniature(photo.preview)
+        self.weigh(db, Sighting(photo_id, photo.path, name, *said), found)
 
     def weigh(self, db: Connection, photo: Sighting, found: list[Prediction]) -> None:
         """Weigh a photo and its predictions, and drop the older doubts that no longer hold."""
@@ -116,11 +112,11 @@ class DoubtQueuer:
         if row.file and row.crop != self._crops:  # It would get fruit of the wrong kind.
             return
         doubted = self._about_fruit(db, photo_id, photo, found)
-        if self._familiarity and not (row.complete or row.dismissed):
-            if strange := self._familiarity.judge(photo.appearance, not found):
-                weights = {PHOTO: strange.weight}
-                doubted.append(_Doubted(UNFAMILIAR, weights, None, strange.evidence))
-            elif row.doubted and photo.appearance is not None:
+        strangeness = photo.trust.strangeness
+        if self._sampled and strangeness is not None and not (row.complete or row.dismissed):
+            if photo.trust.unfamiliar:
+                doubted.append(_unfamiliar(strangeness, not found))
+            elif row.doubted:
                 drop_photo_doubt(db, photo_id)
         for one in doubted:
             heap, self._considered = self._heaviest[one.reason], self._considered + 1
@@ -234,6 +230,15 @@ class DoubtQueuer:
                     add_doubt(db, one.fruit_id, subject, doubted.reason, weight, *grounds)
             items.add(one and one.fruit_id)
         self.queued += len(items)
+
+
+def _unfamiliar(strangeness: float, empty: bool) -> _Doubted:
+    text = "No fruit was found in it, though nearly all training photos have some."
+    if strangeness > 1:
+        text = "This photo is unlike the training photos in colour or texture."
+        text += " No fruit was found in it." if empty else ""
+    weight = _LEAST_STRANGE_WEIGHT + _STRANGE_WEIGHT_RANGE * strangeness / (1 + strangeness)
+    return _Doubted(UNFAMILIAR, {PHOTO: weight}, None, {"text": text, "strangeness": strangeness})
 
 
 def _may_train(db: Connection, scenes: set[int], photo_id: int, reserved: Collection[int]) -> bool:

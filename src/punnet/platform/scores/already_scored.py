@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from punnet.core.errors import Problem
 from punnet.core.images import Frame
+from punnet.core.scored import Trust
 from punnet.db.photos import storable
-from punnet.db.scorings import files_at, files_with, latest_among, sizes_seen
+from punnet.db.scorings import files_at, files_with, latest_among, sizes_seen, stored_trust
 from punnet.platform.workspace import Workspace
 from punnet.scoring.parallel import on_all_cores
 
@@ -27,7 +28,7 @@ class Earlier(NamedTuple):
     photo_id: int
     hash: str
     frame: Frame
-    appearance: bytes | None
+    trust: Trust
     run: int
     superseded: bool
 
@@ -75,8 +76,11 @@ def recognise(
         copies = files_with(db, hashes.values())
         rows |= {path: copies[own] for path, own in hashes.items() if own in copies}
         scored = latest_among(db, {row.photo_id for row in rows.values()}, runs)
+        trust = stored_trust(db, [(photo, run) for photo, (run, _) in scored.items()])
     earlier = {
-        path: Earlier(row.photo_id, row.hash, Frame(row.width, row.height), row.appearance, *by)
+        path: Earlier(
+            row.photo_id, row.hash, Frame(row.width, row.height), trust[row.photo_id, by[0]], *by
+        )
         for path, row in rows.items()
         if (by := scored.get(row.photo_id))
     }

@@ -28,9 +28,10 @@ from punnet.db.visibility import IS_HELD_OUT
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.pick_list import NOT_A_FRUIT, WITHHELD, Mark, Marks, reasons_to_skip
 from punnet.platform.scores.listing import ListedPhoto, Listing
+from punnet.platform.scores.trust import TRUST_FIELDS
 from punnet.platform.workspace import cache
 
-# A record per photo: position, id, rows, whether any has a fruit id, folder, day and counts.
+# A record per photo: position, id, rows, whether any has a fruit id, day, trust, folder, counts.
 Block = NDArray[np.void]
 Arrays = list[NDArray[Any]]
 
@@ -59,12 +60,13 @@ class RunCounts:
             changes.advance(db)
             # These change what people have said without a new label or revision.
             read_as = [*retired_levels(db).items()], db.scalar(func.max(reverted.c.revert_id))
+            checked = listing.checked(db)
         assert changes.cursor is not None
         self._now = np.array(json.dumps(astuple(changes.cursor)))
         self._changed: dict[str, set[int] | None] = {str(self._now): set()}
         levels = {name: attribute.ids for name, attribute in settings.attributes.items()}
         run = listing.run.id, listing.run.created
-        self._run_key = _digest([run, levels, read_as, settings.gate.reach_only])
+        self._run_key = _digest([run, levels, read_as, settings.gate.reach_only, checked])
         self._gate_key = _digest([listing.gate.to_json(), listing.viewer is None, self.columns])
 
     def photos(self) -> Iterator[ListedPhoto]:
@@ -138,13 +140,15 @@ class RunCounts:
         rows, fruit_ids, marks, parts = [], [], [], []
         for photo, whole in self.listing.photos(positions):
             own = [one.fruit_id or 0 for one in photo.fruit]
-            rows.append((photo.position, photo.id, len(own), any(own), photo.day, photo.folder))
+            about = photo.position, photo.id, len(own), any(own), photo.day
+            unfamiliar = -1 if photo.unfamiliar is None else photo.unfamiliar
+            rows.append((*about, photo.zoom, unfamiliar, whole.checked, photo.folder))
             fruit_ids += own
             marks.append(whole.marks)
             parts.append(whole.cues)
             yield photo
         folder, cues = f"U{max(1, *(len(row[-1]) for row in rows))}", Cues.joined(parts)
-        arrays.append(np.array(rows, [*_LAYOUT, ("folder", folder)]))
+        arrays.append(np.array(rows, [*_LAYOUT, *TRUST_FIELDS, ("folder", folder)]))
         arrays += [np.array(fruit_ids, np.int64), np.concatenate(marks)]
         arrays += [getattr(cues, field.name) for field in fields(Cues)]
 

@@ -5,17 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from more_itertools import sliced
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from punnet.core.errors import Problem, PunnetError
+from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings.gate import CERTIFIED
 from punnet.db.predictions import stored_guesses
-from punnet.db.scorings import listed_photos, newest_scorings, scoring, unused_inputs
-from punnet.db.sites import sites_of_run
+from punnet.db.scorings import (
+    listed_photos,
+    newest_scorings,
+    scoring,
+    stored_trust,
+    unfamiliar_in,
+    unused_inputs,
+)
+from punnet.db.sites import checked_photos, sites_of_run
 from punnet.db.sql import among
-from punnet.db.tables import fruit
+from punnet.db.tables import check_photos, fruit
 from punnet.db.visibility import Viewer
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.modelling.registry import Registry
@@ -58,7 +66,10 @@ class ScoredRun:
 
 @dataclass(frozen=True, slots=True)
 class ListedPhoto:
-    """`day` is when it was taken, as 2026-07-31, as far as its file tells. It may be empty."""
+    """`day` is when it was taken, as 2026-07-31, as far as its file tells. It may be empty.
+
+    `zoom` and `unfamiliar` are as in `Trust`.
+    """
 
     position: int
     id: int
@@ -67,6 +78,8 @@ class ListedPhoto:
     height: int
     day: str
     fruit: list[DecidedFruit]
+    zoom: float
+    unfamiliar: bool | None
 
     @property
     def folder(self) -> str:
@@ -74,10 +87,11 @@ class ListedPhoto:
 
     def rows(self, shared: dict[str, str]) -> list[dict[str, Any]]:
         """Its part of the table. Every row also gets the cells in `shared`."""
+        own = {UNFAMILIAR: None if self.unfamiliar is None else int(self.unfamiliar), **shared}
         return [
             identity(self.name, one.xyxy, one.fruit_id)
             | judged(one.grades, one)
-            | {"confidence": one.confidence, "source": one.source, **shared}
+            | {"confidence": one.confidence, "source": one.source, **own}
             for one in self.fruit
         ]
 
@@ -100,17 +114,19 @@ class Listing:
         for part in sliced(positions, _READ_AT_ONCE):
             with self.space.db.read() as db:
                 rows = listed_photos(db, self.run.id, part)
-                stored = stored_guesses(db, [(row.photo_id, row.predicted_by) for row in rows])
+                keys = [(row.photo_id, row.predicted_by) for row in rows]
+                stored, trust = stored_guesses(db, keys), stored_trust(db, keys)
                 areas = [None if self.run.of_crops else row.width * row.height for row in rows]
                 guessed = [
-                    Guessed(row.photo_id, area, stored[row.photo_id, row.predicted_by])
-                    for row, area in zip(rows, areas, strict=True)
+                    Guessed(key[0], area, stored[key], trust[key])
+                    for key, area in zip(keys, areas, strict=True)
                 ]
-                lists = pick_lists(db, self.gate, guessed)
+                lists = pick_lists(db, self.gate, guessed, self.run.models)
                 withheld = self.withheld(db, [row.photo_id for row in rows])
             for row, own in zip(rows, lists, strict=True):
                 about = row.position, row.photo_id, row.name, row.width, row.height
-                yield ListedPhoto(*about, row.day, own.without(withheld)), own
+                zoom, _, unfamiliar = trust[row.photo_id, row.predicted_by]
+                yield ListedPhoto(*about, row.day, own.without(withheld), zoom, unfamiliar), own
 
     def withheld(self, db: Connection, photo_ids: Sequence[int]) -> set[int]:
         """The fruit of these photos whose grades and decision could sway a blind answer."""
@@ -118,6 +134,12 @@ class Listing:
             return set()
         own = among(fruit.c.photo_id, photo_ids)
         return self.viewer.unaided(db, own) | self.viewer.withheld(db, own).keys()
+
+    def checked(self, db: Connection) -> list[int]:
+        """The run's unfamiliar photos whose site people have checked."""
+        if db.scalar(select(check_photos.c.run_id).limit(1)) is None:  # spares a pass over the run
+            return []
+        return sorted(checked_photos(db, unfamiliar_in(db, self.run.id), self.run.models))
 
     def warnings(self) -> list[str]:
         """Why the run may not be what scoring its photos now would give."""

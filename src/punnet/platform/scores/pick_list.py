@@ -1,6 +1,6 @@
 """The decision on each fruit of scored photos, from the models and from what people have said."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal, NamedTuple
@@ -13,6 +13,7 @@ from punnet.core.schema import CALL, HARVEST, OCCLUSION, RIPENESS, SKIP
 from punnet.core.settings import Settings
 from punnet.db.people_said import known_photos
 from punnet.db.predictions import Guess, likeliest
+from punnet.db.sites import checked_photos
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import HarvestGate
 from punnet.decision.harvest.overlap import overlap_risk
@@ -52,11 +53,15 @@ class DecidedFruit:
 
 
 class PickList(NamedTuple):
-    """One photo's fruit, with the `cues` and `marks` from which any policy's decisions follow."""
+    """One photo's fruit, with the `cues` and `marks` from which any policy's decisions follow.
+
+    An unfamiliar photo is `checked` once people have checked its site.
+    """
 
     fruit: list[DecidedFruit]
     cues: Cues
     marks: Marks
+    checked: bool
 
     def without(self, withheld: Collection[int]) -> list[DecidedFruit]:
         """The fruit, of which those with these ids keep nothing but their box."""
@@ -68,11 +73,24 @@ class PickList(NamedTuple):
         ]
 
 
-def pick_lists(db: Connection, gate: HarvestGate, photos: Sequence[Guessed]) -> list[PickList]:
+def pick_lists(
+    db: Connection,
+    gate: HarvestGate,
+    photos: Sequence[Guessed],
+    models: Mapping[str, int],
+    checked_site: bool = False,
+) -> list[PickList]:
+    """`models` made the guesses. `checked_site` is for photos that the project has no record of."""
     if not photos:
         return []
     known = known_photos(db, [photo.photo_id for photo in photos])
-    lists = [_undecided(gate.settings, photo, known[photo.photo_id]) for photo in photos]
+    checked = {photo.photo_id for photo in photos if photo.trust.unfamiliar}
+    if checked and not checked_site:
+        checked = checked_photos(db, checked, models)
+    lists = [
+        _undecided(gate.settings, photo, known[photo.photo_id], photo.photo_id in checked)
+        for photo in photos
+    ]
     cues = Cues.joined([one.cues for one in lists])
     reasons = reasons_to_skip(gate, cues, np.concatenate([one.marks for one in lists]))
     decided = zip(
@@ -87,7 +105,7 @@ def pick_lists(db: Connection, gate: HarvestGate, photos: Sequence[Guessed]) -> 
     return lists
 
 
-def _undecided(settings: Settings, photo: Guessed, known: KnownPhoto) -> PickList:
+def _undecided(settings: Settings, photo: Guessed, known: KnownPhoto, checked: bool) -> PickList:
     levels = {name: set(attribute.ids) for name, attribute in settings.attributes.items()}
     area = None if known.crop else photo.area
     found, marks, answers, odds, sureness = [], [], [], [], []
@@ -109,6 +127,8 @@ def _undecided(settings: Settings, photo: Guessed, known: KnownPhoto) -> PickLis
         answers.append({k: v for k, v in said.items() if v and k in levels and not rejected})
         sureness.append(None if person else one.confidence)
         marks.append(Mark.REJECTED if rejected else _marks(settings, said) if said else 0)
+        if photo.trust.unfamiliar and not (checked or rejected or OCCLUSION in answers[-1]):
+            marks[-1] |= Mark.UNFAMILIAR
         one.grades = likeliest(odds[-1]) | answers[-1]
         found.append(one)
     boxes, flags = [one.xyxy for one in found], np.array(marks, np.uint8)
@@ -117,7 +137,7 @@ def _undecided(settings: Settings, photo: Guessed, known: KnownPhoto) -> PickLis
         real, overlaps = flags != Mark.REJECTED, np.zeros(len(found))
         overlaps[real] = overlap_risk(list(compress(boxes, real)))
         cues = replace(cues, iou=overlaps)
-    return PickList(found, cues, flags)
+    return PickList(found, cues, flags, checked)
 
 
 def _as_found(guess: Guess | None, stored: KnownFruit | None) -> DecidedFruit:

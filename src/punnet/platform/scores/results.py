@@ -15,8 +15,9 @@ from sqlalchemy import select
 from punnet.core.errors import BadPhoto, Problem, PunnetError
 from punnet.core.files import staged_file
 from punnet.core.progress import OnProgress, quietly
+from punnet.core.settings.detection import MAX_ZOOM, MIN_ZOOM
 from punnet.db.scorings import name_scoring, newest_scorings
-from punnet.db.sites import known_site
+from punnet.db.sites import checked_sites, known_site
 from punnet.db.tables import photos
 from punnet.formats.table import check_table_path
 from punnet.platform.modelling.runs import Guessed, guesses_of
@@ -31,6 +32,7 @@ from punnet.platform.scores.report import render_report
 from punnet.platform.scores.scoring import ScoreReport, ScoreRequest, as_frame, write_rows
 from punnet.platform.scores.season.rows import Season, season_of
 from punnet.platform.scores.summary import Search, Summary, Totals, matching, summarise
+from punnet.platform.scores.trust import of_one_photo
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,8 +43,15 @@ AnyPath = str | PathLike[str]
 
 @dataclass(frozen=True, slots=True)
 class Decisions:
-    """The fruit of one photo of `width` × `height` upright pixels, and what decided on them."""
+    """The fruit of one photo of `width` × `height` upright pixels, and what decided on them.
 
+    `trust` says in sentences how far to rely on them, and is empty if all is as usual. The photo
+    was seen at `zoom`. `unfamiliar` is None where the detector learnt from too few photos to tell.
+    """
+
+    trust: list[str]
+    unfamiliar: bool | None
+    zoom: float
     policy: str
     models: dict[str, int]
     width: int
@@ -186,28 +195,41 @@ class Scores:
         request = ScoreRequest(self._space, policy, on_progress=on_progress, site=site)
         return request.watching(sources, Path(out), stop)
 
-    def decide(self, photo: bytes, policy: str | None = None, site: str | None = None) -> Decisions:
+    def decide(
+        self,
+        photo: bytes,
+        policy: str | None = None,
+        site: str | None = None,
+        zoom: float | None = None,
+    ) -> Decisions:
         """Score a file's bytes with the models in use, and store nothing. Safe for threads.
 
         Without `policy`, the project's default decides. If the project knows this very file, what
-        people have said of its fruit counts. `site` must be one that the project has.
+        people have said of its fruit counts. `site` must be one that the project has. Without
+        `zoom`, the one that suits this photo is found.
         """
+        if zoom is not None and not MIN_ZOOM <= zoom <= MAX_ZOOM:
+            raise PunnetError(f"The zoom must be from {MIN_ZOOM} to {MAX_ZOOM}, or be left out.")
         models = models_to_score_with(self._space)
         with self._space.db.read() as db:
             site_id = known_site(db, site)
         gate = self._space.current_gate(policy, site_id)
         with self._loading:  # or a burst of first requests would each load the models
             scorer = local_scorer(self._space, models)
-        scored = scorer.score_one(Path("photo"), photo)
+        file = Path("photo"), photo
+        scored = scorer.score_one(*file, zoom) if zoom else scorer.score_alone(*file)
         if isinstance(scored, Problem):
             raise BadPhoto(f"The photo can't be read: {scored.cause}.")
         ids, frame = {name: model.id for name, model in models.items()}, scored.frame
         name = policy or gate.settings.gate.policy
         with self._space.db.read() as db:
             known = db.scalar(select(photos.c.id).where(photos.c.hash == scored.hash))
-            guessed = Guessed(known or 0, frame.width * frame.height, guesses_of(scored))
-            (decided,) = pick_lists(db, gate, [guessed])
-        return Decisions(name, ids, frame.width, frame.height, decided.fruit)
+            area = frame.width * frame.height
+            guessed = Guessed(known or 0, area, guesses_of(scored), scored.trust)
+            checked = bool(scored.unfamiliar) and site_id in checked_sites(db, ids)
+            (decided,) = pick_lists(db, gate, [guessed], ids, checked)
+        trust = of_one_photo(scored.trust, decided, gate.min_scale), scored.unfamiliar, scored.zoom
+        return Decisions(*trust, name, ids, frame.width, frame.height, decided.fruit)
 
     def _counts(self, run: int | None, policy: str | None) -> RunCounts:
         return RunCounts(open_listing(self._space, run, policy, self._viewer))

@@ -12,6 +12,7 @@ from more_itertools import chunked
 from punnet.core.authors import clean_name
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import HARVEST
 from punnet.db.sites import site_id, sites_of_run
 from punnet.formats.table import table_writer
@@ -39,9 +40,13 @@ _ROWS_PER_FRAME = 10_000
 class ScoreReport:
     """`models` gives each model's id. Of the `photos`, `skipped` had been scored by them before.
 
-    With `crops`, each picture was taken for one fruit.
+    With `crops`, each picture was taken for one fruit. `trust`, `unfamiliar` and `zooms` are as in
+    its summary.
     """
 
+    trust: list[str]
+    unfamiliar: int
+    zooms: list[float]
     run: int
     policy: str
     models: dict[str, int]
@@ -158,9 +163,12 @@ def as_frame(counts: RunCounts, on_progress: OnProgress) -> "pd.DataFrame":
 
 
 def _report(stream: PhotoStream, counts: RunCounts) -> ScoreReport:
-    run, total = stream.run, summarise(counts).total
+    run, summary = stream.run, summarise(counts)
+    total, trust = summary.total, (summary.trust, summary.unfamiliar, summary.zooms)
     found = stream.photos, stream.skipped, total["fruit"], total[HARVEST], stream.queued
-    return ScoreReport(run.id, run.policy, run.model_ids, *found, stream.problems, run.crops)
+    return ScoreReport(
+        *trust, run.id, run.policy, run.model_ids, *found, stream.problems, run.crops
+    )
 
 
 def _table(
@@ -179,4 +187,5 @@ def _table(
             if listing.run.photos > BLOCK_PHOTOS:
                 on_progress(Progress("Making the table", photo.position + 1, listing.run.photos))
 
-    return ["confidence", *judged_columns(listing.gate.settings, "source", *shared)], rows()
+    further = "source", "policy", UNFAMILIAR, *[WARNING] * (WARNING in shared)
+    return ["confidence", *judged_columns(listing.gate.settings, *further)], rows()

@@ -6,7 +6,6 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-import numpy as np
 from more_itertools import consume, sliced
 from sqlalchemy import Connection
 
@@ -15,7 +14,7 @@ from punnet.core.images import Frame, Pixels
 from punnet.core.memory import keep_freed_memory
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import RIPENESS
-from punnet.core.scored import DETECTOR, ScoredPhoto
+from punnet.core.scored import DETECTOR, ScoredPhoto, Trust
 from punnet.db.photos import note_photos, storable
 from punnet.db.predictions import Guess, stored_guesses
 from punnet.db.scorings import (
@@ -54,14 +53,14 @@ class _Photo:
     file: File
     hash: str
     frame: Frame
-    appearance: bytes | None
+    trust: Trust
     guesses: list[Guess]
     miniature: Pixels | None = None
     preview: Pixels | None = None
 
     def guessed(self, photo_id: int, crop: bool) -> Guessed:
         area = None if crop else self.frame.width * self.frame.height
-        return Guessed(photo_id, area, self.guesses)
+        return Guessed(photo_id, area, self.guesses, self.trust)
 
 
 class PhotoStream:
@@ -107,7 +106,7 @@ class PhotoStream:
         """Score and list files and queue their doubts. Returns how many came before `stop`."""
         files = self._recognise(names, on_progress)
         queuer = DoubtQueuer(self._space, crops=self.run.crops)
-        photos, self._reached = self._photos(files, queuer, on_progress, stop), 0
+        photos, self._reached = self._photos(files, on_progress, stop), 0
         for turn in in_turns(photos, lambda photo: len(photo.guesses)):
             with transaction(self._space, dry_run=False) as db:
                 seen = self._store(db, turn, queuer)
@@ -145,11 +144,16 @@ class PhotoStream:
         return files
 
     def _photos(
-        self, files: list[File | Problem], queuer: DoubtQueuer, tell: OnProgress, stop: Event | None
+        self, files: list[File | Problem], tell: OnProgress, stop: Event | None
     ) -> Iterator[_Photo]:
-        new = [file.path for file in files if isinstance(file, File) and not file.earlier]
+        new = {}
+        for path, name, _, earlier in (one for one in files if isinstance(one, File)):
+            if earlier:
+                self.run.zooms.note(self.run.folder(path, name), earlier.trust.zoom)
+            else:
+                new[path] = name
         self.run.photos = len(new)
-        results = self.run.score(new, tell) if new else iter(())
+        results = self.run.score(new, tell, new) if new else iter(())
         for done, (file, stored) in enumerate(self._with_stored(files), 1):
             if stop and stop.is_set():
                 return
@@ -158,9 +162,9 @@ class PhotoStream:
                 photo = file
             elif known := file.earlier:
                 moved = self._moved(known.photo_id, file)
-                photo = moved or _Photo(file, known.hash, known.frame, known.appearance, stored)
+                photo = moved or _Photo(file, known.hash, known.frame, known.trust, stored)
             else:
-                photo = _newly_scored(file, next(results), queuer)
+                photo = _newly_scored(file, next(results))
             self._reached = done
             tell(Progress("Scoring", done, len(files)))
             if isinstance(photo, Problem):
@@ -223,7 +227,7 @@ class PhotoStream:
         pairs = zip(turn, seen, strict=True)
         guessed = [photo.guessed(one.photo_id, self.run.crops) for photo, one in pairs]
         with self._space.db.read() as db:
-            lists = pick_lists(db, self.run.gate, guessed)
+            lists = pick_lists(db, self.run.gate, guessed, self.run.model_ids)
         painted = [
             Painted(one, photo.preview, photo.frame.width, own.fruit)
             for one, photo, own in zip(seen, turn, lists, strict=True)
@@ -237,24 +241,19 @@ class PhotoStream:
         return earlier.run if earlier and not earlier.superseded else None
 
 
-def _newly_scored(
-    file: File, scored: ScoredPhoto | Problem, queuer: DoubtQueuer
-) -> _Photo | Problem:
+def _newly_scored(file: File, scored: ScoredPhoto | Problem) -> _Photo | Problem:
     if isinstance(scored, Problem):
         return Problem(file.name, scored.cause)
-    looks = queuer.appearance(scored.preview)
-    appearance = None if looks is None else looks.tobytes()
-    said = scored.hash, scored.frame, appearance, guesses_of(scored)
+    said = scored.hash, scored.frame, scored.trust, guesses_of(scored)
     return _Photo(file, *said, miniature(scored.preview), scored.preview)
 
 
 def _sighting(photo: _Photo, photo_id: int) -> Sighting:
-    appearance = np.frombuffer(photo.appearance) if photo.appearance else None
     path, name = photo.file.path, photo.file.name
-    return Sighting(photo_id, path, name, photo.hash, appearance, photo.miniature)
+    return Sighting(photo_id, path, name, photo.hash, photo.trust, photo.miniature)
 
 
 def _file_row(photo: _Photo, photo_id: int) -> dict[str, Any]:
     size, stamp = photo.file.stamp
     place = {"path": storable(str(photo.file.path)), "size": size, "stamp": stamp}
-    return place | {"photo_id": photo_id, "appearance": photo.appearance}
+    return place | {"photo_id": photo_id}

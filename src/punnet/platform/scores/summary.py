@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from punnet.core.errors import Problem
 from punnet.decision.pick_list import WITHHELD
 from punnet.platform.scores.counts import Block, RunCounts
+from punnet.platform.scores.trust import TrustTally
 
 Counts = dict[str, int]
 
@@ -17,9 +18,13 @@ Counts = dict[str, int]
 class Summary:
     """Each of the counts has `photos` and the columns of `RunCounts`. `left_out` are held out.
 
+    `trust` comes first: it tells of the `unfamiliar` photos, the size rule and unusual `zooms`.
     `warnings` say what keeps it from being whole and current, and `problems` what was not scored.
     """
 
+    trust: list[str]
+    unfamiliar: int
+    zooms: list[float]
     total: Counts
     by_folder: dict[str, Counts]
     by_day: dict[str, Counts]
@@ -50,7 +55,9 @@ class Search:
 def summarise(counted: RunCounts) -> Summary:
     columns = ["photos", *counted.columns]
     sums: dict[str, dict[str, NDArray[np.int64]]] = {"folder": {}, "day": {}}
+    tally = TrustTally()
     for block in counted.blocks():
+        tally.add(block)
         for key, own in sums.items():
             for name, counts in _sums(block, key):
                 own[name] = own.get(name, 0) + counts
@@ -71,7 +78,8 @@ def summarise(counted: RunCounts) -> Summary:
             f"Fruit withheld, and so skipped, until it is judged blind: {total[WITHHELD]:,}."
         )
     about = counted.reasons, counted.levels, left_out, warnings, listing.problems()
-    return Summary(total, folders, days, *about)
+    trust = tally.sentences(total, listing.gate.min_scale)
+    return Summary(trust, tally.unfamiliar, sorted(tally.zooms), total, folders, days, *about)
 
 
 def matching(counted: RunCounts, search: Search, start: int = 0) -> Iterator[int]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from punnet.core.boxes import Box
+from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.settings import Settings
 from punnet.decision.harvest.gate import Verdict
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
 # The column in which a file says that it is unfinished or out of date.
 WARNING = "warning"
-_WHOLE = ("fruit_id", "overlap", "cluster", "cluster_rank", "fruit_rank", "remove")
+_WHOLE = ("fruit_id", "overlap", "cluster", "cluster_rank", "fruit_rank", "remove", UNFAMILIAR)
 _NUMBERS = dict.fromkeys(("x1", "y1", "x2", "y2", "confidence", "scale"), float)
 
 
@@ -43,7 +44,11 @@ def judged_columns(settings: Settings, *further: str) -> list[str]:
 
 def _column(attribute: str) -> str:
     """Projects may have attributes with these names, which must not hide the standard columns."""
-    return f"{attribute}_grade" if attribute in ("source", "policy", WARNING) else attribute
+    return (
+        f"{attribute}_grade"
+        if attribute in ("source", "policy", WARNING, UNFAMILIAR)
+        else attribute
+    )
 
 
 def column_types(columns: list[str]) -> dict[str, type]:

@@ -68,7 +68,6 @@ SAMPLES = Area("samples", from_pixels=True)  # tiles and frozen features, laid o
 HELD_OUT = Area("held-out", from_pixels=True)  # the models' predictions on val and test
 LAB = Area("policy-lab", from_pixels=True)  # the fruit that policies are tried on
 FEATURES = Area("features", 4 * _GB, from_pixels=True)  # what live suggestions learn from
-APPEARANCES = Area("appearances", from_pixels=True)  # what the training photos look like
 MASKS = Area("masks", _GB, from_pixels=True)  # outlines of boxes that are not labels
 PREVIEWS = Area("previews", _GB, from_pixels=True)  # small copies of scored photos
 THINNING = Area("thinning", from_pixels=True)  # the measurements that rank photos for thinning

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 from punnet.core.errors import PunnetError
 from punnet.core.files import staged_file
 from punnet.core.settings import Settings
+from punnet.core.settings.gate import EFFICIENCY_FIRST
 from punnet.db.database import Database
 from punnet.db.photo_store import PhotoStore
 from punnet.db.policies import named_policy
@@ -48,7 +49,9 @@ class Workspace:
         Given the ids of the photos' `sites`, it has their smallest fruit and their certificate.
         """
         settings = self.settings
-        return HarvestGate(at_sites(db, settings, sites), named_policy(db, settings, policy, sites))
+        named = named_policy(db, settings, policy, sites)
+        wary = (policy or settings.gate.policy) != EFFICIENCY_FIRST
+        return HarvestGate(at_sites(db, settings, sites), named, wary=wary)
 
     def current_gate(self, policy: str | None = None, *sites: int) -> HarvestGate:
         """The gate for new decisions. It refuses a `punnet.toml` that has a mistake in it."""

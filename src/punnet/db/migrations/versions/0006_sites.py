@@ -11,6 +11,7 @@ def upgrade() -> None:
     _add_sites()
     _count_photos_by_site()
     _add_views()
+    _add_trust()
     _add_rows_and_dates()
 
 
@@ -66,6 +67,13 @@ def _count(step: int, where: str) -> str:
         f"INSERT INTO photo_tallies ({key}, size) SELECT {key}, {step} FROM counted_photos"
         f" WHERE {where} ON CONFLICT ({key}) DO UPDATE SET size = size + excluded.size;"
     )
+
+
+def _add_trust() -> None:
+    op.add_column("run_photos", sa.Column("zoom", sa.Float(), nullable=False, server_default="1"))
+    op.add_column("run_photos", sa.Column("strangeness", sa.Float()))
+    op.add_column("run_photos", sa.Column("unfamiliar", sa.Boolean()))
+    op.drop_column("scored_files", "appearance")
 
 
 def _add_views() -> None:
