@@ -21,7 +21,12 @@ SAVED = date(2025, 8, 1)
         ("", "2025-07-01/row-3/PXL_20250708_101502123.jpg", "row-3", "2025-07-08"),
         ("", "IMG-20250708-WA0001.jpg", "", "2025-07-08"),
         ("", "row-3_2025-07-08.MOV/0012.40.jpg", "row-3", "2025-07-08"),
-        ("", "row-3/VID_20250708_101502.mp4/0012.40.jpg", "row-3", "2025-07-08"),
+        (
+            "",
+            "row-3/VID_20250708_101502.mp4/0012.40.jpg",
+            "row-3/VID_20250708_101502",
+            "2025-07-08",
+        ),
         ("", "12/20250231-120250708-20990101.jpg", "12", None),
     ],
 )
@@ -36,6 +41,7 @@ def test_rows_go_by_their_own_folder_unless_two_share_it_on_one_day():
     days = {"farm/east/Row 1": 1, "farm/west/row-1": 1, "east/row01": 2, "a/row-2": 1, "b/row2": 2}
     names = row_names(("main", row, str(day)) for row, day in days.items())
     assert list(names.values()) == ["east/Row 1", "west/row-1", "east/Row 1", "row-2", "row-2"]
+    assert list(row_names([("main", "farm/east/IMG_0042", "")]).values()) == ["east/IMG_0042"]
 
 
 def test_a_copy_keeps_what_it_has_lost():

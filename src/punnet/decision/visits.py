@@ -19,7 +19,8 @@ _YEAR_FIRST = re.compile(
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2(20\d\d)(?!\d)")
 _WEEK = re.compile(r"(?<![a-z])(?:week|wk)[-_ ]?\d\d?(?!\d)", re.IGNORECASE)
-_FROM_A_CAMERA = re.compile(r"DCIM|\d{3}[A-Z_]{5}|VID|PXL")
+_CAMERA_FOLDER = re.compile(r"DCIM|\d{3}[A-Z_]{5}")
+_UNNAMED_VIDEO = re.compile(r"(VID|IMG|PXL|MVI|DJI|GOPR|G[HX])[-_]?\d{4}")
 _GAPS = "-_., ()"
 
 
@@ -61,7 +62,8 @@ def row_names(visits: Iterable[tuple[str, str, str]]) -> dict[tuple[str, str], s
     """By site and `Visit.row`, what to call each row, given (site, row, day) of every visit.
 
     That is its own folder, however spelt. Folders above it are added only to tell apart two that
-    were photographed on one day, as `east/row-1` and `west/row-1`.
+    were photographed on one day, as `east/row-1` and `west/row-1`, or to place a video that
+    only its camera has named.
     """
     visits = list(visits)
     paths = {(site, row): tuple(map(row_handle, row.split("/"))) for site, row, _ in visits}
@@ -74,6 +76,7 @@ def row_names(visits: Iterable[tuple[str, str, str]]) -> dict[tuple[str, str], s
     names, spelt = {}, dict[tuple[str, tuple[str, ...]], str]()
     for (site, row), path in paths.items():
         depth = max((n for n in range(2, len(path) + 1) if (site, path[-n:]) in needed), default=1)
+        depth = max(depth, 2) if _UNNAMED_VIDEO.match(row.rpartition("/")[2]) else depth
         own = "/".join(row.split("/")[-depth:])
         names[site, row] = spelt.setdefault((site, path[-depth:]), own)
     return names
@@ -93,17 +96,18 @@ def in_row_order(name: str) -> list[str]:
     ]
 
 
-def _without_ending(name: str) -> str:
-    stem, dot, ending = name.rpartition(".")
-    return stem if f"{dot}{ending.lower()}" in VIDEO_SUFFIXES else name
-
-
 def _names_of(folders: Sequence[str]) -> list[str]:
-    path = "/".join(map(_without_ending, folders))
+    """A video is a row even if its name is no more than a date."""
+    *outer, last = folders or [""]
+    stem, dot, ending = last.rpartition(".")
+    if f"{dot}{ending.lower()}" in VIDEO_SUFFIXES:
+        own = [] if _UNNAMED_VIDEO.match(stem) else _names_of([stem])
+        return [*_names_of(outer), *(own or [stem])]
+    path = "/".join(folders)
     for pattern in (_YEAR_FIRST, _YEAR_LAST, _WEEK):
         path = pattern.sub("", path)
     names = (" ".join(name.strip(_GAPS).split()) for name in path.split("/"))
-    return [name for name in names if name and not _FROM_A_CAMERA.fullmatch(name)]
+    return [name for name in names if name and not _CAMERA_FOLDER.fullmatch(name)]
 
 
 def _dates_in(path: str) -> Iterator[date]:

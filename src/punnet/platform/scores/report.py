@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from punnet.core.images import decode
-from punnet.core.schema import HARVEST
+from punnet.core.schema import HARVEST, RIPENESS
 from punnet.decision.pick_list import NOT_A_FRUIT
 from punnet.platform.scores.counts import RunCounts
 from punnet.platform.scores.listing import Listing
@@ -59,6 +59,8 @@ def render_report(counts: RunCounts, picture: Picture, viewer: str | None) -> st
     weeks = _weeks(listing, viewer, own, season)
     bars = [chart.Bar(one.row, [one.counts[level.column] for level in levels]) for one in picking]
     total = {name: int(current[name].sum()) for name in ("photos", *counts.columns)}
+    gate = listing.gate.settings.gate
+    ripe = sum(total.get(f"{RIPENESS}_{level}", 0) for level in gate.ripe)
     models = ", ".join(f"{name} {model}" for name, model in run.models.items())
     return render_page(
         "scores.html",
@@ -69,7 +71,8 @@ def render_report(counts: RunCounts, picture: Picture, viewer: str | None) -> st
         places=len(latest),
         visits=rows.by_visit(own, levels),
         levels=levels,
-        reach_only=listing.gate.settings.gate.reach_only,
+        reach_only=gate.reach_only,
+        awkward=0 if gate.reach_only else ripe - total[HARVEST],
         weekly=len(weeks) > 1,
         chart=chart.weekly_chart(weeks, levels)
         if len(weeks) > 1

@@ -10,7 +10,7 @@ export const MOST_GROUPS = 500;
 
 const share = (part, whole) => [
   number(part),
-  whole > 0 && h("span", { class: "pn-faint" }, ` (${Math.round((100 * part) / whole)}%)`),
+  whole > 0 && h("span", { class: "pn-faint pn-score-share" }, ` (${Math.round((100 * part) / whole)}%)`),
 ];
 
 const swatch = ({ ripe }) => h("i", { class: "pn-swatch pn-score-shade", style: `--ripe: ${ripe}` });

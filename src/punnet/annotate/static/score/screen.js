@@ -27,8 +27,11 @@ export function create(root) {
       "button",
       { "aria-current": String(id === current), onclick: () => goTo("score", { run: id }) },
       h("b", { title: name }, name),
-      h("span", {}, `${count(photos, "photo")}${finished ? "" : ", unfinished"}`),
-      h("span", { class: "pn-faint" }, `Run ${id}, ${when(created)}`),
+      h(
+        "span",
+        { class: "pn-faint", title: `Scored ${when(created)}` },
+        `Run ${id}: ${count(photos, "photo")}${finished ? "" : ", unfinished"}`,
+      ),
     );
   }
 

@@ -64,16 +64,18 @@ export class Rules {
   /** The first level: a number of clusters, or a share such as "25%". */
   #howMany() {
     const now = String(this.changes.clusters ?? own.clusters);
-    const most = h("input", { type: "number", name: "clusters", min: 0, required: true });
+    const most = h("input", { type: "text", inputmode: "numeric", name: "clusters" });
     const unit = choice("Number or share", [
-      ["%", "% of them"],
+      ["%", "%"],
       ["", "clusters"],
     ]);
     [most.value, unit.value] = [parseFloat(now), now.endsWith("%") ? "%" : ""];
     most.oninput = unit.onchange = () => {
-      [most.max, most.step] = unit.value ? [100, "any"] : [1e6, 1];
-      if (!most.reportValidity()) return;
-      this.#change({ ...this.changes, clusters: `${most.valueAsNumber}${unit.value}` });
+      most.pattern = unit.value ? "100|[0-9]{1,2}([.][0-9]+)?" : "[0-9]{1,9}";
+      most.title = unit.value ? "A share from 0 to 100" : "A whole number";
+      if (most.value && most.reportValidity()) {
+        this.#change({ ...this.changes, clusters: most.value + unit.value });
+      }
     };
     const title = "Of the clusters that need thinning in all photos, as last planned";
     return h("div", { class: "thin-most", title }, h("label", {}, "Thin the most urgent", most), unit);

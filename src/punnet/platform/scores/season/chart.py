@@ -54,7 +54,7 @@ def weeks_of(counted: "pd.DataFrame", levels: Sequence[Shade]) -> Weeks:
 
 def weekly_chart(weeks: Weeks, levels: Sequence[Shade]) -> str:
     """Shares, since weeks differ in how much was photographed. A gap stands for missed weeks."""
-    shown, bars = sorted(weeks)[-_MOST_WEEKS:], []
+    shown, bars = sorted(weeks)[-_MOST_WEEKS:], list[Bar]()
     for monday in shown:
         if bars and monday - _WEEK not in weeks:
             bars.append(Bar("", ()))

@@ -136,8 +136,8 @@ def by_visit(counted: "pd.DataFrame", levels: list[Shade]) -> list[RowCounts]:
     how: dict[str, Any] = {"dated_by": lambda own: ";".join(sorted(set(own))), "run": "max"}
     sums = counted.groupby(keys, as_index=False).agg(how | dict.fromkeys(columns, "sum"))
     rows = [
-        RowCounts(*one[: len(_ABOUT)], dict(zip(columns, one[len(_ABOUT) :], strict=True)))
-        for one in sums.itertuples(index=False, name=None)
+        RowCounts(site, row, day, by, run, dict(zip(columns, counts, strict=True)))
+        for site, row, day, by, run, *counts in sums.itertuples(index=False, name=None)
     ]
     return sorted(rows, key=lambda one: (in_row_order(one.site), in_row_order(one.row), one.date))
 
