@@ -34,6 +34,7 @@ from punnet.annotate.routes import (
     saving,
     score,
     score_api,
+    sites,
     thin,
     upkeep,
     uploads,
@@ -45,7 +46,7 @@ from punnet.platform.project import Project
 STATIC = Path(__file__).with_name("static")
 _ROUTES = (
     *(saving, places, home, pictures, photos, duplicates, editor, grade, grid, review),
-    *(score, score_api, thin, policy, evaluation, uploads, jobs, models, upkeep),
+    *(score, score_api, sites, thin, policy, evaluation, uploads, jobs, models, upkeep),
 )
 # These load lazily, for the sake of commands. Here that would hold up a screen's first opening.
 _SLOW_TO_LOAD = ("scipy.cluster.hierarchy", "punnet.platform.thinning.planning")

@@ -69,6 +69,7 @@ PLACES = {
     ),
     "Field": (
         Screen("score", "Score", "which fruit to harvest", "scoring"),
+        Screen("check", "Check", "a new farm", "guides/new-farm"),
         Screen("thin", "Thin", "which fruit to remove", "thinning"),
         Screen("policy", "Policy", "how careful to be", "policies", "reviewer"),
     ),

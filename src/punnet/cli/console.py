@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
+from typer.core import TyperGroup
 
+from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -26,6 +28,18 @@ Policy = Annotated[
 Site = Annotated[
     str | None, typer.Option(metavar="NAME", help="The farm, house or camera that they are from.")
 ]
+Maps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="CLASS=LEVEL",
+        help="What a class or flag means: a level, none (plain fruit) or ignore. Repeatable.",
+    ),
+]
+Choices = Annotated[
+    list[str] | None,
+    typer.Option("--choose", metavar="TOPIC=ANSWER", help="As the plan offers. Repeatable."),
+]
 TableFile = Annotated[
     Path, typer.Option("--out", help="The .csv, .xlsx or .parquet file to write.")
 ]
@@ -36,6 +50,29 @@ _CAUSES_SHOWN, _NAMES_SHOWN = 20, 5
 # Users' file and class names must not be read as Rich's markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+class ListByDefault(TyperGroup):
+    """A group of commands in which the word `list` can be left out."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "--help"):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+def meanings(maps: Maps, choices: Choices) -> tuple[dict[str, str], dict[str, str]]:
+    return (
+        _pairs(maps, "Write --map as CLASS=LEVEL, such as --map red=ripe."),
+        _pairs(choices, "Write --choose as TOPIC=ANSWER, such as unlabelled=empty."),
+    )
+
+
+def _pairs(texts: list[str] | None, remedy: str) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts or ()]
+    if not all(name and value for name, _, value in pairs):
+        raise PunnetError(remedy)
+    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def open_project(folder: Path) -> "Project":

@@ -8,19 +8,22 @@ import typer
 
 from punnet.cli.console import (
     AsJson,
+    Choices,
     InBackground,
+    Maps,
     ProjectFolder,
     Result,
     Site,
     answer,
     err,
+    meanings,
     open_project,
     out,
     progress_bars,
     run_job,
 )
 from punnet.cli.import_report import show_import, show_waiting
-from punnet.core.errors import OpenQuestions, PunnetError
+from punnet.core.errors import OpenQuestions
 
 commands = typer.Typer()
 
@@ -80,18 +83,8 @@ def import_(
     ] = False,
     split: Annotated[str | None, typer.Option(help="train, val or test.")] = None,
     site: Site = None,
-    maps: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--map",
-            metavar="CLASS=LEVEL",
-            help="What a class or flag means: a level, none (plain fruit) or ignore. Repeatable.",
-        ),
-    ] = None,
-    choices: Annotated[
-        list[str] | None,
-        typer.Option("--choose", metavar="TOPIC=ANSWER", help="As the plan offers. Repeatable."),
-    ] = None,
+    maps: Maps = None,
+    choices: Choices = None,
     skip: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Files or a folder to leave out. Repeatable."),
@@ -105,14 +98,15 @@ def import_(
     """Add photos, labels, or a table of grades and calls. Importing again adds nothing."""
     from punnet.platform.jobs.tasks import ImportTask
 
+    class_map, chosen = meanings(maps, choices)
     task = ImportTask(
         source=path,
         author=author,
         model_labelled=model_labelled,
         split=split,
         site=site,
-        class_map=_pairs(maps, "Write --map as CLASS=LEVEL, such as --map red=ripe."),
-        choices=_pairs(choices, "Write --choose as TOPIC=ANSWER, such as unlabelled=empty."),
+        class_map=class_map,
+        choices=chosen,
         skip=tuple(skip or ()),
         dry_run=dry_run,
     )
@@ -126,13 +120,6 @@ def import_(
         answer({"error": str(asked), **asdict(asked.report)}, as_json, show_waiting)
         err.print(str(asked), style="red")
         raise typer.Exit(1) from None
-
-
-def _pairs(texts: list[str] | None, remedy: str) -> dict[str, str]:
-    pairs = [text.rpartition("=") for text in texts or ()]
-    if not all(name and value for name, _, value in pairs):
-        raise PunnetError(remedy)
-    return {name.strip(): value.strip() for name, _, value in pairs}
 
 
 @commands.command()

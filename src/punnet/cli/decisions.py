@@ -9,11 +9,14 @@ import typer
 
 from punnet.cli.console import (
     AsJson,
+    Choices,
+    Maps,
     Policy,
     ProjectFolder,
     Result,
     TableFile,
     answer,
+    meanings,
     open_project,
     out,
     progress_bars,
@@ -46,7 +49,17 @@ def decide(
 @commands.command()
 def evaluate(
     project: ProjectFolder,
-    split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
+    split: Annotated[
+        str | None, typer.Option(help="train, val or test. Default: test, or all of --on.")
+    ] = None,
+    on: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A labelled folder, which is not stored.")
+    ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --on: whose smallest fruit applies.")
+    ] = None,
+    maps: Maps = None,
+    choices: Choices = None,
     policy: Annotated[
         list[str] | None, typer.Option(help="Test only this policy; repeatable. Default: all.")
     ] = None,
@@ -55,7 +68,7 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the models and policies on a split's labels, and write a report."""
+    """Measure the models and policies on a split's or a folder's labels, and write a report."""
     from punnet.platform.policies.evaluation import check_report_path
     from punnet.platform.scores.outputs import sparing
 
@@ -63,7 +76,9 @@ def evaluate(
     if file:
         check_report_path(file)
     with progress_bars() as on_progress:
-        report = opened.evaluate(split, policy or (), on_progress)
+        report = opened.evaluate(
+            split, policy or (), on_progress, on, site, *meanings(maps, choices)
+        )
         with sparing(opened.space, file, on_progress) if file else nullcontext():
             written = {"out": str(opened.reports.write_html(report, file))}
 

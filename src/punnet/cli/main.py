@@ -18,6 +18,7 @@ from punnet.cli import (
     review,
     scoring,
     serving,
+    sites,
     thinning,
     upkeep,
     users,
@@ -28,7 +29,7 @@ from punnet.core.errors import PunnetError
 
 _GROUPS = (
     *(serving, data, duplicates, learning, models, ablations, scoring, decisions, thinning, review),
-    *(jobs, users, upkeep, weights, doctor),
+    *(sites, jobs, users, upkeep, weights, doctor),
 )
 
 app = typer.Typer(

@@ -1,14 +1,14 @@
 """Commands that list, choose, quantise and export models."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from punnet.cli.console import (
     AsJson,
     InBackground,
+    ListByDefault,
     Policy,
     ProjectFolder,
     Result,
@@ -20,15 +20,7 @@ from punnet.cli.console import (
     show_table,
 )
 
-
-class _ListByDefault(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args and args[0] not in (*self.commands, "--help"):
-            args = ["list", *args]
-        return super().parse_args(ctx, args)
-
-
-commands, _models = typer.Typer(), typer.Typer(cls=_ListByDefault, no_args_is_help=True)
+commands, _models = typer.Typer(), typer.Typer(cls=ListByDefault, no_args_is_help=True)
 commands.add_typer(_models, name="models", help="List, choose, quantise or export the models.")
 
 

@@ -31,11 +31,13 @@ from punnet.platform.photos.fruit_sizes import settle_size_limit
 from punnet.platform.photos.gallery import Gallery
 from punnet.platform.photos.masks import Masks
 from punnet.platform.photos.pictures import Pictures
+from punnet.platform.photos.sites import Sites
 from punnet.platform.policies import deciding
 from punnet.platform.policies.evaluation import Reports
 from punnet.platform.policies.named import Policies
 from punnet.platform.review.queue import ReviewQueue
 from punnet.platform.scores import scoring
+from punnet.platform.scores.checks import Checks
 from punnet.platform.scores.results import Scores
 from punnet.platform.status import Status, project_status
 from punnet.platform.team.accounts import Accounts
@@ -88,6 +90,8 @@ class Project:
         self.reverts = Reverts(self.space)
         self.duplicates = Duplicates(self.space)
         self.scores = Scores(self.space, self.pictures)
+        self.sites = Sites(self.space)
+        self.checks = Checks(self.space)
 
     @property
     def settings(self) -> Settings:
@@ -217,11 +221,30 @@ class Project:
         return retraining.adopt_detector(self.space, Path(weights))
 
     def evaluate(
-        self, split: str = "test", policies: Sequence[str] = (), on_progress: OnProgress = quietly
+        self,
+        split: str | None = None,
+        policies: Sequence[str] = (),
+        on_progress: OnProgress = quietly,
+        on: AnyPath | None = None,
+        site: str | None = None,
+        class_map: Mapping[str, str] | None = None,
+        choices: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
-        """The figures of the models in use (`components`) and of `policies` on a split's labels."""
+        """The figures of the models in use (`components`) and of `policies`, by default on test.
+
+        `on` is a labelled folder to measure on instead. It is read as `import_` would, and not
+        stored. The smallest fruit and the certificate are then those of `site`.
+        """
+        from punnet.platform.exchange.outside import Outside
+
+        if on is not None:
+            chosen = _split(split) if split else None
+            outside = Outside(Path(on), chosen, site, class_map or {}, choices or {})
+            return self.reports.evaluate_on(outside, policies, on_progress)
+        if site or class_map or choices:
+            raise PunnetError("A site, a class map and choices are for a folder. Name one too.")
         self.duplicates.regroup(on_progress)
-        return self.reports.evaluate(_split(split), policies, on_progress)
+        return self.reports.evaluate(_split(split or "test"), policies, on_progress)
 
     def score(
         self,
@@ -233,17 +256,18 @@ class Project:
         rescore: bool = False,
         crops: bool | None = None,
         site: str | None = None,
+        name: str | None = None,
     ) -> scoring.ScoreResult:
         """Run the models and the gate on photos and folders, and queue the uncertain fruit.
 
         What these models have scored before is only judged again, unless you `rescore` it.
         `ray` is a cluster's address. With `crops`, each picture is graded as one fruit; by default
         that goes for pictures of the size of the project's own crops. `site` names where they were
-        taken.
+        taken, and `name` the run.
         """
         sources = _paths(paths)
         pictures = None if overlays is None else Path(overlays)
-        how = ray, False, on_progress, rescore, crops, site
+        how = ray, False, on_progress, rescore, crops, site, name
         request = scoring.ScoreRequest(self.space, policy, pictures, *how)
         return scoring.score_photos(request, sources)
 

@@ -19,7 +19,7 @@ ROUTES = {
         jobs jobs/1 models policies GET:policies/certificate evaluation/1/report
         scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
         thin/removals thin/settings thin/photos thin/photos/1 thin/photos/1/sheet
-        thin/photos/1/outline""",
+        thin/photos/1/outline sites GET:sites/checks/1""",
     "reviewer": """
         editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
         jobs/1/samples
@@ -29,7 +29,8 @@ ROUTES = {
         review/fruit/1/probabilities review/fruit/1/heat review/fruit/1/lookalikes
         evaluation/1 policies/save policies/delete policies/lab policies/lab/compare
         policies/lab/suggest policies/certificate policies/certificate/withdraw-queued
-        score scores/1/table thin/plan uploads/1/thin""",
+        score scores/1/table thin/plan uploads/1/thin
+        sites/rename sites/smallest sites/move sites/checks/1 sites/adapt""",
     "admin": """
         uploads/1/adopt scores/folder upkeep/backups/1""",
 }

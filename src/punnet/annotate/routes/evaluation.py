@@ -8,6 +8,7 @@ from punnet.annotate.routes.context import Served
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Split
 from punnet.platform.jobs.tasks.evaluation import EvaluateTask
+from punnet.platform.policies.evaluation import Subject
 
 router = APIRouter(prefix="/evaluation")
 
@@ -18,7 +19,7 @@ def evaluate(project: Served, _: Reviewer, split: Split) -> int:
 
 
 @router.get("/{split}/report")
-def download(project: Served, _: Annotator, split: Split) -> HTMLResponse:
+def download(project: Served, _: Annotator, split: Subject) -> HTMLResponse:
     if (report := project.reports.latest(split)) is None:
         raise PunnetError(f"There is no report on {split} yet. Evaluate first.")
     attachment = {"Content-Disposition": f'attachment; filename="evaluation-{split}.html"'}

@@ -166,10 +166,11 @@ def suggest(project: Served, _: Reviewer, risk: Share, truth: Truth) -> Policy:
 
 
 @router.get("/certificate")
-def certificate(project: Served, _: Annotator) -> CertificateState:
-    made, job = project.policies.certificate(), project.jobs.latest("certify")
+def certificate(project: Served, _: Annotator, site: str | None = None) -> CertificateState:
+    made, job = project.policies.certificate(site), project.jobs.latest("certify")
     asked, failure = made and {key: made[key] for key in ("risk", "confidence", "truth")}, None
-    if job and not (made and job.ended and job.ended < made["created"]):
+    elsewhere = job and site and job.task.model_dump()["site"] not in (None, site)
+    if job and not elsewhere and not (made and job.ended and job.ended < made["created"]):
         asked, result = job.task.model_dump(), job.result or {}
         why = job.error or (result.get("outcome") != "certified" and result.get("summary"))
         failure = {"ended": job.ended, "why": why} if why else None
@@ -185,9 +186,11 @@ def certify(
     confidence: Share,
     truth: Truth,
     groups: Annotated[int, Body(ge=0)] = 0,
+    site: Annotated[str | None, Body()] = None,
 ) -> int:
     claim = {"risk": risk, "confidence": confidence, "truth": truth, "groups": groups}
-    return project.jobs.start(CertifyTask.model_validate(claim | {"author": person.name})).id
+    task = CertifyTask.model_validate(claim | {"author": person.name, "site": site})
+    return project.jobs.start(task).id
 
 
 @router.post("/certificate/withdraw-queued")

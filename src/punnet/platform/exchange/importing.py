@@ -62,7 +62,7 @@ def import_source(
         clean_name(wishes.site)
     batch = ImportBatch(who, storable(str(source.resolve())), _name_of(source.resolve(), space))
     on_progress(Progress("Reading", 0, 1))
-    with _unpacked(source, space) as place:
+    with unpacked(source, space) as place:
         is_whole = not (wishes.skip or wishes.photos_only)
         if is_whole and (opinions := _as_opinions(space, place, batch, on_progress)):
             if wishes.split:
@@ -95,7 +95,7 @@ def _name_of(source: Path, space: Workspace) -> str:
 
 
 @contextmanager
-def _unpacked(source: Path, space: Workspace) -> Iterator[Path]:
+def unpacked(source: Path, space: Workspace) -> Iterator[Path]:
     with cache.scratch(space) as folder:
         is_zip = source.suffix.lower() == ".zip" and not source.is_dir()
         # As a folder's name does, that of `masks.zip` or `ripe.zip` says what it holds.

@@ -29,7 +29,8 @@ def how_good(card: ModelCard, settings: Settings) -> Quality:
     report: dict[str, Any] = card.metrics.get("val") or {}
     figures: Figures = report.get("figures", {})
     finds = card.component == DETECTOR
-    if (main := figures.get("recall" if finds else "accuracy")) is None:
+    name = "recall" if finds else "accuracy"
+    if (main := figures.get(name)) is None:
         return Quality(
             "Not measured",
             "How good it is has not been measured.",
@@ -47,7 +48,13 @@ def how_good(card: ModelCard, settings: Settings) -> Quality:
         f" from training. {doubt} many photos like them, expect {of_100(main['low'])} to"
         f" {of_100(main['high'])} of 100."
     )
-    return Quality(headline, f"{headline}. {weakness}".strip(), evidence)
+    at_sites = ", ".join(
+        f"{of_100(own['figures'][name]['value'])} at {site}"
+        for site, own in report.get("sites", {}).items()
+        if name in own["figures"]
+    )
+    summary = f"{headline}: {at_sites}" if at_sites else headline
+    return Quality(headline, f"{summary}. {weakness}".strip(), evidence)
 
 
 def _false_boxes(figures: Figures) -> str:

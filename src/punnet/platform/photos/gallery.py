@@ -15,6 +15,7 @@ from punnet.db.batches import author_id, open_batch
 from punnet.db.grades import IS_ANSWERED
 from punnet.db.photos import KEPT, UNFINISHED
 from punnet.db.revisions import Reviser, box_of
+from punnet.db.sites import site_id
 from punnet.db.sql import among, has_text
 from punnet.db.tables import fruit, grades, photos
 from punnet.db.visibility import IS_HELD_OUT, Viewer
@@ -39,6 +40,7 @@ class PhotoFilter:
     removed: bool = False
     attribute: str | None = None
     level: str | None = None
+    site: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +102,8 @@ class Gallery:
         columns = [*photos.c["id", "name", "split", "leaked", "complete"], own.scalar_subquery()]
         cards = select(*columns).add_columns(lacking.scalar_subquery(), photos.c.crop)
         with self._space.db.read() as db:
+            if wanted.site:
+                matches.append(photos.c.site_id == site_id(db, wanted.site))
             if wanted.attribute is not None:
                 graded = own.with_only_columns(fruit.c.id).where(self._graded(db, wanted, viewer))
                 matches.append(graded.exists())

@@ -10,6 +10,7 @@ from punnet.core.schema import OCCLUSION
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED
+from punnet.core.words import counted
 
 Cell = tuple[str, str]
 Table = dict[str, Any]
@@ -36,7 +37,12 @@ _RATES = {
 
 
 def tables_of(report: Report, settings: Settings) -> list[Table]:
-    gate = [*_gate_tables(report, settings)] if report["policies"] else []
+    gate = [
+        table | {"title": f"{table['title']}, at {site}"} if site else table
+        for site, own in report.get("sites", {"": report}).items()
+        if own["policies"]
+        for table in _gate_tables(own, settings)
+    ]
     order = sorted(report["components"], key=[DETECTOR, *settings.attributes].index)
     measured = {name: report["components"][name] for name in order}
     models = [_model_table(name, own, settings) for name, own in measured.items()]
@@ -59,24 +65,33 @@ def level_names(component: str, settings: Settings) -> dict[str, str]:
 
 
 def notes_of(report: Report) -> list[str]:
-    split, certificate = report["split"], report["certificate"]
+    split, certificate = report.get("on", report["split"]), report["certificate"]
+    sites, outside = report.get("sites", {"": report}).values(), "on" in report
     untested = [name for name, own in report["components"].items() if "figures" not in own]
     notes = [
         report["half_reverted"] and "A revert was unfinished, so some of its labels still counted.",
-        split == "train" and "The models learnt from these photos, so the figures flatter them.",
+        report["split"] == "train"
+        and "The models learnt from these photos, so the figures flatter them.",
+        report.get("in_train")
+        and f"The project trains on {report['in_train']:,} of these photos, which flatters it.",
+        outside and "Each photo counts as a scene, so near-copies make the intervals too narrow.",
+        outside
+        and (left := report["problems"])
+        and f"Left out: {len(left):,}. The first is {left[0]['source']}: {left[0]['cause']}.",
         untested and f"Nothing in {split} is labelled to test: {', '.join(untested)}.",
         report["lacking"] and f"The policies can't be tested. {report['lacking']}",
     ]
     if report["policies"]:
         notes.append(
-            f"{report['photos']:,} complete photos in {report['groups']:,} scenes. Beside each"
-            " figure is its 95% interval, from resampling whole scenes."
+            f"{sum(own['photos'] for own in sites):,} complete photos in"
+            f" {sum(own['groups'] for own in sites):,} scenes. Beside each figure is its 95%"
+            " interval, from resampling whole scenes."
         )
-        if not report["judges"]["calls"]:
+        if not (outside or any(own["judges"]["calls"] for own in sites)):
             notes.append(f"No fruit in {split} has a harvest call. Give some under Label.")
     elif not report["lacking"]:
         notes.append(f"No photo in {split} is marked complete, so the policies can't be tested.")
-    if CERTIFIED in report["policies"] and split != "train":
+    if CERTIFIED in report["policies"] and split != "train" and not outside:
         notes.append(
             "The certified policy was chosen on these photos, so its figures may flatter it."
         )
@@ -94,7 +109,7 @@ def _gate_tables(report: Report, settings: Settings) -> Iterator[Table]:
         "On the labelled fruit that the detector found. By the labels' rule, a fruit is safe when"
         f" it is graded “{most_hidden.name}” or clearer, overlaps no neighbour by"
         f" {100 * gate.overlap_thresholds[1]:g}% or more, and covers at least"
-        f" {100 * gate.min_scale:g}% of the photo. That stands in for harvest calls. Grades by"
+        f" {100 * report['min_scale']:g}% of the photo. That stands in for harvest calls. Grades by"
         f" {'; '.join(judges['proxy']) or 'nobody'}.",
         {name: own["proxy"] for name, own in policies.items() if "proxy" in own},
     )
@@ -161,12 +176,16 @@ def _call_rows(name: str, measured: Mapping[str, Any]) -> Iterator[list[Any]]:
 def _model_table(component: str, measured: Mapping[str, Any], settings: Settings) -> Table:
     levels = level_names(component, settings).items()
     titles = _MODEL_FIGURES | {f"recall_{level}": f"Recall, {name}" for level, name in levels}
-    figures = measured.get("figures", {})
+    figures, sites = measured.get("figures", {}), measured.get("sites", {})
     return _table(
         model_title(component, measured),
         f"{measured.get('fruit', 0):,} labelled fruit in {measured.get('photos', 0):,} photos.",
-        ["Figure", "Value"],
-        ([titles.get(name, name), figure] for name, figure in figures.items()),
+        ["Figure", "All sites" if sites else "Value"]
+        + [f"{site}, {counted(own['photos'], 'photo')}" for site, own in sites.items()],
+        (
+            [titles.get(name, name), figure, *(own["figures"].get(name) for own in sites.values())]
+            for name, figure in figures.items()
+        ),
     )
 
 

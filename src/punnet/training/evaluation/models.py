@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from more_itertools import map_reduce
 from numpy.typing import NDArray
 
 from punnet.core.labelled import LabelledPhoto
@@ -42,6 +43,7 @@ def evaluate_model(
         "photos": len(trial.photos),
         "fruit": trial.fruit,
         "figures": with_intervals(trial.photos, trial.figures),
+        **_by_site(trial),
         **trial.details(),
         **({"curves": trial.curves()} if curves else {}),
         "worst": [
@@ -54,6 +56,22 @@ def evaluate_model(
             for mistake in worst
         ],
     }
+
+
+def _by_site(trial: Trial) -> dict[str, Any]:
+    """Each site's own photos and figures, under "sites". Nothing where there is only one."""
+    rows = map_reduce(range(len(trial.photos)), lambda row: trial.photos[row].site)
+
+    def measured(own: list[int]) -> dict[str, Any]:
+        def figures(weights: Values) -> dict[str, Values]:
+            of_all = np.zeros((len(weights), len(trial.photos)))
+            of_all[:, own] = weights
+            return trial.figures(of_all)
+
+        photos = [trial.photos[row] for row in own]
+        return {"photos": len(own), "figures": with_intervals(photos, figures)}
+
+    return {"sites": {site: measured(own) for site, own in rows.items()}} if len(rows) > 1 else {}
 
 
 def with_intervals(

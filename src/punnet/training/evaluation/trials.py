@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from more_itertools import map_reduce
 
 from punnet.core.boxes import Box
 from punnet.core.errors import BadPhoto, Problem, PunnetError
-from punnet.core.labelled import LabelledPhoto
+from punnet.core.labelled import DEFAULT_SITE, LabelledPhoto
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.scored import DETECTOR, Grades, ScoredPhoto
 from punnet.core.settings import Settings
@@ -260,11 +262,18 @@ def run_trial(
 
 
 def scored_by(scorer: Scorer, photos: Sequence[LabelledPhoto]) -> Iterator[ScoredPhoto]:
-    """Each photo's result. An unreadable one raises, as figures without it would mislead."""
-    for photo, scored in zip(photos, scorer.score(one.path for one in photos), strict=True):
-        if isinstance(scored, Problem):
-            raise _unreadable(photo, scored.cause)
-        yield scored
+    """Each photo's result. An unreadable one raises, as figures without it would mislead.
+
+    A named site is seen at the zoom that scoring would find for it.
+    """
+    paths = map_reduce(photos, lambda photo: photo.site, lambda photo: photo.path)
+    zooms = {site: scorer.find_zoom(own) for site, own in paths.items() if site != DEFAULT_SITE}
+    for zoom, own in groupby(photos, lambda photo: zooms.get(photo.site)):
+        part = list(own)
+        for photo, scored in zip(part, scorer.score((p.path for p in part), zoom), strict=True):
+            if isinstance(scored, Problem):
+                raise _unreadable(photo, scored.cause)
+            yield scored
 
 
 def _unreadable(photo: LabelledPhoto, cause: str) -> PunnetError:

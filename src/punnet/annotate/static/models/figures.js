@@ -22,6 +22,13 @@ const TITLES = {
 
 const reportsOf = (model) => Object.entries(model.metrics).filter(([, report]) => report.figures);
 
+/** The same, each followed by its sites' own. */
+const withSites = (reports) =>
+  reports.flatMap(([split, report]) => [
+    [split, report],
+    ...Object.entries(report.sites ?? {}).map(([site, own]) => [`${split}, ${site}`, own]),
+  ]);
+
 const nameOf = ({ component }, level) =>
   component in session.questions ? levelName(component, level) : level;
 
@@ -34,7 +41,7 @@ function interval(figure) {
 }
 
 export function figures(model) {
-  const reports = reportsOf(model);
+  const reports = withSites(reportsOf(model));
   if (!reports.length) return null;
   const names = new Set(reports.flatMap(([, report]) => Object.keys(report.figures)));
   const title = (name) =>
@@ -44,7 +51,7 @@ export function figures(model) {
     ...reports.map(([, report]) => interval(report.figures[name])),
   ]);
   const sizes = reports.map(
-    ([, { fruit, photos }]) => `${number(fruit)} fruit, ${count(photos, "photo")}`,
+    ([, { fruit, photos }]) => `${fruit ? `${number(fruit)} fruit, ` : ""}${count(photos, "photo")}`,
   );
   return section(
     "Figures when it was made",

@@ -1,6 +1,7 @@
 // From dropped files to the import's report.
 
 import { may } from "../api.js";
+import { siteBox } from "../check/site-box.js";
 import { fill, h } from "../dom.js";
 import { enterForm } from "../imports/plan.js";
 import { action, choice, field, openDialog } from "../parts/pieces.js";
@@ -24,17 +25,18 @@ export function addPhotos(files, added) {
   // Pictures in several folders may be labels too: crops by class, or masks.
   const isPlain = files.every(isPhoto) && new Set(files.map(folderOf)).size === 1;
   const sheet = openDialog(isPlain ? "Add photos" : "Import");
-  let split = null;
+  let [split, site] = [null, null];
   async function begin(origin) {
-    split = origin.split;
+    [split, site] = [origin.split ?? split, origin.site ?? site];
     const job = await upload(sheet, files, "import", origin);
     if (job) followInDialog(sheet, job, ended);
   }
   function ended({ dry_run: preview, state, asking }) {
     added();
     if (preview && state === "done" && !asking) sheet.dialog.close();
-    if (isPlain && !split && state === "done" && may("reviewer")) {
-      sheet.body.lastChild.before(splitOffer(begin));
+    if (isPlain && state === "done" && may("reviewer")) {
+      if (!split) sheet.body.lastChild.before(splitOffer(begin));
+      if (!site) sheet.body.lastChild.before(siteOffer(begin));
     }
   }
   if (!may("reviewer") || isPlain) return begin({});
@@ -49,11 +51,19 @@ function splitOffer(begin) {
   return h("div", { class: "pn-row" }, "Optional: keep them all for one use.", split, put);
 }
 
+function siteOffer(begin) {
+  const { input, element } = siteBox("Farm, house or camera");
+  const put = action("Set the site", () => input.value.trim() && begin({ site: input.value }));
+  return h("div", { class: "pn-row" }, "Optional: say where they are from.", element, put);
+}
+
 function originForm(files, begin) {
   const author = h("input", { type: "text", maxlength: 60, placeholder: "Unknown" });
   const byModel = h("input", { type: "checkbox" });
   const split = choice("Split", SPLITS);
+  const site = siteBox("Only if the project has more than one");
   const origin = () => ({
+    site: site.input.value.trim() || null,
     author: author.value.trim() || null,
     model_labelled: byModel.checked,
     split: split.value || null,
@@ -72,6 +82,7 @@ function originForm(files, begin) {
     h("p", { class: "pn-faint" }, "Give the same name again to correct an earlier import."),
     h("label", { class: "pn-row" }, byModel, "A model made them, not a person"),
     field("Split", split),
+    field("Farm, house or camera", site.element),
     h("div", {}, h("button", { class: "pn-button primary" }, "Preview")),
   );
 }

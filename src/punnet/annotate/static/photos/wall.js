@@ -1,6 +1,7 @@
 // Pages of thumbnails, with their filters.
 
 import { get, may, post, session } from "../api.js";
+import { SiteMenu } from "../check/site-menu.js";
 import { emptyState, fill, h, notify } from "../dom.js";
 import { levelsOf, titleOf } from "../levels.js";
 import { action, choice, redraw } from "../parts/pieces.js";
@@ -84,6 +85,7 @@ export class Wall {
   #split = choice("Use", [["", "Any use"], ...Object.entries(SPLITS)]);
   #complete = choice("Complete", STATES);
   #grade = choice("Grade", GRADES);
+  #site = new SiteMenu("Any site");
   #cards = h("div", { class: "pn-wall" });
   #place = h("span", { class: "pn-faint", role: "status" });
   #back = h(
@@ -124,13 +126,15 @@ export class Wall {
       this.#split,
       this.#complete,
       this.#grade,
+      this.#site.element,
       pager,
     );
     this.element = h("div", { class: "pn-browser" }, filters, this.#cards, this.#moved);
   }
 
   /** Takes the filters and the page from an address. A value that no filter offers is dropped. */
-  follow({ q = "", split, status, attribute, level, ungraded, page } = {}) {
+  follow({ q = "", split, status, attribute, level, ungraded, site, page } = {}) {
+    this.#site.chosen = site;
     this.#name.value = q;
     const grade = ungraded ? "none" : `${attribute}:${level}`;
     for (const [select, value] of [[this.#split, split], [this.#complete, status], [this.#grade, grade]]) {
@@ -147,12 +151,15 @@ export class Wall {
     const [, attribute, level] = /^(.+):(.+)$/.exec(this.#grade.value) ?? [];
     const grade = { attribute, level, ungraded };
     const place = { page: this.#offset ? this.#offset / PAGE + 1 : null };
-    setAddress({ q, split, status, ...grade, ...place }, this.element);
+    const site = this.#site.chosen;
+    this.#site.load();
+    setAddress({ q, split, status, site, ...grade, ...place }, this.element);
     const page = await get("gallery", {
       name: q,
       split: split || null,
       complete: { complete: true, incomplete: false }[status],
       removed,
+      site,
       ...grade,
       offset: this.#offset,
       limit: PAGE,

@@ -1,6 +1,7 @@
 // States a limit, and shows the certificate that came of it.
 
 import { get, may, post } from "../api.js";
+import { SiteMenu } from "../check/site-menu.js";
 import { fill, h } from "../dom.js";
 import { addressOf } from "../frame/address.js";
 import { action, choice, field } from "../parts/pieces.js";
@@ -52,6 +53,7 @@ export class CertificatePanel {
   #attempt = h("div", { class: "pn-section" });
   #standing = h("section", { class: "pn-section" });
   #asking = h("details", {}, h("summary", {}, "Certify again"));
+  #site = new SiteMenu();
   #recalled = false;
 
   /** `certified` is called when there is a new certificate. */
@@ -66,10 +68,11 @@ export class CertificatePanel {
     });
     this.#asking.append(this.#form());
     this.#asking.hidden = true;
+    this.#site.element.addEventListener("change", () => this.load());
     this.element = h(
       "aside",
       { class: "pn-panel pn-stack pn-certificate" },
-      h("h2", {}, "Certificate"),
+      h("div", { class: "pn-spread" }, h("h2", {}, "Certificate"), this.#site.element),
       [this.#attempt, this.job.element, this.#asking, this.#standing],
     );
   }
@@ -80,7 +83,7 @@ export class CertificatePanel {
       if (this.job.busy || !asked.reportValidity()) return;
       const claim = { risk: shareIn(risk), confidence: shareIn(confidence) };
       const sample = { truth: this.#truth.value, groups: Number(scenes.value) };
-      const id = await post("policies/certificate", { ...claim, ...sample });
+      const id = await post("policies/certificate", { ...claim, ...sample, site: this.#site.chosen });
       fill(this.#attempt);
       await this.job.watch(id);
     };
@@ -104,7 +107,9 @@ export class CertificatePanel {
   }
 
   async load() {
-    const { certificate, asked, failure, queued } = await get("policies/certificate");
+    await this.#site.load();
+    const site = this.#site.chosen;
+    const { certificate, asked, failure, queued } = await get("policies/certificate", { site });
     const none =
       "None yet. Punnet looks for the policy that harvests most within your limit, and tests " +
       "it on photos that no model has learnt from. It asks for any judgements that it lacks.";

@@ -71,6 +71,7 @@ export class RunView {
   #notes = h("div", { class: "pn-score-notes" });
   #wall = new Wall(() => this.#record());
   #doubts = h("a", { class: "pn-button", hidden: true });
+  #check = h("a", { class: "pn-button" }, "Check this site");
   #counts = h("div", { class: "pn-stack pn-score-counts" });
   #trouble = h("div");
   #modes = ["Photos", "Counts"].map((mode) => button(mode, () => this.#switchTo(mode)));
@@ -99,7 +100,7 @@ export class RunView {
         "div",
         { class: "pn-row" },
         h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes),
-        [this.#doubts, rename, Object.values(this.#links)],
+        [this.#check, this.#doubts, rename, Object.values(this.#links)],
       ),
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
       [this.#wall.element, this.#counts, this.#trouble],
@@ -136,6 +137,8 @@ export class RunView {
     }
     fill(this.#totals);
     this.#doubts.hidden = true;
+    this.#check.href = addressOf("check", { run: run.id });
+    this.#check.hidden = !("detector" in run.models);
     for (const part of [this.#notes, this.#counts]) redraw(part, null, () => []);
     const policy = String(request.policy ?? run.policy);
     // The menu may not have listed the saved policies yet.

@@ -1,6 +1,7 @@
 // The ways to start a run: dropped or picked files, the project's own photos, a server's folder.
 
 import { get, may, post } from "../api.js";
+import { siteBox } from "../check/site-box.js";
 import { fill, h } from "../dom.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
 import { action, field, openDialog, section } from "../parts/pieces.js";
@@ -14,7 +15,9 @@ const NO_DETECTOR = "No model finds fruit yet. Box the fruit in a few photos, th
 export function startingPanel(root, policy, started) {
   const again = h("input", { type: "checkbox" });
   const crops = h("input", { type: "checkbox" });
+  const site = siteBox("Site, if it is a new farm");
   const settings = () => ({
+    site: site.input.value.trim() || null,
     policy: policy.value,
     rescore: again.checked,
     crops: crops.checked || null,
@@ -73,6 +76,7 @@ export function startingPanel(root, policy, started) {
   acceptDrops(root, scoreFiles);
   return section(
     "Score photos",
+    site.element,
     h("p", { class: "pn-faint" }, "Drop them on this page, or pick:"),
     h("div", { class: "pn-row" }, pickButtons(scoreFiles, "primary")),
     may("admin") && action("A folder on the server…", askForFolder),
