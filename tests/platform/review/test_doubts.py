@@ -56,6 +56,8 @@ def test_an_unfamiliar_photo_is_queued_even_with_no_fruit_until_it_is_dealt_with
             red, green, blue = Image.open(tmp_path / "new" / name).split()
             Image.merge("RGB", (green, blue, red)).save(tmp_path / "new" / name)
     assert project.score(tmp_path / "new").queued == 2
+    report = project.scores.report()
+    assert report.index("on these counts yet: 2 of 4 photos") < report.index("Nothing to pick")
     table = project.review.table()
     assert sorted(table.photo) == ["scene-040.jpg", "scene-041.jpg"]
     assert (table.fruit_id.count(), reasons(project)) == (0, {"unfamiliar": 2})

@@ -53,6 +53,8 @@ def test_a_check_corrects_the_counts_and_leaves_photos_to_learn_from_and_to_judg
     assert counts["fruit"] == (40, 60)
     assert (counts["ripeness_unripe"], counts["ripeness_half"]) == ((0, 40), (0, 0))
     assert 24 < figures.counts["fruit"].low < 60 < figures.counts["fruit"].high
+    said = "counts 40 fruit in all the photos, a person would count about 60, most likely"
+    assert said in project.scores.report()
     project.score(draw_photos(tmp_path / "later", [FARM], 50), site="field")
     project.score(draw_photos(tmp_path / "elsewhere", [FARM], 60))
     assert covered(project, first) == 21

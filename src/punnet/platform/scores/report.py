@@ -77,9 +77,8 @@ def render_report(counts: RunCounts, picture: Picture, viewer: str | None) -> st
         chart=chart.weekly_chart(weeks, levels)
         if len(weeks) > 1
         else chart.chart(bars, levels, "Row"),
-        cautions=cautions(listing, summary),
-        reliability=reliability(listing, summary, own)
-        + how_dated(own["dated_by"].value_counts().to_dict()),
+        cautions=cautions(listing, summary, own),
+        reliability=reliability(listing, own) + how_dated(own["dated_by"].value_counts().to_dict()),
         left={_WHY_LEFT.get(one, one): total[one] for one in summary.reasons if one != NOT_A_FRUIT},
         pictures=list(_pictures(counts, current, picture)),
         problems=summary.problems,

@@ -21,6 +21,10 @@ _ENOUGH_FRUIT = 10
 TRUST_FIELDS = [("zoom", "f4"), ("unfamiliar", "i1"), ("checked", "?")]
 
 
+def nearly_all_too_small(total: Mapping[str, int]) -> bool:
+    return total["fruit"] >= _ENOUGH_FRUIT and total[TOO_SMALL] >= _NEARLY_ALL * total["fruit"]
+
+
 @dataclass(slots=True)
 class TrustTally:
     """Counts of photos. The `empty` and the `unchecked` are among the `unfamiliar`."""
@@ -45,7 +49,7 @@ class TrustTally:
         """The gravest first, and none if all is as usual. `total` has the fruit and reasons."""
         said = [self._unfamiliar(total[UNFAMILIAR])] if self.unfamiliar else []
         small, fruit = total[TOO_SMALL], total["fruit"]
-        if fruit >= _ENOUGH_FRUIT and small >= _NEARLY_ALL * fruit:
+        if nearly_all_too_small(total):
             said.append(
                 f"The size rule alone skips {small:,} of {fruit:,} fruit: each covers under"
                 f" {100 * min_scale:.2g}% of its photo. If this camera stands further back, lower"

@@ -64,6 +64,13 @@ export function countTables(summary, choose) {
   return [
     grouped("Folder", summary.by_folder, levels, folderName, (folder) => choose({ folder })),
     grouped("Date", summary.by_day, levels, dayName, (day) => choose({ day })),
-    h("p", { class: "pn-faint" }, "A fruit that is in two photos counts twice."),
+    h(
+      "p",
+      { class: "pn-faint" },
+      "A fruit in two separate photos counts twice. A photo with no capture time is dated by its",
+      " name, or else by when it was saved: ",
+      h("a", { href: "#score?view=rows" }, "Rows and weeks"),
+      " says which.",
+    ),
   ];
 }

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import func, select
 
@@ -73,13 +72,15 @@ def counts_of(space: Workspace, run: int, policy: str, viewer: str | None) -> Ru
 
 
 def with_counts(entries: pd.DataFrame, counts: RunCounts) -> pd.DataFrame:
-    """One run's entries with `photos` and its columns. A viewer gets no held-out photo."""
-    blocks = list(counts.blocks())
-    table = pd.DataFrame(
-        np.concatenate(
-            [block["counts"] for block in blocks] or [np.zeros((0, len(counts.columns)), int)]
-        ),
-        np.concatenate([block["position"] for block in blocks] or [np.zeros(0, int)]),
-        counts.columns,
-    )
-    return entries.join(table.assign(photos=1), on="position", how="inner")
+    """One run's entries with its columns, `photos`, and those that are unfamiliar and `unchecked`.
+
+    A viewer gets no held-out photo.
+    """
+    parts = [
+        pd.DataFrame(block["counts"], block["position"], counts.columns).assign(
+            photos=1, unchecked=((block["unfamiliar"] == 1) & ~block["checked"]).astype(int)
+        )
+        for block in counts.blocks()
+    ]
+    none = pd.DataFrame(columns=[*counts.columns, "photos", "unchecked"], dtype=int)
+    return entries.join(pd.concat(parts) if parts else none, on="position", how="inner")

@@ -12,15 +12,24 @@ from punnet.platform.scores.checks import FRUIT, CheckedCounts, checked_counts
 from punnet.platform.scores.listing import Listing
 from punnet.platform.scores.season.chart import shades_of
 from punnet.platform.scores.summary import Summary
+from punnet.platform.scores.trust import nearly_all_too_small
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def cautions(listing: Listing, summary: Summary) -> list[str]:
-    """What must be read before any count."""
+def cautions(listing: Listing, summary: Summary, photos: "pd.DataFrame") -> list[str]:
+    """What must be read before any count. `photos` are those that were counted."""
+    strange = int(photos["unchecked"].sum())
     withheld, unread = summary.total[WITHHELD], len(summary.problems)
     said = {
+        f"Don't rely on these counts yet: {strange:,} of {counted(len(photos), 'photo')} showed"
+        " something unlike what Punnet knows, so fruit may be missed or misjudged. Have this site"
+        " checked first.": strange,
+        "Nearly all the fruit is too small in these pictures to be offered for picking. Stand"
+        " closer, or have the smallest fruit set for this site.": nearly_all_too_small(
+            summary.total
+        ),
         "Unfinished: not all the photos have been counted.": not listing.run.finished,
         "Out of date: Punnet has changed since these photos were counted. Score them again.": (
             not is_current(listing.space, listing.run.id)
@@ -32,8 +41,8 @@ def cautions(listing: Listing, summary: Summary) -> list[str]:
     return [words for words, holds in said.items() if holds]
 
 
-def reliability(listing: Listing, summary: Summary, photos: "pd.DataFrame") -> list[str]:
-    """The first sentence is the verdict. `photos` are those that were counted."""
+def reliability(listing: Listing, photos: "pd.DataFrame") -> list[str]:
+    """The first sentence is the verdict."""
     check = checked_counts(listing.space, listing.run.id)
     said = _from_check(listing, check) if check else _from_other_photos(listing)
     said.append("Only fruit that shows in the pictures is counted, so the rows hold more.")

@@ -102,7 +102,7 @@ def count_all(
 
     from punnet.platform.scores.season import photos
 
-    columns = [*columns_of(shades_of(space.settings)), WITHHELD]
+    columns = [*columns_of(shades_of(space.settings)), WITHHELD, "unchecked"]
     parts, listings = [entries[:0].assign(**dict.fromkeys(columns, 0))], []
     for run in entries["run"].unique().tolist():
         counts = photos.counts_of(space, run, policy, viewer)
@@ -111,6 +111,9 @@ def count_all(
     counted = pd.concat(parts)[[*entries.columns, *columns]]
     model_sets = {str(sorted(one.run.models.items())) for one in listings}
     facts = {
+        "Photos unlike what the models learnt from, whose counts may be far out": int(
+            counted["unchecked"].sum()
+        ),
         "Runs that are still going or were cut short": sum(
             not one.run.finished for one in listings
         ),
