@@ -1,17 +1,20 @@
 """One pipeline on other runtimes: an exported bundle, batched torch, and a Ray cluster."""
 
 import json
+import shutil
 import subprocess
 import sys
 import threading
 import time
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 import torch
 
-from punnet import PunnetError
+from punnet import Project, PunnetError
 from punnet.core.errors import Problem
+from punnet.core.images import decode
 from punnet.core.settings import Detection
 from punnet.models.torch_runtime import BatchedNetwork
 from punnet.scoring.bundle import Bundle, decide_fruit
@@ -22,25 +25,26 @@ from tests.exact_models import cell_detector, colour_grader
 from tests.projects import scene_project, write_scenes
 from tests.scoring.test_scorer import COLOURS, RED, painted
 
-# It has only the libraries that the manual tells a robot to install.
+# It has the bundle's own runtime, and of Punnet's libraries only those that the runtime asks for.
 ROBOT = """
-import json, re, sys
+import json, re, runpy, sys, tomllib
 from dataclasses import asdict
 from importlib.metadata import packages_distributions, requires
-installed = {"numpy", "pillow", "pydantic", "opencv-python-headless", "onnxruntime", "openvino"}
-absent = {re.match(r"[\\w-]+", one)[0] for one in requires("punnet")} - installed - {"punnet"}
+from pathlib import Path
+folder, *photos = sys.argv[1:]
+asked = tomllib.loads(Path(folder, "pyproject.toml").read_text())["project"]["dependencies"]
+names = lambda lines: {re.match(r"[\\w-]+", one)[0] for one in lines}
+absent = names(requires("punnet")) - names(asked)
 for module, (owner, *_) in packages_distributions().items():
     if owner.lower().replace("_", "-") in absent:
         sys.modules[module] = None
-assert sys.modules["torch"] is sys.modules["sqlalchemy"] is sys.modules["gradio"] is None
-from punnet import Bundle
-folder, *photos = sys.argv[1:]
-found = {}
-for runtime in ("onnxruntime", "openvino"):
-    assert "openvino" not in sys.modules
-    bundle = Bundle(folder, runtime)
-    found[runtime] = [asdict(one) for fruit in bundle.score_all(photos) for one in fruit]
-print(json.dumps(found))
+sys.modules["punnet"] = None
+assert sys.modules["torch"] is sys.modules["sqlalchemy"] is sys.modules["openvino"] is None
+sys.path.insert(0, str(Path(folder, "runtime-source")))
+from punnet_runtime import Bundle
+print(json.dumps([asdict(one) for fruit in Bundle(folder).score_all(photos) for one in fruit]))
+sys.argv = sys.argv[1:3]
+runpy.run_path(str(Path(folder, "example.py")))
 """
 
 
@@ -54,17 +58,34 @@ def test_a_bundle_decides_as_the_project_does(trained_project, tmp_path):
 
     ids = project.export_models(tmp_path / "bundle", policy)
     command = [sys.executable, "-c", ROBOT, tmp_path / "bundle", *photos]
-    found = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    alone, *example = subprocess.check_output(command, text=True).splitlines()
+    bundle = Bundle(tmp_path / "bundle", channels="bgr")
+    frames = [decode(photo)[..., ::-1] for photo in photos]
+    beside = [asdict(one) for fruit in bundle.score_all(frames) for one in fruit]
+    # It goes on to a project and back to a bundle, as an older one must that holds no weights.
+    shutil.copytree(tmp_path / "bundle", tmp_path / "old", ignore=shutil.ignore_patterns("*.pt"))
+    Project.create(tmp_path / "abroad", "plum", from_=tmp_path / "old").export_models(
+        tmp_path / "again", policy
+    )
+    assert Bundle(tmp_path / "again").score(photos[0])[0].xyxy == beside[0]["xyxy"]
 
     scorer = Scorer(folders, project.settings.detection, runtime=openvino_runtime(exact=True))
     expected = [one for photo in scorer.score(photos) for one in decide_fruit(photo, gate)]
     assert len(expected) > 5
     assert ids == {name: model.id for name, model in project.models.current().items()}
-    for fruit in found.values():
+    for fruit in json.loads(alone), beside:
         pairs = zip(fruit, expected, strict=True)
         # Rounding may tip a fruit that the barely trained grader can't place.
         assert sum(tuple(one["reasons"]) != right.reasons for one, right in pairs) <= 1
         np.testing.assert_allclose([f["xyxy"] for f in fruit], [f.xyxy for f in expected], atol=0.1)
+    assert f"{photos[0]}: {len(bundle.score(photos[0]))} fruit" in example
+    assert (tmp_path / "bundle/occlusion/weights.pt").is_file()
+
+    strange = bundle.score(decode(photos[0]))  # in the wrong order
+    assert (bundle.score(frames[0]).unfamiliar, strange.unfamiliar) == (False, True)
+    for frame in None, frames[0] / 255, frames[0][..., 0], frames[0].transpose(2, 0, 1):
+        with pytest.raises(PunnetError, match="uint8 array of height"):
+            bundle.score(frame)
     with pytest.raises(PunnetError, match="already exists"):
         project.export_models(tmp_path / "bundle")
     with pytest.raises(PunnetError, match="not a JPEG"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from punnet.core.boxes import Boxes
 from punnet.core.crops import PAPER_EXPANSION, crop_fruit, resize
-from punnet.core.images import Pixels, decode, read_frame, read_photo
+from punnet.core.images import Frame, Pixels, decode, read_frame, read_photo
 
 # Most of a JPEG's decoding time is the same at any scale, so decoding larger than the detector
 # needs is cheaper than decoding again for the crops.
@@ -17,13 +17,19 @@ _MAX_ENLARGEMENT = 2
 
 
 class OpenPhoto:
-    """The bytes of one file, read once, and the largest decoding made of them so far."""
+    """The bytes of one file, read once, and the largest decoding made of them so far.
 
-    def __init__(self, file: Path | bytes) -> None:
-        self.data = file if isinstance(file, bytes) else read_photo(file)
-        self.frame = read_frame(self.data)
-        self._long_side = max(self.frame.width, self.frame.height)
+    A camera's frame, (H, W, 3) RGB, is decoded already and has no bytes.
+    """
+
+    def __init__(self, file: Path | bytes | Pixels) -> None:
         self._pixels: Pixels | None = None
+        if isinstance(file, np.ndarray):
+            self.data, self.frame, self._pixels = b"", Frame(file.shape[1], file.shape[0]), file
+        else:
+            self.data = file if isinstance(file, bytes) else read_photo(file)
+            self.frame = read_frame(self.data)
+        self._long_side = max(self.frame.width, self.frame.height)
 
     def pixels(self, long_side: int = 0) -> Pixels:
         """(H, W, 3) RGB whose longer side is at least `long_side`, or all that the file has."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from punnet.core.boxes import Boxes, as_boxes
 from punnet.core.errors import BadPhoto, Problem
-from punnet.core.images import content_hash
+from punnet.core.images import Pixels, content_hash
 from punnet.core.labelled import whole_picture
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, Grades, ScoredPhoto, Trust
@@ -24,6 +24,9 @@ from punnet.scoring.zoom import ZoomSearch, sample_of
 
 # Larger batches are no faster on a CPU, and a photo's last one is filled up with repeats.
 CROPS_PER_BATCH = 4
+
+# A photo in memory: its file's bytes, or a camera's (H, W, 3) RGB frame.
+Held = bytes | Pixels
 
 
 class Scorer:
@@ -67,7 +70,7 @@ class Scorer:
         """One result for each path, in order. Each core takes a photo from file to grades."""
         return on_all_cores(partial(self.score_one, zoom=zoom), paths)
 
-    def find_zoom(self, photos: Sequence[Path | bytes]) -> float:
+    def find_zoom(self, photos: Sequence[Path | Held]) -> float:
         """The zoom that suits these photos, judged on a few of them."""
         if not self.zoom_search or self.zoom_search.fixed:
             return self._zoom
@@ -80,7 +83,7 @@ class Scorer:
 
         return self.zoom_search.best(detect(1.0), detect)[0]
 
-    def score_alone(self, path: Path, data: bytes | None = None) -> ScoredPhoto | Problem:
+    def score_alone(self, path: Path, data: Held | None = None) -> ScoredPhoto | Problem:
         """`score_one` at the zoom that suits this photo, for one that comes with no others."""
         usual = self.score_one(path, data)
         if not self.zoom_search or self.zoom_search.fixed:
@@ -92,13 +95,13 @@ class Scorer:
         return self._grade(OpenPhoto(path), as_boxes(xyxy), self._graders)
 
     def score_one(
-        self, path: Path, data: bytes | None = None, zoom: float | None = None
+        self, path: Path, data: Held | None = None, zoom: float | None = None
     ) -> ScoredPhoto | Problem:
-        """Given the file's `data`, `path` is only a name."""
+        """Given the photo's `data`, `path` is only a name."""
         return self._score(path, data, zoom or self._zoom, self._graders)
 
     def _score(
-        self, path: Path, data: bytes | None, zoom: float, graders: Iterable[str]
+        self, path: Path, data: Held | None, zoom: float, graders: Iterable[str]
     ) -> ScoredPhoto | Problem:
         try:
             photo = OpenPhoto(path if data is None else data)

@@ -12,6 +12,7 @@ from punnet.core.errors import Problem, PunnetError
 from punnet.core.scored import DETECTOR, ModelCard, write_card
 from punnet.core.settings import Detection, Settings
 from punnet.core.settings.deim import DEIM_CMFNET, DeimParts
+from punnet.platform.modelling.familiarity import ensure_familiar
 from punnet.platform.modelling.int8 import INT8_OF, float_original
 from punnet.platform.modelling.registry import CHECKSUMS, Registry, file_hash, fits
 from punnet.platform.workspace import SETTINGS_FILE, Workspace, create_workspace
@@ -82,6 +83,9 @@ def _read(given: Path) -> _Source:
         registry, settings = Registry(space), space.settings
         # An INT8 copy was checked on that project's photos and processor only.
         in_use = [float_original(registry, model) for model in registry.current().values()]
+        for model in in_use:
+            if model.card.component == DETECTOR:
+                ensure_familiar(space, model)  # Its photos stay behind, so it is now or never.
     finally:
         space.db.close()
     models = {model.card.component: (model.id, model.folder) for model in in_use}
@@ -123,7 +127,8 @@ def _abroad(
         *([_RUNS_ONLY] if runs_only(copy) else []),
         *left_out,
     ]
-    changes: dict[str, Any] = {"metrics": {}, "notes": tuple(notes), "starting_weights": origin}
+    changes: dict[str, Any] = {"notes": tuple(notes), "starting_weights": origin}
+    changes |= {"metrics": {}, "cycle": None}
     if card.component == DETECTOR:
         # Its user chose to go on from it, so no download of YOLO11n may take its place.
         recipe |= {"stands_in": False, "thresholds": f"those of {source.title}"}
