@@ -1,9 +1,11 @@
 """Whole cycles on generated scenes. They show that training works, not how accurate it is."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
+from punnet.core.boxes import match
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.images import content_hash, encode_jpeg
 from punnet.core.labelled import Dataset, LabelledPhoto
@@ -14,6 +16,7 @@ from punnet.scoring.runtime import read_card
 from punnet.training.cycle import train_cycle
 from punnet.training.detectors import yolo as detector
 from punnet.training.detectors.plan import plan_detector
+from punnet.training.detectors.quick import train as quick
 from punnet.training.graders import train as grader
 from punnet.training.loop import fit
 
@@ -134,6 +137,60 @@ def test_an_interrupted_cycle_resumes(scenes, tmp_path, monkeypatch):
     assert sorted(folders) == sorted(tmp_path.iterdir())
 
 
+def unlabelled(photos, **changes):
+    return [replace(photo, fruit=(), complete=False, split=None, **changes) for photo in photos]
+
+
+@pytest.mark.slow
+def test_teachers_box_the_pool_and_resume_after_a_kill(scenes, tmp_path, monkeypatch):
+    monkeypatch.setattr(quick, "_steps", lambda photos: 200)
+    monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 5)
+    truth, heard = scenes.photos[2:4], []
+    (tmp_path / "bad.jpg").write_text("not a photo")
+    bad = replace(truth[0], path=tmp_path / "bad.jpg", name="bad.jpg", hash="bad")
+
+    def listen(progress):
+        heard.append(progress.stage)
+        if progress.stage == "Boxing unlabelled photos":
+            monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 0)
+        if progress.stage == "Preparing detector" and heard.count(progress.stage) == 1:
+            raise KeyboardInterrupt
+
+    def run():
+        pool, steps = unlabelled([bad, *truth, scenes.photos[4]]), {"detector": 3, "pool": 3}
+        two = replace(scenes, photos=scenes.photos[:2])
+        more = {"pool": pool, "steps": steps, "on_progress": listen}
+        return list(cycle(two, tmp_path, "detector", **more))
+
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    assert any(stage.startswith("Left out the unlabelled photo bad.jpg") for stage in heard)
+    killed_at = len(heard)
+    [folder] = run()
+    assert "Boxing unlabelled photos" not in heard[killed_at:]
+    card = read_card(folder)
+    assert (card.recipe["photos"], card.recipe["pool_photos"], card.recipe["steps"]) == (2, 2, 3)
+    for photo, kept in zip(truth, json.loads((folder / "pool.json").read_text()), strict=True):
+        assert kept["hash"] == photo.hash
+        likely = [row[:4] for row in kept["boxes"] if row[4] >= 0.3]
+        assert len(match(likely, [fruit.xyxy for fruit in photo.fruit])) >= len(photo.fruit) / 3
+
+
+def test_adapting_needs_no_photos_from_home(trained, scenes, tmp_path):
+    own = [
+        replace(photo, site="farm", fruit=tuple(replace(f, grades={}) for f in photo.fruit))
+        for photo in scenes.photos[:2]
+    ]
+    dataset = replace(scenes, photos=(*own, *scenes.split("val")))
+    pool, steps = unlabelled(scenes.photos[2:5], site="farm"), {"detector": 4}
+    more = {"previous": trained, "site": "farm", "pool": pool, "steps": steps}
+    [folder] = cycle(dataset, tmp_path, recipe={"detector_size": None}, **more)
+    card = read_card(folder)
+    assert (card.starting_weights, card.input_size) == ("model detector", 160)
+    assert card.recipe["site"] == "farm" and card.recipe["pool_photos"] >= 3
+    assert figure(folder, "ap50") > 0.5
+
+
 def test_held_out_pool_and_incomplete_photos_do_not_count(scenes, tmp_path):
     bare = [replace(fruit, grades={}) for fruit in scenes.photos[0].fruit]
     photos = (
@@ -177,14 +234,21 @@ def test_missing_weights_are_announced_before_training(scenes, tmp_path, weights
 
 
 @pytest.mark.parametrize(
-    ("photos", "architecture"), [(2, "quick"), (20, "yolo11n+mobilenetv3_large_100")]
+    ("photos", "pool", "architecture"),
+    [
+        (2, 0, "quick"),
+        (2, 1, "yolo11n+mobilenetv3_large_100"),
+        (20, 0, "yolo11n+mobilenetv3_large_100"),
+    ],
 )
 def test_without_yolo_weights_the_detector_suits_the_labels(
-    scenes, tmp_path, weights_server, photos, architecture
+    scenes, tmp_path, weights_server, photos, pool, architecture
 ):
     labelled = tuple(replace(photo, split="train") for photo in scenes.photos[:photos])
     recipe = Recipe(yolo_weights=f"{weights_server}/absent.pt")
-    plan = plan_detector(replace(scenes, photos=labelled), recipe, None, tmp_path)
+    plan = plan_detector(
+        replace(scenes, photos=labelled), recipe, None, tmp_path, pool=scenes.photos[:pool]
+    )
     assert plan.architecture == architecture
     assert "could not be downloaded" in plan.notes[0]
 

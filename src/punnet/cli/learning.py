@@ -47,6 +47,23 @@ def train(
 
 
 @commands.command()
+def adapt(
+    project: ProjectFolder,
+    site: Annotated[str, typer.Option(metavar="NAME", help="A site with a few labelled photos.")],
+    minutes: Annotated[float, typer.Option(help="Finish within this time.")] = 5,
+    seed: int = 0,
+    background: InBackground = False,
+    as_json: AsJson = False,
+) -> None:
+    """Adapt the models in use to a site, and promote them if no site gets worse."""
+    from punnet.platform.jobs.tasks import TrainTask
+    from punnet.platform.modelling.retraining import Cycle
+
+    task = TrainTask(cycle=Cycle(minutes=minutes, seed=seed, site=site))
+    run_job(project, task, background, as_json, show_models)
+
+
+@commands.command()
 def explain(
     project: ProjectFolder,
     photo: Path,

@@ -189,6 +189,13 @@ class Project:
         cycle = retraining.Cycle(components, minutes, seed, detector=detector)
         return retraining.retrain(self.space, cycle, on_progress)
 
+    def adapt(
+        self, site: str, minutes: float = 5, seed: int = 0, on_progress: OnProgress = quietly
+    ) -> retraining.CycleResult:
+        """A short cycle from the models in use, on a site's few labels and unlabelled photos."""
+        cycle = retraining.Cycle(minutes=minutes, seed=seed, site=site)
+        return retraining.retrain(self.space, cycle, on_progress)
+
     def ablate(
         self,
         study: str,

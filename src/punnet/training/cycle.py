@@ -9,12 +9,16 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from punnet.core.errors import Problem, PunnetError
-from punnet.core.labelled import HELD_OUT, Dataset
+from punnet.core.labelled import HELD_OUT, Dataset, LabelledPhoto
 from punnet.core.memory import keep_freed_memory
+from punnet.core.minimums import DETECTOR_FRUIT, MANY_PHOTOS, POOL_PHOTOS
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import OCCLUSION, RIPENESS
-from punnet.core.scored import DETECTOR, write_card
+from punnet.core.scored import DETECTOR, QUICK_DETECTOR, write_card
 from punnet.core.settings import Settings
+from punnet.core.settings.deim import DEIM_CMFNET
+from punnet.core.settings.training import Recipe
+from punnet.scoring.runtime import read_card
 
 if TYPE_CHECKING:
     from punnet.training.loop.fit import TrainingRun
@@ -25,6 +29,36 @@ _OTHER_SHARE = 0.15
 # A short cycle is split more evenly, since even the easiest model needs its first steps.
 _BASE_SECONDS = 20
 _TILING_SHARE = 0.25
+_TEACHING_SHARE = 0.35
+
+POOL = "pool"
+# A shorter cycle needs all of its time for the labels.
+POOL_MINUTES = 3
+_POOL_PHOTOS_A_MINUTE, _MOST_POOL_PHOTOS = 25, 500
+_NO_STEPS: Mapping[str, int] = {}
+
+
+def pool_size(minutes: float, steps: Mapping[str, int]) -> int:
+    """The most unlabelled photos, or tiles of them, that a cycle learns from."""
+    return steps.get(POOL, min(_MOST_POOL_PHOTOS, math.ceil(_POOL_PHOTOS_A_MINUTE * minutes)))
+
+
+def pool_pays(
+    dataset: Dataset, recipe: Recipe, in_use: Path | None, unlabelled: int, site: str | None
+) -> bool:
+    """Whether that many unlabelled photos add to the labels, of the project or of one `site`."""
+    own = [p for p in dataset.split("train") if p.complete and site in (None, p.site)]
+    stays_deim = (
+        recipe.detector == "auto" and in_use and read_card(in_use).architecture == DEIM_CMFNET
+    )
+    return (
+        recipe.learn_from_pool
+        and recipe.detector not in (QUICK_DETECTOR, DEIM_CMFNET)
+        and not stays_deim
+        and len(own) < MANY_PHOTOS
+        and sum(len(photo.fruit) for photo in own) >= DETECTOR_FRUIT
+        and unlabelled >= (1 if site else max(len(own), POOL_PHOTOS))
+    )
 
 
 def train_cycle(
@@ -38,20 +72,33 @@ def train_cycle(
     previous: Mapping[str, Path],
     cache: Path,
     on_progress: OnProgress,
+    pool: Sequence[LabelledPhoto] = (),
+    site: str | None = None,
+    steps: Mapping[str, int] = _NO_STEPS,
 ) -> Iterator[Path | Problem]:
     """Train "detector" and attributes by name, or all for None, within `minutes`.
 
     Yields `work / component` as each model is finished, or a Problem when it can't be trained.
     `previous` gives the folders of models to start from. Called again with the same `work`, it
     yields the folders that are still there and takes up the rest from their checkpoints.
+
+    The unlabelled photos of `pool` teach too, if the detector is trained. With a `site`, the models
+    are adapted to it. `steps` are by component, and count photos for "pool"; given any, nothing
+    follows the clock.
     """
-    started = monotonic()
+    started, allowed = monotonic(), math.inf if steps else minutes * 60
     wanted = _checked(components, dataset, minutes)
+    if site and not components:  # A grader that has no grades there would only use up the time.
+        own = (photo for photo in dataset.split("train") if photo.site == site)
+        graded_there = {name for photo in own for fruit in photo.fruit for name in fruit.grades}
+        wanted = [name for name in wanted if name == DETECTOR or name in graded_there]
 
     import torch
 
     from punnet.models.device import choose_device
+    from punnet.training.detectors.course import Course
     from punnet.training.graders.plan import plan_grader
+    from punnet.training.graders.teacher import grade_pool
     from punnet.training.loop.fit import TrainingRun
 
     keep_freed_memory()
@@ -63,25 +110,36 @@ def train_cycle(
     }
     finished = [name for name in wanted if (work / name).is_dir()]
     yield from (work / name for name in finished)
-    spent = sum(shares[name] for name in finished) / sum(shares.values())
-    end = started + minutes * 60 * (1 - spent)
+    # The longest goes last, so it inherits whatever time the others don't need.
+    waiting = sorted(set(wanted) - set(finished), key=lambda name: (shares[name], name))
+    if not waiting:
+        return
+    end = started + allowed * sum(shares[name] for name in waiting) / sum(shares.values())
 
     def with_budget(progress: Progress) -> None:
-        on_progress(replace(progress, budget_left=max(0.0, end - monotonic())))
+        on_progress(replace(progress, budget_left=None if steps else max(0.0, end - monotonic())))
+
+    course, graded = None, []
+    if DETECTOR in waiting:
+        course = Course(dataset, settings, previous.get(DETECTOR), site, cache, with_budget)
+        course.cut(started + allowed * _TILING_SHARE)
+        if pool:
+            seconds = allowed * _TEACHING_SHARE
+            boxed = course.box(pool, pool_size(minutes, steps), work, seconds, seed)
+            graders = [name for name in waiting if name != DETECTOR]
+            graded = grade_pool(dataset, boxed, graders, site)
 
     plans: dict[str, Plan] = {}
-    cut_by = started + minutes * 60 * _TILING_SHARE
-    # The longest goes last, so it inherits whatever time the others don't need.
-    for name in sorted(set(wanted) - set(finished), key=lambda name: (shares[name], name)):
+    for name in waiting:
         with_budget(Progress(f"Preparing {name}", 0, 1))
         torch.manual_seed(seed)
         try:
-            if name == DETECTOR:
-                plans[name] = _plan_in_tiles(
-                    dataset, settings, previous.get(name), cache, cut_by, with_budget
-                )
+            if course and name == DETECTOR:
+                plans[name] = course.plan(device.name)
             else:
-                plans[name] = plan_grader(name, dataset, settings.training, previous.get(name))
+                plans[name] = plan_grader(
+                    name, dataset, settings.training, previous.get(name), pool=graded, site=site
+                )
         except PunnetError as error:
             yield Problem(name, str(error))
             continue
@@ -101,7 +159,9 @@ def train_cycle(
         draft = work / f"{name}.part"
         # The last model's own pace tells more: from a checkpoint, it needs only part of the rest.
         tell = with_budget if plans else on_progress
-        run = TrainingRun(name, draft, checkpoint, deadline, seed, tell, device=device.name)
+        run = TrainingRun(
+            name, draft, checkpoint, deadline, seed, tell, device=device.name, steps=steps.get(name)
+        )
         torch.manual_seed(seed)
         try:
             _make(plan, run, dataset, settings)
@@ -111,36 +171,6 @@ def train_cycle(
         run.folder.rename(work / name)
         checkpoint.unlink(missing_ok=True)
         yield work / name
-
-
-def _plan_in_tiles(
-    dataset: Dataset,
-    settings: Settings,
-    previous: Path | None,
-    cache: Path,
-    cut_by: float,
-    on_progress: OnProgress,
-) -> "Plan":
-    """The detector's plan, on tiles where the fruit are too small for whole photos."""
-    from punnet.models.device import choose_device
-    from punnet.training.detectors.plan import plan_detector
-    from punnet.training.samples.tiling import as_tiles, choose_tile
-
-    photos = [photo for photo in dataset.split("train") if photo.complete]
-    side = choose_tile(photos) if settings.detection.tile is None else settings.detection.tile
-    recipe, device = settings.training, choose_device(settings.device).name
-    if not side:
-        return plan_detector(dataset, recipe, previous, cache, device)
-    tiles, left_out = as_tiles(photos, side, cache, cut_by, on_progress)
-    plan = plan_detector(replace(dataset, photos=tuple(tiles)), recipe, previous, cache, device)
-    notes = [f"The fruit are small, so large photos are seen in tiles of {side} pixels."]
-    if left_out:
-        notes.append(f"Left out {left_out} photos that were unreadable or not cut in time.")
-    return replace(
-        plan,
-        train=lambda run: plan.train(run).model_copy(update={"tile": side}),
-        notes=(*plan.notes, *notes),
-    )
 
 
 def _checked(components: Sequence[str] | None, dataset: Dataset, minutes: float) -> list[str]:

@@ -4,19 +4,21 @@ import hashlib
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 from filelock import FileLock, Timeout
 
 from punnet.core.errors import Problem, PunnetError
+from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.training import Recipe
 from punnet.db.snapshots import taught, teaches
+from punnet.platform.modelling.pool import keep_scored, lend, site_to_adapt, unlabelled
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.snapshots import Snapshots
 from punnet.platform.workspace import Workspace, cache
@@ -34,6 +36,7 @@ class Cycle:
     """What to train. `snapshot` None means the labels as they are now.
 
     `detector` names the network for this cycle, in place of the settings' `training.detector`.
+    With a `site`, the cycle adapts the models in use to it.
     """
 
     only: Sequence[str] | None = None
@@ -42,6 +45,7 @@ class Cycle:
     snapshot: int | None = None
     quick: bool = False
     detector: str | None = None
+    site: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,19 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
         from punnet.scoring.runtime import runs_only
         from punnet.training.cycle import train_cycle
 
+        site = None if cycle.site is None else check_adapting(space, cycle.site)
+        if site and not cycle.snapshot:
+            keep_scored(space, site, on_progress)
         snapshot = cycle.snapshot or snapshots.freeze()
         dataset = snapshots.load(snapshot)
         previous = {c: m for c, m in registry.current().items() if not runs_only(m.folder)}
         # Named by what it is asked for, so that asking again after a kill finds its checkpoints.
         only, minutes = sorted(cycle.only or ()), float(cycle.minutes)
-        asked = repr((snapshot, only, minutes, cycle.seed, settings.training, settings.detection))
+        recipe = settings.training, settings.detection
+        asked = repr((snapshot, only, minutes, cycle.seed, site, *recipe))
         work = cache.TRAINING.folder(space) / hashlib.sha256(asked.encode()).hexdigest()[:16]
         work.mkdir(parents=True, exist_ok=True)
+        pool = _pool_for(space, dataset, settings, replace(cycle, site=site))
         trained, problems = [], []
         left = cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60
         for outcome in train_cycle(
@@ -81,6 +90,8 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
             previous={component: model.folder for component, model in previous.items()},
             cache=cache.SAMPLES.folder(space),
             on_progress=on_progress,
+            pool=pool,
+            site=site,
         ):
             if isinstance(outcome, Problem):
                 problems.append(outcome)
@@ -109,6 +120,27 @@ def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
         recipe = settings.training.model_copy(update={"detector": detector})
         return settings.model_copy(update={"training": recipe})
     return settings
+
+
+def check_adapting(space: Workspace, site: str) -> str:
+    """Refuse to adapt without models or labels, and give the site's name as it is spelt."""
+    if DETECTOR not in Registry(space).current():
+        raise PunnetError("There is no detector to adapt yet. Train one first.")
+    return site_to_adapt(space, site)
+
+
+def _pool_for(
+    space: Workspace, dataset: Dataset, settings: Settings, cycle: Cycle
+) -> list[LabelledPhoto]:
+    """The unlabelled photos to learn from; none where that would not repay its time."""
+    from punnet.training.cycle import POOL_MINUTES, pool_pays, pool_size
+
+    waiting, most = unlabelled(dataset, cycle.site), pool_size(cycle.minutes, {})
+    in_use = Registry(space).current_folders().get(DETECTOR)
+    wanted = most and cycle.minutes >= POOL_MINUTES and DETECTOR in (cycle.only or [DETECTOR])
+    if wanted and pool_pays(dataset, settings.training, in_use, len(waiting), cycle.site):
+        return lend(space, waiting, most)
+    return []
 
 
 def adopt_detector(space: Workspace, weights: Path) -> Model:

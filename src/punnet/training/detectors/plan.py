@@ -22,6 +22,7 @@ from punnet.models.yolo import (
     yolo11n_from,
 )
 from punnet.scoring.runtime import read_card
+from punnet.training.detectors.lessons import Lessons
 from punnet.training.detectors.quick.train import train_quick_detector
 from punnet.training.detectors.yolo import Start, choose_size, train_yolo
 from punnet.training.loop.fit import TrainingRun
@@ -34,9 +35,19 @@ _STAND_IN_RETIRES = (
 
 
 def plan_detector(
-    dataset: Dataset, recipe: Recipe, previous: Path | None, cache: Path, device: str = "cpu"
+    dataset: Dataset,
+    recipe: Recipe,
+    previous: Path | None,
+    cache: Path,
+    device: str = "cpu",
+    *,
+    pool: Sequence[LabelledPhoto] = (),
+    site: str | None = None,
 ) -> Plan:
-    """Raises PunnetError when `train` has too few boxes on complete photos."""
+    """Raises PunnetError when `train` has too few boxes on complete photos.
+
+    YOLO also learns from the `pool`, which a teacher has boxed, and attends most to a `site`.
+    """
     photos = [photo for photo in dataset.split("train") if photo.complete]
     if (fruit := sum(len(photo.fruit) for photo in photos)) < DETECTOR_FRUIT:
         raise PunnetError(
@@ -50,17 +61,28 @@ def plan_detector(
         return plan_deim(dataset, photos, recipe, previous, device)
     start = _previous_start(previous, recipe) if previous else None
     notes: tuple[str, ...] = ()
+    if previous and start and site:
+        lessons = Lessons(photos, pool, site, teaches_itself=True)
+        return _yolo(start, lessons, recipe, read_card(previous).input_size, ())
     if start and start.pretrained and start.stands_in:
         # A download that failed once must not keep the project on the stand-in for good.
         with suppress(WeightsUnavailable):
             start, notes = _published_start(recipe), (_STAND_IN_RETIRES,)
     elif start is None or not start.pretrained:
-        fresh, notes = _fresh_start(recipe, len(photos))
+        fresh, notes = _fresh_start(recipe, few=len(photos) < FEW_PHOTOS and not pool)
         if fresh is None:
             return _quick(photos, cache, notes)
         if start is None or fresh.pretrained:
             start = fresh
-    return _yolo(start, photos, recipe.detector_size or choose_size(photos), notes)
+    size = recipe.detector_size or choose_size(photos)
+    return _yolo(start, Lessons(photos, pool, site), recipe, size, notes)
+
+
+def goes_on_from(previous: Path, recipe: Recipe) -> bool:
+    """Whether it is a YOLO of the kind that this recipe trains further."""
+    kinds = {YOLO11N: "yolo11n", _on_backbone(recipe): "yolo11n-backbone"}
+    kind = kinds.get(read_card(previous).architecture)
+    return kind is not None and recipe.detector in ("auto", kind)
 
 
 def _published_start(recipe: Recipe) -> Start:
@@ -68,7 +90,7 @@ def _published_start(recipe: Recipe) -> Start:
     return Start(network, YOLO11N, recipe.yolo_weights, pretrained=True, detects=True)
 
 
-def _fresh_start(recipe: Recipe, photos: int) -> tuple[Start | None, tuple[str, ...]]:
+def _fresh_start(recipe: Recipe, *, few: bool) -> tuple[Start | None, tuple[str, ...]]:
     """The best network that can be had, or None for the quick detector, and what was missed."""
     missing = None
     if recipe.pretrained and recipe.detector in ("auto", "yolo11n"):
@@ -81,7 +103,7 @@ def _fresh_start(recipe: Recipe, photos: int) -> tuple[Start | None, tuple[str, 
         return start, (from_scratch(missing, DETECTOR),) if missing else ()
 
     notes = [f"{missing.what}, so this detector is built on another network."] if missing else []
-    if recipe.detector == QUICK_DETECTOR or (missing and photos < FEW_PHOTOS):
+    if recipe.detector == QUICK_DETECTOR or (missing and few):
         try:
             backbone_graph()  # fetches its weights, or says why not
             return None, tuple(notes)
@@ -94,14 +116,13 @@ def _fresh_start(recipe: Recipe, photos: int) -> tuple[Start | None, tuple[str, 
 
 
 def _previous_start(folder: Path, recipe: Recipe) -> Start | None:
-    card = read_card(folder)
-    kind = {YOLO11N: "yolo11n", _on_backbone(recipe): "yolo11n-backbone"}.get(card.architecture)
-    if kind is None or recipe.detector not in ("auto", kind):
+    if not goes_on_from(folder, recipe):
         return None
+    card = read_card(folder)
     network = trainable_yolo(folder, card.architecture)
     start = Start(network, card.architecture, f"model {folder.name}", was_pretrained(card), True)
     # Older cards don't say whether the backbone was chosen or stood in. Mostly it stood in.
-    stands_in = kind != "yolo11n" and card.recipe.get("stands_in", True)
+    stands_in = card.architecture != YOLO11N and card.recipe.get("stands_in", True)
     return replace(start, stands_in=stands_in and recipe.detector == "auto" and recipe.pretrained)
 
 
@@ -109,9 +130,11 @@ def _on_backbone(recipe: Recipe) -> str:
     return f"{YOLO11N}+{recipe.detector_backbone}"
 
 
-def _yolo(start: Start, photos: Sequence[LabelledPhoto], size: int, notes: tuple[str, ...]) -> Plan:
+def _yolo(
+    start: Start, lessons: Lessons, recipe: Recipe, size: int, notes: tuple[str, ...]
+) -> Plan:
     def train(run: TrainingRun) -> ModelCard:
-        followed, left_out = train_yolo(start, photos, size, run)
+        followed, left_out = train_yolo(start, lessons, size, run, recipe.yolo)
         save_yolo(start.network, size, run.folder)
         return ModelCard(
             component=DETECTOR,

@@ -1,30 +1,39 @@
 """Trains YOLO11n with Ultralytics' network and loss in Punnet's own loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from punnet.core.boxes import areas
+from punnet.core.images import Pixels
 from punnet.core.labelled import LabelledPhoto
+from punnet.core.scored import DETECTOR, ModelCard
+from punnet.core.settings import Detection
+from punnet.core.settings.descent import Descent
 from punnet.models.backbones import Backbone, from_pixels
-from punnet.models.yolo import Yolo, YoloLoss, score_layers
+from punnet.models.yolo import YOLO11N, DeployedYolo, Yolo, YoloLoss, score_layers
+from punnet.scoring.detection import Detector, Rows
+from punnet.scoring.photo import OpenPhoto
+from punnet.training.detectors.lessons import YOLO_SCALE, Lessons, Mixture
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.freezing import freeze_costly_layers
 from punnet.training.loop.hardware import mixed_precision
 from punnet.training.loop.optimiser import Optimiser
-from punnet.training.loop.working_set import WorkingSet
-from punnet.training.samples.mosaics import load_picture, mosaic
+from punnet.training.samples.mosaics import mosaic
 
 BATCH = 8
 RATE = 2e-3
 PRETRAINED_RATE = 6e-4
 PASSES = 500
 PLAIN_FROM = 0.85  # the end of the schedule has no mosaics, like the photos to come
+# Where in the schedule the network boxes the pool itself, and how enlarged it sees the photos.
+LOOKS = ((0.35, 1.25), (0.65, 1.0))
 _SMALL_FRUIT_PIXELS = 28
 _SIZES = (320, 1280)
 
@@ -70,19 +79,25 @@ def window_side(photos: Sequence[LabelledPhoto], size: int) -> int:
 
 
 def train_yolo(
-    start: Start, photos: Sequence[LabelledPhoto], size: int, run: TrainingRun
+    start: Start, lessons: Lessons, size: int, run: TrainingRun, descent: Descent
 ) -> tuple[dict[str, Any], list[str]]:
-    """Train the network in place on complete `photos`. Gives the recipe followed, and notes."""
-    network = start.network
+    """Train the network in place. Gives the recipe followed, and notes."""
+    network, photos, batch_size = start.network, lessons.labelled, descent.batch or BATCH
     random, device = np.random.default_rng(run.seed), torch.device(run.device)
-    pictures = WorkingSet(photos, lambda photo: [load_picture(photo, size)], random)
+    pictures = Mixture(lessons, size, random)
     side = window_side(photos, size)
     network.train().to(device, memory_format=torch.channels_last)
     criterion = YoloLoss(network)
+    looks = list(LOOKS) if lessons.pool else []
 
     def next_loss(done: float) -> Tensor:
+        if due := [zoom for at, zoom in looks if at <= done]:
+            del looks[: len(due)]
+            pictures.look_again(_finder(network, round(size * due[-1]), device))
         pictures.refresh()
-        pieces = [2 if done < PLAIN_FROM and random.random() < 0.7 else 1 for _ in range(BATCH)]
+        pieces = [
+            2 if done < PLAIN_FROM and random.random() < 0.7 else 1 for _ in range(batch_size)
+        ]
         batch = [mosaic(pictures, side, random, count) for count in pieces]
         pixels = torch.from_numpy(np.stack([picture.pixels for picture in batch])).to(device)
         with mixed_precision(device):
@@ -100,7 +115,25 @@ def train_yolo(
         # Scores start near zero. At the usual rate, a short run would be sure of no box.
         rates |= dict.fromkeys(score_layers(network), 8 * RATE)
     optimiser = Optimiser(
-        {**rates, network: PRETRAINED_RATE if start.pretrained and start.detects else RATE}
+        {**rates, network: PRETRAINED_RATE if start.pretrained and start.detects else RATE},
+        chosen=descent,
     )
-    steps = fit(network, optimiser, next_loss, run, steps_for(len(photos), PASSES, BATCH))
-    return {"steps": steps, "batch": BATCH, "window": side, "photos": len(photos)}, pictures.notes
+    most = steps_for(len(photos) + len(lessons.pool), descent.passes or PASSES, batch_size)
+    steps = fit(network, optimiser, next_loss, run, most)
+    followed = {"steps": steps, "batch": batch_size, "window": side, "photos": len(photos)}
+    return followed | optimiser.followed, pictures.notes
+
+
+def _finder(network: Yolo, size: int, device: torch.device) -> Callable[[LabelledPhoto], Rows]:
+    """Finds a photo's fruit as scoring would, with the network as it is now."""
+    deployed = DeployedYolo(network)
+
+    @torch.no_grad()
+    def forward(pixels: Pixels) -> NDArray[np.float32]:
+        return np.asarray(deployed(torch.from_numpy(pixels).to(device)).cpu())
+
+    card = ModelCard(
+        component=DETECTOR, architecture=YOLO11N, input_size=size, seed=0, starting_weights=""
+    )
+    detector = Detector(forward, card, Detection(confidence=YOLO_SCALE.faint))
+    return lambda photo: detector(OpenPhoto(photo.path))

@@ -3,8 +3,8 @@
 It keeps every tile with fruit, and as many without.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 
@@ -16,6 +16,7 @@ from punnet.core.files import staged_file
 from punnet.core.images import encode_jpeg
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
+from punnet.scoring.detection import side_seen
 from punnet.scoring.parallel import on_all_cores
 from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.tiles import needs_tiles, tiles_of
@@ -24,7 +25,7 @@ _TILE_PIXELS = 640
 _SMALL_FRUIT = 32  # COCO's bound on the side of a small object
 _LARGEST_INPUT = 1280
 _MIN_VISIBLE = 0.2
-_MIN_EMPTY_TILES = 4
+MIN_EMPTY_TILES = 4
 
 
 def choose_tile(photos: Sequence[LabelledPhoto]) -> int | None:
@@ -40,24 +41,50 @@ def choose_tile(photos: Sequence[LabelledPhoto]) -> int | None:
     return round(_TILE_PIXELS * max(1, float(np.median(np.concatenate(sides))) / _SMALL_FRUIT))
 
 
+@dataclass(frozen=True, slots=True)
+class Framing:
+    """How the detector is shown photos: in tiles of `tile` pixels, and at some sites closer.
+
+    Those sites' `zooms` were found for a detector with that input `size`.
+    """
+
+    tile: int | None
+    zooms: Mapping[str, float] = field(default_factory=dict)
+    size: int = _TILE_PIXELS
+
+    def side(self, photo: LabelledPhoto) -> int | None:
+        """The side of the photo's tiles in its own pixels, or None if it is seen whole."""
+        long_side, side = max(photo.width, photo.height), self.tile
+        if zoom := self.zooms.get(photo.site):
+            side = round(long_side * self.size / side_seen(long_side, self.size, self.tile, zoom))
+        return side if needs_tiles(photo.width, photo.height, side) else None
+
+
 def as_tiles(
-    photos: Sequence[LabelledPhoto], side: int, cache: Path, until: float, on_progress: OnProgress
+    photos: Sequence[LabelledPhoto],
+    framing: Framing,
+    cache: Path,
+    until: float,
+    on_progress: OnProgress,
+    empty_tiles: int = MIN_EMPTY_TILES,
 ) -> tuple[list[LabelledPhoto], int]:
-    """The tiles of complete `photos`, and how many photos were left out.
+    """The tiles of `photos`, and how many photos were left out.
 
     Those are the unreadable ones, and those not cut by `until`, a reading of `time.monotonic`.
-    Tiles stay in `cache`, so the next cycle gets further.
+    Tiles stay in `cache`, so the next cycle gets further. Any photo may give `empty_tiles`.
     """
 
     def cut(photo: LabelledPhoto) -> list[LabelledPhoto]:
-        if not needs_tiles(photo.width, photo.height, side):
+        if not (side := framing.side(photo)):
             return [photo]
         late = monotonic() > until and photo is not photos[0]
         try:
-            return _cut(photo, side, cache / "tiles" / f"{photo.hash}-{side}", late)
+            return _cut(photo, side, cache / "tiles" / f"{photo.hash}-{side}", late, empty_tiles)
         except BadPhoto:
             return []
 
+    if not any(map(framing.side, photos)):
+        return list(photos), 0
     tiles, left_out = [], 0
     for done, own in enumerate(on_all_cores(cut, photos), 1):
         on_progress(Progress("Cutting tiles", done, len(photos)))
@@ -66,7 +93,9 @@ def as_tiles(
     return tiles, left_out
 
 
-def _cut(photo: LabelledPhoto, side: int, folder: Path, late: bool) -> list[LabelledPhoto]:
+def _cut(
+    photo: LabelledPhoto, side: int, folder: Path, late: bool, empty_tiles: int
+) -> list[LabelledPhoto]:
     zoom = min(1, _TILE_PIXELS / side)
     width, height = round(photo.width * zoom), round(photo.height * zoom)
     windows = [tile.window for tile in tiles_of(width, height, round(side * zoom))]
@@ -88,7 +117,7 @@ def _cut(photo: LabelledPhoto, side: int, folder: Path, late: bool) -> list[Labe
         )
     # Most of an orchard photo is leaves and sky, which need no more examples than fruit does.
     empty = [window for window, tile in tiles.items() if not tile.fruit]
-    for window in empty[max(_MIN_EMPTY_TILES, len(tiles) - len(empty)) :]:
+    for window in empty[max(empty_tiles, len(tiles) - len(empty)) :]:
         del tiles[window]
 
     if missing := {window: tile for window, tile in tiles.items() if not tile.path.exists()}:

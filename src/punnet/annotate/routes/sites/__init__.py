@@ -57,4 +57,4 @@ def adapt(project: Served, _: Reviewer, site: Name, minutes: Annotated[float, Bo
     for job in project.jobs.all():
         if job.state == "running" and isinstance(job.task, TrainTask) and not job.task.cycle.quick:
             raise PunnetError(f"Job {job.id} is already training. Wait for it, or cancel it.")
-    return project.jobs.start(TrainTask(cycle=Cycle(minutes=minutes))).id
+    return project.jobs.start(TrainTask(cycle=Cycle(minutes=minutes, site=site))).id

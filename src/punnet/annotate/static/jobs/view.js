@@ -46,7 +46,8 @@ export const kindOf = (job) => (job.dry_run ? "Import preview" : (KINDS[job.kind
 function askedFor({ cycle, policy, format }) {
   if (!cycle) return policy ?? format;
   const seed = cycle.seed ? `, seed ${cycle.seed}` : "";
-  return `${cycle.only?.join(", ") ?? "all models"}, ${cycle.minutes} min${seed}`;
+  const whole = cycle.site ? `adapting to ${cycle.site}` : "all models";
+  return `${cycle.only?.join(", ") ?? whole}, ${cycle.minutes} min${seed}`;
 }
 
 export function timeLeft({ seconds_left: left, budget_left: budget }) {

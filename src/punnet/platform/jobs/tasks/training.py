@@ -10,7 +10,7 @@ from punnet.platform.jobs.tasks.evaluation import EvaluateTask
 from punnet.platform.jobs.tasks.scoring import ScoreTask
 from punnet.platform.jobs.tasks.thinning import ThinTask
 from punnet.platform.modelling.registry import Model
-from punnet.platform.modelling.retraining import Cycle, check_cycle, retrain
+from punnet.platform.modelling.retraining import Cycle, check_adapting, check_cycle, retrain
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
@@ -25,10 +25,13 @@ class TrainTask(BaseTask, frozen=True):
 
     @property
     def has_fixed_input(self) -> bool:
-        return True  # its snapshot
+        return self.cycle.site is None  # its snapshot
 
     def prepared(self, project: "Project") -> Self:
         check_cycle(project.settings, self.cycle)
+        if self.cycle.site is not None:  # Its snapshot waits until the site's photos are copied in.
+            check_adapting(project.space, self.cycle.site)
+            return self
         pinned = replace(self.cycle, snapshot=self.cycle.snapshot or project.snapshots.freeze())
         return self.model_copy(update={"cycle": pinned})
 

@@ -1,0 +1,99 @@
+"""The unlabelled photos that a cycle may learn from."""
+
+from collections import Counter
+from pathlib import Path
+
+from more_itertools import chunked
+from sqlalchemy import func, select
+
+from punnet.core.errors import PunnetError
+from punnet.core.labelled import Dataset, LabelledPhoto
+from punnet.core.minimums import DETECTOR_FRUIT
+from punnet.core.progress import OnProgress, Progress
+from punnet.db.photos import KEPT, SHUFFLED, UNFINISHED, mark_taught, pickable
+from punnet.db.sites import find_site, site_names
+from punnet.db.sql import row_count
+from punnet.db.tables import fruit, photos, scored_files
+from punnet.db.visibility import IS_HELD_OUT
+from punnet.platform.photos.intake import Intake, StoredPhoto
+from punnet.platform.workspace import Workspace
+
+# How many unlabelled photos adapting wants of a site. Those it lacks are copied into the project.
+SITE_PHOTOS = 40
+_KEPT_AT_ONCE = 8
+
+
+def unlabelled(dataset: Dataset, site: str | None) -> list[LabelledPhoto]:
+    """In a repeatable random order, with one photo of every scene before a second of any."""
+    waiting = [
+        photo
+        for photo in sorted(dataset.photos, key=lambda photo: photo.hash[::-1])
+        if photo.split in (None, "train") and not (photo.complete or photo.crop)
+        if site in (None, photo.site)
+    ]
+    seen, turns = Counter[str](), {}
+    for photo in waiting:
+        seen[photo.group] += 1
+        turns[photo.hash] = seen[photo.group]
+    return sorted(waiting, key=lambda photo: turns[photo.hash])
+
+
+def lend(space: Workspace, wanted: list[LabelledPhoto], most: int) -> list[LabelledPhoto]:
+    """The first of `wanted` whose scenes are neither held out nor reserved, and now never will be.
+
+    That is asked of the project as it is now, since a snapshot may be older than a photo's draw.
+    """
+    held_out = select(photos.c.scene).where(IS_HELD_OUT).correlate(None)
+    free = select(*photos.c["hash", "scene"]).where(KEPT, photos.c.scene.not_in(held_out))
+    with space.db.write() as db:
+        rows = db.execute(free.where(pickable(db, space.settings.splits)))
+        scenes = {row.hash: row.scene for row in rows}
+        lent = [photo for photo in wanted if photo.hash in scenes][:most]
+        mark_taught(db, {scenes[photo.hash] for photo in lent})
+    return lent
+
+
+def site_to_adapt(space: Workspace, name: str) -> str:
+    """The site's name as the project spells it. Refuses one that has nothing to learn from."""
+    with space.db.read() as db:
+        names = site_names(db)
+        if (site := find_site(db, name)) is None:
+            raise PunnetError(f"There is no site '{name}'. Use {', '.join(names.values())}.")
+        teaching = KEPT & photos.c.complete & (photos.c.split == "train")
+        boxes = select(fruit.c.id).join(photos).where(teaching, fruit.c.state == "confirmed")
+        found = row_count(db, boxes.where(photos.c.site_id == site), DETECTOR_FRUIT)
+    if found < DETECTOR_FRUIT:
+        raise PunnetError(
+            f"The complete training photos of {names[site]} hold {found} fruit, and adapting needs"
+            f" {DETECTOR_FRUIT}. Check this site, or label a few of its photos, and try again."
+        )
+    return names[site]
+
+
+def keep_scored(space: Workspace, site: str, on_progress: OnProgress) -> None:
+    """Copy some of the photos that were only scored at a site into the pool.
+
+    Only then are their scenes known, and so whether they show a held-out one.
+    """
+    with space.db.read() as db:
+        there = (photos.c.site_id == find_site(db, site)) & UNFINISHED & ~photos.c.removed
+        lacking = SITE_PHOTOS - row_count(db, select(photos.c.id).where(there, KEPT), SITE_PHOTOS)
+        scored = select(func.max(scored_files.c.path), photos.c.name, photos.c.hash).join(photos)
+        scored = scored.where(there, photos.c.file.is_(None)).group_by(photos.c.id)
+        rows = db.execute(scored.order_by(SHUFFLED).limit(lacking)).all()
+    if not rows:
+        return
+    intake, done, lost = Intake(space), 0, 0
+    for part in chunked(rows, _KEPT_AT_ONCE):
+        on_progress(Progress("Copying the site's photos", done, len(rows)))
+        copies = intake.store([(Path(path), name) for path, name, _ in part])
+        same = [
+            copy
+            for copy, row in zip(copies, part, strict=True)
+            if isinstance(copy, StoredPhoto) and copy.hash == row.hash
+        ]
+        with space.db.write() as db:
+            intake.admit(db, same, [None] * len(same))
+        done, lost = done + len(part), lost + len(part) - len(same)
+    if lost:
+        on_progress(Progress(f"Left out {lost} scored photos that have since moved or changed."))
