@@ -250,7 +250,9 @@ class Annotator:
         y, x = np.unravel_index(depth.argmax(), depth.shape)
         self._spend(CLICK, "clicking")
         with self._waiting():
-            mask = self._project.masks.segment(photo.id, [(shown.x + x, shown.y + y, True)])
+            mask = self._project.masks.segment(
+                photo.id, [(shown.x + x - 0.5, shown.y + y - 0.5, True)]
+            )
         if mask and iou(mask.xyxy, one.xyxy)[0, 0] >= GOOD_BOX:
             return self._added(photo, one, xyxy=mask.xyxy, mask=mask)
         self._spend(DRAW, "drawing")

@@ -13,7 +13,8 @@ from benchmarks.figures import Figure
 from benchmarks.hour.annotator import Annotator, unlabelled_project
 from benchmarks.hour.cheap import CheapTrainer
 from benchmarks.learning.trials import over_seeds
-from punnet.core.labelled import Dataset
+from punnet.core.labelled import Dataset, LabelledPhoto
+from punnet.core.schema import OCCLUSION, RIPENESS
 
 MINUTES = 15
 _FIRST_MINUTES = (2.5, 5, 10, MINUTES)
@@ -29,10 +30,11 @@ _ARMS = {
         "Drawing and keying",
         Annotator.draw_and_key,
         {"learning.live": False},
-        (*_FIRST_MINUTES, 22.5, 30, 45, 60, 90),
+        (*_FIRST_MINUTES, 30, 45, 60, 90),
     ),
 }
 _MEASURES = ("Finding fruit, AP50", "Occlusion, macro-F1", "Ripeness, macro-F1")
+_GRADED = (OCCLUSION, RIPENESS)
 
 # By minutes, a row of `_MEASURES` for each seed.
 Curve = Mapping[float, list[list[float]]]
@@ -56,11 +58,10 @@ def measure(arguments: Namespace, scratch: Path) -> Iterator[Figure]:
         for seed in range(arguments.seeds):
             stages, spent = simulate(arm, seed, folder, arguments.refresh_minutes)
             for minutes, labels in stages.items():
-                taught = labels.split("train")
-                row = [trainer.ap50(trainer.detector(taught, seed), tested)]
-                row += [
-                    trainer.macro_f1(*one, taught, tested) for one in dataset.attributes.items()
-                ]
+                record = folder / f"{arm}-{seed}-{minutes:g}-{arguments.split}.txt"
+                if not record.exists():
+                    np.savetxt(record, _quality(trainer, labels, tested, seed))
+                row = np.loadtxt(record).tolist()
                 curve.setdefault(minutes, []).append(row)
                 print(f"{arm}, {minutes:g} min: {_amount(labels)}; {np.round(row, 3)}", flush=True)
             print(", ".join(f"{what} {seconds:.0f} s" for what, seconds in spent.items()))
@@ -103,10 +104,18 @@ def minutes_to_reach(curve: Mapping[float, float], quality: float) -> float:
     return math.inf
 
 
+def _quality(
+    trainer: CheapTrainer, labels: Dataset, tested: list[LabelledPhoto], seed: int
+) -> list[float]:
+    taught = labels.split("train")
+    graders = (trainer.macro_f1(one, labels.attributes[one], taught, tested) for one in _GRADED)
+    return [trainer.ap50(trainer.detector(taught, seed), tested), *graders]
+
+
 def _amount(labels: Dataset) -> str:
     taught = labels.split("train")
     fruit = [one for photo in taught for one in photo.fruit]
-    grades = (f"{sum(name in one.grades for one in fruit)} {name}" for name in labels.attributes)
+    grades = (f"{sum(name in one.grades for one in fruit)} {name}" for name in _GRADED)
     return f"{sum(one.complete for one in taught)} photos, {len(fruit)} fruit, {', '.join(grades)}"
 
 

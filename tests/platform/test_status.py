@@ -7,10 +7,12 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from sqlalchemy import update
 
-from punnet.core.edits import Grade, SetComplete
+from punnet.core.edits import AddFruit, Grade, SetComplete, Undo
 from punnet.core.scored import ModelCard
 from punnet.db.photos import form_scene
+from punnet.db.tables import batches
 from punnet.db.tallies import PhotoCounts
 from punnet.decision.selection import Pick
 from punnet.decision.worth import BoxRecord, GradeRecord
@@ -179,6 +181,32 @@ def test_labels_that_no_longer_pay_are_named_and_still_offered(facts_with):
     assert set(enough_of(facts_with(PLENTY))) == set(ALL)
     assert "grid" in [step.tab for step in useful_steps(facts_with(PLENTY))]
     assert enough_of(facts_with(PLENTY | {"recent": Recent()})) == {}  # Nothing shows it.
+
+
+def test_the_last_ten_minutes_are_set_against_those_before(tmp_path):
+    project = scene_project(tmp_path, 3, boxed=False)
+
+    def label(photo, right, wrong, drawn, slips):
+        for n in range(right + wrong + drawn):
+            key, state = f"{photo}-{n}", "rejected" if n < wrong else "confirmed"
+            box = {"xyxy": (9 * n, 0, 9 * n + 8, 8), "suggested": n < right + wrong}
+            changes = [AddFruit(fruit=key, photo=photo, state=state, **box)]
+            if n >= wrong:
+                said = {"level": "ripe", "suggested": "half" if n < wrong + slips else "ripe"}
+                changes.append(Grade(fruit=key, attribute="ripeness", **said))
+            last = save(project, "Ana", *changes)
+        return last, save(project, "Ana", SetComplete(photo=photo))
+
+    label(1, right=10, wrong=0, drawn=10, slips=5)
+    with project.space.db.write() as db:
+        db.execute(update(batches).values(created=batches.c.created - 700))
+    label(2, right=18, wrong=3, drawn=2, slips=2)
+    save(project, "Ana", *(Undo(of=key) for key in label(3, right=1, wrong=0, drawn=0, slips=0)))
+    assert project.status().gained == [
+        "The models got 1 complete photo with 20 fruit and 20 grades to learn from.",
+        "Suggested boxes found 90% of the fruit, against 50% in the ten minutes before.",
+        "Suggested ripeness was right for 90%, against 75% in the ten minutes before.",
+    ]
 
 
 def test_a_first_detector_says_what_it_waits_for_and_is_retried_if_killed(tmp_path, monkeypatch):

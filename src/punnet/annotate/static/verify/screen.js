@@ -298,5 +298,6 @@ function answerTo({ photo, box }, mark) {
   if ("box_parent" in box) return [stateChange(box, mark === LOOSE.id ? "deleted" : state)];
   if (mark === LOOSE.id) return [];
   const { xyxy, prediction } = box;
-  return [{ kind: "add", fruit: newKey(), photo, xyxy, prediction, state }];
+  const mask = mark ? null : box.mask;
+  return [{ kind: "add", fruit: newKey(), photo, xyxy, mask, prediction, suggested: true, state }];
 }

@@ -130,7 +130,7 @@ export class Supply {
     if (!tasks?.length) return null;
     const id = tasks[0].photo;
     try {
-      return (await post(`editor/photos/${id}/open`)).photo;
+      return (await post(`editor/photos/${id}/suggest`)).photo;
     } catch (error) {
       // A photo that the server refuses, such as a damaged one, must not hold up the rest.
       if (/** @type {{status?: number}} */ (error).status === 400) this.skip(id);
