@@ -7,6 +7,10 @@ from numpy.typing import ArrayLike
 
 CONFIDENCE = 0.9
 _TAIL = (1 - CONFIDENCE) / 2
+# What is added to each photo's count by the models: a share of their mean, and one fruit.
+_BLEND = 0.1
+# The draw is taken to have missed a photo whose count is off by this share of a photo's fruit.
+_ODD_PHOTO = 1 / 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,30 +32,32 @@ class Estimate:
     high: int
 
 
-def corrected_count(found: ArrayLike, true: ArrayLike, found_in_all: int, photos: int) -> Estimate:
+def corrected_count(
+    found: ArrayLike, true: ArrayLike, found_in_all: int, photos: int, per_photo: float
+) -> Estimate:
     """From the models' and people's (n,) counts in n of `photos` photos.
+
+    `per_photo` is their mean count of all fruit, whatever kind is counted here.
 
     It is the ratio estimator of survey sampling, with the models' count blended with its mean over
     the run. The plain ratio is wild where they find few, which is where a check matters.
     """
     x, y = np.asarray(found, float), np.asarray(true, float)
-    n, seen = len(x), int(y.sum())
+    n, seen = len(x), round(y.sum())
     if not (rest := photos - n):
         return Estimate(found_in_all, seen, seen, seen)
-    steady = _BLEND * found_in_all / photos + _STEADY
+    steady = _BLEND * found_in_all / photos + 1
     x, x_rest = x + steady, found_in_all - x.sum() + rest * steady
     ratio = y.sum() / x.sum()
-    # A few photos may agree by luck, so they are taken to differ at least as counts by chance do.
-    spread = max(((y - ratio * x) ** 2).sum() / max(n - 1, 1), _CHANCE * (seen + 1) / n)
+    spread = ((y - ratio * x) ** 2).sum() / max(n - 1, 1)
+    # A few photos may agree by luck, above all on a level that only some photos are full of.
+    spread += (_ODD_PHOTO * max(per_photo, found_in_all / photos, 1)) ** 2 / n
     error = np.sqrt(spread * (n * (x_rest / x.sum()) ** 2 + rest))
     value, reach = ratio * x_rest, _student(n) * error
     # Counts are skewed, so the interval is even on a scale of square roots.
     root = np.sqrt(value + 1)
     low, high = (max(root + side * reach / (2 * root), 1) ** 2 - 1 for side in (-1, 1))
     return Estimate(found_in_all, seen + round(value), seen + int(low), seen + int(np.ceil(high)))
-
-
-_BLEND, _STEADY, _CHANCE = 0.25, 1, 0.5
 
 
 def share_of(part: ArrayLike, whole: ArrayLike, photos: int) -> Share | None:

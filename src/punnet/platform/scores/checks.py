@@ -165,7 +165,9 @@ def figures_of(
         scale = 1 if name == FRUIT else boxed / graded  # The ungraded are shared out.
         x, y = [one.found[name] for one in sample], [one.true[name] * scale for one in sample]
         in_all = found.get(name, 0)
-        rest = corrected_count(x, y, in_all - sum(one.found[name] for one in exact), size)
+        rest = corrected_count(
+            x, y, in_all - sum(one.found[name] for one in exact), size, boxed / len(sample)
+        )
         known = sum(one.true[name] for one in exact)
         counts[name] = Estimate(in_all, rest.value + known, rest.low + known, rest.high + known)
     matched = [one.matched for one in sample]
