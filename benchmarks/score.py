@@ -52,7 +52,7 @@ def run(options: list[str]) -> Iterator[Figure]:
         scratch = Path(name)
         project = shutil.copytree(asked.project, scratch / "project")
         if "speed" in asked.only:
-            _apart(export_int8, project)
+            apart(export_int8, project)
             for photos in _SETS:
                 yield from _speed(photos, project, scratch, asked.rounds)
         if "precision" in asked.only:
@@ -70,7 +70,7 @@ def _speed(name: str, project: Path, scratch: Path, count: int) -> Iterator[Figu
         for number, photos in enumerate([_WARM_UP_PHOTOS] + [size] * count)
     ]
     sides = {"Punnet": _punnet, "paper's pipeline": paper, "Ultralytics INT8": ultralytics_int8}
-    measured = {side: _apart(_measure, load, project, rounds) for side, load in sides.items()}
+    measured = {side: apart(_measure, load, project, rounds) for side, load in sides.items()}
     medians = {side: statistics.median(one.milliseconds) for side, one in measured.items()}
     for side, one in measured.items():
         spread = statistics.pstdev(one.milliseconds)
@@ -153,7 +153,7 @@ def _fresh_copies(source: Path, count: int, folder: Path) -> list[Path]:
     return copies
 
 
-def _apart(work, *arguments):
+def apart(work, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(work, *arguments).result()
 

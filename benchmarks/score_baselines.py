@@ -35,7 +35,7 @@ def paper(project: Path) -> Pipeline:
 
         return grade
 
-    return _plain_loop(project, _folders(project)[DETECTOR] / "weights.pt", eager)
+    return _plain_loop(project, model_folders(project)[DETECTOR] / "weights.pt", eager)
 
 
 def ultralytics_int8(project: Path) -> Pipeline:
@@ -53,11 +53,11 @@ def export_int8(project: Path) -> None:
     """Ultralytics' own export of the project's detector, calibrated on its val photos."""
     from punnet import Project
 
-    detector, dataset = _folders(project)[DETECTOR], project / "as-yolo"
+    detector, dataset = model_folders(project)[DETECTOR], project / "as-yolo"
     with Project(project) as opened:
         opened.export(dataset, "yolo")
     weights = shutil.copy(detector / "weights.pt", project / "detector.pt")
-    exported = _yolo(weights).export(
+    exported = yolo(weights).export(
         format="openvino",
         int8=True,
         imgsz=read_card(detector).input_size,
@@ -66,7 +66,7 @@ def export_int8(project: Path) -> None:
     Path(exported).rename(project / _EXPORTED)
 
 
-def _yolo(weights: Path):
+def yolo(weights: Path):
     import punnet.models.ultralytics_setup  # noqa: F401
 
     # isort: split
@@ -75,7 +75,7 @@ def _yolo(weights: Path):
     return YOLO(weights, task="detect")
 
 
-def _folders(project: Path) -> dict[str, Path]:
+def model_folders(project: Path) -> dict[str, Path]:
     from punnet import Project
 
     with Project(project) as opened:
@@ -90,9 +90,9 @@ def _plain_loop(
 
     from punnet.core.settings import read_settings
 
-    settings, folders = read_settings(project / "punnet.toml"), _folders(project)
+    settings, folders = read_settings(project / "punnet.toml"), model_folders(project)
     cards = {name: read_card(own) for name, own in folders.items()}
-    detector, thresholds = _yolo(weights), cards[DETECTOR].in_force(settings.detection)
+    detector, thresholds = yolo(weights), cards[DETECTOR].in_force(settings.detection)
     graders = {name: load_grader(folders[name]) for name in sorted(folders.keys() - {DETECTOR})}
     gate = HarvestGate(settings, settings.gate.named(None))
 

@@ -30,7 +30,9 @@ _NOTHING_YET = "Nothing has been scored yet. Run `punnet score PROJECT PATH`."
 @commands.command()
 def score(
     project: ProjectFolder,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Photos, videos or folders.")
+    ],
     site: Site = None,
     name: Annotated[
         str | None, typer.Option(help="What to call the run. Default: its folder and date.")
@@ -54,13 +56,17 @@ def score(
         bool | None,
         typer.Option(help="Grade each picture as one fruit. Default: if sized like your crops."),
     ] = None,
+    walk: Annotated[
+        bool | None,
+        typer.Option(help="Count fruit once across a folder's photos. Default: if they overlap."),
+    ] = None,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the models on this Ray cluster.")
     ] = None,
     background: InBackground = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find and grade the fruit in new photos, decide harvest or skip, and queue the uncertain.
+    """Find and grade the fruit in photos or videos, decide harvest or skip, and queue the doubts.
 
     What these models have scored before is only judged again, so rerun it to resume.
     """
@@ -68,14 +74,11 @@ def score(
 
     def show(result: Result) -> None:
         _show_trust(result)
-        skipped = f" ({result['skipped']:,} scored before)" if result["skipped"] else ""
-        kind = ("crop" if result["crops"] else "photo") + "s" * (result["photos"] != 1)
         found = f"{result['fruit']:,} fruit: {result['harvest']:,} to harvest under"
         found = "each graded as one fruit" if result["crops"] else f"{found} {result['policy']}"
-        out.print(
-            f"{result['photos']:,} {kind}{skipped}, {found},"
-            f" {result['queued']:,} queued for review."
-        )
+        out.print(f"{_what_was_scored(result)}, {found}, {result['queued']:,} queued for review.")
+        if folders := [one["name"] for one in result["walks"] if not one["video"]]:
+            out.print(f"Overlapping frames, whose fruit are counted once: {', '.join(folders)}.")
         out.print(f"Table: {result['out']}")
         if result["overlays"]:
             out.print(f"Overlays: {result['overlays']}")
@@ -91,6 +94,7 @@ def score(
         ray=ray,
         rescore=rescore,
         crops=crops,
+        walk=walk,
         site=site,
         name=name,
     )
@@ -163,6 +167,21 @@ def rows(
 
     about = {"policy": season.policy, "notes": season.notes, "out": file}
     answer(about | {"rows": season.records()}, as_json, show)
+
+
+def _what_was_scored(result: Result) -> str:
+    frames = [one["frames"] for one in result["walks"] if one["video"]]
+    kinds = {
+        "crop" if result["crops"] else "photo": result["photos"] - sum(frames),
+        "video": len(frames),
+    }
+    said = " and ".join(f"{n:,} {kind}{'s' * (n != 1)}" for kind, n in kinds.items() if n)
+    some = (
+        ("all" if result["skipped"] == result["photos"] else "some")
+        if frames
+        else f"{result['skipped']:,}"
+    )
+    return (said or "0 photos") + (f" ({some} scored before)" if result["skipped"] else "")
 
 
 def _show_runs(result: Result) -> None:

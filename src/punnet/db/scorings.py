@@ -1,6 +1,6 @@
 """The runs that people asked for, the photos that each lists, and the files they came from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, insert, select, update
@@ -37,13 +37,14 @@ _SCORINGS = (
     .order_by(scorings.c.run_id.desc())
 )
 _LISTED = (
-    select(*run_files.c["position", "name", "photo_id", "predicted_by", "day"])
+    select(*run_files.c["position", "name", "photo_id", "predicted_by", "day", "view"])
     .add_columns(*photos.c["width", "height"])
     .join_from(run_files, photos)
     .where(run_files.c.run_id == bindparam("run"))
     .where(run_files.c.position.in_(bindparam("positions", expanding=True)))
     .order_by(run_files.c.position)
 )
+_IS_FRAME = run_files.c.view.is_not(None)
 _FILES = select(scored_files, *photos.c["hash", "width", "height"]).join(photos)
 _AT_PATHS = _FILES.where(scored_files.c.path.in_(bindparam("paths", expanding=True)))
 _WITH_HASHES = _FILES.where(photos.c.hash.in_(bindparam("hashes", expanding=True)))
@@ -114,6 +115,41 @@ def unfamiliar_in(db: Connection, run: int) -> list[int]:
     listed = run_files.join(run_photos, own & (run_photos.c.photo_id == run_files.c.photo_id))
     found = select(run_files.c.photo_id).select_from(listed).where(run_photos.c.unfamiliar)
     return list(db.scalars(found.where(run_files.c.run_id == run)))
+
+
+def note_views(db: Connection, run: int, views: Mapping[int, dict[str, Any]]) -> None:
+    """Mark the photos at these positions of a run as the frames of a walk."""
+    entry = update(run_files).filter_by(run_id=run, position=bindparam("at"))
+    if views:
+        db.execute(entry, [{"at": position, "view": view} for position, view in views.items()])
+
+
+def has_walks(db: Connection, run: int) -> bool:
+    return bool(
+        db.scalar(select(select(run_files).where(_IS_FRAME).filter_by(run_id=run).exists()))
+    )
+
+
+def videos_listed(db: Connection, run: int) -> list[Row[Any]]:
+    """The position, name and view of each video's first frame."""
+    of_video = _IS_FRAME & run_files.c.view["second"].as_float().is_not(None)
+    # SQLite takes the other columns from the row that has the minimum.
+    first = select(func.min(run_files.c.position).label("position"), *run_files.c["name", "view"])
+    video = func.rtrim(run_files.c.name, "0123456789.jpg")
+    query = first.where(run_files.c.run_id == run, of_video).group_by(video)
+    return sorted(db.execute(query), key=lambda row: row.position)
+
+
+def frames_of_walk(db: Connection, walk: str, runs: Collection[int]) -> list[Row[Any]]:
+    """As the latest of these runs to have that walk listed them."""
+    own = _IS_FRAME & (run_files.c.view["walk"].as_string() == walk)
+    latest = db.scalar(
+        select(func.max(run_files.c.run_id)).where(among(run_files.c.run_id, runs), own)
+    )
+    query = select(run_files, *photos.c["hash", "width", "height"]).join(photos)
+    return list(
+        db.execute(query.where(run_files.c.run_id == latest, own).order_by(run_files.c.position))
+    )
 
 
 def note_files(db: Connection, files: Sequence[dict[str, Any]]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from os import SEEK_END
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple
+from typing import IO
 
 import cv2
 import numpy as np
@@ -19,22 +19,20 @@ from punnet.core.images import Pixels
 from punnet.core.schema import OCCLUSION, RIPENESS
 from punnet.core.scored import ScoredPhoto
 from punnet.decision.pick_list import KnownPhoto, match_known
-from punnet.decision.tracking.census import Followed, Values, best_views, clarity, follow_up
+from punnet.decision.tracking.census import (
+    Followed,
+    Tracked,
+    Values,
+    best_views,
+    clarity,
+    follow_up,
+)
 from punnet.decision.tracking.pairing import View, view_of
 from punnet.decision.tracking.tracker import Tracker
 from punnet.scoring.footage import sharpness
 from punnet.scoring.parallel import on_all_cores
 
 _CROP_SIDE = 64
-
-
-class Tracked(NamedTuple):
-    """A fruit in a frame: its number in the walk, the views that found it, if it counts here."""
-
-    xyxy: Box
-    track: int
-    views: int
-    here: bool
 
 
 class Walk:

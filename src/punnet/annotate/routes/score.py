@@ -20,6 +20,7 @@ from punnet.platform.scores.listing import ListedPhoto, ScoredRun
 from punnet.platform.scores.results import Scores
 from punnet.platform.scores.season.rows import Season
 from punnet.platform.scores.summary import Search, Totals
+from punnet.platform.scores.walks.videos import ListedVideo, Playback
 
 router = APIRouter(prefix="/scores")
 
@@ -30,6 +31,7 @@ class Scoring(BaseModel):
     policy: str
     rescore: bool = False
     crops: bool | None = None
+    walk: bool | None = None
     site: str | None = None
 
 
@@ -122,6 +124,21 @@ def photos(
 ) -> ScoredPhotos:
     found = scores.browse(run, policy, Search(having, folder, day), start, _PHOTOS + 1)
     return ScoredPhotos(found[:_PHOTOS], found[-1].position if len(found) > _PHOTOS else None)
+
+
+@router.get("/{run}/videos")
+def videos(scores: Seen, run: RowId) -> list[ListedVideo]:
+    return scores.videos(run)
+
+
+@router.get("/{run}/videos/{position}")
+def playback(scores: Seen, run: RowId, position: int, policy: str) -> Playback:
+    return scores.playback(run, policy, position)
+
+
+@router.get("/{run}/videos/{position}/copy")
+def playable_copy(scores: Seen, run: RowId, position: int) -> FileResponse:
+    return FileResponse(scores.playable_copy(run, position), media_type="video/mp4")
 
 
 @router.get("/{run}/report")

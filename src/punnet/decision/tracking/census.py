@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,15 @@ class Followed:
     boxes: dict[int, Box]
     support: float
     is_fruit: bool
+
+
+class Tracked(NamedTuple):
+    """A fruit in a frame: its number in the walk, the views that found it, if it counts here."""
+
+    xyxy: Box
+    track: int
+    views: int
+    here: bool
 
 
 def follow_up(

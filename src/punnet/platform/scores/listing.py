@@ -26,9 +26,11 @@ from punnet.db.sql import among
 from punnet.db.tables import check_photos, fruit
 from punnet.db.visibility import Viewer
 from punnet.decision.harvest.gate import HarvestGate
+from punnet.decision.tracking.census import Tracked
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.modelling.runs import Guessed, is_current
 from punnet.platform.scores.pick_list import DecidedFruit, PickList, pick_lists
+from punnet.platform.scores.walks.frames import FrameView
 from punnet.platform.views.table import identity, judged
 from punnet.platform.workspace import Workspace
 
@@ -68,7 +70,8 @@ class ScoredRun:
 class ListedPhoto:
     """`day` is when it was taken, as 2026-07-31, as far as its file tells. It may be empty.
 
-    `zoom` and `unfamiliar` are as in `Trust`.
+    `zoom` and `unfamiliar` are as in `Trust`. A frame of a walk has only the fruit that are counted
+    in it, with their `tracks`, and a video's has its `second`.
     """
 
     position: int
@@ -80,6 +83,8 @@ class ListedPhoto:
     fruit: list[DecidedFruit]
     zoom: float
     unfamiliar: bool | None
+    second: float | None = None
+    tracks: Sequence[Tracked | None] = ()
 
     @property
     def folder(self) -> str:
@@ -88,12 +93,16 @@ class ListedPhoto:
     def rows(self, shared: dict[str, str]) -> list[dict[str, Any]]:
         """Its part of the table. Every row also gets the cells in `shared`."""
         own = {UNFAMILIAR: None if self.unfamiliar is None else int(self.unfamiliar), **shared}
-        return [
-            identity(self.name, one.xyxy, one.fruit_id)
+        name = self.name if self.second is None else self.folder
+        rows = [
+            identity(name, one.xyxy, one.fruit_id)
             | judged(one.grades, one)
             | {"confidence": one.confidence, "source": one.source, **own}
             for one in self.fruit
         ]
+        for row, one in zip(rows, self.tracks, strict=False):
+            row.update(time=self.second, track=one and one.track, views=one and one.views)
+        return rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +135,10 @@ class Listing:
             for row, own in zip(rows, lists, strict=True):
                 about = row.position, row.photo_id, row.name, row.width, row.height
                 zoom, _, unfamiliar = trust[row.photo_id, row.predicted_by]
-                yield ListedPhoto(*about, row.day, own.without(withheld), zoom, unfamiliar), own
+                view = row.view and FrameView.of(row.view)
+                own, tracks = view.counted(own) if view else (own, ())
+                found = own.without(withheld), zoom, unfamiliar, view and view.second, tracks
+                yield ListedPhoto(*about, row.day, *found), own
 
     def withheld(self, db: Connection, photo_ids: Sequence[int]) -> set[int]:
         """The fruit of these photos whose grades and decision could sway a blind answer."""

@@ -33,6 +33,13 @@ from punnet.platform.scores.scoring import ScoreReport, ScoreRequest, as_frame, 
 from punnet.platform.scores.season.rows import Season, season_of
 from punnet.platform.scores.summary import Search, Summary, Totals, matching, summarise
 from punnet.platform.scores.trust import of_one_photo
+from punnet.platform.scores.walks.videos import (
+    ListedVideo,
+    Playback,
+    playable_copy,
+    playback,
+    videos_of,
+)
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -179,6 +186,17 @@ class Scores:
     def picture(self, photo_id: int, side: int) -> bytes | None:
         """A JPEG of a scored photo, or None if its file has gone or changed."""
         return picture_of(self._space, self._pictures, photo_id, side)
+
+    def videos(self, run: int | None = None) -> list[ListedVideo]:
+        return videos_of(self._space, self.get(run).id)
+
+    def playback(self, run: int, policy: str | None, position: int) -> Playback:
+        """The marks and fruit of the video at that position of the run."""
+        return playback(self._counts(run, policy), position)
+
+    def playable_copy(self, run: int, position: int) -> Path:
+        """A small H.264 copy of it."""
+        return playable_copy(self._space, run, position)
 
     def watch(
         self,

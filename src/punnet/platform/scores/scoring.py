@@ -14,6 +14,7 @@ from punnet.core.errors import Problem, PunnetError
 from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import HARVEST
+from punnet.db.scorings import has_walks
 from punnet.db.sites import site_id, sites_of_run
 from punnet.formats.table import table_writer
 from punnet.platform.modelling.runs import ScoringRun
@@ -24,10 +25,16 @@ from punnet.platform.scores.listing import Listing, stored_run
 from punnet.platform.scores.outputs import OverlayFolder, overlays_beside, sparing
 from punnet.platform.scores.pictures import Painter
 from punnet.platform.scores.sources import Inputs, check_sources, find_inputs, in_words
-from punnet.platform.scores.stream import PhotoStream
+from punnet.platform.scores.stream import PhotoStream, ScoredWalk
 from punnet.platform.scores.summary import summarise
 from punnet.platform.scores.watching import watch
-from punnet.platform.views.table import WARNING, as_table, column_types, judged_columns
+from punnet.platform.views.table import (
+    WALK_COLUMNS,
+    WARNING,
+    as_table,
+    column_types,
+    judged_columns,
+)
 from punnet.platform.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,7 +48,7 @@ class ScoreReport:
     """`models` gives each model's id. Of the `photos`, `skipped` had been scored by them before.
 
     With `crops`, each picture was taken for one fruit. `trust`, `unfamiliar` and `zooms` are as in
-    its summary.
+    its summary. In each of the `walks`, a fruit is counted once.
     """
 
     trust: list[str]
@@ -57,6 +64,7 @@ class ScoreReport:
     queued: int
     problems: list[Problem]
     crops: bool
+    walks: list[ScoredWalk]
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,8 @@ class ScoreRequest:
 
     With `rescore`, the models also run on the photos that they have scored before. `crops` says
     whether each picture is one fruit; for None, the pictures' sizes decide. Without a `site`, new
-    photos go to the default one and known photos keep theirs.
+    photos go to the default one and known photos keep theirs. `walk` says whether a folder's
+    photos are overlapping frames; for None, a few are compared.
     """
 
     space: Workspace
@@ -85,6 +94,7 @@ class ScoreRequest:
     crops: bool | None = None
     site: str | None = None
     name: str | None = None
+    walk: bool | None = None
 
     def __post_init__(self) -> None:
         for name in filter(None, (self.site, self.name)):
@@ -92,7 +102,7 @@ class ScoreRequest:
 
     def once(self, inputs: Inputs, source: str) -> PhotoStream:
         stream = self._begin(source, list(inputs.names))
-        stream.add(inputs.names, self.on_progress)
+        stream.add(inputs.names, self.on_progress, walk=self.walk)
         if not stream.photos:
             first = stream.problems[0]
             raise PunnetError(f"No photo could be read. {first.source}: {first.cause}.")
@@ -135,7 +145,9 @@ class ScoreRequest:
 
 
 def score_photos(request: ScoreRequest, sources: Sequence[Path]) -> ScoreResult:
-    stream = request.once(find_inputs(sources, request.space.folder), in_words(sources))
+    stream = request.once(
+        find_inputs(sources, request.space.folder, videos=True), in_words(sources)
+    )
     counts = request.counts(stream)
     table = as_frame(counts, request.on_progress)
     return ScoreResult(**vars(_report(stream, counts)), table=table)
@@ -167,7 +179,7 @@ def _report(stream: PhotoStream, counts: RunCounts) -> ScoreReport:
     total, trust = summary.total, (summary.trust, summary.unfamiliar, summary.zooms)
     found = stream.photos, stream.skipped, total["fruit"], total[HARVEST], stream.queued
     return ScoreReport(
-        *trust, run.id, run.policy, run.model_ids, *found, stream.problems, run.crops
+        *trust, run.id, run.policy, run.model_ids, *found, stream.problems, run.crops, stream.walks
     )
 
 
@@ -187,5 +199,7 @@ def _table(
             if listing.run.photos > BLOCK_PHOTOS:
                 on_progress(Progress("Making the table", photo.position + 1, listing.run.photos))
 
-    further = "source", "policy", UNFAMILIAR, *[WARNING] * (WARNING in shared)
+    with listing.space.db.read() as db:
+        of_walks = WALK_COLUMNS if has_walks(db, listing.run.id) else ()
+    further = "source", "policy", UNFAMILIAR, *of_walks, *[WARNING] * (WARNING in shared)
     return ["confidence", *judged_columns(listing.gate.settings, *further)], rows()

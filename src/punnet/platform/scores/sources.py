@@ -14,9 +14,10 @@ from punnet.db.photos import storable
 # Marks a folder of overlays, so that scoring the folder above it doesn't score them too.
 OVERLAY_MARK = ".punnet-overlays"
 _SOURCES_NAMED = 3
-_CAUSES = dict.fromkeys(
-    VIDEO_SUFFIXES, "a video; import it, and score its frames as the unlabelled photos"
-) | dict.fromkeys(
+_VIDEO = "a video, which only scoring takes; import it to use its frames"
+_LIVE_PHOTO = "the moving part of a Live Photo, whose still is scored"
+_LIVE_PHOTO_BYTES = 15 << 20
+_CAUSES = dict.fromkeys(VIDEO_SUFFIXES, _VIDEO) | dict.fromkeys(
     (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"), "an archive; unpack it and name the folder"
 )
 _UNKNOWN_KIND = "not a kind of photo that is read; if it is a picture, save it as JPEG"
@@ -36,10 +37,10 @@ class Inputs(NamedTuple):
     problems: list[Problem]
 
 
-def find_inputs(sources: Sequence[Path], project: Path) -> Inputs:
-    """Refuses sources that hold no photo."""
+def find_inputs(sources: Sequence[Path], project: Path, videos: bool = False) -> Inputs:
+    """Refuses sources that hold no photo, nor any video if `videos` are wanted."""
     check_sources(sources)
-    found = inputs_now_in(sources, project)
+    found = inputs_now_in(sources, project, videos)
     if not found.names:
         causes = "".join(f" {p.source}: {p.cause}." for p in found.problems[:_SOURCES_NAMED])
         raise PunnetError(f"Found no photos in {', '.join(map(str, sources))}.{causes}")
@@ -52,7 +53,7 @@ def check_sources(sources: Sequence[Path]) -> None:
             raise PunnetError(f"{source} does not exist. Check the path.")
 
 
-def inputs_now_in(sources: Sequence[Path], project: Path) -> Inputs:
+def inputs_now_in(sources: Sequence[Path], project: Path, videos: bool) -> Inputs:
     """`find_inputs`, for sources that may be empty or gone."""
     names: dict[Path, str] = {}
     problems = []
@@ -61,7 +62,8 @@ def inputs_now_in(sources: Sequence[Path], project: Path) -> Inputs:
         if os.path.isfile(source):  # noqa: PTH113 (Path's own checks raise where access is denied)
             # A file that is named is tried, whatever it ends in.
             found = [(source, _CAUSES.get(source.suffix.lower()))]
-        for path, cause in found or sorted(_walk(source, project), key=lambda one: one[0].parts):
+        found = found or sorted(_walk(source, project), key=lambda one: one[0].parts)
+        for path, cause in _with_videos(found) if videos else found:
             name = "/".join(path.parts[depth:]) or source.name
             if cause:
                 problems.append(Problem(storable(name), cause))
@@ -80,6 +82,21 @@ def in_words(sources: Sequence[Path]) -> str:
     names = ", ".join(source.resolve().name for source in sources[:_SOURCES_NAMED])
     more = len(sources) - _SOURCES_NAMED
     return storable(f"{names} and {more:,} more" if more > 0 else names)
+
+
+def _with_videos(found: list[tuple[Path, str | None]]) -> Iterator[tuple[Path, str | None]]:
+    """An iPhone saves a short video beside a still, and its fruit must not count twice."""
+    any_video = any(cause == _VIDEO for _, cause in found)
+    stills = {path.with_suffix("") for path, cause in found if any_video and not cause}
+    for path, cause in found:
+        if cause == _VIDEO:
+            twin = path.suffix.lower() == ".mov" and path.with_suffix("") in stills
+            cause = (
+                _LIVE_PHOTO
+                if twin and path.is_file() and path.stat().st_size < _LIVE_PHOTO_BYTES
+                else None
+            )
+        yield path, cause
 
 
 def _walk(source: Path, project: Path) -> Iterator[tuple[Path, str | None]]:

@@ -1,7 +1,8 @@
 """Streams files through a run and into the database, a short transaction at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -22,6 +23,7 @@ from punnet.db.scorings import (
     list_files,
     note_files,
     note_unused_inputs,
+    note_views,
     open_scoring,
 )
 from punnet.db.sites import move_photos
@@ -33,6 +35,9 @@ from punnet.platform.scores.check_draw import spared
 from punnet.platform.scores.pick_list import pick_lists
 from punnet.platform.scores.pictures import Painted, Painter
 from punnet.platform.scores.visits import Visits
+from punnet.platform.scores.walks.finding import WalkSource, find_walks
+from punnet.platform.scores.walks.following import Follower
+from punnet.platform.scores.walks.frames import FrameView
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import in_turns, transaction
 from punnet.scoring.parallel import on_all_cores
@@ -57,10 +62,26 @@ class _Photo:
     guesses: list[Guess]
     miniature: Pixels | None = None
     preview: Pixels | None = None
+    view: FrameView | None = None  # of a frame of a walk
+    video: Path | None = None
+
+    @property
+    def origin(self) -> Path:
+        """Where it came from. A video stands for the folder of its frames."""
+        return self.video / self.file.name.rpartition("/")[2] if self.video else self.file.path
 
     def guessed(self, photo_id: int, crop: bool) -> Guessed:
         area = None if crop else self.frame.width * self.frame.height
         return Guessed(photo_id, area, self.guesses, self.trust)
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredWalk:
+    """A video, or a folder of overlapping frames. `frames` of it are among the run's photos."""
+
+    name: str
+    video: bool
+    frames: int
 
 
 class PhotoStream:
@@ -85,6 +106,7 @@ class PhotoStream:
         self.site, self._visits = site, Visits(space)
         self.photos = self.skipped = self.queued = self._reached = 0
         self.listed: dict[int, File] = {}  # each photo's first file, by the photo's id
+        self.walks: list[ScoredWalk] = []
         self.unusable: dict[str, Problem] = {}  # the files that were tried in vain, by name
         self.unused: list[Problem] = []  # those, and what was passed over
         decides = None if space.settings.gate.reach_only else RIPENESS
@@ -101,12 +123,21 @@ class PhotoStream:
         return [*(self.unused or self.unusable.values()), *self._notes]
 
     def add(
-        self, names: Mapping[Path, str], on_progress: OnProgress, stop: Event | None = None
+        self,
+        names: Mapping[Path, str],
+        on_progress: OnProgress,
+        stop: Event | None = None,
+        walk: bool | None = False,
     ) -> int:
-        """Score and list files and queue their doubts. Returns how many came before `stop`."""
+        """Score and list files and queue their doubts. `walk` is as in `find_walks`.
+
+        Returns how many came before `stop`, the videos being last.
+        """
+        names, walks = find_walks(names, False if self.run.crops else walk)
         files = self._recognise(names, on_progress)
         queuer = DoubtQueuer(self._space, crops=self.run.crops)
         photos, self._reached = self._photos(files, on_progress, stop), 0
+        photos = chain(photos, self._frames(walks, on_progress, stop))
         for turn in in_turns(photos, lambda photo: len(photo.guesses)):
             with transaction(self._space, dry_run=False) as db:
                 seen = self._store(db, turn, queuer)
@@ -173,6 +204,31 @@ class PhotoStream:
                 self.unusable.pop(photo.file.name, None)
                 yield photo
 
+    def _frames(
+        self, walks: list[WalkSource], tell: OnProgress, stop: Event | None
+    ) -> Iterator[_Photo]:
+        follower = Follower(self._space, self.run, self._rescore, tell)
+        for walk in walks:
+            if stop and stop.is_set():
+                return
+            self.unusable.pop(walk.name, None)
+            frames, problems = follower.frames(walk)
+            self.unusable |= {one.source: one for one in problems}
+            video, self._reached = None if walk.frames else walk.path, self._reached + 1
+            if frames:
+                self.walks.append(ScoredWalk(walk.name or walk.path.name, bool(video), len(frames)))
+            stored = self._with_stored([frame.file for frame in frames])
+            for (file, view, scored), (_, guesses) in zip(frames, stored, strict=True):
+                known = scored or file.earlier
+                assert known is not None
+                said = (
+                    known.hash,
+                    known.frame,
+                    known.trust,
+                    guesses_of(scored) if scored else guesses,
+                )
+                yield _Photo(file, *said, view=view, video=video)
+
     def _moved(self, photo_id: int, file: File) -> Problem | None:
         """A photo that is renamed during a watch must not be picked and counted twice."""
         if (first := self.listed.get(photo_id)) and not first.path.exists():
@@ -212,12 +268,17 @@ class PhotoStream:
             seen = _sighting(photo, photo_id)
             if photo_id not in self.listed:
                 self.listed[photo_id] = photo.file
-                queuer.weigh(db, seen, found)
+                counted = photo.view.here(found) if photo.view else found
+                # A frame whose fruit all count elsewhere would pass for a photo without any.
+                if counted or not photo.view:
+                    queuer.weigh(db, seen, counted)
             sightings.append(seen)
             place = self.run.id, self.photos + len(entries)
             entries.append((*place, seen.name, photo_id, run or self.run.id))
-        visits = [self._visits.of(p.file.path, p.file.name, rows[p.hash].captured) for p in turn]
+        visits = [self._visits.of(p.origin, p.file.name, rows[p.hash].captured) for p in turn]
         list_files(db, entries, visits)
+        views = {at: asdict(p.view) for at, p in enumerate(turn, self.photos) if p.view}
+        note_views(db, self.run.id, views)
         note_files(db, [_file_row(*pair) for pair in zip(turn, ids, strict=True)])
         self.photos += len(turn)
         self.skipped += sum(photo.file.earlier is not None for photo in turn)
@@ -228,6 +289,9 @@ class PhotoStream:
         guessed = [photo.guessed(one.photo_id, self.run.crops) for photo, one in pairs]
         with self._space.db.read() as db:
             lists = pick_lists(db, self.run.gate, guessed, self.run.model_ids)
+        lists = [
+            p.view.counted(own)[0] if p.view else own for p, own in zip(turn, lists, strict=True)
+        ]
         painted = [
             Painted(one, photo.preview, photo.frame.width, own.fruit)
             for one, photo, own in zip(seen, turn, lists, strict=True)

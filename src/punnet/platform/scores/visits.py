@@ -23,12 +23,17 @@ class Visits:
         self._store = space.folder.resolve() / "photos"
 
     def of(self, path: Path, name: str, captured: str | None) -> Visit:
-        """The folders that the project keeps photos and uploads in say nothing of a row."""
+        """The folders that the project keeps photos and uploads in say nothing of a row.
+
+        A video stands for the folder of its frames.
+        """
         path = path.absolute()
         stored, modified = path.is_relative_to(self._store), None
         if not (captured or stored):
             with suppress(OSError, ValueError, OverflowError):
-                modified = date.fromtimestamp(path.stat().st_mtime)
+                modified = date.fromtimestamp(
+                    (path if path.parent.is_dir() else path.parent).stat().st_mtime
+                )
         ours = stored or path.is_relative_to(self._uploads)
         above = () if ours else path.parts[1 : -len(PurePosixPath(name).parts)]
         return visit_of([storable(folder) for folder in above], name, captured, modified)

@@ -7,6 +7,7 @@ from threading import Event
 
 from punnet.core.errors import Problem
 from punnet.core.progress import OnProgress, Progress
+from punnet.core.video import is_video
 from punnet.db.changes import Changes
 from punnet.platform.scores.already_scored import Stamp, stamp_of
 from punnet.platform.scores.sources import inputs_now_in
@@ -39,14 +40,14 @@ def watch(
     outdated, due = False, 0.0
     while True:
         started, stopping = time.monotonic(), stop.is_set()
-        (names, passed_over), before = inputs_now_in(sources, space.folder), seen
+        (names, passed_over), before = inputs_now_in(sources, space.folder, videos=True), seen
         seen = {path: stamp_of(path) for path in names}
         rest = max(SECONDS_BETWEEN_LOOKS, _REST_PER_SECOND_OF_WORK * (time.monotonic() - started))
         if stopping:
             late = [names[path] for path, stamp in seen.items() if taken.get(path) != stamp]
             stream.pass_over([*passed_over, *(Problem(name, _TOO_LATE) for name in late)])
             return stream
-        still = [path for path, stamp in seen.items() if before.get(path) == stamp]
+        still = sorted((path for path in seen if before.get(path) == seen[path]), key=is_video)
         ready = [path for path in still if taken.get(path) != seen[path]]
         if any(path in taken and names[path] not in stream.unusable for path in ready):
             stream.close()  # A run's list is never changed, so a replaced photo takes a new run.

@@ -17,8 +17,19 @@ if TYPE_CHECKING:
 IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
 # The column in which a file says that it is unfinished or out of date.
 WARNING = "warning"
-_WHOLE = ("fruit_id", "overlap", "cluster", "cluster_rank", "fruit_rank", "remove", UNFAMILIAR)
-_NUMBERS = dict.fromkeys(("x1", "y1", "x2", "y2", "confidence", "scale"), float)
+# The further columns of a run that has videos or overlapping frames.
+WALK_COLUMNS = ("time", "track", "views")
+_WHOLE: tuple[str, ...] = (
+    "fruit_id",
+    "overlap",
+    "cluster",
+    "cluster_rank",
+    "fruit_rank",
+    "remove",
+    UNFAMILIAR,
+)
+_WHOLE += WALK_COLUMNS[1:]
+_NUMBERS = dict.fromkeys(("x1", "y1", "x2", "y2", "confidence", "scale", "time"), float)
 
 
 def identity(photo: str, xyxy: Box, fruit_id: int | None) -> dict[str, Any]:
@@ -46,7 +57,7 @@ def _column(attribute: str) -> str:
     """Projects may have attributes with these names, which must not hide the standard columns."""
     return (
         f"{attribute}_grade"
-        if attribute in ("source", "policy", WARNING, UNFAMILIAR)
+        if attribute in ("source", "policy", *WALK_COLUMNS, WARNING, UNFAMILIAR)
         else attribute
     )
 

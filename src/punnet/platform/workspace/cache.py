@@ -44,14 +44,24 @@ class Area(NamedTuple):
 
     def keep(self, space: Workspace, name: str, data: bytes) -> None:
         """Write a file whole, within the size limit. A full disk is no failure."""
-        folder = self.folder(space)
-        if self.max_bytes is not None:
-            _allowance[folder] -= len(data)
-            if _allowance[folder] < 0:
-                _allowance[folder] = self.max_bytes // 10
-                _trim(folder, self.max_bytes - _allowance[folder] - len(data))
+        folder = self._with_room(space, len(data))
         with suppress(PunnetError), staged_file(folder / name, disposable=True) as draft:
             draft.write_bytes(data)
+
+    def move_in(self, space: Workspace, file: Path, name: str) -> None:
+        """`keep`, for a file of a `scratch` folder."""
+        folder = self._with_room(space, file.stat().st_size)
+        folder.mkdir(parents=True, exist_ok=True)
+        file.replace(folder / name)
+
+    def _with_room(self, space: Workspace, size: int) -> Path:
+        folder = self.folder(space)
+        if self.max_bytes is not None:
+            _allowance[folder] -= size
+            if _allowance[folder] < 0:
+                _allowance[folder] = self.max_bytes // 10
+                _trim(folder, self.max_bytes - _allowance[folder] - size)
+        return folder
 
 
 COMPILED = Area("compiled")  # models, compiled for this processor
@@ -70,6 +80,8 @@ LAB = Area("policy-lab", from_pixels=True)  # the fruit that policies are tried 
 FEATURES = Area("features", 4 * _GB, from_pixels=True)  # what live suggestions learn from
 MASKS = Area("masks", _GB, from_pixels=True)  # outlines of boxes that are not labels
 PREVIEWS = Area("previews", _GB, from_pixels=True)  # small copies of scored photos
+FRAMES = Area("frames", 8 * _GB)  # the frames in which scored videos' fruit are counted
+VIDEOS = Area("videos", 4 * _GB)  # small copies of scored videos, and their marks
 THINNING = Area("thinning", from_pixels=True)  # the measurements that rank photos for thinning
 
 # Where projects kept such things before the decoder had a version.

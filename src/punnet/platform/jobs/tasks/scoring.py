@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from punnet.core.errors import PunnetError
 from punnet.core.progress import OnProgress
+from punnet.core.video import is_video
 from punnet.formats.table import check_table_path
 from punnet.platform.jobs.tasks.base import Absolute, BaseTask
 from punnet.platform.scores.outputs import overlays_beside
@@ -28,7 +29,7 @@ class ScoreTask(BaseTask, frozen=True):
     """Without `out`, the table is a new file in the project's `scores` folder.
 
     Without `paths`, the project's own unlabelled photos are scored. With `overlays` None, they are
-    drawn for a few photos and not for many. `crops` and `site` are as in `ScoreRequest`.
+    drawn for a few photos and not for many. `crops`, `site` and `walk` are as in `ScoreRequest`.
     """
 
     kind: Literal["score"] = "score"
@@ -42,6 +43,7 @@ class ScoreTask(BaseTask, frozen=True):
     crops: bool | None = None
     site: str | None = None
     name: str | None = None
+    walk: bool | None = None
 
     def prepared(self, project: "Project") -> Self:
         project.space.gate_at(self.site, self.policy)
@@ -59,11 +61,13 @@ class ScoreTask(BaseTask, frozen=True):
         out = self.out or project.folder / "scores" / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.csv"
         inputs, source = (Inputs({}, []), "") if self.watch else self._inputs(project)
         few = self.overlays is None and 0 < len(inputs.names) <= MOST_OVERLAYS_UNASKED
+        few = few and not any(map(is_video, inputs.names))
         overlays = overlays_beside(out) if self.overlays or few else None
         previews = self.upload is not None
         how = self.ray, previews, on_progress, self.rescore, self.crops if self.paths else False
         site = self.site if self.paths else None  # The project's own photos keep theirs.
-        request = ScoreRequest(project.space, self.policy, overlays, *how, site, self.name)
+        walk = self.walk if self.paths else False
+        request = ScoreRequest(project.space, self.policy, overlays, *how, site, self.name, walk)
         if self.watch:
             with _set_by_signals(stop := stop or Event()):
                 report = request.watching(self.paths, out, stop)
@@ -79,7 +83,7 @@ class ScoreTask(BaseTask, frozen=True):
 
     def _inputs(self, project: "Project") -> tuple[Inputs, str]:
         if self.paths:
-            inputs = find_inputs(self.paths, project.folder)
+            inputs = find_inputs(self.paths, project.folder, videos=True)
             tops = dict.fromkeys(Path(name.partition("/")[0]) for name in inputs.names.values())
             return inputs, in_words(list(tops) if self.upload else self.paths)
         if own := project.gallery.unlabelled():

@@ -1,0 +1,1 @@
+"""Walks along a row, as videos or as folders of overlapping frames."""

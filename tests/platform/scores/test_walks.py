@@ -1,0 +1,96 @@
+"""Videos and folders of overlapping frames, from the files to the table."""
+
+import shutil
+
+import pytest
+from PIL import Image
+
+from punnet.core.edits import Grade, SetState
+from punnet.core.errors import PunnetError
+from punnet.platform.scores.stream import ScoredWalk
+from punnet.platform.scores.walks.finding import find_walks
+from tests.projects import save
+from tests.videos import walk_along, write_video
+
+THERE_AND_BACK = [*range(0, 321, 40), *range(300, 100, -40)]
+
+
+def write_frames(folder, frames):
+    folder.mkdir(parents=True)
+    for number, pixels in enumerate(frames):
+        Image.fromarray(pixels).save(folder / f"frame{number}.jpg", quality=92)
+    return {folder / f"frame{n}.jpg": f"{folder.name}/frame{n}.jpg" for n in range(len(frames))}
+
+
+@pytest.mark.slow
+def test_only_a_moving_cameras_overlapping_photos_are_taken_for_a_walk(tmp_path):
+    folders = {
+        "walk": [0, 40, 80, 80, 120, 160, 200, 240, 280, 320, 360, 400],
+        "unrelated": [0, 320, 640],
+        "fixed camera": [0, 0, 0, 0],
+        "tiles": [0, 260, 520],
+        "two": [0, 40],
+    }
+    names = {}
+    for name, places in folders.items():
+        names |= write_frames(tmp_path / name, walk_along(range(3), places)[0])
+    alone, (walk,) = find_walks(dict(sorted(names.items())), None)
+    assert list(walk.frames.values()) == [f"walk/frame{number}.jpg" for number in range(12)]
+    assert len(alone) == 12
+    assert [len(find_walks(names, said)[1]) for said in (False, True)] == [0, 5]
+
+
+def test_a_video_has_a_row_for_each_fruit_which_review_and_rescoring_keep(
+    trained_project, tmp_path
+):
+    project, (frames, fruit) = trained_project, walk_along((0, 1), THERE_AND_BACK)
+    project.change_settings({"review.detection_below": 1, "review.audit_share": 0})
+    (tmp_path / "north").mkdir()
+    video = write_video(tmp_path / "north/row 3.mp4", frames, 4, codec="h264")
+    first = project.score(video.parent)
+    table = first.table
+    assert len(table) == first.fruit == pytest.approx(len(fruit), abs=2)
+    assert first.walks == [ScoredWalk("row 3.mp4", True, table.time.nunique())]
+    assert set(table.photo) == {"row 3.mp4"} and table.views.max() >= 8
+    assert sorted(table.track) == list(range(1, len(table) + 1))
+    assert set(table.time * 4) <= set(range(len(frames)))
+    assert project.scores.counts().folder.tolist() == ["row 3.mp4"]
+    # Only the fruit that a frame counts are asked about, so none is asked about twice.
+    queued = table.dropna(subset="fruit_id")
+    assert len(queued) == first.queued >= 2
+
+    rejected, graded = map(int, queued.fruit_id[:2])
+    level = "half" if queued.ripeness.iloc[1] != "half" else "ripe"
+    rulings = (
+        SetState(fruit=rejected, value="rejected"),
+        Grade(fruit=graded, attribute="ripeness", level=level),
+    )
+    save(project, "reviewer", *rulings, ruling=True)
+    ruled = project.scores.table()
+    assert ruled[ruled.fruit_id == rejected].reasons.item() == "not-a-fruit"
+    assert ruled[ruled.fruit_id == graded].ripeness.item() == level
+    moved = video.rename(tmp_path / "row 3.mp4")
+    again, anew = project.score(moved), project.score(moved, rescore=True)
+    assert (again.skipped, anew.skipped, anew.fruit) == (first.photos, 0, first.fruit - 1)
+    assert again.table.equals(ruled) and anew.table.equals(ruled)
+    shutil.rmtree(project.folder / "cache/videos")
+    with pytest.raises(PunnetError, match="Score the video again"):
+        project.scores.playback(anew.run, None, 0)
+
+
+def test_a_folder_of_frames_counts_as_its_video_and_bad_files_are_named(trained_project, tmp_path):
+    frames, fruit = walk_along((0, 1), THERE_AND_BACK[:9])
+    write_frames(tmp_path / "all/row", frames)
+    (tmp_path / "all/row/frame99.jpg").write_bytes(b"junk")
+    cut = write_video(tmp_path / "all/cut.mkv", frames[:1] * 2 + frames[-1:] * 2, 1, codec="h264")
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 3 // 4])
+    (tmp_path / "all/empty.mp4").write_bytes(b"")
+    Image.fromarray(frames[0]).save(tmp_path / "all/live.jpg")
+    shutil.copy(cut, tmp_path / "all/live.MOV")
+    result = trained_project.score(tmp_path / "all")
+    assert [(one.name, one.video) for one in result.walks] == [("cut.mkv", True), ("row", False)]
+    named = {one.source for one in result.problems}
+    assert named == {"row/frame99.jpg", "The rest of cut.mkv", "empty.mp4", "live.MOV"}
+    counts = trained_project.scores.counts().set_index("folder", drop=False).fillna("")
+    assert counts.photos["row"] == 9 and counts.fruit["row"] == pytest.approx(len(fruit), abs=2)
+    assert result.table.time.notna().sum() == counts.fruit["cut.mkv"] > 0
