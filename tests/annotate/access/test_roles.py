@@ -18,6 +18,7 @@ ROUTES = {
         uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
         jobs jobs/1 models policies GET:policies/certificate evaluation/1/report
         scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
+        scores/1/videos scores/1/videos/1 scores/1/videos/1/copy
         thin/removals thin/settings thin/photos thin/photos/1 thin/photos/1/sheet
         thin/photos/1/outline sites GET:sites/checks/1""",
     "reviewer": """

@@ -216,7 +216,7 @@ class PhotoStream:
             self.unusable |= {one.source: one for one in problems}
             video, self._reached = None if walk.frames else walk.path, self._reached + 1
             if frames:
-                self.walks.append(ScoredWalk(walk.name or walk.path.name, bool(video), len(frames)))
+                self.walks.append(ScoredWalk(walk.title, bool(video), len(frames)))
             stored = self._with_stored([frame.file for frame in frames])
             for (file, view, scored), (_, guesses) in zip(frames, stored, strict=True):
                 known = scored or file.earlier

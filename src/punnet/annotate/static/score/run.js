@@ -7,6 +7,7 @@ import { choice, field, openDialog, redraw } from "../parts/pieces.js";
 import { count, number } from "../parts/words.js";
 import { setAddress } from "../shell.js";
 import { countTables, MOST_GROUPS } from "./counts.js";
+import { VideoButtons } from "./player.js";
 import { Wall } from "./wall.js";
 import { dayName, folderName, reasonName } from "./words.js";
 
@@ -70,6 +71,7 @@ export class RunView {
   #totals = h("span", { class: "pn-faint" });
   #notes = h("div", { class: "pn-score-notes" });
   #wall = new Wall(() => this.#record());
+  #videos = new VideoButtons();
   #doubts = h("a", { class: "pn-button", hidden: true });
   #check = h("a", { class: "pn-button" }, "Check this site");
   #counts = h("div", { class: "pn-stack pn-score-counts" });
@@ -99,7 +101,7 @@ export class RunView {
       h(
         "div",
         { class: "pn-row" },
-        h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes),
+        h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes, this.#videos.element),
         [this.#check, this.#doubts, rename, Object.values(this.#links)],
       ),
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
@@ -116,6 +118,7 @@ export class RunView {
 
   close() {
     this.#wall.close();
+    this.#videos.close();
   }
 
   async show(run) {
@@ -183,6 +186,8 @@ export class RunView {
 
   async #sum() {
     const [{ id }, policy] = [this.#run, this.#policy.value];
+    await this.#videos.show(id, policy, (position) => this.#wall.open(position));
+    const kind = this.#videos.element.hidden ? "photo" : "picture";
     let summary;
     // More each time, so that it ends even where nothing can be cached.
     for (let effort = 1; !summary; effort += 1) {
@@ -195,7 +200,7 @@ export class RunView {
     fill(
       this.#totals,
       h("b", {}, `${number(total.harvest)} to harvest`),
-      ` of ${number(total.fruit)} fruit in ${count(total.photos, "photo")}, under ${policy}.`,
+      ` of ${number(total.fruit)} fruit in ${count(total.photos, kind)}, under ${policy}.`,
     );
     redraw(this.#notes, [id, warnings, problems], () => notes(warnings, problems));
     const { having, folder, day } = this.#filters;

@@ -15,12 +15,14 @@ const NO_DETECTOR = "No model finds fruit yet. Box the fruit in a few photos, th
 export function startingPanel(root, policy, started) {
   const again = h("input", { type: "checkbox" });
   const crops = h("input", { type: "checkbox" });
+  const apart = h("input", { type: "checkbox" });
   const site = siteBox("Site, if it is a new farm");
   const settings = () => ({
     site: site.input.value.trim() || null,
     policy: policy.value,
     rescore: again.checked,
     crops: crops.checked || null,
+    walk: apart.checked ? false : null,
   });
 
   // Better said before a long upload than after it.
@@ -77,11 +79,12 @@ export function startingPanel(root, policy, started) {
   return section(
     "Score photos",
     site.element,
-    h("p", { class: "pn-faint" }, "Drop them on this page, or pick:"),
+    h("p", { class: "pn-faint" }, "Drop photos or videos here, or pick:"),
     h("div", { class: "pn-row" }, pickButtons(scoreFiles, "primary")),
     may("admin") && action("A folder on the server…", askForFolder),
     action("The unlabelled photos", scoreOwn),
     h("label", { class: "pn-row" }, crops, "Each picture is one fruit"),
+    h("label", { class: "pn-row" }, apart, "Don't merge overlapping photos"),
     h("label", { class: "pn-row" }, again, "Redo photos scored before"),
   );
 }
@@ -93,12 +96,20 @@ export function ending({ state, result, error }) {
     return h("p", { class: error ? "pn-trouble" : "pn-faint" }, why);
   }
   const { photos, skipped, problems, problem_count: total } = result;
-  const before = skipped ? `, ${number(skipped)} scored before` : "";
+  const [videos, folders] = [true, false].map((is) => (result.walks ?? []).filter(({ video }) => video === is));
+  const stills = videos.reduce((left, { frames }) => left - frames, photos);
+  const said = [
+    (stills > 0 || !videos.length) && count(stills, "photo"),
+    videos.length > 0 && count(videos.length, "video"),
+    skipped > 0 && `${videos.length ? (skipped < photos ? "some" : "all") : number(skipped)} scored before`,
+  ];
+  const merged = folders.map(({ name }) => name).join(", ");
   const listed = problems.map(({ source, cause }) => h("p", {}, h("b", {}, source), ` ${cause}`));
   return h(
     "div",
     {},
-    h("p", {}, `✓ ${count(photos, "photo")}${before}.`),
+    h("p", {}, `✓ ${said.filter(Boolean).join(", ")}.`),
+    folders.length > 0 && h("p", {}, `Overlapping frames, whose fruit are counted once: ${merged}.`),
     total > 0 &&
       h("details", {}, h("summary", { class: "pn-trouble" }, count(total, "problem")), listed),
   );

@@ -31,6 +31,11 @@ class WalkSource(NamedTuple):
     name: str
     frames: dict[Path, str] | None = None
 
+    @property
+    def title(self) -> str:
+        """A source's top folder has no name of its own, and an upload's is a token."""
+        return self.name or "the top folder"
+
 
 def find_walks(
     names: Mapping[Path, str], walk: bool | None

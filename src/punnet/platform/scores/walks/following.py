@@ -121,7 +121,7 @@ class Follower:
         problems: list[Problem] = []
 
         def scored() -> Iterator[ScoredPhoto]:
-            stage = f"Following the fruit in {source.name or source.path.name}"
+            stage = f"Following the fruit in {source.title}"
             results = zip(
                 names.values(), self.run.score(names, self.on_progress, names), strict=True
             )
