@@ -199,6 +199,7 @@ def test_the_last_ten_minutes_are_set_against_those_before(tmp_path):
 
     label(1, right=10, wrong=0, drawn=10, slips=5)
     with project.space.db.write() as db:
+        db.exec_driver_sql("DROP TRIGGER batches_no_update")
         db.execute(update(batches).values(created=batches.c.created - 700))
     label(2, right=18, wrong=3, drawn=2, slips=2)
     save(project, "Ana", *(Undo(of=key) for key in label(3, right=1, wrong=0, drawn=0, slips=0)))
