@@ -121,13 +121,19 @@ def train_cycle(
 
     course, graded = None, []
     if DETECTOR in waiting:
-        course = Course(dataset, settings, previous.get(DETECTOR), site, cache, with_budget)
-        course.cut(started + allowed * _TILING_SHARE)
-        if pool:
-            seconds = allowed * _TEACHING_SHARE
-            boxed = course.box(pool, pool_size(minutes, steps), work, seconds, seed)
-            graders = [name for name in waiting if name != DETECTOR]
-            graded = grade_pool(dataset, boxed, graders, site)
+        try:
+            course = Course(dataset, settings, previous.get(DETECTOR), site, cache, with_budget)
+            course.cut(started + allowed * _TILING_SHARE)
+        except PunnetError as error:  # The last detector's files are damaged.
+            yield Problem(DETECTOR, str(error))
+            course, waiting = None, [name for name in waiting if name != DETECTOR]
+    if course and pool:
+        boxed = course.box(pool, pool_size(minutes, steps), work, allowed * _TEACHING_SHARE, seed)
+        try:
+            with_budget(Progress("Grading the fruit of unlabelled photos", 0, 1))
+            graded = grade_pool(dataset, boxed, [one for one in waiting if one != DETECTOR], site)
+        except PunnetError as error:
+            on_progress(Progress(f"The graders learn nothing from unlabelled photos. {error}"))
 
     plans: dict[str, Plan] = {}
     for name in waiting:

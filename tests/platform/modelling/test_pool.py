@@ -39,6 +39,7 @@ def test_photos_that_teach_are_never_held_out_and_get_no_labels(tmp_path, given)
         add(project, tmp_path / "twin", [10], split="train")
         add(project, tmp_path / "val", [11], split="val")
         add(project, tmp_path / "pool", range(20, 40))
+        add(project, tmp_path / "far", [50], split="train", site="Unlabelled farm")
         with project.space.db.write() as db:
             form_scene(db, [3, 4])
         before = project.labels()
@@ -46,7 +47,7 @@ def test_photos_that_teach_are_never_held_out_and_get_no_labels(tmp_path, given)
         assert pool_of(given, lambda: project.train("ripeness")) == set()
         taught = pool_of(given, project.train)
         assert len(taught) == 14  # Three of the twenty are reserved for val, and three for test.
-        assert not taught & {"scene-010.jpg", "scene-011.jpg"}
+        assert not taught & {"scene-010.jpg", "scene-011.jpg", "scene-050.jpg"}
         assert project.labels() == before
         assert pool_of(given, project.train) == taught
 
@@ -54,7 +55,7 @@ def test_photos_that_teach_are_never_held_out_and_get_no_labels(tmp_path, given)
         project.change_settings({"splits.val": 0.45, "splits.test": 0.45})
         for photo in range(5, 25):
             save(project, "Ana", SetComplete(photo=photo))
-        splits = {photo.name: photo.split for photo in project.labels().photos[4:]}
+        splits = {photo.name: photo.split for photo in project.labels().photos[4:24]}
         assert {name for name, split in splits.items() if split == "train"} == taught
 
 

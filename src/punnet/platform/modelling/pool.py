@@ -24,12 +24,16 @@ _KEPT_AT_ONCE = 8
 
 
 def unlabelled(dataset: Dataset, site: str | None) -> list[LabelledPhoto]:
-    """In a repeatable random order, with one photo of every scene before a second of any."""
+    """In a repeatable random order, with one photo of every scene before a second of any.
+
+    A site with no labels is left out: a teacher would miss its fruit, and teach that.
+    """
+    sites = {site} if site else {photo.site for photo in dataset.split("train") if photo.complete}
     waiting = [
         photo
         for photo in sorted(dataset.photos, key=lambda photo: photo.hash[::-1])
         if photo.split in (None, "train") and not (photo.complete or photo.crop)
-        if site in (None, photo.site)
+        if photo.site in sites
     ]
     seen, turns = Counter[str](), {}
     for photo in waiting:

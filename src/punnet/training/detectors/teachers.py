@@ -107,7 +107,7 @@ class Teachers:
                 finder = detector or self._trained(labelled, seconds * _TRAINED_BY)
                 self._find(finder, pool, started + seconds * _BOXED_BY)
                 lacking = "The boxes on unlabelled photos are left loose."
-                if not detector:
+                if not detector and monotonic() < started + seconds:
                     self._fit(labelled, list(self._photos(pool)), started + seconds)
             except PunnetError as error:
                 record.notes += (f"{lacking} {error}",)
