@@ -68,6 +68,14 @@ def meanings(maps: Maps, choices: Choices) -> tuple[dict[str, str], dict[str, st
     )
 
 
+def counts(texts: list[str] | None, remedy: str) -> dict[str, int]:
+    """From options written as NAME=NUMBER."""
+    pairs = _pairs(texts, remedy)
+    if not all(value.isdecimal() for value in pairs.values()):
+        raise PunnetError(remedy)
+    return {name: int(value) for name, value in pairs.items()}
+
+
 def _pairs(texts: list[str] | None, remedy: str) -> dict[str, str]:
     pairs = [text.rpartition("=") for text in texts or ()]
     if not all(name and value for name, _, value in pairs):

@@ -12,6 +12,7 @@ from punnet.cli.console import (
     InBackground,
     ProjectFolder,
     answer,
+    counts,
     open_project,
     out,
     progress_bars,
@@ -35,6 +36,9 @@ def train(
         str | None,
         typer.Option(help="auto, yolo11n, yolo11n-backbone, quick or deim-cmfnet, for this cycle."),
     ] = None,
+    steps: Annotated[
+        list[str] | None, typer.Option(metavar="MODEL=N", help="Train by steps, not by the clock.")
+    ] = None,
     background: InBackground = False,
     as_json: AsJson = False,
 ) -> None:
@@ -42,8 +46,23 @@ def train(
     from punnet.platform.jobs.tasks import TrainTask
     from punnet.platform.modelling.retraining import Cycle
 
-    task = TrainTask(cycle=Cycle(only or None, minutes, seed, detector=detector))
+    by_model = counts(steps, "Write --steps as MODEL=NUMBER, such as --steps detector=1000.")
+    task = TrainTask(cycle=Cycle(only or None, minutes, seed, detector=detector, steps=by_model))
     run_job(project, task, background, as_json, show_models)
+
+
+@commands.command()
+def repeat(
+    project: ProjectFolder,
+    model: Annotated[int, typer.Argument(help="Any model that the cycle made.")],
+    background: InBackground = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a cycle again, with its snapshot, seed, recipe and steps."""
+    from punnet.platform.jobs.tasks import TrainTask
+    from punnet.platform.modelling.retraining import Cycle
+
+    run_job(project, TrainTask(cycle=Cycle(repeat=model)), background, as_json, show_models)
 
 
 @commands.command()

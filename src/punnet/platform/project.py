@@ -183,11 +183,19 @@ class Project:
         seed: int = 0,
         on_progress: OnProgress = quietly,
         detector: str | None = None,
+        steps: Mapping[str, int] | None = None,
     ) -> retraining.CycleResult:
-        """One cycle: snapshot, train the detector and graders (or `only` some), and promote."""
+        """One cycle: snapshot, train the detector and graders (or `only` some), and promote.
+
+        `steps`, by model, take the place of `minutes`.
+        """
         components = [only] if isinstance(only, str) else only
-        cycle = retraining.Cycle(components, minutes, seed, detector=detector)
+        cycle = retraining.Cycle(components, minutes, seed, detector=detector, steps=steps or {})
         return retraining.retrain(self.space, cycle, on_progress)
+
+    def repeat(self, model: int, on_progress: OnProgress = quietly) -> retraining.CycleResult:
+        """Run the cycle that made a model again: its snapshot, seed, recipe, start and steps."""
+        return retraining.retrain(self.space, retraining.Cycle(repeat=model), on_progress)
 
     def adapt(
         self, site: str, minutes: float = 5, seed: int = 0, on_progress: OnProgress = quietly

@@ -25,6 +25,7 @@ ROUTES = {
         editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
         jobs/1/samples
         jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
+        models/1/repeat
         jobs/1/confirm jobs/1/discard gallery/remove gallery/restore
         duplicates duplicates/separate review/suspects review/reasons review/overruled
         review/fruit/1/probabilities review/fruit/1/heat review/fruit/1/lookalikes

@@ -5,6 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from punnet import PunnetError
 from punnet.cli.main import app
 from punnet.core.scored import DEFAULT_CONFIDENCE, DEFAULT_NMS_IOU, write_card
 from punnet.platform.modelling.held_out import labelled_splits
@@ -116,3 +117,22 @@ def test_thresholds_are_chosen_on_val_and_used_unless_set(tmp_path, val, setting
     new = draw_photos(tmp_path / "new", [ORDINARY], 999)
     result = CliRunner().invoke(app, ["score", str(project.folder), str(new), "--json"])
     assert json.loads(result.stdout)["fruit"] == boxes
+
+
+@pytest.mark.slow
+def test_a_cycle_is_repeated_to_the_bit_whatever_has_changed_since(trained_project):
+    project, start = trained_project, trained_project.models.current()["ripeness"]
+    words = ["train", project.folder, "--only=ripeness", "--minutes=0.001", "--steps=ripeness=5"]
+    answer = CliRunner().invoke(
+        app, [*map(str, words), "--seed=7", "--json"], catch_exceptions=False
+    )
+    first = project.models.get(json.loads(answer.stdout)["models"][0]["id"])
+    assert (first.card.recipe["steps"], first.card.cycle["started_from"]) == (5, start.id)
+
+    project.models.use(first.id)
+    project.change_settings({"training.loss": "focal"})
+    add_photos(project, "train", [ORDINARY])
+    # The registry knows a model by its exported weights, so only the very same ones find it again.
+    assert [model.id for model in project.repeat(first.id).models] == [first.id]
+    with pytest.raises(PunnetError, match="count steps of 'colour'"):
+        project.train(steps={"colour": 5})

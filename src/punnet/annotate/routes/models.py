@@ -9,8 +9,9 @@ from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.core.scored import ModelCard
-from punnet.platform.jobs.tasks import QuantizeTask
+from punnet.platform.jobs.tasks import QuantizeTask, TrainTask
 from punnet.platform.modelling.quality import Quality, how_good
+from punnet.platform.modelling.retraining import Cycle
 
 router = APIRouter(prefix="/models")
 
@@ -60,6 +61,11 @@ def listed(project: Served, person: Annotator) -> list[ListedModel]:
 @router.post("/quantize")
 def quantize(project: Served, _: Reviewer) -> int:
     return project.jobs.start(QuantizeTask()).id
+
+
+@router.post("/{model_id}/repeat")
+def repeat(project: Served, _: Reviewer, model_id: RowId) -> int:
+    return project.jobs.start(TrainTask(cycle=Cycle(repeat=model_id))).id
 
 
 @router.post("/{model_id}/use")

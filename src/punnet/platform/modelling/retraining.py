@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -20,8 +20,11 @@ from punnet.core.settings.training import Recipe
 from punnet.db.snapshots import taught, teaches
 from punnet.platform.modelling.pool import keep_scored, lend, site_to_adapt, unlabelled
 from punnet.platform.modelling.registry import Model, Registry
+from punnet.platform.modelling.repeating import record_cycle, repeat_of
 from punnet.platform.modelling.snapshots import Snapshots
 from punnet.platform.workspace import Workspace, cache
+from punnet.scoring.runtime import read_card, runs_only
+from punnet.training.cycle import POOL, POOL_MINUTES, pool_pays, pool_size, train_cycle
 
 # Of the budget, what is kept back for comparing and storing the models.
 _PROMOTION_SHARE = 0.02
@@ -36,7 +39,8 @@ class Cycle:
     """What to train. `snapshot` None means the labels as they are now.
 
     `detector` names the network for this cycle, in place of the settings' `training.detector`.
-    With a `site`, the cycle adapts the models in use to it.
+    With a `site`, the cycle adapts the models in use to it. `steps` are by model, and take the
+    place of `minutes`. `repeat` is a model, whose own cycle takes the place of all the rest.
     """
 
     only: Sequence[str] | None = None
@@ -46,6 +50,8 @@ class Cycle:
     quick: bool = False
     detector: str | None = None
     site: str | None = None
+    steps: Mapping[str, int] = field(default_factory=dict)
+    repeat: int | None = None
 
 
 @dataclass(frozen=True)
@@ -58,26 +64,27 @@ class CycleResult:
 
 
 def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleResult:
-    settings = check_cycle(space.settings, cycle)
     snapshots, registry = Snapshots(space), Registry(space)
+    settings, starts = space.settings, None
+    if cycle.repeat is not None:
+        cycle, settings, starts = _as_before(registry, settings, cycle.repeat)
+    settings = check_cycle(settings, cycle)
     with _turn_to_train(space, on_progress):
         started = time.monotonic()
-        from punnet.scoring.runtime import runs_only
-        from punnet.training.cycle import train_cycle
-
         site = None if cycle.site is None else check_adapting(space, cycle.site)
         if site and not cycle.snapshot:
             keep_scored(space, site, on_progress)
         snapshot = cycle.snapshot or snapshots.freeze()
         dataset = snapshots.load(snapshot)
-        previous = {c: m for c, m in registry.current().items() if not runs_only(m.folder)}
+        starts = registry.current() if starts is None else starts
+        previous = {name: one.folder for name, one in starts.items() if not runs_only(one.folder)}
         # Named by what it is asked for, so that asking again after a kill finds its checkpoints.
         only, minutes = sorted(cycle.only or ()), float(cycle.minutes)
-        recipe = settings.training, settings.detection
+        recipe = settings.training, settings.detection, cycle.repeat, sorted(cycle.steps.items())
         asked = repr((snapshot, only, minutes, cycle.seed, site, *recipe))
         work = cache.TRAINING.folder(space) / hashlib.sha256(asked.encode()).hexdigest()[:16]
         work.mkdir(parents=True, exist_ok=True)
-        pool = _pool_for(space, dataset, settings, replace(cycle, site=site))
+        pool = _pool_for(space, dataset, settings, replace(cycle, site=site), starts.get(DETECTOR))
         trained, problems = [], []
         left = cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60
         for outcome in train_cycle(
@@ -87,15 +94,17 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
             components=cycle.only,
             minutes=max(left, cycle.minutes / 2),
             seed=cycle.seed,
-            previous={component: model.folder for component, model in previous.items()},
+            previous=previous,
             cache=cache.SAMPLES.folder(space),
             on_progress=on_progress,
             pool=pool,
             site=site,
+            steps=cycle.steps,
         ):
             if isinstance(outcome, Problem):
                 problems.append(outcome)
             else:
+                record_cycle(outcome, work.name, minutes, site, settings, starts)
                 trained.append(_enter(space, outcome, snapshot, quick=cycle.quick))
                 on_progress(Progress(f"{trained[-1].card.component}: {trained[-1].why}"))
         shutil.rmtree(work, ignore_errors=True)
@@ -105,11 +114,34 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
     return CycleResult(snapshot, trained, problems)
 
 
+def _as_before(
+    registry: Registry, settings: Settings, model_id: int
+) -> tuple[Cycle, Settings, dict[str, Model]]:
+    """The cycle that made a model, by its steps, with its settings and the models it began from."""
+    model, record, steps, starts = repeat_of(registry, model_id)
+    only = [name for name in steps if name != POOL]
+    cycle = Cycle(
+        only,
+        record.minutes,
+        model.card.seed,
+        model.snapshot,
+        site=record.site,
+        steps=steps,
+        repeat=model_id,
+    )
+    then = {"training": record.training, "detection": record.detection}
+    return cycle, settings.model_copy(update=then), starts
+
+
 def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
     """Refuse a cycle that makes no sense, and return the settings to train it with."""
     components = [DETECTOR, *settings.attributes]
     if strangers := set(cycle.only or ()) - set(components):
         raise PunnetError(f"Can't train '{min(strangers)}'. Use {', '.join(components)}.")
+    if strangers := cycle.steps.keys() - {*components, POOL}:
+        raise PunnetError(f"Can't count steps of '{min(strangers)}'. Use {', '.join(components)}.")
+    if any(count < (name != POOL) for name, count in cycle.steps.items()):
+        raise PunnetError("A model needs at least one step.")
     if not 0 < cycle.minutes <= 7 * 24 * 60:
         raise PunnetError("The minutes must be above 0 and no more than a week.")
     if not 0 <= cycle.seed < 2**32:
@@ -130,14 +162,12 @@ def check_adapting(space: Workspace, site: str) -> str:
 
 
 def _pool_for(
-    space: Workspace, dataset: Dataset, settings: Settings, cycle: Cycle
+    space: Workspace, dataset: Dataset, settings: Settings, cycle: Cycle, start: Model | None
 ) -> list[LabelledPhoto]:
     """The unlabelled photos to learn from; none where that would not repay its time."""
-    from punnet.training.cycle import POOL_MINUTES, pool_pays, pool_size
-
-    waiting, most = unlabelled(dataset, cycle.site), pool_size(cycle.minutes, {})
-    in_use = Registry(space).current_folders().get(DETECTOR)
-    wanted = most and cycle.minutes >= POOL_MINUTES and DETECTOR in (cycle.only or [DETECTOR])
+    waiting, most = unlabelled(dataset, cycle.site), pool_size(cycle.minutes, cycle.steps)
+    in_use, has_time = start.folder if start else None, cycle.steps or cycle.minutes >= POOL_MINUTES
+    wanted = most and has_time and DETECTOR in (cycle.only or [DETECTOR])
     if wanted and pool_pays(dataset, settings.training, in_use, len(waiting), cycle.site):
         return lend(space, waiting, most)
     return []
@@ -159,7 +189,6 @@ def adopt_detector(space: Workspace, weights: Path) -> Model:
 def _enter(space: Workspace, folder: Path, snapshot: int | None, *, quick: bool = False) -> Model:
     """Store a new model, and put it in use if the evidence allows."""
     from punnet.platform.modelling.held_out import labelled_photos, labelled_sample
-    from punnet.scoring.runtime import read_card
     from punnet.training.promotion import Evidence, compare
 
     registry = Registry(space)

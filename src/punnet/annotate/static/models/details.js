@@ -6,6 +6,7 @@ import { addressOf } from "../frame/address.js";
 import { titleOf } from "../levels.js";
 import { action, section, table } from "../parts/pieces.js";
 import { duration, when } from "../parts/words.js";
+import { goTo } from "../shell.js";
 import { figures, mistakes } from "./figures.js";
 
 const VERDICTS = {
@@ -66,7 +67,9 @@ function lineage(model) {
     ["Seed", String(model.seed)],
     ["Recipe", recipe.join(" · ")],
   ];
-  return section("How it was made", table(null, rows));
+  const repeat = async () => goTo("jobs", { job: await post(`models/${model.id}/repeat`, {}) });
+  const again = model.cycle && may("reviewer") && action("Repeat this training", repeat);
+  return section("How it was made", table(null, rows), again && h("div", {}, again));
 }
 
 /** `changed(id)` is called with the model that has been put in use. */

@@ -10,6 +10,7 @@ from punnet.platform.jobs.tasks.evaluation import EvaluateTask
 from punnet.platform.jobs.tasks.scoring import ScoreTask
 from punnet.platform.jobs.tasks.thinning import ThinTask
 from punnet.platform.modelling.registry import Model
+from punnet.platform.modelling.repeating import repeat_of
 from punnet.platform.modelling.retraining import Cycle, check_adapting, check_cycle, retrain
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ class TrainTask(BaseTask, frozen=True):
         return self.cycle.site is None  # its snapshot
 
     def prepared(self, project: "Project") -> Self:
+        if self.cycle.repeat is not None:
+            repeat_of(project.models, self.cycle.repeat)
+            return self
         check_cycle(project.settings, self.cycle)
         if self.cycle.site is not None:  # Its snapshot waits until the site's photos are copied in.
             check_adapting(project.space, self.cycle.site)
