@@ -67,12 +67,15 @@ def export(
     project: ProjectFolder,
     folder: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder.")],
     policy: Policy = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The site where the robot will work.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the models in use as ONNX, with a policy, for machines that have no project."""
+    """Write a bundle for a robot: the models in use as ONNX, a policy, and a runtime for pip."""
     with progress_bars() as on_progress:
-        ids = open_project(project).export_models(folder, policy, on_progress)
-    said = f"Wrote {', '.join(ids)} and the policy to {folder}."
+        ids = open_project(project).export_models(folder, policy, on_progress, site)
+    said = f"Wrote {', '.join(ids)} and the policy to {folder}. Its README.md says how to run it."
     answer({"out": str(folder), "models": ids}, as_json, lambda _: out.print(said))
 
 

@@ -216,10 +216,14 @@ class Project:
         return ablating.ablate(self.space, study, minutes, seed, _split(split), on_progress)
 
     def export_models(
-        self, out: AnyPath, policy: str | None = None, on_progress: OnProgress = quietly
+        self,
+        out: AnyPath,
+        policy: str | None = None,
+        on_progress: OnProgress = quietly,
+        site: str | None = None,
     ) -> dict[str, int]:
-        """Write the models in use as ONNX, with a policy, for `punnet.scoring.bundle.Bundle`."""
-        return export_bundle(self.space, Path(out), policy, on_progress)
+        """Write a bundle for a robot at `site`: the models in use, a policy and a runtime."""
+        return export_bundle(self.space, Path(out), policy, on_progress, site)
 
     def quantize(self, on_progress: OnProgress = quietly) -> list[Int8Outcome]:
         """Put INT8 copies of the models in use, where they are faster and decide alike on val."""

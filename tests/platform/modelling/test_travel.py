@@ -4,9 +4,11 @@ import pytest
 
 from punnet import Project, PunnetError
 from punnet.core.scored import write_card
+from punnet.db.sites import known_site, set_min_scale
+from punnet.scoring.bundle import read_manifest
 from punnet.scoring.runtime import read_card
 from tests.exact_models import cell_detector, colour_grader
-from tests.projects import scene_project
+from tests.projects import scene_project, write_scenes
 from tests.scoring.test_scorer import RED, painted
 
 
@@ -61,3 +63,19 @@ def test_a_bad_source_leaves_no_project(home, tmp_path):
         with pytest.raises(PunnetError, match=cause):
             Project.create(tmp_path / "new", "plum", from_=tmp_path / source)
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.slow
+def test_a_bundle_is_for_one_site(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("punnet.models.onnx_export.export_onnx", lambda *_: None)
+    write_scenes(tmp_path / "far", [1], width=200, height=200)
+    home.import_(tmp_path / "far", site="Far field")
+    with home.space.db.write() as db:
+        set_min_scale(db, known_site(db, "Far field"), 0.0002)
+    home.export_models(tmp_path / "bundle", site="far field")
+    assert read_manifest(tmp_path / "bundle").gate["settings"]["gate"]["min_scale"] == 0.0002
+    readme = (tmp_path / "bundle/README.md").read_text(encoding="utf-8")
+    assert "0.02% of the frame" in readme
+    assert "too few photos to tell" in readme
+    with pytest.raises(PunnetError, match="no site 'near'"):
+        home.export_models(tmp_path / "other", site="near")

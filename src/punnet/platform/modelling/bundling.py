@@ -24,7 +24,7 @@ def export_bundle(
     out: Path,
     policy: str | None,
     on_progress: OnProgress,
-    site: str | None = None,
+    site: str | None,
 ) -> dict[str, int]:
     """Returns the id of each model in the bundle."""
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
@@ -81,8 +81,8 @@ def _trust(gate: HarvestGate, policy: str, *, can_tell: bool, checked: bool) -> 
         said = "People have checked the site below, so its fruit are **not skipped** for that."
     elif gate.wary:
         said = (
-            "Its fruit are skipped, with the reason `unfamiliar`. To lift that, check the site in"
-            " Punnet, and export a bundle for that site."
+            "Fruit in such a frame are skipped, with the reason `unfamiliar`. To lift that, check"
+            " the site in Punnet, and export a bundle for that site."
         )
     else:
         said = "This bundle's policy does **not skip** fruit for that, so your program should."

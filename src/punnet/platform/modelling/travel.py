@@ -21,6 +21,8 @@ from punnet.scoring.bundle import BUNDLE_FILE, read_manifest
 from punnet.scoring.engine import openvino, read_graph, unusable
 from punnet.scoring.runtime import GRAPH_FILE, ONNX_FILE, read_card, runs_only
 
+# What a recipe says of its own project's models and sites.
+_OF_HOME = (INT8_OF, "site", "zooms")
 _WHY = "Provisional: it came from elsewhere, and nothing has shown how good it is here."
 _RUNS_ONLY = "Its bundle held no weights to train from, so the first training starts afresh."
 
@@ -75,8 +77,7 @@ def _read(given: Path) -> _Source:
         return _Source(f"the bundle '{name}'", about.crop, about.detection, models)
     if not (given / SETTINGS_FILE).is_file():
         raise PunnetError(
-            f"{given} is neither a project nor a bundle. Name the folder that holds"
-            f" {SETTINGS_FILE} or {BUNDLE_FILE}."
+            f"{given} is neither a project nor a bundle. Name the folder of one, unzipped."
         )
     space = Workspace(given)
     try:
@@ -88,7 +89,7 @@ def _read(given: Path) -> _Source:
                 ensure_familiar(space, model)  # Its photos stay behind, so it is now or never.
     finally:
         space.db.close()
-    models = {model.card.component: (model.id, model.folder) for model in in_use}
+    models = {model.card.component: (model.id, model.folder) for model in reversed(in_use)}
     return _Source(f"the project '{name}'", settings.crop, settings.detection, models)
 
 
@@ -120,7 +121,7 @@ def _abroad(
 ) -> ModelCard:
     """The card without the figures and remarks that hold only at home."""
     origin = f"model {number} of {source.title}"
-    recipe = {key: value for key, value in card.recipe.items() if key != INT8_OF}
+    recipe = {key: value for key, value in card.recipe.items() if key not in _OF_HOME}
     notes = [
         f"Taken from {origin}, whose crop is {source.crop}. It has not been measured here. If it"
         " was trained on this project's held-out photos, figures on those will be too good.",
@@ -128,7 +129,7 @@ def _abroad(
         *left_out,
     ]
     changes: dict[str, Any] = {"notes": tuple(notes), "starting_weights": origin}
-    changes |= {"metrics": {}, "cycle": None}
+    changes |= {"metrics": {}, "cycle": None, "seconds": 0}
     if card.component == DETECTOR:
         # Its user chose to go on from it, so no download of YOLO11n may take its place.
         recipe |= {"stands_in": False, "thresholds": f"those of {source.title}"}
