@@ -62,6 +62,9 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
     confirm_page()
 
     expect(root.locator(".verify-box.loose")).to_have_count(1)
+    root.locator(".verify-box.confirmed").first.hover()
+    root.get_by_role("button", name="Remove this box").first.click()
+    del verified[50]
     press_on_photo(1, "Enter", drag=[(150, 100), (190, 140)])
     assert labels(project, 1) == (True, verified | {150: "confirmed"})
     press_on_photo(2, "s")

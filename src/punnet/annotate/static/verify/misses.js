@@ -4,7 +4,7 @@ import { pictureUrl, post } from "../api.js";
 import { fill, h, notify } from "../dom.js";
 import { Look } from "../shared/look.js";
 
-/** @import { Bitmap, PhotoView } from "routes" */
+/** @import { Bitmap, FruitView, PhotoView } from "routes" */
 /** @typedef {{xyxy: number[], mask?: Bitmap}} Draft */
 
 const SIDE = 2048;
@@ -18,6 +18,8 @@ export class Misses {
   photo = null;
   /** They become labels when the person saves them. @type {Draft[]} */
   drafts = [];
+  /** The saved boxes that are to go. @type {FruitView[]} */
+  dropped = [];
   #look = new Look(LOOK_MS, () => this.#noteSeen());
   #layer = h("div");
   #frame = h("div", { class: "verify-frame" });
@@ -51,6 +53,7 @@ export class Misses {
    */
   show(photo, loose = []) {
     [this.photo, this.drafts, this.#loose, this.#press] = [photo, [], loose, null];
+    this.dropped = [];
     this.#look.stop();
     this.#noteSeen();
     this.element.dataset.photo = photo?.id ?? "";
@@ -142,19 +145,32 @@ export class Misses {
       const style = `inset: ${edges.map((share) => `${100 * share}%`).join(" ")}`;
       return h("div", { class: `verify-box ${kind}`, style }, child);
     };
-    /** @param {Draft} draft */
-    const remover = (draft) => {
+    /** @param {() => unknown} remove */
+    const remover = (remove) => {
       const onclick = () => {
-        this.drafts = this.drafts.filter((other) => other !== draft);
+        remove();
         this.#draw();
       };
       return h("button", { "aria-label": "Remove this box", onclick }, "×");
     };
+    const kept = fruit.filter((one) => one.state === "confirmed" && !this.dropped.includes(one));
     fill(
       this.#layer,
-      fruit.filter(({ state }) => state === "confirmed").map(({ xyxy }) => box(xyxy, "confirmed")),
+      kept.map((one) =>
+        box(
+          one.xyxy,
+          "confirmed",
+          remover(() => this.dropped.push(one)),
+        ),
+      ),
       this.#loose.map((xyxy) => box(xyxy, "loose")),
-      this.drafts.map((draft) => box(draft.xyxy, "draft", remover(draft))),
+      this.drafts.map(({ xyxy }, at) =>
+        box(
+          xyxy,
+          "draft",
+          remover(() => this.drafts.splice(at, 1)),
+        ),
+      ),
       dragging && box(dragging, "draft"),
     );
   }

@@ -41,7 +41,7 @@ const ANSWERS = [
 const HINT = "Point at a wrong box, or select several, then say what is wrong.";
 const MISSES =
   "Click each fruit that has no box, or drag a box around it. Yellow dashes mark the bad boxes," +
-  " which were not saved.";
+  " which were not saved. If a fruit has two boxes, remove one with its ×.";
 
 /** @param {HTMLElement} root */
 export const create = (root) => new VerifyScreen(root);
@@ -103,6 +103,7 @@ class VerifyScreen {
 
   shown() {
     this.#supply.open();
+    fill(this.#better.element);
     this.#show(null, BOXES);
   }
 
@@ -128,7 +129,6 @@ class VerifyScreen {
       )
       .sort((a, b) => sureness(b.box) - sureness(a.box));
     this.#show({ photos, boxes, marks: {} }, boxes.length ? BOXES : 0);
-    this.#better.refresh();
   }
 
   /**
@@ -224,12 +224,17 @@ class VerifyScreen {
     const [at, photo] = [this.#at, round.photos[this.#at].id];
     const changes = [...this.#drafted(photo), { kind: "complete", photo }];
     this.#supply.untilSaved(this.#history.save(changes, { round, at, next: at + 1 }), photo);
+    if (at + 1 === round.photos.length) this.#better.refresh();
     this.#show(round, at + 1);
   }
 
   /** @param {number} photo */
   #drafted(photo) {
-    return this.#misses.drafts.map((draft) => ({ kind: "add", fruit: newKey(), photo, ...draft }));
+    const { drafts, dropped } = this.#misses;
+    return [
+      ...dropped.map((fruit) => stateChange(fruit, "deleted")),
+      ...drafts.map((draft) => ({ kind: "add", fruit: newKey(), photo, ...draft })),
+    ];
   }
 
   #skipPhoto() {
