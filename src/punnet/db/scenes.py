@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from more_itertools import chunked
 from sqlalchemy import Connection, Row, bindparam, delete, exists, func, insert, select, update
@@ -72,6 +72,13 @@ def stored_look(row: Row[*tuple[Any, ...]]) -> Look:
     return Look(row.codes or b"", row.sketch or b"", row.landmarks or b"")
 
 
+class _Search(NamedTuple):
+    """What a photo was found to be like, as (photo, reason), among the looks up to id `last`."""
+
+    last: int = 0
+    alike: tuple[tuple[int, str], ...] = ()
+
+
 class SceneFinder:
     """Follows the `looks` table in memory. Drop it if a transaction that it wrote in fails."""
 
@@ -80,15 +87,24 @@ class SceneFinder:
         cache /= str(RULES)
         self._index, cached = cached_index(db, cache)
         self._indexed = cached
+        self._searched: dict[Look, _Search] = {}
         if self._catch_up(db) >= _WORTH_KEEPING:
             keep_index(db, cache, self._index, self._indexed)
 
     def scenes_of(self, db: Connection, photo: Traits) -> set[int]:
-        """The scenes that this photo would join."""
+        """The scenes that this photo would join.
+
+        Asking again, or joining it, compares it only with the photos that have come since.
+        """
         self._catch_up(db)
+        search = self._searched.get(photo.look, _Search())
+        if search.last < self._indexed:
+            alike = self._alike(db, {next_id(db, looks): photo})
+            search = _Search(self._indexed, tuple((other, why) for _, other, why in alike))
+            self._searched[photo.look] = search
         clued = select(photos.c.scene).join(scene_clues).where(_clue.in_(photo.clues()))
-        alike = self._alike(db, {next_id(db, looks): photo})
-        return {*db.scalars(clued), *(other.scene for _, other, _ in alike)}
+        shown = select(photos.c.scene).where(among(photos.c.id, [one for one, _ in search.alike]))
+        return {*db.scalars(clued), *db.scalars(shown)}
 
     def join(self, db: Connection, added: Mapping[int, Traits]) -> set[int]:
         """Record photos that have no look yet, by id, and merge their scenes.
@@ -132,7 +148,7 @@ class SceneFinder:
             _record(db, numbered, added)
             self._catch_up(db)
             alike = self._alike(db, {number: added[photo] for number, photo in numbered.items()})
-            ties = [(numbered[number], other.photo_id, reason) for number, other, reason in alike]
+            ties = [(numbered[number], other, reason) for number, other, reason in alike]
             ties += _clue_ties(db, {photo: added[photo] for photo in numbered.values()})
             if ties := [tie for tie in ties if stands(*tie)]:
                 reasons = {photo: reason for photo, _, reason in ties}
@@ -141,8 +157,8 @@ class SceneFinder:
                 joined |= reasons.keys()
         return joined
 
-    def _alike(self, db: Connection, own: dict[int, Traits]) -> Iterator[tuple[int, Row[Any], str]]:
-        """A key of `own`, which is a look's id, an earlier look of its scene, and how it shows."""
+    def _alike(self, db: Connection, own: dict[int, Traits]) -> Iterator[tuple[int, int, str]]:
+        """A key of `own`, which is a look's id, an earlier photo of its scene, and the reason."""
         hard = effort(self._indexed)
         # So many suggestions may fail before the rest are given up. The quicker test gets two more.
         patience = 3 * hard - 2
@@ -153,8 +169,10 @@ class SceneFinder:
         rows = {row.id: row for row in db.execute(_STORED.where(among(looks.c.id, wanted)))}
         for number, photo in own.items():
             joined, failures = set(), 0
+            search = self._searched.get(photo.look, _Search())
+            yield from ((number, *tie) for tie in search.alike)
             for other in dict.fromkeys([*beside[number], *likely[number]]):
-                if (row := rows.get(other)) is None or row.scene in joined:
+                if (row := rows.get(other)) is None or row.scene in joined or other <= search.last:
                     continue
                 if is_copy(photo.look, look := stored_look(row)):
                     reason = "look"
@@ -165,7 +183,7 @@ class SceneFinder:
                 else:
                     break
                 joined.add(row.scene)
-                yield number, row, reason
+                yield number, row.photo_id, reason
 
 
 def _name_clue(number: int, photo: Traits) -> str:
