@@ -6,7 +6,7 @@ import sys
 
 NAMES = (
     *("score", "workbench", "learning", "review", "thinning", "durability", "detectors", "scale"),
-    *("scenes", "hour", "sites", "counting"),
+    *("scenes", "hour", "sites", "counting", "skin"),
 )
 
 

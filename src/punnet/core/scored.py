@@ -35,8 +35,9 @@ class Grades:
 class Trust(NamedTuple):
     """How far to trust what was found in a photo, which the detector saw at `zoom`.
 
-    It is `unfamiliar` if its `strangeness` is above 1, or it shows no fruit though training photos
-    nearly always do. Both are None for a detector that doesn't say what it learnt from.
+    It is `unfamiliar` if its `strangeness` is above 1, or nearly so in a strange folder, or it
+    shows no fruit though training photos nearly always do. Both are None for a detector that
+    doesn't say what it learnt from.
     """
 
     zoom: float = 1.0

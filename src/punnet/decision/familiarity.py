@@ -28,7 +28,7 @@ _FOLDS = 10
 # The edge of the familiar, in standard deviations of the training photos' own log distances.
 _DEVIATIONS = 2.4
 # The fewer the scenes, the less they show of their kind. This many double the deviations.
-_FEW_SCENES = 5
+_FEW_SCENES = 8
 
 
 def appearance(pixels: Pixels) -> Values:

@@ -6,6 +6,7 @@ in photos that don't look familiar.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -32,7 +33,10 @@ _SMALLER, _LARGER = 1.6, 2.5
 _ONE_FRUIT = 0.25
 # A larger view always finds a little more, and costs four times as much.
 _GAIN_IN, _GAIN_OUT = 1.25, 1.05
+_LEAST_STEP = 1.3
 _SURER = 0.005
+# Among strange photos, one that is this near the edge of the familiar is from the same place.
+_NEARLY_STRANGE = 0.75
 
 
 def sample_of(photos: Sequence[Source]) -> list[Source]:
@@ -70,10 +74,10 @@ class ZoomSearch:
         zoom, kept = 1.0, list(usual)
         if not (step := self._step(kept, zoom)):
             return zoom, kept
-        trying = zoom * step
-        while MIN_ZOOM <= trying <= MAX_ZOOM:
-            if self._sides(kept, trying) == self._sides(kept, trying / step):
-                break  # The photos have no more pixels to give.
+        tried = zoom
+        while MIN_ZOOM <= (trying := min(tried * step, self._sharpest(kept))) <= MAX_ZOOM:
+            if step > 1 and trying < _LEAST_STEP * tried:
+                break
             results = list(score_at(trying))
             if self._is_better(results, kept, step):
                 zoom, kept = trying, results
@@ -81,29 +85,34 @@ class ZoomSearch:
                     break
             elif not self._is_bare(kept):
                 break
-            trying *= step
+            tried = trying
         return zoom, kept
+
+    def _sharpest(self, results: list[Result]) -> float:
+        """The zoom beyond which these photos have no more pixels to give."""
+        gains = np.divide(self._sides(results, MAX_ZOOM * 2), self._sides(results, 1))
+        return round(float(gains.max()), 1)
 
     def _step(self, results: list[Result], zoom: float) -> float | None:
         """What to multiply the zoom by next, if these results call for another."""
         photos = _readable(results)
         if not photos:
             return None
-        familiar = np.median([photo.strangeness or np.inf for photo in photos]) <= 1
-        if self._is_bare(results) and not familiar:
-            return 2
         sides = np.concatenate(
             [
                 np.sqrt(areas(photo.xyxy[self._sure(photo)])) * seen / _long_side(photo)
                 for photo, seen in zip(photos, self._sides(results, zoom), strict=True)
             ]
         )
-        if not len(sides):
-            return None
-        # At a strange place, the larger boxes may be on anything.
-        if np.quantile(sides, 0.5 if familiar else 0.3) < self._small:
+        if len(sides) and np.median(sides) > self._large:
+            return 0.5
+        familiar = _strangeness(results, unknown=np.inf) <= 1
+        # To a detector that learnt a site at a zoom, its photos look familiar at any.
+        if self._is_bare(results) and (not familiar or self._card.recipe.get("zooms")):
             return 2
-        return 0.5 if np.median(sides) > self._large and not familiar else None
+        # At a strange place, the larger boxes of a first look may be on anything.
+        share = 0.5 if familiar or zoom != 1 else 0.3
+        return 2 if len(sides) and np.quantile(sides, share) < self._small else None
 
     def _is_better(self, results: list[Result], kept: list[Result], step: float) -> bool:
         """It takes more evidence, and surer boxes: more tiles alone bring more chance ones."""
@@ -142,6 +151,7 @@ class FolderZooms:
 
     A folder keeps an unusual zoom once most of its photos with fruit, and SAMPLE at least, have had
     it. So a watch and a resumed run go on as they began, without searching again.
+    Where most of the sample is strange, it takes less for a photo to be unfamiliar.
     """
 
     def __init__(self) -> None:
@@ -158,16 +168,13 @@ class FolderZooms:
         search: ZoomSearch,
     ) -> Iterator[Result]:
         """One result for each (folder, path), in order."""
-        if search.fixed:
-            yield from score((path for _, path in photos), search.fixed)
-            return
         groups = [(key, [path for _, path in own]) for key, own in groupby(photos, lambda p: p[0])]
         # One stream runs on through the folders for as long as they share a zoom, and so keeps
         # every core busy however small they are.
         ahead: Iterator[Result] = iter(())
         streaming = None
         for index, (folder, paths) in enumerate(groups):
-            settled, picked = self._settled(folder), sample_of(range(len(paths)))
+            settled, picked = search.fixed or self._settled(folder), sample_of(range(len(paths)))
             if streaming != (zoom := settled or 1.0):
                 later = (_sample_first(own) for _, own in islice(groups, index, None))
                 ahead, streaming = score(chain.from_iterable(later), zoom), zoom
@@ -177,10 +184,14 @@ class FolderZooms:
             if zoom != streaming:
                 ahead, streaming = score(_sample_first(paths)[len(picked) :], zoom), None
             done = dict(zip(picked, results, strict=True))
+            elsewhere = _strangeness(results, unknown=0) > 1
             for at in range(len(paths)):
                 result = done.pop(at) if at in done else next(ahead)
                 if isinstance(result, ScoredPhoto) and len(result.xyxy):
                     self.note(folder, zoom)
+                if isinstance(result, ScoredPhoto) and elsewhere:
+                    near = (result.strangeness or 0) > _NEARLY_STRANGE
+                    result = replace(result, unfamiliar=result.unfamiliar or near)
                 yield result
 
     def _settled(self, folder: Hashable) -> float | None:
@@ -191,6 +202,12 @@ class FolderZooms:
 def _sample_first(paths: list[Path]) -> list[Path]:
     picked = sample_of(range(len(paths)))
     return [paths[at] for at in picked] + [one for at, one in enumerate(paths) if at not in picked]
+
+
+def _strangeness(results: list[Result], unknown: float) -> float:
+    """That of the middle photo."""
+    known = [one.strangeness for one in _readable(results) if one.strangeness is not None]
+    return float(np.median(known)) if known else unknown
 
 
 def _readable(results: list[Result]) -> list[ScoredPhoto]:

@@ -10,6 +10,7 @@ from punnet.core.errors import BadPhoto
 from punnet.core.files import staged_file
 from punnet.db.photos import KEPT, SHUFFLED
 from punnet.db.revisions import EDGES
+from punnet.db.sites import site_names
 from punnet.db.tables import fruit, photo_doubts, photos, snapshot_photos
 from punnet.decision.familiarity import MIN_SCENES, Familiar, Values, appearance
 from punnet.platform.modelling.registry import Model
@@ -64,7 +65,7 @@ def _training_photos(db: Connection, snapshot: int | None) -> list[Row[Any]]:
 
     A plain sample would miss the few photos of a new farm.
     """
-    query = select(*photos.c["id", "file", "scene", "width", "height"]).where(KEPT)
+    query = select(*photos.c["id", "file", "scene", "width", "height", "site_id"]).where(KEPT)
     marks = photos.c
     if snapshot is not None:
         marks = snapshot_photos.c
@@ -78,10 +79,15 @@ def _training_photos(db: Connection, snapshot: int | None) -> list[Row[Any]]:
 def _fruit_sides(db: Connection, sample: list[Row[Any]], detector: Model) -> dict[int, list[float]]:
     """By photo, in the pixels that the detector sees. A photo with no fruit is left out."""
     size, tile = detector.card.input_size, detector.card.tile
-    frames = {row.id: max(row.width, row.height) for row in sample}
+    zooms, names = detector.card.recipe.get("zooms", {}), site_names(db)
+    scales = {}
+    for row in sample:
+        long_side = max(row.width, row.height)
+        scales[row.id] = (
+            side_seen(long_side, size, tile, zooms.get(names[row.site_id], 1)) / long_side
+        )
     boxes = select(fruit.c.photo_id, *fruit.c[EDGES]).where(fruit.c.state == "confirmed")
     sides: dict[int, list[float]] = {}
-    for photo, x1, y1, x2, y2 in db.execute(boxes.where(fruit.c.photo_id.in_(frames))):
-        scale = side_seen(frames[photo], size, tile) / frames[photo]
-        sides.setdefault(photo, []).append(scale * ((x2 - x1) * (y2 - y1)) ** 0.5)
+    for photo, x1, y1, x2, y2 in db.execute(boxes.where(fruit.c.photo_id.in_(scales))):
+        sides.setdefault(photo, []).append(scales[photo] * ((x2 - x1) * (y2 - y1)) ** 0.5)
     return sides

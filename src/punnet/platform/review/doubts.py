@@ -154,6 +154,9 @@ class DoubtQueuer:
             else:
                 copied.append((source, copy))
         for turn in chunked(copied, _ADMITTED_AT_ONCE):
+            with self._space.db.read() as db:  # the slow search, while others can still write
+                for _, copy in turn:
+                    intake.scenes_of(db, copy)
             with transaction(self._space, dry_run=False) as db:
                 # Asked before new photos arrive, as a model picked those and they can't be in it.
                 reserved = reserved_scenes(db, self._space.settings.splits)
@@ -234,7 +237,7 @@ class DoubtQueuer:
 
 def _unfamiliar(strangeness: float, empty: bool) -> _Doubted:
     text = "No fruit was found in it, though nearly all training photos have some."
-    if strangeness > 1:
+    if strangeness > 1 or not empty:
         text = "This photo is unlike the training photos in colour or texture."
         text += " No fruit was found in it." if empty else ""
     weight = _LEAST_STRANGE_WEIGHT + _STRANGE_WEIGHT_RANGE * strangeness / (1 + strangeness)

@@ -16,9 +16,11 @@ from punnet.platform.scores.pick_list import PickList
 _NEARLY_ALL = 0.9
 # Of fewer fruit, nearly all may be small by chance.
 _ENOUGH_FRUIT = 10
+# Every site has a few odd photos, which are no reason to doubt the rest.
+_A_FEW = 0.1
 
 # The fields that a photo's record needs. `unfamiliar` is -1 where that can't be told.
-TRUST_FIELDS = [("zoom", "f4"), ("unfamiliar", "i1"), ("checked", "?")]
+TRUST_FIELDS = [("zoom", "f8"), ("unfamiliar", "i1"), ("checked", "?")]
 
 
 def nearly_all_too_small(total: Mapping[str, int]) -> bool:
@@ -52,8 +54,8 @@ class TrustTally:
         if nearly_all_too_small(total):
             said.append(
                 f"The size rule alone skips {small:,} of {fruit:,} fruit: each covers under"
-                f" {100 * min_scale:.2g}% of its photo. If this camera stands further back, lower"
-                " the smallest fruit for its site."
+                f" {100 * min_scale:.2g}% of its photo. If this camera stands further back, give"
+                " its site a name and check it, which sets the smallest fruit there."
             )
         for zoom, photos in sorted(self.zooms.items()):
             if zoom != 1:
@@ -74,9 +76,11 @@ class TrustTally:
             words += f" No fruit was found in {'it' if one else f'{self.empty:,} of them'}."
         if not self.unchecked:
             return f"{words} People have checked this site: go by what the check found."
-        words += " Fruit may be missed or graded wrongly"
+        words += " Fruit there may be missed or graded wrongly"
         if skipped:
             words += f", so {skipped:,} {'is' if skipped == 1 else 'are'} skipped as unfamiliar"
+        if self.unfamiliar <= _A_FEW * self.photos:
+            return f"{words}. The other photos are as usual."
         return f"{words}. Check this site before relying on the result."
 
 

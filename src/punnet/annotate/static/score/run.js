@@ -70,6 +70,7 @@ export class RunView {
   #title = h("h2");
   #totals = h("span", { class: "pn-faint" });
   #notes = h("div", { class: "pn-score-notes" });
+  #trust = h("div", { class: "pn-score-trust", role: "status" });
   #wall = new Wall(() => this.#record());
   #videos = new VideoButtons();
   #doubts = h("a", { class: "pn-button", hidden: true });
@@ -104,6 +105,7 @@ export class RunView {
         h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes, this.#videos.element),
         [this.#check, this.#doubts, rename, Object.values(this.#links)],
       ),
+      this.#trust,
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
       [this.#wall.element, this.#counts, this.#trouble],
     );
@@ -142,7 +144,7 @@ export class RunView {
     this.#doubts.hidden = true;
     this.#check.href = addressOf("check", { run: run.id });
     this.#check.hidden = !("detector" in run.models);
-    for (const part of [this.#notes, this.#counts]) redraw(part, null, () => []);
+    for (const part of [this.#trust, this.#notes, this.#counts]) redraw(part, null, () => []);
     const policy = String(request.policy ?? run.policy);
     // The menu may not have listed the saved policies yet.
     if (![...this.#policy.options].some(({ value }) => value === policy)) {
@@ -202,6 +204,7 @@ export class RunView {
       h("b", {}, `${number(total.harvest)} to harvest`),
       ` of ${number(total.fruit)} fruit in ${count(total.photos, kind)}, under ${policy}.`,
     );
+    redraw(this.#trust, [id, summary.trust], () => summary.trust.map((text) => h("p", {}, text)));
     redraw(this.#notes, [id, warnings, problems], () => notes(warnings, problems));
     const { having, folder, day } = this.#filters;
     const counted = (key, text) => [key, `${text} (${number(total[key] ?? 0)})`];

@@ -43,7 +43,8 @@ export function openViewer(photoAt, first, having, showing) {
     if (!photo) return;
     at = index;
     showing(photo);
-    title.textContent = [photo.name, photo.day].filter(Boolean).join(" · ");
+    const seen = [photo.unfamiliar && "unfamiliar", photo.zoom !== 1 && `scored at ${photo.zoom}× zoom`];
+    title.textContent = [photo.name, photo.day, ...seen].filter(Boolean).join(" · ");
     fill(body, overlay(photo, SIDE, having, number), h("div", {}, fruitTable(photo.fruit)));
   }
 

@@ -1,6 +1,7 @@
 // Decisions, reasons and groups, as the Score tab puts them.
 
 const REASONS = {
+  unfamiliar: "Unfamiliar photo",
   occluded: "Hidden",
   overlapping: "Overlapping",
   "too-small": "Too small",
