@@ -19,6 +19,7 @@ from punnet.training.loop.plan import Plan
 from punnet.training.samples.tiling import MIN_EMPTY_TILES, Framing, as_tiles, choose_tile
 
 _TILING_SHARE = 0.15
+_ALWAYS_CUT = 10
 
 
 class Course:
@@ -53,8 +54,12 @@ class Course:
         self._framing = Framing(tile or None)
         if zooms and self._previous:
             self._framing = Framing(tile or None, zooms, read_card(self._previous).input_size)
-        first = sorted(self._photos, key=lambda photo: photo.site != self._site)
-        self._photos, left_out = as_tiles(first, self._framing, self._cache, until, self._say)
+        # However late it is, a project's or a site's few labels are not left out.
+        ordered = sorted(self._photos, key=lambda photo: photo.site != self._site)
+        self._photos, left_out = [], 0
+        for part, by in (ordered[:_ALWAYS_CUT], math.inf), (ordered[_ALWAYS_CUT:], until):
+            tiles, lost = as_tiles(part, self._framing, self._cache, by, self._say)
+            self._photos, left_out = self._photos + tiles, left_out + lost
         if tile:
             self._notes += [
                 f"The fruit are small, so large photos are seen in tiles of {tile} pixels."

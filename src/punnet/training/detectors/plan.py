@@ -157,6 +157,7 @@ def _quick(photos: Sequence[LabelledPhoto], cache: Path, notes: tuple[str, ...])
             cache=cache,
             seconds=run.seconds_left,
             seed=run.seed,
+            steps=run.steps,
             on_progress=run.on_progress,
         )
         return read_card(run.folder)
