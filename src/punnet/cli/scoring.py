@@ -126,8 +126,8 @@ def scores(
     if file:
         with progress_bars() as on_progress:
             stored.write(file, chosen.id, policy, on_progress)
-    about: Result = {"run": chosen.id, "name": chosen.name, "models": chosen.models}
-    about["policy"] = policy or chosen.policy
+    named = {"run": chosen.id, "name": chosen.name}
+    about = named | {"policy": policy or chosen.policy, "models": chosen.models}
     answer(about | asdict(stored.summary(chosen.id, policy)) | {"out": file}, as_json, _show_counts)
 
 
@@ -213,5 +213,6 @@ def _show_counts(result: Result) -> None:
         groups = result[key].items()
         lines = [(name or nameless, *(f"{own[c]:,}" for c in columns)) for name, own in groups]
         show_table((title, *headings), lines)
+    out.print("`punnet rows` adds up all runs, and says where each date comes from.")
     if result["out"]:
         out.print(f"Wrote {result['out']}")

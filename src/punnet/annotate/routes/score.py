@@ -12,6 +12,7 @@ from starlette.background import BackgroundTask
 from punnet.annotate.access.identity import Admin, Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.annotate.routes.pictures import Side
+from punnet.core.authors import MAX_NAME
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
 from punnet.platform.jobs.tasks import ScoreTask
@@ -33,6 +34,7 @@ class Scoring(BaseModel):
     crops: bool | None = None
     walk: bool | None = None
     site: str | None = None
+    name: str | None = Field(default=None, max_length=MAX_NAME)
 
 
 class Naming(BaseModel):

@@ -107,4 +107,7 @@ def _pictures(counts: RunCounts, own: "pd.DataFrame", picture: Picture) -> Itera
         if data := picture(photo.id, _SIDE):
             to_pick = [fruit for fruit in photo.fruit if fruit.decision == HARVEST]
             jpeg = base64.b64encode(overlay(decode(data), photo.width, to_pick)).decode()
-            yield {"row": one["row"], "name": photo.name, "count": len(to_pick), "jpeg": jpeg}
+            where = photo.name
+            if photo.second is not None:
+                where = "{} at {}:{:02}".format(photo.folder, *divmod(int(photo.second), 60))
+            yield {"row": one["row"], "name": where, "count": len(to_pick), "jpeg": jpeg}

@@ -70,7 +70,9 @@ def plan_photos(
             table["prediction"].map(queued).astype("Int64")
         )
         problems += source.queuer.problems
-        result = replace(result, run=source.run.id, queued=source.queuer.queued)
+        result = replace(
+            result, run=source.run.id, queued=source.queuer.queued, unfamiliar=source.unfamiliar
+        )
     ranking.remember(space, result)
     with space.db.read() as db:
         changes.advance(db)  # past the fruit that this plan has just queued

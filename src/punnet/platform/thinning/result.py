@@ -39,6 +39,7 @@ class ThinResult:
     queued: int = 0
     problems: list[Problem] = field(default_factory=list)
     unboxed: int = 0
+    unfamiliar: int = 0
     basis: dict[str, Any] | None = None
 
     @property
@@ -56,6 +57,7 @@ class ThinResult:
         """Counts and medians, as JSON. A change is a share of the median before."""
         thinnable, clusters = self.thinnable, self.clusters
         return {
+            "unfamiliar": self.unfamiliar,
             "method": self.rules.method,
             "run": self.run,
             "photos": self.photos,
@@ -82,6 +84,11 @@ class ThinResult:
     def notes(self) -> list[str]:
         """What the plan left out or had to do without, in sentences."""
         notes = []
+        if self.unfamiliar:
+            notes.append(
+                "Photos unlike what the models learnt from, where fruit may be missed or graded"
+                f" wrongly: {self.unfamiliar:,} of {self.photos:,}."
+            )
         if later := int(self.clusters["later"].sum()):
             notes.append(
                 f"Only the most urgent clusters are thinned ({self.rules.clusters} of those that"

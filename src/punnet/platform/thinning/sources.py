@@ -59,6 +59,7 @@ class NewPhotos:
         self._space, self._viewer = space, viewer
         self._names, self._passed_over = find_inputs(sources, space.folder)
         self.run, self.queuer = ScoringRun(space), DoubtQueuer(space, _WHY_QUEUED)
+        self.unfamiliar = 0
         self._latest: tuple[ScoredPhoto, list[Prediction]] | None = None
 
     def __len__(self) -> int:
@@ -107,6 +108,7 @@ class NewPhotos:
             row = note_photos(db, [(scored.hash, name, scored.frame, scored.path)])[scored.hash]
             found = self.run.record(db, row.id, scored)
         self._latest = scored, found
+        self.unfamiliar += bool(scored.unfamiliar)
         guesses = [Guess(one.id, one.xyxy, one.confidence, one.probabilities) for one in found]
         source = Source(scored.path, scored.hash, scored.frame)
         with self._space.db.read() as db:

@@ -68,9 +68,7 @@ export function countTables(summary, choose) {
       "p",
       { class: "pn-faint" },
       "A fruit in two separate photos counts twice. A photo with no capture time is dated by its",
-      " name, or else by when it was saved: ",
-      h("a", { href: "#score?view=rows" }, "Rows and weeks"),
-      " says which.",
+      " name, or else by when it was saved. “Rows and weeks” says which.",
     ),
   ];
 }

@@ -67,10 +67,11 @@ export class RunView {
     folder: choice("Folder", []),
     day: choice("Date", []),
   };
-  #title = h("h2");
+  #title = h("h2", { class: "pn-grow" });
   #totals = h("span", { class: "pn-faint" });
   #notes = h("div", { class: "pn-score-notes" });
   #trust = h("div", { class: "pn-score-trust", role: "status" });
+  #checked = h("p");
   #wall = new Wall(() => this.#record());
   #videos = new VideoButtons();
   #doubts = h("a", { class: "pn-button", hidden: true });
@@ -99,13 +100,14 @@ export class RunView {
     this.element = h(
       "div",
       { class: "pn-score-run" },
+      h("div", { class: "pn-row" }, this.#title, rename, Object.values(this.#links)),
       h(
         "div",
-        { class: "pn-row" },
-        h("div", { class: "pn-grow" }, this.#title, this.#totals, this.#notes, this.#videos.element),
-        [this.#check, this.#doubts, rename, Object.values(this.#links)],
+        { class: "pn-panel pn-row pn-score-standing" },
+        h("div", { class: "pn-grow" }, this.#trust, this.#totals, this.#checked, this.#notes),
+        h("div", { class: "pn-row" }, this.#check, this.#doubts),
       ),
-      this.#trust,
+      this.#videos.element,
       h("div", { class: "pn-row" }, this.#modes, h("div", { class: "pn-row" }, filters, legend)),
       [this.#wall.element, this.#counts, this.#trouble],
     );
@@ -141,6 +143,7 @@ export class RunView {
       offer(select, ANY[name], [], String(request[name] ?? ""));
     }
     fill(this.#totals);
+    fill(this.#checked);
     this.#doubts.hidden = true;
     this.#check.href = addressOf("check", { run: run.id });
     this.#check.hidden = !("detector" in run.models);
@@ -222,6 +225,14 @@ export class RunView {
     offer(day, ANY.day, named(summary.by_day, dayName));
     redraw(this.#counts, summary, () => countTables(summary, (only) => this.#showOnly(only)));
     if (may("reviewer")) await this.#countDoubts(id);
+    if (!this.#check.hidden) await this.#showCheck(id);
+  }
+
+  async #showCheck(run) {
+    const { figures, photos } = await get(`sites/checks/${run}`);
+    if (run !== this.#run.id) return;
+    fill(this.#checked, figures?.words);
+    fill(this.#check, figures ? "See the check" : photos.length ? "Finish the check" : "Check this site");
   }
 
   async #countDoubts(run) {

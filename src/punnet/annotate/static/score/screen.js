@@ -30,7 +30,7 @@ export function create(root) {
       h(
         "span",
         { class: "pn-faint", title: `Scored ${when(created)}` },
-        `Run ${id}: ${count(photos, "photo")}${finished ? "" : ", unfinished"}`,
+        `Run ${id}: ${count(photos, "picture")}${finished ? "" : ", unfinished"}`,
       ),
     );
   }
@@ -96,7 +96,7 @@ export function create(root) {
 }
 
 function nothingYet() {
-  const how = may("reviewer") ? "Drop photos or a folder here" : "Ask a reviewer to score photos";
+  const how = may("reviewer") ? "Drop photos, videos or a folder here" : "Ask a reviewer to score photos";
   return emptyState(
     "Nothing has been scored yet",
     `${how}. The models find and grade each fruit, and the policy decides harvest or skip.`,

@@ -11,19 +11,27 @@ import { goTo } from "../shell.js";
 
 const NO_DETECTOR = "No model finds fruit yet. Box the fruit in a few photos, then train.";
 
-/** `policy` is the menu to read, and `started` gets each new job's id. */
-export function startingPanel(root, policy, started) {
+/** `policy` is the menu to read, and `follow` gets each new job's id. */
+export function startingPanel(root, policy, follow) {
   const again = h("input", { type: "checkbox" });
   const crops = h("input", { type: "checkbox" });
   const apart = h("input", { type: "checkbox" });
-  const site = siteBox("Site, if it is a new farm");
+  const site = siteBox("Site, if not the usual");
+  const about = { "aria-label": "Name of the run", placeholder: "Name, if you like", maxlength: 60 };
+  const name = h("input", { type: "text", ...about });
   const settings = () => ({
+    name: name.value.trim() || null,
     site: site.input.value.trim() || null,
     policy: policy.value,
     rescore: again.checked,
     crops: crops.checked || null,
     walk: apart.checked ? false : null,
   });
+
+  function started(job) {
+    name.value = "";
+    follow(job);
+  }
 
   // Better said before a long upload than after it.
   async function ready() {
@@ -77,15 +85,21 @@ export function startingPanel(root, policy, started) {
 
   acceptDrops(root, scoreFiles);
   return section(
-    "Score photos",
+    "Score photos or videos",
     site.element,
-    h("p", { class: "pn-faint" }, "Drop photos or videos here, or pick:"),
+    name,
+    h("p", { class: "pn-faint" }, "Drop them here, or pick:"),
     h("div", { class: "pn-row" }, pickButtons(scoreFiles, "primary")),
     may("admin") && action("A folder on the server…", askForFolder),
-    action("The unlabelled photos", scoreOwn),
-    h("label", { class: "pn-row" }, crops, "Each picture is one fruit"),
-    h("label", { class: "pn-row" }, apart, "Don't merge overlapping photos"),
-    h("label", { class: "pn-row" }, again, "Redo photos scored before"),
+    h(
+      "details",
+      { class: "pn-score-more" },
+      h("summary", {}, "More options"),
+      action("The unlabelled photos", scoreOwn),
+      h("label", { class: "pn-row" }, crops, "Each picture is one fruit"),
+      h("label", { class: "pn-row" }, apart, "Don't merge overlapping photos"),
+      h("label", { class: "pn-row" }, again, "Redo photos scored before"),
+    ),
   );
 }
 

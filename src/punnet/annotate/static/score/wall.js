@@ -93,7 +93,8 @@ export class Wall {
       { title: photo.name, onclick: () => this.#openAt(view, index) },
       overlay(photo, SIDE, view.asked.having),
       h("span", { class: "name" }, h("bdi", {}, photo.name.split("/").at(-1))),
-      h("span", { class: "pn-faint" }, `${harvest} of ${real} to harvest`, photo.unfamiliar ? " · unfamiliar" : ""),
+      h("span", { class: "pn-faint" }, `${harvest} of ${real} to harvest`),
+      photo.unfamiliar && h("span", { class: "pn-score-flag" }, "Unfamiliar"),
     );
   }
 }

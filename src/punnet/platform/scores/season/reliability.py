@@ -1,5 +1,6 @@
 """How far a run's counts can be trusted, for a reader who knows nothing of models."""
 
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 from punnet.core.schema import RIPENESS
@@ -44,28 +45,32 @@ def cautions(listing: Listing, summary: Summary, photos: "pd.DataFrame") -> list
 def reliability(listing: Listing, photos: "pd.DataFrame") -> list[str]:
     """The first sentence is the verdict."""
     check = checked_counts(listing.space, listing.run.id)
-    said = _from_check(listing, check) if check else _from_other_photos(listing)
+    walked = photos["walk"].notna()
+    said = _from_check(listing, check, walked.any()) if check else _from_other_photos(listing)
     said.append("Only fruit that shows in the pictures is counted, so the rows hold more.")
-    if photos["walk"].notna().any():
+    if walked.any():
         said.append("Along a video or a walk of photos, each fruit counts once.")
-    if photos["walk"].isna().any():
+    if not walked.all():
         said.append("A fruit that is in two separate photos counts twice.")
     return said
 
 
-def _from_check(listing: Listing, check: CheckedCounts) -> list[str]:
+def _from_check(listing: Listing, check: CheckedCounts, walked: bool) -> list[str]:
+    """A check counts a walk's fruit in every frame, so there only its ratios hold."""
     said = [f"Checked by hand on {counted(check.photos, 'photo')}, drawn at random from these."]
     ripe = [one for one in shades_of(listing.gate.settings) if one.ripe == 1]
     for column, what in {
         FRUIT: "fruit",
         **{one.column: f"“{one.name}” fruit" for one in ripe},
     }.items():
-        if one := check.counts.get(column):
-            spread = f", most likely {one.low:,} to {one.high:,}" * (one.low < one.high)
-            said.append(
-                f"Where Punnet counts {one.found:,} {what} in all the photos, a person would count"
-                f" about {one.value:,}{spread}."
-            )
+        if (one := check.counts.get(column)) is None or (walked and not one.found):
+            continue
+        scale = 100 / one.found if walked else 1
+        found, value, low, high = (round(scale * count) for count in astuple(one))
+        said.append(
+            f"Where Punnet counts {found:,} {what}{' in all the photos' * (not walked)}, a person"
+            f" would count about {value:,}{f', most likely {low:,} to {high:,}' * (low < high)}."
+        )
     if check.recall and check.precision:
         said.append(_finding(check.recall.value, check.precision.value))
     return said
