@@ -51,7 +51,7 @@ def create_from(folder: Path, crop: str, reach_only: bool, given: Path) -> list[
         why = " ".join(notes) or "Train one there first."
         raise PunnetError(f"{given} has no model to start from. {why}")
     with tempfile.TemporaryDirectory() as scratch:
-        copies = []
+        copies: list[Path] = []
         for name, card in cards.items():
             if fits(card, settings):
                 number, home = source.models[name]
