@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from typer.testing import CliRunner
 
-from punnet import AddFruit, PunnetError, SetComplete
+from punnet import AddFruit, Grade, PunnetError, SetComplete
 from punnet.cli.main import app
 from punnet.core.scored import write_card
 from punnet.platform.modelling.held_out import labelled_photos
@@ -106,7 +106,13 @@ def test_a_farther_camera_gets_its_own_smallest_fruit(tmp_path):
     # Boxes of 8 px against 32 px: a sixteenth of 0.005. They cover 0.004 of a photo.
     assert [one.min_scale for one in project.sites.all()] == [None, 0.0003]
     assert not project.decide()["reasons"].str.contains("too-small").any()
+    far = project.photo(6).fruit[0].id
+    answers = {"occlusion": "0", "call": "harvest"}
+    save(project, "Ana", *(Grade(fruit=far, attribute=a, level=x) for a, x in answers.items()))
+    assert project.review.count() == 0
     project.sites.set_min_scale("far", 0.1)
+    (item,) = project.review.take("Rita", 5)
+    assert (item.id, item.verdict.reasons[0]) == (far, "too-small")
     scored = project.score(draw_photos(tmp_path / "new", [ORDINARY], 200), site="Far")
     assert scored.table["reasons"].str.contains("too-small").all()
     assert project.scores.table()["reasons"].str.contains("too-small").all()
@@ -146,7 +152,7 @@ def test_promotion_and_figures_go_by_site(tmp_path):
     evidence = Evidence(labelled_photos(project.space, "val"))
     gain = compare(six, four, evidence, project.settings)
     assert gain.outcome == "promoted"
-    assert "Better at 'Field'" in gain.why
+    assert "at 'Field', on val, AP went from 0.663 to 1.000" in gain.why
     assert "at 'main', on val, AP went from 1.000 to 1.000" in gain.why
     loss = compare(four, six, evidence, project.settings)
     assert loss.outcome == "refused"

@@ -58,8 +58,10 @@ def check(
                 f"Use Field → Check in `punnet serve {project}`, or import their labels. Then run"
                 " this again."
             )
-        elif begun.teaches and not begun.outdated:
-            out.print(f"Next: `punnet adapt {shlex.join([str(project), begun.site or ''])}`.")
+        elif begun.named and begun.teaches and not begun.outdated:
+            out.print(
+                f"Next: `punnet adapt {shlex.join([str(project), '--site', begun.site or ''])}`."
+            )
 
     answer(asdict(begun), as_json, show)
 

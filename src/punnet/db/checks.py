@@ -75,3 +75,11 @@ def _listed(run: int) -> Select[*tuple[Any, ...]]:
 def add_to_check(db: Connection, run: int, photo_ids: Collection[int]) -> None:
     rows = [{"run_id": run, "photo_id": one} for one in photo_ids]
     db.execute(insert(check_photos).prefix_with("OR IGNORE"), rows)
+
+
+def check_under_way(db: Connection) -> tuple[int, int] | None:
+    """The newest run whose drawn photos are not all complete, and how many are left."""
+    left = select(check_photos.c.run_id, func.count()).join(photos)
+    left = left.where(~photos.c.complete, ~photos.c.removed).group_by(check_photos.c.run_id)
+    row = db.execute(left.order_by(check_photos.c.run_id.desc()).limit(1)).first()
+    return (row[0], row[1]) if row else None

@@ -128,7 +128,7 @@ def compare(
     if not old:
         return Promotion("provisional", f"Provisional: no earlier model to compare with; {score}.")
 
-    findings, better_at = [], []
+    findings, gained = [], False
     for site, (sets, enough) in by_site.items():
         for where in sets:
             found = _set_against(new[site][where], old[site][where], resample=enough)
@@ -136,10 +136,10 @@ def compare(
                 return held_back(f"{place(site, where)}, {'; '.join(found.losses)}")
             findings.append(f"{place(site, where)}, {', '.join(found.changes)}")
             if found.better:  # The model in use may know the training photos by heart.
-                better_at += [site] * (where != _TRAINING_PHOTOS or len(by_site) == 1)
+                gained |= where != _TRAINING_PHOTOS or len(by_site) == 1
                 break
     said = "; ".join(findings)
-    if hurried and not better_at:
+    if hurried and not gained:
         return held_back(f"it is no better than the model in use; {said}")
     thin = [f"'{site}'" for site, judged in by_site.items() if not judged.enough]
     lack = (
@@ -147,9 +147,7 @@ def compare(
     )
     if len(thin) == len(by_site):
         return Promotion("provisional", f"Provisional: not plainly worse; {said}. {lack}.")
-    verdict = "Not shown to be worse"
-    if better_at and len(by_site) > 1:
-        verdict = f"Better at {', '.join(map(repr, better_at))}, and not shown to be worse anywhere"
+    verdict = "Not shown to be worse" + " at any site" * (len(by_site) > 1)
     rough = f" {lack}, so it is rough at {', '.join(thin)}." if thin else ""
     return Promotion("promoted", f"{verdict}: {said}.{rough}")
 

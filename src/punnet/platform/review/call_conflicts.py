@@ -5,9 +5,10 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import Connection, Row, exists, select
 
@@ -18,8 +19,10 @@ from punnet.db.changes import Changes, Cursor
 from punnet.db.grades import standing_ruling
 from punnet.db.predictions import Predicted, latest_predictions
 from punnet.db.revisions import box_of
+from punnet.db.sites import DEFAULT_SITE_ID, site_names
 from punnet.db.sql import among, unindexed
 from punnet.db.tables import fruit, grades, labels, photos, run_photos
+from punnet.db.tallies import photo_counts_by_site
 from punnet.decision.harvest.cues import Cues
 from punnet.decision.harvest.gate import HarvestGate, Verdict
 from punnet.platform.workspace import Workspace, cache
@@ -32,6 +35,20 @@ _FILE = "conflicts.json"
 
 def gate_call(verdict: Verdict) -> str | None:
     return None if verdict.safe is None else HARVEST if verdict.safe else SKIP
+
+
+class SiteGates(dict[int, HarvestGate]):
+    """The default policy's gate, by the id of each site."""
+
+    def __init__(self, space: Workspace, db: Connection) -> None:
+        super().__init__({site: space.gate(db, None, site) for site in site_names(db)})
+        self._photos = {site: own.total for site, own in photo_counts_by_site(db).items()}
+
+    def mark(self) -> str:
+        """Changes with the rules, and as photos come to or leave a site that has its own."""
+        usual = self[DEFAULT_SITE_ID].to_json()
+        own = {site: rules for site, gate in self.items() if (rules := gate.to_json()) != usual}
+        return json.dumps([usual, own, [self._photos.get(site) for site in own]])
 
 
 class PhotoCues(NamedTuple):
@@ -123,8 +140,8 @@ class CallConflicts:
             return Conflicts(list(found.accepted), list(found.refused))
 
     def _caught_up(self, db: Connection, found: _Found | None) -> _Found:
-        gate = self._space.gate(db)
-        rule = json.dumps(gate.to_json())
+        gates = SiteGates(self._space, db)
+        rule = gates.mark()
         cursor = found.cursor if found and found.gate == rule else None
         changes = Changes("labels", "revisions", "scores", cursor=cursor)
         changed = changes.photos(db)
@@ -144,7 +161,11 @@ class CallConflicts:
             called = select(fruit.c.photo_id).join(grades).where(grades.c.attribute == CALL)
             self._unsaved = _PHOTOS_PER_SAVE
         for ids in chunked(sorted(set(db.scalars(called))), _PHOTOS_AT_ONCE):
-            _judge_calls(db, gate, ids, found)
+            placed_at = db.execute(
+                select(*photos.c["site_id", "id"]).where(among(photos.c.id, ids))
+            )
+            for site, own in map_reduce(placed_at, itemgetter(0), itemgetter(1)).items():
+                _judge_calls(db, gates[site], own, found)
         found.cursor = changes.cursor
         return found
 

@@ -14,7 +14,7 @@ from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels
 from punnet.db.visibility import Viewer
 from punnet.decision.harvest.gate import Condition, HarvestGate, Verdict
-from punnet.platform.review.call_conflicts import PhotoCues, gate_call, photo_cues
+from punnet.platform.review.call_conflicts import PhotoCues, SiteGates, gate_call, photo_cues
 from punnet.platform.review.causes import Cause, ItemId, photo_of
 from punnet.platform.views.fruit import FruitView, fruit_views
 
@@ -77,23 +77,24 @@ def item_views(
 
 
 def review_items(
-    db: Connection, gate: HarvestGate, viewer: Viewer, causes: dict[ItemId, list[Cause]]
+    db: Connection, gates: SiteGates, viewer: Viewer, causes: dict[ItemId, list[Cause]]
 ) -> list[ReviewItem]:
     views, fruit_ids = item_views(db, list(causes), viewer), _fruit_among(causes)
     photo_ids = {views[one].photo for one in fruit_ids}
-    judged = {one.photo.id: one for one in photo_cues(db, gate.settings, photo_ids)}
+    judged = {one.photo.id: one for one in photo_cues(db, viewer.settings, photo_ids)}
     asked, answers = viewer.blind_questions(db, fruit.c.id.in_(fruit_ids)), _answers(db, fruit_ids)
     items = []
     for key, view in views.items():
         if isinstance(view, WholePhoto):
             found = latest_predictions(db, kept_photo(db, view.photo), []).unmatched
             items.append(ReviewItem(key, view, causes[key], others=[box_of(row) for row in found]))
-        elif blind := [name for name in gate.settings.questions if name in asked[view.id]]:
+        elif blind := [name for name in viewer.settings.questions if name in asked[view.id]]:
             audits = [cause for cause in causes[key] if cause.reason == AUDIT]
             items.append(ReviewItem(key, replace(view, grades={}), audits, blind))
         elif view.id in judged[view.photo].fruit_ids:
             item = ReviewItem(key, view, causes[key], answers=answers[view.id])
-            items.append(_with_gate(item, view, gate, judged[view.photo]))
+            own = judged[view.photo]
+            items.append(_with_gate(item, view, gates[own.photo.site_id], own))
         else:  # It was ruled not a fruit, and somebody objects.
             items.append(ReviewItem(key, view, causes[key]))
     return items

@@ -19,7 +19,7 @@ from punnet.db.revisions import box_of
 from punnet.db.tables import authors, batches, fruit, grades, labels, photos
 from punnet.db.visibility import Viewer
 from punnet.platform.review.aids import ReviewAids
-from punnet.platform.review.call_conflicts import CallConflicts, Conflicts
+from punnet.platform.review.call_conflicts import CallConflicts, Conflicts, SiteGates
 from punnet.platform.review.causes import (
     EVERYTHING,
     REASONS,
@@ -126,8 +126,8 @@ class ReviewQueue:
             in_order = {item: still_open[item] for item in ids if item in still_open}
             if wanted.fruit and ids and not in_order and _is_settled_fruit(db, wanted.fruit):
                 in_order = {wanted.fruit: []}
-            gate = self._space.gate(db)
-            return review_items(db, gate, Viewer(gate.settings, who), in_order)
+            viewer = Viewer(self._space.settings, who)
+            return review_items(db, SiteGates(self._space, db), viewer, in_order)
 
     def find_suspects(self, on_progress: OnProgress = quietly) -> "SuspectReport":
         """Queue the grades and boxes that models most doubt, in place of the last search's."""

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from punnet.core.words import counted, of_100
 from punnet.db.checks import drawn_photos, found_by_level, learnt_from, next_to_draw, predicted_by
 from punnet.db.datasets import current_labels
 from punnet.db.predictions import Guess, likeliest, stored_guesses
+from punnet.db.scorings import has_walks
 from punnet.db.sites import DEFAULT_SITE_ID, move_photos, sites_of_run
 from punnet.db.sql import among
 from punnet.db.tables import photos
@@ -30,6 +31,10 @@ from punnet.platform.workspace import Workspace, cache
 FRUIT = "fruit"
 # With fewer of the boxed fruit graded, nothing is said of the levels.
 _GRADED = 0.8
+_FRAME_BY_FRAME = (
+    "Here a fruit counts in every frame that shows it, so go by the shares: the run's own totals"
+    " count it once."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,11 +148,12 @@ def checked_counts(space: Workspace, run: int) -> CheckedCounts | None:
         sample = tallies(among(photos.c.id, [row.id for row in done]))
         # What the detector trained on is labelled, so it is counted and not estimated.
         exact = tallies(among(photos.c.id, by) & photos.c.id.in_(learnt_from(run)))
-        found = _found_in_all(space, db, run, len(by))
+        found, walked = _found_in_all(space, db, run, len(by)), has_walks(db, run)
     levels = settings.attributes[RIPENESS].ids if RIPENESS in settings.attributes else ()
-    return figures_of(
+    figures = figures_of(
         sample, exact, found, len(by) - len(exact), [f"{RIPENESS}_{one}" for one in levels]
     )
+    return replace(figures, words=f"{figures.words} {_FRAME_BY_FRAME}") if walked else figures
 
 
 def figures_of(

@@ -59,7 +59,7 @@ export function create(root) {
     run = check.run;
     const named = whole.map((one) => [
       one.id,
-      `Run ${one.id}: ${one.source}, ${count(one.photos, "photo")}`,
+      `Run ${one.id}: ${one.name}, ${count(one.photos, "photo")}`,
     ]);
     redraw(runs, named, () => options(named));
     runs.value = run;

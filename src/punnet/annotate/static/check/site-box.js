@@ -19,7 +19,8 @@ export function siteBox(placeholder) {
       sites.map(({ name }) => h("option", { value: name })),
     );
   }
-  const about = { "aria-label": "Site", placeholder, maxlength: 60, style: "width: 100%" };
+  const style = "box-sizing: border-box; width: 100%";
+  const about = { "aria-label": "Site", placeholder, maxlength: 60, style };
   /** @type {HTMLInputElement} */
   const input = h("input", { type: "text", list: list.id, ...about, onfocus });
   return { input, element: h("div", { class: "pn-grow" }, input, list) };

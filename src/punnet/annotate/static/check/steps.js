@@ -157,13 +157,13 @@ function adapting({ figures, site, named, outdated, teaches }, guide) {
     ),
   ];
   const lack = named ? "These photos hold too few fruit to learn from." : "Name the site first.";
-  const again = h("a", { href: addressOf("score") }, "Score the photos again");
+  const again = h("a", { class: "pn-button primary", href: addressOf("score") }, "Score again");
   return step(
     title,
     true,
     named && teaches ? offer : hint(lack),
     guide.jobLine,
-    outdated && h("p", {}, "The models have changed since this run. ", again, "."),
+    outdated && h("div", { class: "pn-row" }, again, "The models have changed since this run."),
   );
 }
 
@@ -176,5 +176,6 @@ export function adapted({ id, result }) {
   const lines = models.map(({ component, outcome }) =>
     h("p", {}, `${titleOf(component)}: ${outcome === "refused" ? "held back" : "put in use"}.`),
   );
-  return result && [lines, h("a", { href: addressOf("jobs", { job: id }) }, "See the evidence")];
+  const why = h("a", { class: "pn-button", href: addressOf("jobs", { job: id }) }, "See why");
+  return result && [lines, h("p", {}, why)];
 }
