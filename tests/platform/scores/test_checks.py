@@ -29,6 +29,11 @@ def label(project, photos):
         save(project, "Ana", *changes)
 
 
+def score(project, folder, **how):
+    request = ScoreRequest(project.space, walk=False, **how)
+    return request.once(find_inputs([folder], project.folder), "farm").run.id
+
+
 def covered(project, run):
     with project.space.db.read() as db:
         return len(checked_photos(db, range(100), project.scores.get(run).models))
@@ -37,7 +42,7 @@ def covered(project, run):
 def test_a_check_corrects_the_counts_and_leaves_photos_to_learn_from_and_to_judge_on(tmp_path):
     project = judged_project(tmp_path, settings="[review]\ndetection_below = 0.55")
     folder = draw_photos(tmp_path / "farm", [FARM] * 20, 1)
-    first = project.score(folder).run
+    first = score(project, folder)
     assert project.status().photos == 17  # Review takes all but those that a check holds out.
     check = project.checks.begin(site="Field")
     assert project.checks.begin() == check
@@ -63,7 +68,7 @@ def test_a_check_corrects_the_counts_and_leaves_photos_to_learn_from_and_to_judg
     adapted = cell_detector(tmp_path / "adapted", input_size=129)
     project.models.add(adapted, project.snapshots.freeze(), None, "promoted", "By hand.")
     assert project.checks.get(first).outdated
-    project.score(folder)
+    score(project, folder)
     again = project.checks.begin()
     assert {one.id for one in again.photos} & {one.id for one in check.photos} == {
         one.id for one in check.photos if one.unaided
@@ -83,8 +88,7 @@ def test_a_check_without_a_name_speaks_only_for_its_run_and_needs_its_photos(tmp
     runs = []
     for first, is_upload in ((1, False), (20, True)):
         folder = draw_photos(tmp_path / str(first), [("clear", "clear")] * 9, first)
-        request = ScoreRequest(project.space, previews=is_upload)
-        runs.append(request.once(find_inputs([folder], project.folder), "farm").run.id)
+        runs.append(score(project, folder, previews=is_upload))
         shutil.rmtree(folder)
     with pytest.raises(PunnetError, match="moved, changed or deleted"):
         project.checks.begin(runs[0])
