@@ -178,6 +178,38 @@ test("Space accepts a fresh suggestion, and never the one just rejected", async 
   assert.deepEqual(states(desk), ["confirmed", "rejected"]);
 });
 
+test("look-alikes follow each answer, and none is accepted before it could be seen", async () => {
+  const browser = new Browser();
+  const { server } = browser;
+  server.suggesting = true;
+  const { desk, press } = await openEditor(browser);
+  /** @param {[number, number, number, number]} xyxy */
+  const alike = (xyxy) => {
+    const mask = { x: xyxy[0], y: xyxy[1], width: 80, height: 80, runs: [0, 6400] };
+    return { prediction: null, xyxy, confidence: 0.9, grades: {}, mask };
+  };
+  server.photos[1] = { suggestions: [alike(RIGHT), alike(LOW)] };
+  desk.fruit.draw(LEFT);
+  await browser.wait(100);
+  press("shift+a");
+  assert.deepEqual(states(desk), ["confirmed", "suggested", "suggested"]);
+
+  // The selected box stays, though the server drops it, or the next key would answer for another.
+  server.photos[1] = { suggestions: [] };
+  press("space", "space");
+  await browser.wait(LOOK);
+  assert.deepEqual([plain(desk.selected.xyxy), desk.photo.undecided.length], [LOW, 1]);
+  press("x");
+  await browser.wait();
+  const said = server.changes.map(({ kind, state, suggested }) => [kind, state, suggested]);
+  assert.deepEqual(said, [
+    ["add", "confirmed", undefined],
+    ["add", "confirmed", true],
+    ["mask", undefined, true],
+    ["add", "rejected", true],
+  ]);
+});
+
 test("with nothing selected, Space first shows the suggestion that it would accept", async () => {
   const { desk, press } = await opened({ suggestions: [suggested(5, LEFT)] });
   press("escape", "space");

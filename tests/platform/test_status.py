@@ -101,7 +101,7 @@ STAGES = [
         FOR_VAL,
     ),
     (photos(0, 0) | UNBOXED, "Add photos"),
-    (photos(30, 0) | UNBOXED, "Box the fruit in a few photos"),
+    (photos(30, 0) | UNBOXED, "Box your first photo"),
     (photos(30, 3, 2) | UNBOXED | {"shortfall": Shortfall(1, 0)}, "Box another photo"),
     (photos(3, 3) | UNBOXED, "Add photos"),  # They showed no fruit.
     (ALL_IN_VAL | grades((), left=20), "Add photos"),
@@ -145,11 +145,12 @@ STAGES = [
     (CROPS | grades((100, 100)), "Train models"),
     (CROPS | grades((100, 100)) | trained(*ALL[1:]) | {"scored": True}, "Score new photos"),
 ]
+BEGUN = photos(30, 3) | grades(()) | {"taught_fruit": 3}
 WAITS = [
-    (photos(30, 0) | UNBOXED, ["3 more complete photos and suggested boxes start."]),
-    (photos(30, 3) | grades(()) | {"shortfall": Shortfall(0, 2)}, ["2 more fruit"]),
-    (photos(30, 3) | grades(()) | {"refresh": job("running")}, ["on its way"]),
-    (photos(30, 3) | grades(()) | {"refresh": job("done")}, ["was not good enough"]),
+    (photos(30, 0) | UNBOXED, ["Box or click one fruit"]),
+    (BEGUN | {"shortfall": Shortfall(0, 2)}, []),
+    (BEGUN | {"refresh": job("running")}, ["on its way"]),
+    (BEGUN | {"refresh": job("done")}, ["was not good enough"]),
     (
         photos(3, 3) | grades((4, 3), (9, 1), left=9),
         ["One more occlusion grade and suggested grades start.", "once two levels have 2"],
@@ -211,15 +212,12 @@ def test_the_last_ten_minutes_are_set_against_those_before(tmp_path):
 
 
 def test_a_first_detector_says_what_it_waits_for_and_is_retried_if_killed(tmp_path, monkeypatch):
-    project = scene_project(tmp_path, 0, settings="[learning]")
+    project = scene_project(tmp_path, 0, settings="[learning]\nquick_detector_after = 3")
     add_photos(project, "train", [ORDINARY] * 3)
     add_photos(project, "val", [ORDINARY])
     save(project, "Ana", SetComplete(photo=3, value=False))
     assert start_due_training(project.space, project.jobs) is None
-    assert project.status().waiting["detector"] == (
-        "One more complete photo and suggested boxes start."
-        " Not counted: 1 photo kept aside at random to test models."
-    )
+    assert "detector" not in project.status().waiting  # Look-alikes are suggested meanwhile.
 
     add_photos(project, "train", [ORDINARY])
     monkeypatch.setattr(runner, "spawn", lambda *_: psutil.Popen([sys.executable, "-c", STALL]))

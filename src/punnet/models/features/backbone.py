@@ -1,5 +1,6 @@
-"""The frozen network behind live graders and the quick detector, run by OpenVINO."""
+"""The frozen network behind live graders, look-alikes and the quick detector, run by OpenVINO."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from punnet.models.conversion import converted
@@ -11,6 +12,8 @@ PATCH = 14
 # The last three layers cost a quarter more and say less about where a fruit ends.
 LAYERS = (6, 9)
 LAYER_WIDTH = 384
+# Later layers know a fruit from one example better, whatever its colour, blur or place.
+_DEEP_LAYER = 11
 NAME = "dinov2-small-" + "-".join(map(str, LAYERS))
 
 
@@ -24,14 +27,26 @@ class FrozenBackbone(Network):
         super().__init__(backbone_graph(), threads=threads)
 
 
+class DeepBackbone(Network):
+    """As `FrozenBackbone`, with the LAYER_WIDTH features of one late layer."""
+
+    def __init__(self, threads: int) -> None:
+        graph = converted(f"{__name__}:convert_deep", WEIGHTS) / GRAPH_FILE
+        super().__init__(graph, threads=threads)
+
+
 def backbone_graph() -> Path:
     """The graph's file, which is converted on a user's first call."""
     return converted(f"{__name__}:convert", WEIGHTS) / GRAPH_FILE
 
 
-def convert(weights: Path, folder: Path) -> None:
+def convert(weights: Path, folder: Path, layers: Sequence[int] = LAYERS) -> None:
     from punnet.models.export import export_openvino, noise
     from punnet.models.features.dino import Dino
 
     example = noise(2, 2 * PATCH, 3 * PATCH, 3)
-    export_openvino(Dino(weights, LAYERS, PATCH), example, (-1, -1, -1, 3), folder)
+    export_openvino(Dino(weights, layers, PATCH), example, (-1, -1, -1, 3), folder)
+
+
+def convert_deep(weights: Path, folder: Path) -> None:
+    convert(weights, folder, [_DEEP_LAYER])

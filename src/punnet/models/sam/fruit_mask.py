@@ -27,13 +27,12 @@ _CONTRADICTION = 0.2
 class Outline(NamedTuple):
     """One thing that a click may mean. The rest run from 0 to 1, and are high for a fruit.
 
-    `quality` is SAM's own estimate of its IoU, `sharpness` the share of it that SAM is sure of,
-    and `solidity` the share of its convex hull that it fills.
+    `quality` is SAM's own estimate of its IoU, and `solidity` the share of its convex hull that it
+    fills.
     """
 
     mask: Bitmap
     quality: float
-    sharpness: float
     solidity: float
 
 
@@ -50,9 +49,8 @@ def outlines_at(
             continue
         part = inside[y : y + down, x : x + across]
         part |= _pinholes(part, rows[:0], columns[:0])
-        sharpness = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)
         if mask := to_bitmap(np.where(inside, np.abs(logits), -np.abs(logits)), window, None):
-            yield Outline(mask, float(quality), sharpness, _solidity(part))
+            yield Outline(mask, float(quality), _solidity(part))
 
 
 def fruit_logits(candidates: Candidates, prompt: Prompt) -> Logits:

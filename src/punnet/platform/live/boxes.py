@@ -135,7 +135,9 @@ class BoxSuggester:
             made.tightened[one.prediction] = replace(
                 one, xyxy=tuple(xyxy), mask=mask, grades=grades
             )
-        if boxed and self._needs_look_alikes(photo, detected) and (finder := self._loaded()):
+        if self._needs_look_alikes(photo, detected) and (finder := self._loaded()):
+            if not boxed:
+                finder.prepare(photo)
             taught = finder.learn([labelled[one] for one in teaching], rejected, style)
             found = finder.find(taught, photo, rejected.get(photo.hash, ())) if taught else []
             made.alike.extend(
@@ -163,13 +165,13 @@ class BoxSuggester:
 
     def _loaded(self) -> "LookAlikeFinder | None":
         """None without DINOv2's weights, which live learning reports."""
-        from punnet.models.features.backbone import FrozenBackbone
+        from punnet.models.features.backbone import DeepBackbone
         from punnet.training.examples.finder import LookAlikeFinder
 
         with self._loading:
             if self._finder is None and not self._no_backbone:
                 try:
-                    self._finder = LookAlikeFinder(self._masks, FrozenBackbone(threads=0))
+                    self._finder = LookAlikeFinder(self._masks, DeepBackbone(threads=0))
                 except PunnetError:
                     self._no_backbone = True
             return self._finder

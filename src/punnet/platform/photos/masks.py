@@ -10,6 +10,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from cachetools import LRUCache, cachedmethod
 from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, select
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 # Embedding takes every core, so it waits this long for a page turn to finish or lead to another.
 _QUIET_SECONDS = 0.4
+_CLICKS_KEPT = 2_000
 
 _BY_BOX = TypeAdapter(dict[str, Bitmap | None])
 _UNMASKED = (
@@ -72,6 +74,7 @@ class Masks:
         self._loading = threading.Lock()
         self._guard = threading.Lock()
         self._wanted: dict[str, list[_Wanted]] = {}
+        self._clicks = LRUCache[object, object](_CLICKS_KEPT)
         self._quiet_from = 0.0
         self._embedder: threading.Thread | None = None
 
@@ -160,10 +163,11 @@ class Masks:
         boxes = [tuple(box) for box in as_boxes(xyxy).tolist()]
         return self.of_boxes(Source(path, key, frame), boxes, run=True)
 
+    @cachedmethod(lambda self: self._clicks, lock=lambda self: self._guard)
     def outlines_at(
         self, path: Path, key: str, frame: Frame, xy: tuple[float, float], size: float
     ) -> "list[Outline]":
-        """As `PhotoSegmenter`'s."""
+        """As `PhotoSegmenter`'s, but remembered, since every edit asks about the examples again."""
         self._quiet_from = time.monotonic() + _QUIET_SECONDS
         return self._segmenter().outlines_at(path, key, frame, xy, size)
 

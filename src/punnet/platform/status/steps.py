@@ -69,8 +69,10 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
 
 def _first_boxes(facts: Facts) -> Iterator[Step]:
     if DETECTOR in facts.lacking and facts.unfinished and any(facts.shortfall):
-        advice = "Box another photo" if facts.photos.complete else "Box the fruit in a few photos"
-        why = "Box every fruit in a photo, then mark it complete. Only those teach the detector."
+        advice = "Box another photo" if facts.photos.complete else "Box your first photo"
+        why = "One fruit is enough to start: accept or reject its look-alikes, then box the rest."
+        if facts.photos.complete:
+            why = "Check its suggested boxes and mark it complete. Only those teach the detector."
         yield Step(advice, "serve", "editor", why)
 
 

@@ -18,19 +18,14 @@ def waiting_for(facts: Facts) -> dict[str, str]:
 
 
 def _for_boxes(facts: Facts) -> str:
-    wanted = facts.settings.learning.quick_detector_after and facts.unfinished
-    if not wanted or DETECTOR in facts.in_use:
+    if not facts.unfinished or DETECTOR in facts.in_use:
         return ""
-    photos, fruit = facts.shortfall
-    if photos:
-        said = f"{_more(photos, 'complete photo')} and suggested boxes start."
-        if aside := facts.photos.complete - facts.photos.teaching:
-            said += f" Not counted: {counted(aside, 'photo')} kept aside at random to test models."
-        return said
-    if fruit:
-        return f"{fruit} more fruit on complete photos and suggested boxes start."
+    if not facts.taught_fruit:
+        return "Box or click one fruit, and its look-alikes are suggested."
+    if not facts.settings.learning.quick_detector_after or any(facts.shortfall):
+        return ""
     if facts.refresh is None or facts.refresh.state == "running":
-        return "A first detector is on its way, so suggested boxes start in a few minutes."
+        return "A first detector is on its way. Until then, look-alikes are suggested."
     outcome = "was not good enough" if facts.refresh.state == "done" else "was not finished"
     return f"The first detector {outcome}. It is tried again when more photos are complete."
 

@@ -1,7 +1,7 @@
 """Finds the look-alikes of a few boxed fruit, in their own photo or another.
 
 SAM is clicked where patches are like the examples. Its outlines are then ranked by that likeness
-and by how much they look like one whole thing, and the surest teach a second look.
+and by how much they look like one whole thing.
 """
 
 import threading
@@ -18,19 +18,19 @@ from punnet.core.boxes import Box, as_boxes
 from punnet.core.images import Frame
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.masks import Bitmap
-from punnet.models.features.backbone import LAYER_WIDTH, FrozenBackbone
-from punnet.training.examples.likeness import background_of, blurred, discriminant
+from punnet.models.features.backbone import LAYER_WIDTH, DeepBackbone
+from punnet.training.examples.likeness import background_of, blurred, likeness
 from punnet.training.examples.patches import Matrix, Moments, PatchGrid, read_patches, tiles_for
 from punnet.training.examples.ranking import Candidate, one_for_each_fruit, sureness
 from punnet.training.examples.tightening import BoxStyle, Outliner, learn_box_style, outlines_in
 
 # Rejecting a box takes a fifth of the time that drawing one does.
-WORTH_SHOWING = 0.35
+WORTH_SHOWING = 0.3
 
 _PHOTOS, _EXAMPLES_PER_PHOTO = 6, 24
 _KEPT_BYTES = 200_000_000
 # Of an example's likeness, what a peak needs for a click, and what any other patch does.
-_PEAK, _SLOPE = 0.2, 0.4
+_PEAK, _SLOPE = 0.17, 0.35
 _CLICKS = 60
 
 
@@ -66,12 +66,16 @@ class _Reading:
 class LookAlikeFinder:
     """Keeps the last photos' readings, so that asking again is quick. Safe for threads."""
 
-    def __init__(self, sam: Outliner, backbone: FrozenBackbone) -> None:
+    def __init__(self, sam: Outliner, backbone: DeepBackbone) -> None:
         self._sam, self._backbone = sam, backbone
         self._readings = LRUCache[tuple[str, int], _Reading](
             _KEPT_BYTES, lambda reading: reading.grid.features.nbytes
         )
         self._guard = threading.Lock()
+
+    def prepare(self, photo: LabelledPhoto) -> None:
+        """Read a photo ahead of its first example, in the way that suits all but tiny fruit."""
+        self._read(photo, 1)
 
     def learn(
         self,
@@ -118,10 +122,9 @@ class LookAlikeFinder:
         grid, length = reading.grid, max(photo.width, photo.height)
         known = as_boxes([one.xyxy for one in photo.fruit])
         fruit, background = taught.fruit.mean(axis=0), list(taught.background.values())
-        likeness = discriminant(fruit, background, taught.rejected)
-        heat, sizes = likeness.of(grid), taught.sizes * length
+        heat, sizes = likeness(grid, fruit, background, taught.rejected), taught.sizes * length
         candidates = self._click(reading, photo, heat, float(np.median(sizes)))
-        sure = sureness(candidates, heat, likeness.contrast, sizes)
+        sure = sureness(candidates, heat, sizes)
         boxes = taught.style.around([one.outline.mask.xyxy for one in candidates], photo)
         return [
             LookAlike(tuple(boxes[at].tolist()), float(sure[at]), candidates[at].outline.mask)

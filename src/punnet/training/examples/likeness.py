@@ -4,7 +4,6 @@ It is solved in milliseconds, so it can follow every accept and reject.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve
@@ -16,29 +15,25 @@ _SHRINKAGE = 0.5
 # A first look that hardly whitens, as the background still holds the fruit that we are after.
 _FIRST_SHRINKAGE = 30
 _LIKELIEST_SHARE = 0.1
-_REJECTED_WEIGHT = 0.03
+_REJECTED_WEIGHT = 0.1
 _BLUR = 0.6
-
-
-class Likeness(NamedTuple):
-    """0 for the usual background and 1 for the usual example, `contrast` deviations apart."""
-
-    direction: Matrix
-    offset: float
-    contrast: float
-
-    def of(self, grid: PatchGrid) -> Matrix:
-        return grid.features @ self.direction - np.float32(self.offset)
 
 
 def blurred(heat: Matrix, grid: PatchGrid) -> Matrix:
     return np.asarray(gaussian_filter(heat.reshape(grid.shape), _BLUR))
 
 
-def discriminant(
-    fruit: Matrix, background: Sequence[Moments], rejected: Matrix, shrinkage: float = _SHRINKAGE
-) -> Likeness:
-    """From the examples' (D,) mean, and the (N, D) look of things that were taken for fruit."""
+def likeness(
+    grid: PatchGrid,
+    fruit: Matrix,
+    background: Sequence[Moments],
+    rejected: Matrix,
+    shrinkage: float = _SHRINKAGE,
+) -> Matrix:
+    """For each patch, about 0 on the background and 1 on a fruit like the examples.
+
+    `fruit` is their (D,) mean, and `rejected` the (N, D) looks of what was wrongly taken for one.
+    """
     count = max(sum(one.patches for one in background), 1)
     mean = sum(one.total for one in background) / np.float32(count)
     spread = sum(one.products for one in background) / np.float32(count) - np.outer(mean, mean)
@@ -46,18 +41,15 @@ def discriminant(
     spread += floor * np.eye(len(fruit), dtype=np.float32)
     wrong = (rejected - mean) * (_REJECTED_WEIGHT / max(len(rejected), 1) ** 0.5) ** 0.5
     direction = solve(spread + wrong.T @ wrong, fruit - mean, assume_a="pos")
-    gap = max(float((fruit - mean) @ direction), 1e-6)
-    direction /= gap
-    deviation = float(direction @ spread @ direction - floor * direction @ direction)
-    return Likeness(direction, float(mean @ direction), max(deviation, 1e-4) ** -0.5)
+    direction /= max(float((fruit - mean) @ direction), 1e-6)
+    return np.asarray(grid.features @ direction - mean @ direction, np.float32)
 
 
 def background_of(grid: PatchGrid, boxed: Cells, fruit: Matrix) -> Moments:
     """Of a photo that is not complete: all but its boxes, and what may be fruit without one."""
     background = grid.moments_without(boxed)
     for shrinkage in _FIRST_SHRINKAGE, _SHRINKAGE:
-        likeness = discriminant(fruit, [background], grid.features[:0], shrinkage)
-        heat = blurred(likeness.of(grid), grid)
+        heat = blurred(likeness(grid, fruit, [background], grid.features[:0], shrinkage), grid)
         likeliest = binary_dilation(heat > np.quantile(heat, 1 - _LIKELIEST_SHARE))
         background = grid.moments_without(boxed | likeliest.ravel())
     return background

@@ -12,7 +12,7 @@ from punnet.core.crops import resize
 from punnet.core.images import decode
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.masks import Bitmap
-from punnet.models.features.backbone import LAYER_WIDTH, PATCH, FrozenBackbone
+from punnet.models.features.backbone import LAYER_WIDTH, PATCH, DeepBackbone
 
 Matrix = NDArray[np.float32]
 Cells = NDArray[np.bool_]
@@ -101,8 +101,8 @@ def tiles_for(fruit_share: float) -> int:
     return min(math.ceil(_PATCHES_PER_FRUIT / (fruit_share * _TILE)), _MOST_TILES_ACROSS)
 
 
-def read_patches(backbone: FrozenBackbone, photo: LabelledPhoto, tiles: int) -> Matrix:
-    """(rows, columns, LAYER_WIDTH) of the last layer, with `tiles` along the longer side."""
+def read_patches(backbone: DeepBackbone, photo: LabelledPhoto, tiles: int) -> Matrix:
+    """(rows, columns, LAYER_WIDTH) features, with `tiles` along the longer side."""
     frame = np.array([photo.width, photo.height])
     columns, rows = np.maximum(np.rint(frame / frame.max() * tiles * _TILE), 1).astype(int).tolist()
     pixels = resize(decode(photo.path, tiles * _TILE * PATCH), columns * PATCH, rows * PATCH)
@@ -110,8 +110,7 @@ def read_patches(backbone: FrozenBackbone, photo: LabelledPhoto, tiles: int) -> 
     for top, bottom in _spans(rows):
         for left, right in _spans(columns):
             tile = pixels[top * PATCH : bottom * PATCH, left * PATCH : right * PATCH]
-            seen = backbone(np.ascontiguousarray(tile)[None])
-            features[top:bottom, left:right] = seen[0, ..., -LAYER_WIDTH:]
+            features[top:bottom, left:right] = backbone(np.ascontiguousarray(tile)[None])[0]
     return features
 
 

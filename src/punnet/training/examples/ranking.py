@@ -1,15 +1,19 @@
-"""Which of SAM's outlines are fruit, and which of those that overlap stands for it."""
+"""Which of SAM's outlines are fruit, and which of those that overlap stands for it.
 
+The weights are a logistic regression over five crops, on cues that say nothing of any one crop.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation
 from scipy.special import expit
 
 from punnet.core.boxes import SAME_FRUIT_IOU, Boxes, iou
+from punnet.core.masks import Bitmap
 from punnet.decision.hidden_share import hidden_share
 from punnet.models.sam import Outline
 from punnet.training.examples.patches import Cover, Matrix, PatchGrid
@@ -20,53 +24,52 @@ Values = NDArray[np.float64]
 _SHARED = 0.5
 # Of log sizes, until the examples say otherwise.
 _SIZE_SPREAD = 0.4
+_SPECK_PATCHES = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """An outline, the patches that it covers, and those just beyond it."""
+    """An outline and the patches that it covers. `shape` is what its form adds to its log odds.
+
+    Its size is the side of a square as large as its bounds, in `pixels` and in `patches`.
+    """
 
     outline: Outline
-    inside: NDArray[np.bool_]
     cover: Cover
-    beyond: NDArray[np.intp]
-    hidden: float
+    shape: float
+    pixels: float
+    patches: float
 
     @classmethod
     def of(cls, outline: Outline, grid: PatchGrid) -> Self:
-        cover, inside = grid.covered_by(outline.mask), outline.mask.array()
-        own = np.zeros(grid.shape, bool)
-        own.flat[cover.cells] = True
-        beyond = np.flatnonzero(binary_dilation(own, np.ones((3, 3), bool)) & ~own)
-        return cls(outline, inside, cover, beyond, hidden_share(inside))
+        mask, cover = outline.mask, grid.covered_by(outline.mask)
+        room = np.subtract(grid.cell * grid.shape[::-1], mask.xyxy[2:])
+        cut_off = min(mask.x, mask.y, *room) < grid.cell.min() / 4
+        shape = (
+            2.3 * outline.quality
+            - 3.6 * hidden_share(mask.array()) ** 0.5
+            - (0 if cut_off else 1.1 * abs(math.log(mask.width / mask.height)))
+            + 0.42 * math.log(len(cover.cells))
+        )
+        pixels = math.sqrt(mask.width * mask.height)
+        return cls(outline, cover, shape, pixels, pixels / grid.cell.mean())
 
     def merit(self, heat: Matrix) -> float:
         return float(self.cover.mean(heat)) * self.outline.quality * self.outline.solidity**2
 
 
-def sureness(
-    candidates: Sequence[Candidate], heat: Matrix, contrast: float, sizes: Values
-) -> Values:
+def sureness(candidates: Sequence[Candidate], heat: Matrix, sizes: Values) -> Values:
     """(N,) chances that the outlines are fruit. `sizes` are the examples', in pixels."""
     usual = np.median(np.log(sizes))
     squares = np.square(np.log(sizes) - usual).sum()
     spread = np.sqrt((squares + 3 * _SIZE_SPREAD**2) / (len(sizes) + 2))
-    odds = []
-    for one in candidates:
-        mask, likeness = one.outline.mask, float(one.cover.mean(heat))
-        size = (np.log(mask.width * mask.height) / 2 - usual) / spread
-        odds.append(
-            1.41 * np.log(max(likeness, 0.05))
-            + 0.033 * likeness * contrast
-            + 3.69 * heat[one.cover.cells].std()
-            + 2.51 * one.outline.quality
-            - 3.49 * one.hidden**0.5
-            - 0.6 * abs(np.log(mask.width / mask.height))
-            - max(0.38 * size, -0.76 * size)
-            + 0.8 / len(sizes)
-            - 0.44
-        )
-    return np.asarray(expit(np.array(odds)))
+    rows = [(one.cover.mean(heat), one.shape, one.pixels, one.patches) for one in candidates]
+    likeness, shape, pixels, patches = np.reshape(rows, (-1, 4)).T
+    larger = np.log(pixels) - usual
+    # Specks are seldom fruit that anybody boxes, unless the examples are as small.
+    speck = np.minimum(-larger, np.log(_SPECK_PATCHES / patches)).clip(0)
+    alike = 2.6 * np.log(likeness.clip(0.05)) - 1.15 * likeness.clip(max=2)
+    return np.asarray(expit(1.7 + alike + shape - 5 * speck - 0.48 * larger.clip(0) / spread))
 
 
 def one_for_each_fruit(
@@ -74,27 +77,23 @@ def one_for_each_fruit(
 ) -> list[int]:
     """Surest first, the candidates that are neither a surer one's fruit nor already answered."""
     answered = iou(boxes, np.vstack([known, rejected])).max(axis=1, initial=0) >= SAME_FRUIT_IOU
-    overlap = iou(boxes, boxes)
+    overlap, masks = iou(boxes, boxes), [one.outline.mask for one in candidates]
     chosen: list[int] = []
     for index in np.lexsort((-sure, ~answered)).tolist():
         near = (other for other in chosen if overlap[index, other])
         if not any(
-            overlap[index, other] >= SAME_FRUIT_IOU or _shared(candidates[index], candidates[other])
+            overlap[index, other] >= SAME_FRUIT_IOU or _shared(masks[index], masks[other])
             for other in near
         ):
             chosen.append(index)
     return [index for index in chosen if not answered[index]]
 
 
-def _shared(first: Candidate, second: Candidate) -> bool:
-    masks = first.outline.mask, second.outline.mask
+def _shared(*masks: Bitmap) -> bool:
     bounds = np.array([mask.xyxy for mask in masks])
     (x1, y1), (x2, y2) = bounds[:, :2].max(axis=0), bounds[:, 2:].min(axis=0)
     if x2 <= x1 or y2 <= y1:
         return False
-    a, b = (
-        one.inside[y1 - mask.y : y2 - mask.y, x1 - mask.x : x2 - mask.x]
-        for one, mask in zip((first, second), masks, strict=True)
-    )
-    smaller = min(np.count_nonzero(first.inside), np.count_nonzero(second.inside))
-    return bool(np.count_nonzero(a & b) >= _SHARED * smaller)
+    first, second = (one.array()[y1 - one.y : y2 - one.y, x1 - one.x : x2 - one.x] for one in masks)
+    smaller = min(sum(mask.runs[1::2]) for mask in masks)
+    return bool(np.count_nonzero(first & second) >= _SHARED * smaller)

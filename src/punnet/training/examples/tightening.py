@@ -25,7 +25,7 @@ _FITTING_IOU = 0.83
 # An outline whose box is less like the prompt than this is of something else.
 _SAME_THING_IOU = 0.4
 # Variances of log sides that hold until examples say otherwise, and how many sides they count as.
-_PRIOR_ERROR, _PRIOR_SPREAD, _PRIOR_SIDES = 0.1**2, 0.35**2, 4
+_PRIOR_ERROR, _PRIOR_SPREAD, _PRIOR_SIDES = 0.07**2, 0.35**2, 4
 
 
 class Outliner(Protocol):
@@ -98,7 +98,7 @@ def learn_box_style(sam: Outliner, photos: Sequence[LabelledPhoto]) -> BoxStyle:
     shown, drawn, outlined = zip(*pairs, strict=True)
     lengths = np.array([[max(photo.width, photo.height)] for photo in shown])
     theirs, sams = (_sides(as_boxes(boxes)) / lengths for boxes in (drawn, outlined))
-    margin = max(float(np.median(theirs - sams)), 0)
+    margin = max(float(np.median(theirs - sams)), 0) * len(pairs) / (len(pairs) + 0.5)
     error = _variance(np.log(theirs / (sams + margin)), _PRIOR_ERROR)
     usual = float(np.median(theirs))
     spread = _variance(np.log(theirs / usual), _PRIOR_SPREAD)

@@ -1,6 +1,7 @@
 // The Editor tab: one photo at a time, with its boxes, masks and grades.
 
 import { button, emptyState, fill, h } from "../dom.js";
+import { BetterWork } from "../shared/better-work.js";
 import { goTo, setAddress } from "../shell.js";
 import { SuggestionNotice } from "../suggestion-notice.js";
 import { bottomBar, questionBar, topBar } from "./bars.js";
@@ -19,6 +20,8 @@ export function create(root) {
   const vacant = h("div", { class: "ed-vacant" });
   const damage = new Damage();
   const notice = new SuggestionNotice(() => "detector");
+  const better = new BetterWork(({ tab }) => tab === "editor");
+  let completed;
   let frame = null;
   let pictureIsStale = false;
   let addressed;
@@ -33,7 +36,7 @@ export function create(root) {
   const layout = h(
     "div",
     { class: "ed-layout" },
-    topBar(ui, desk, notice.element),
+    topBar(ui, desk, [notice.element, better.element]),
     middle,
     sidePanel(ui, desk),
     bottomBar(ui, desk),
@@ -71,6 +74,9 @@ export function create(root) {
       if (stage.dataset[name] !== value) stage.dataset[name] = value;
     }
     ui.update();
+    const now = desk.itinerary.hand?.complete;
+    if (now > completed) better.refresh();
+    completed = now;
     if (addressed !== null && addressed !== desk.photo.id) address();
   }
 
@@ -86,6 +92,8 @@ export function create(root) {
     async shown(request) {
       measure();
       notice.start();
+      fill(better.element);
+      completed = undefined;
       addressed = null;
       await desk.enter(request);
       address(request);
