@@ -111,6 +111,8 @@ STAGES = [
     (photos(30, 3) | grades((10, 10)) | QUICK, "Box the remaining photos"),
     (photos(3, 3) | grades((10, 10)), "Train models"),
     (photos(90, 20) | grades((40, 40)) | QUICK | trained(*ALL[1:]), "Train models"),
+    (photos(90, 10) | grades((40, 40)) | QUICK | trained(*ALL[1:]), "Train models"),
+    (photos(25, 10) | grades((40, 40)) | QUICK | trained(*ALL[1:]), "Box the remaining photos"),
     (LABELLED, "Train models"),
     (LABELLED | {"training": job("running")}, "Follow the training"),
     (LABELLED | {"training": job("running"), "queued": 2}, "Rule on 2 cases in Review"),

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, exists, func, select
 
 from punnet.core.labelled import HELD_OUT, Split
-from punnet.core.minimums import HELD_OUT_SCENES
+from punnet.core.minimums import FEW_PHOTOS, HELD_OUT_SCENES, POOL_PHOTOS
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR, attributes_graded
 from punnet.core.settings import Settings
@@ -109,6 +109,12 @@ class Facts:
     @property
     def unfinished(self) -> int:
         return self.photos.whole - self.photos.complete
+
+    @property
+    def photos_short(self) -> int:
+        """How many more complete photos a full detector wants. Unlabelled ones halve the need."""
+        pool_teaches = self.settings.training.learn_from_pool and self.unfinished >= FEW_PHOTOS
+        return max(0, (POOL_PHOTOS if pool_teaches else FEW_PHOTOS) - self.photos.teaching)
 
     @property
     def lacking(self) -> list[str]:

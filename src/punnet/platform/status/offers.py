@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-from punnet.core.minimums import FEW_PHOTOS
 from punnet.core.scored import DETECTOR
 from punnet.core.words import counted
 from punnet.decision import worth
@@ -47,7 +46,7 @@ def _labels_of(component: str) -> str:
 def _boxing(facts: Facts) -> Offer:
     record = facts.recent.boxes
     value = worth.of_boxing(record, facts.taught_fruit)
-    short = FEW_PHOTOS - facts.photos.teaching
+    short = facts.photos_short
     why = f"With {counted(facts.unfinished, 'photo')} to go, the models can still learn more."
     if DETECTOR not in facts.tried and 0 < short < facts.unfinished:
         why = f"A full detector is worth training after about {counted(short, 'more photo')}."

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.minimums import (
-    FEW_PHOTOS,
     GRADER_FRUIT_PER_LEVEL,
     HELD_OUT_SCENES,
     has_two_levels,
@@ -51,7 +50,7 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
     # Decisions wait for no attribute that people added.
     awaited = [name for name in facts.lacking if name in (DETECTOR, OCCLUSION, RIPENESS)]
     ready = not awaited
-    if ready and (facts.photos.teaching >= FEW_PHOTOS or not facts.unfinished):
+    if ready and not (facts.photos_short and facts.unfinished):
         yield from _using(facts)
     yield from _testing(facts)
     yield from (_take_up(offer) for offer in work if offer.worth.pays)
@@ -107,7 +106,7 @@ def _is_due(facts: Facts, name: str) -> bool:
     if name in facts.tried and name not in facts.outgrown:
         return False
     if name == DETECTOR:
-        plenty = facts.photos.teaching >= FEW_PHOTOS
+        plenty = not facts.photos_short
         return not facts.shortfall.fruit and (plenty or not facts.unfinished)
     grading = facts.grading[name]
     if name not in facts.lacking and name not in facts.tried:  # The detector grades it.
