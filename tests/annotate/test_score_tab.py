@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -15,6 +16,7 @@ from tests.annotate.test_job_routes import team_of
 from tests.cli.test_users import user
 from tests.judged_project import ORDINARY, draw_photos, judged_project
 from tests.projects import save
+from tests.videos import walk_along, write_video
 
 UNQUEUED = "[review]\nbudget = 0"
 
@@ -175,3 +177,28 @@ def test_a_watch_names_a_broken_file_until_it_is_mended(visit, tmp_path):
     assert tab.locator(".pn-listed").evaluate("all => all.scrollWidth <= all.clientWidth")
     report = tab.get_by_role("link", name="Download report").evaluate("link => link.href")
     assert "empty.jpg" in page.request.get(report).text()
+
+
+def test_an_uploaded_video_plays_with_its_marks(trained_project, visit, tmp_path):
+    frames, _ = walk_along((0, 1), range(0, 161, 20))
+    video = write_video(tmp_path / "<b>row.avi", frames, 4)  # which no browser plays
+    page = visit(trained_project, "score")
+    tab = page.locator("#pn-score")
+    tab.locator("input[multiple]").set_input_files(video)
+    expect(tab).to_contain_text("✓ 1 video.", timeout=90_000)
+    table = trained_project.scores.table()
+    tab.get_by_role("button", name="▶ <b>row.avi").click()
+    player = page.get_by_role("dialog", name="<b>row.avi")
+    expect(player).to_contain_text(f"of {len(table)} fruit, each counted once")
+    fruit = table.loc[table.time.idxmax()]
+    row = player.locator("tbody tr").nth(fruit.track - 1)
+    row.get_by_role("button", name="0:0").click()
+    mark = player.locator(".pn-score-box", has_text=re.compile(f"^{fruit.track}$"))
+    left = f"{100 * round(fruit.x1) / 320:g}%"
+    page.wait_for_function(
+        "([mark, left]) => Math.abs(parseFloat(mark.style.left) - parseFloat(left)) < 0.01",
+        arg=[mark.element_handle(), left],
+    )
+    expect(player.locator("video")).to_have_js_property("videoWidth", 320)
+    row.get_by_role("button", name="Open").click()
+    expect(page.get_by_role("dialog", name="Scored photo")).to_contain_text(f"{fruit.time:07.2f}")

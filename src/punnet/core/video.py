@@ -25,6 +25,7 @@ _MAX_FRAME_PIXELS = 8192 * 4320
 _OPTIONS = {"format_whitelist": "mov,avi,matroska"}
 # A camera whose clock was never set starts at 1904, 1970 or 2000.
 _EARLIEST_YEAR = 2001
+_SMOOTH_RATE = 28
 
 
 def is_video(path: Path) -> bool:
@@ -57,9 +58,14 @@ class Video:
                     return (time if is_local else time.astimezone()).replace(tzinfo=None)
         return None
 
-    def frames(self) -> Iterator[tuple[float, "VideoFrame"]]:
-        """Each with its second. A truncated video raises BadPhoto only at its end."""
+    def frames(self, every: bool = True) -> Iterator[tuple[float, "VideoFrame"]]:
+        """Each with its second. A truncated video raises BadPhoto only at its end.
+
+        Unless `every` one is wanted, a smooth video's frames that no other builds on are skipped.
+        """
         video, start, reached, cut = self._stream, None, 0.0, False
+        if not every and (video.average_rate or 0) >= _SMOOTH_RATE:
+            video.codec_context.skip_frame = "NONREF"
         for packet in self._container.demux():
             if not (cut := packet.is_corrupt) and packet.pts is not None:
                 # Sound counts, for it may outlast the picture.

@@ -276,17 +276,19 @@ class Project:
         crops: bool | None = None,
         site: str | None = None,
         name: str | None = None,
+        walk: bool | None = None,
     ) -> scoring.ScoreResult:
-        """Run the models and the gate on photos and folders, and queue the uncertain fruit.
+        """Run the models and the gate on photos, videos and folders, and queue the uncertain fruit.
 
         What these models have scored before is only judged again, unless you `rescore` it.
         `ray` is a cluster's address. With `crops`, each picture is graded as one fruit; by default
         that goes for pictures of the size of the project's own crops. `site` names where they were
-        taken, and `name` the run.
+        taken, and `name` the run. `walk` says whether a folder's photos are overlapping frames,
+        whose fruit are counted once; by default a few are compared.
         """
         sources = _paths(paths)
         pictures = None if overlays is None else Path(overlays)
-        how = ray, False, on_progress, rescore, crops, site, name
+        how = ray, False, on_progress, rescore, crops, site, name, walk
         request = scoring.ScoreRequest(self.space, policy, pictures, *how)
         return scoring.score_photos(request, sources)
 

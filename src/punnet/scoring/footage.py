@@ -4,14 +4,16 @@ A frame is picked for each stretch that the camera moves, not for each stretch o
 walk gives the same views of a row as a quick one, and a pause costs little.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from punnet.core.crops import resize
 from punnet.core.errors import BadPhoto, PunnetError
@@ -20,15 +22,14 @@ from punnet.core.progress import OnProgress, Progress
 from punnet.core.video import Video, open_video
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from datetime import datetime
-
     from av import VideoFrame
 
 _LOOKS_PER_SECOND = 16
-# A stretch ends when the picture has moved by this share of its width or height, or by the clock.
-_STRETCH, _LONGEST_SECONDS = 0.1, 1.0
-_COPY_SIDE, _FLOW_SIDE, _GRID = 640, 160, 6
+# A stretch ends when the picture has moved by this share of itself, or its parts have moved apart,
+# as they do when the camera comes closer, or by the clock.
+_STRETCH, _STRAIN, _LONGEST_SECONDS = 0.1, 0.04, 1.0
+_NEAR_SHARE = 0.75
+_COPY_SIDE, _FLOW_SIDE, _GRID = 640, 160, 7
 _QUALITY = 92
 _MILLISECOND = Fraction(1, 1000)
 
@@ -37,7 +38,7 @@ class Footage(NamedTuple):
     """The picked `frames`, each with its second. `damage` says why they end before the video."""
 
     frames: dict[Path, float]
-    recorded: "datetime | None"
+    recorded: datetime | None
     damage: str | None
 
 
@@ -68,13 +69,14 @@ def read_footage(path: Path, folder: Path, copy: Path, on_progress: OnProgress) 
 
 
 def _sharpest_of_each_stretch(
-    video: Video, add_to_copy: "Callable[[float, Pixels], None]"
+    video: Video, add_to_copy: Callable[[float, Pixels], None]
 ) -> Iterator[_Look]:
     """The first frame and the last are picked too, for the fruit at the ends of the row."""
     best = last = before = None
-    moved, began = np.zeros(2), -_LONGEST_SECONDS
+    still = np.zeros(_GRID**2, np.complex64)
+    moved, began = still, -_LONGEST_SECONDS
     try:
-        for second, frame in video.frames():
+        for second, frame in video.frames(every=False):
             if last and second < last.second + 1 / _LOOKS_PER_SECOND:
                 continue
             small = video.upright(frame, _COPY_SIDE)
@@ -83,10 +85,10 @@ def _sharpest_of_each_stretch(
             last = _Look(sharpness(np.asarray(grey, np.uint8)), second, frame)
             best = last if best is None or last.sharpness > best.sharpness else best
             now = resize(np.asarray(grey, np.uint8), _FLOW_SIDE, _FLOW_SIDE)
-            moved, before = moved + (0 if before is None else _move(before, now)), now
-            if abs(moved).max() >= _STRETCH or second - began >= _LONGEST_SECONDS:
+            moved, before = moved + (0 if before is None else _flow(before, now)), now
+            if _is_far(moved) or second - began >= _LONGEST_SECONDS:
                 yield best
-                best, moved, began = None, np.zeros(2), second
+                best, moved, began = None, still, second
     except Exception:
         yield from [best] if best else ()  # What was read before the damage still counts.
         raise
@@ -100,21 +102,27 @@ def sharpness(grey: Pixels) -> float:
     return min(cv2.norm(one, cv2.NORM_L1) for one in slopes) / grey.size
 
 
-def _move(before: Pixels, after: Pixels) -> np.ndarray:
-    """(2,) in shares of the picture, for its quicker parts: the near plants."""
+def _flow(before: Pixels, after: Pixels) -> NDArray[np.complex64]:
+    """How each point of a grid moved, as x + iy in shares of the picture. 0 where it is blank."""
     steps = (np.arange(_GRID, dtype=np.float32) + 0.5) * _FLOW_SIDE / _GRID
-    starts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 1, 2)
+    starts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
         before, after, starts, starts.copy(), winSize=(15, 15)
     )
-    moves = (ends - starts)[found.ravel() > 0, 0] / _FLOW_SIDE
-    if not len(moves):  # There is nothing to see, as with the lens covered.
-        return np.zeros(2)
-    return np.asarray(moves[np.linalg.norm(moves, axis=1).argsort()[len(moves) * 2 // 3]])
+    return np.asarray((ends - starts) * found / _FLOW_SIDE, np.float32).view(np.complex64).ravel()
+
+
+def _is_far(moved: NDArray[np.complex64]) -> bool:
+    """Whether the near plants have moved on, or the picture has changed its shape."""
+    if not len(moved := moved[moved != 0]):
+        return False
+    common = np.median(moved.real) + 1j * np.median(moved.imag)
+    quick, apart = np.quantile(abs(np.array([moved, moved - common])), _NEAR_SHARE, axis=1)
+    return bool(quick >= _STRETCH or apart >= _STRAIN)
 
 
 @contextmanager
-def _copying(file: Path) -> "Iterator[Callable[[float, Pixels], None]]":
+def _copying(file: Path) -> Iterator[Callable[[float, Pixels], None]]:
     """H.264 in MP4, upright and not HDR. Browsers often can't play a phone's own HEVC."""
     import av
 

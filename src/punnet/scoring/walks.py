@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import SEEK_END
 from pathlib import Path
+from statistics import median_high
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -33,6 +34,7 @@ from punnet.scoring.footage import sharpness
 from punnet.scoring.parallel import on_all_cores
 
 _CROP_SIDE = 64
+_STRETCH = 6
 
 
 class Walk:
@@ -50,6 +52,7 @@ class Walk:
                 clear = 1 if hidden is None else hidden.probabilities[:, 0]
                 self._clarity.append(clarity(tracker.steps[-1], photo.confidence, clear, sharp))
                 self.photos.append(photo)
+        self.photos = [_as_its_stretch(self.photos, at) for at in range(len(self.photos))]
         sure = [photo.confidence for photo in self.photos]
         self._tracks = follow_up(tracker.steps, tracker.tracks(), sure, least_confidence)
 
@@ -111,6 +114,18 @@ class Walk:
                 said = [own.grades[RIPENESS].probabilities[i] for own, i in views]
                 odds[one.seen[at]] = np.average(said, 0, weights)
         return replace(photo, confidence=sure, grades=grades)
+
+
+def _as_its_stretch(photos: list[ScoredPhoto], at: int) -> ScoredPhoto:
+    """A frame is as familiar as most around it, since a passing leaf makes no place strange."""
+    around = photos[max(0, at - _STRETCH) : at + _STRETCH + 1]
+    if photos[at].strangeness is None:
+        return photos[at]
+    return replace(
+        photos[at],
+        strangeness=median_high(photo.strangeness or 0 for photo in around),
+        unfamiliar=median_high(bool(photo.unfamiliar) for photo in around),
+    )
 
 
 def _viewed(photo: ScoredPhoto) -> tuple[ScoredPhoto, View, Values]:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -9,6 +10,7 @@ from punnet.core.edits import Grade, SetState
 from punnet.core.errors import PunnetError
 from punnet.platform.scores.stream import ScoredWalk
 from punnet.platform.scores.walks.finding import find_walks
+from tests.judged_project import draw_photos
 from tests.projects import save
 from tests.videos import walk_along, write_video
 
@@ -34,10 +36,14 @@ def test_only_a_moving_cameras_overlapping_photos_are_taken_for_a_walk(tmp_path)
     names = {}
     for name, places in folders.items():
         names |= write_frames(tmp_path / name, walk_along(range(3), places)[0])
+    blocks = np.random.default_rng(0).integers(60, 100, (6, 16, 16, 3), np.uint8)
+    names |= write_frames(tmp_path / "crates", blocks.repeat(8, axis=1).repeat(8, axis=2))
+    cells = draw_photos(tmp_path / "cells", [("partly", "leaf", "missed", "missed")] * 6, 1)
+    names |= {path: path.name for path in cells.iterdir()}
     alone, (walk,) = find_walks(dict(sorted(names.items())), None)
     assert list(walk.frames.values()) == [f"walk/frame{number}.jpg" for number in range(12)]
-    assert len(alone) == 12
-    assert [len(find_walks(names, said)[1]) for said in (False, True)] == [0, 5]
+    assert len(alone) == 24
+    assert [len(find_walks(names, said)[1]) for said in (False, True)] == [0, 7]
 
 
 def test_a_video_has_a_row_for_each_fruit_which_review_and_rescoring_keep(

@@ -19,8 +19,10 @@ _FOLLOWED_UNSEEN = 12
 _CUT = 0.2
 # A track's mean confidence, its misses included, must reach this share of the detector's threshold.
 _LEAST_SUPPORT = 0.55
-# Or it was plain to see for a while, as through a gap: confidence times the way the picture moved.
-_PLENTY = 0.15
+# Or it was plain to see for a while, as through a gap: its confidences add up to this.
+_PLENTY = 1.3
+# A view counts as one for that after a move of this much. In a pause, it adds nothing new.
+_SHORT_STRIDE, _LONG_STRIDE = 0.02, 0.1
 _LONGEST_BLUR = 3
 _SAME_PLACE = 0.5
 # A view that is kept anyway serves for every fruit of which it is nearly the best.
@@ -112,12 +114,11 @@ def _in_view(steps: Sequence[Step], track: dict[int, int]) -> dict[int, Box]:
 
 
 def _strides(steps: Sequence[Step]) -> list[float]:
-    """How far the picture moves about each view: the shorter of its steps in and out."""
-    moved = [abs(step.move.at(step.size / 2)) if step.move else None for step in steps]
-    return [
-        min((one for one in pair if one is not None), default=0)
-        for pair in zip(moved, [*moved[1:], None], strict=True)
-    ]
+    """How many views each stands for, by the shorter of the picture's moves to it and from it."""
+    moved = [one.move and max(abs(one.move.at(end)) for end in (0, one.size)) for one in steps]
+    pairs = zip(moved, [*moved[1:], None], strict=True)
+    least = (min((one for one in pair if one is not None), default=0) for pair in pairs)
+    return [max(min(1, one / _SHORT_STRIDE), one / _LONG_STRIDE) for one in least]
 
 
 def _is_whole(box: Box, size: complex) -> bool:

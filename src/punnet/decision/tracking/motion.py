@@ -23,8 +23,8 @@ _MOST_SPOTS, _REGIONS, _MARGIN, _FAINTEST = 750, 6, 4, 0.5
 _BLOB_BLUR, _SPOT_BLUR, _SPOT_SIZE = 1.4, 1.0, 3.0
 # Lowe's test: a match counts if the next likest spot is clearly less like it.
 _RATIO = 0.95
-# Two matches back each other if they are near and moved alike.
-_NEAREST, _FARTHEST, _SLACK, _STRAIN, _BACKERS = 0.01, 0.25, 0.006, 0.15, 3
+# Two matches back each other if they are near and moved alike. Very near spots share their pixels.
+_NEAREST, _FARTHEST, _SLACK, _STRAIN, _BACKERS = 0.035, 0.25, 0.006, 0.15, 3
 _LEAST_MATCHES, _LEAST_SPAN = 16, 0.2
 _COMMON_WITHIN = 0.02
 _MOST_ZOOM = 2.5
@@ -61,11 +61,12 @@ class Motion(NamedTuple):
     common: Move
     places: Points
     parallax: Points
+    most: float = math.inf
 
     def within(self, most: float) -> "Motion":
         """Without the matches of more parallax than that, which are of other, similar plants."""
         kept = abs(self.parallax) <= most
-        return Motion(self.common, self.places[kept], self.parallax[kept])
+        return Motion(self.common, self.places[kept], self.parallax[kept], most)
 
 
 def centres(xyxy: Boxes) -> Points:
@@ -83,7 +84,7 @@ def boxes_at(centre: Points, size: Points) -> Boxes:
 
 def spots_of(pixels: Pixels) -> Spots:
     """Those of an (H, W, 3) RGB picture of any size."""
-    zoom = min(1, math.sqrt(_PIXELS / (pixels.shape[0] * pixels.shape[1])))
+    zoom = math.sqrt(_PIXELS / (pixels.shape[0] * pixels.shape[1]))
     width, height = (max(1, round(side * zoom)) for side in pixels.shape[1::-1])
     grey = cv2.cvtColor(resize(pixels, width, height), cv2.COLOR_RGB2GRAY)
     x, y = _blobs(np.asarray(grey, np.float32))

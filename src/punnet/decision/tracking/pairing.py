@@ -11,7 +11,6 @@ from punnet.core.crops import crop_fruit
 from punnet.core.images import Pixels
 from punnet.decision.tracking.motion import (
     Motion,
-    Points,
     Spots,
     boxes_at,
     centres,
@@ -22,13 +21,16 @@ from punnet.decision.tracking.motion import (
 Values = NDArray[np.float64]
 
 _PATCH = 12
+# The corners of a crop show the background, which changes as the camera moves.
+_SKIN = np.hypot(*(np.indices((_PATCH, _PATCH)) - (_PATCH - 1) / 2)) < _PATCH / 2
 _EDGE = 0.006
-_NEIGHBOURS = 7
-_DEPTH_STEP, _MOST_DEPTHS = 0.008, 40
-# What a fit is worth at the depth of the fruit's surroundings, of one neighbour, and of any spot.
-_AROUND, _BESIDE, _ANYWHERE = 1.0, 0.85, 0.6
-_LEAST_FIT = 0.25
-_OTHER_COLOUR = 25
+_NEIGHBOURS, _NEARBY = 7, 0.2
+# A fruit may have this many times the parallax of the spots.
+_BEYOND = 3.0
+# What a fit is worth at the depth of one neighbour, and at any depth. The furthest lose `_FADE`.
+_BESIDE, _ANYWHERE, _FADE = 0.8, 0.9, 0.2
+_LEAST_FIT = 0.27
+_OTHER_COLOUR, _UNKNOWN = 25, 0.6
 
 
 class View(NamedTuple):
@@ -49,14 +51,13 @@ def view_of(pixels: Pixels, xyxy: Boxes) -> View:
     """`xyxy` is in the pixels of the (H, W, 3) RGB picture."""
     patches = np.zeros((len(xyxy), _PATCH, _PATCH, 3), np.uint8)
     for patch, box in zip(patches, xyxy, strict=True):
-        patch[:] = cv2.cvtColor(crop_fruit(pixels, tuple(box), _PATCH), cv2.COLOR_RGB2LAB)
+        patch[:] = cv2.cvtColor(crop_fruit(pixels, tuple(box), _PATCH, 1), cv2.COLOR_RGB2LAB)
     return View(spots_of(pixels), xyxy / max(pixels.shape[:2]), patches)
 
 
 def pairs(first: View, second: View, motion: Motion) -> list[tuple[int, int]]:
     """One to one, the best fit first: each fruit's index in either view."""
-    fit = _placing(first, second, motion) * _likeness(first, second)
-    found = []
+    fit, found = _fit(first, second, motion), []
     while fit.max(initial=0) >= _LEAST_FIT:
         row, column = divmod(int(fit.argmax()), fit.shape[1])
         found.append((row, column))
@@ -64,57 +65,68 @@ def pairs(first: View, second: View, motion: Motion) -> list[tuple[int, int]]:
     return found
 
 
-def _placing(first: View, second: View, motion: Motion) -> Values:
-    """(N, M) how well each fruit would cover each other one, at the best of its likely depths.
+def _fit(first: View, second: View, motion: Motion) -> Values:
+    """(N, M) up to 1: how well each fruit would cover each other one, and how alike they look.
 
     A smooth fruit has few spots of its own, so its parallax is taken from those around it. One
-    that hangs clear of its background may lie at any depth that the picture shows.
+    that hangs clear of them may lie anywhere along the line that parallax takes there, so its looks
+    must make up for that.
     """
-    nearest = abs(centres(first.xyxy)[:, None] - motion.places).argsort(axis=1)[:, :_NEIGHBOURS]
-    beside = motion.parallax[nearest]
-    around = np.median(beside.real, axis=1) + 1j * np.median(beside.imag, axis=1)
-    depths = np.unique((motion.parallax / _DEPTH_STEP).round()) * _DEPTH_STEP
-    depths = depths[:: 1 + len(depths) // _MOST_DEPTHS]
-    anywhere = np.broadcast_to(depths, (len(beside), len(depths)))
-    moved = motion.common.of_boxes(first.xyxy)
-    frame = motion.common.of_boxes(np.array([0, 0, first.spots.size.real, first.spots.size.imag]))
     fit = np.zeros((len(first.xyxy), len(second.xyxy)))
-    for worth, parallax in ((_AROUND, around[:, None]), (_BESIDE, beside), (_ANYWHERE, anywhere)):
-        fit = np.maximum(fit, worth * _cover(moved, frame, parallax, second))
+    if not (fit.size and len(motion.places)):
+        return fit
+    apart = abs(centres(first.xyxy)[:, None] - motion.places)
+    beside = motion.parallax[apart.argsort(axis=1)[:, :_NEIGHBOURS]]
+    around = np.median(beside.real, axis=1) + 1j * np.median(beside.imag, axis=1)
+    spread = motion.parallax - around[:, None]
+    line = np.exp(0.5j * np.angle((spread**2 / (apart + _NEARBY) ** 2).sum(axis=1)))
+    reach = np.minimum(_BEYOND * np.quantile(abs(spread), 0.97, axis=1), motion.most)
+    moved = motion.common.of_boxes(first.xyxy)
+    needed = centres(second.xyxy) - centres(moved)[:, None] - around[:, None]
+    rows, columns = np.nonzero(abs(needed) < (reach + abs(sizes(moved)))[:, None])
+    along = (needed[rows, columns] / line[rows]).real.clip(-reach[rows], reach[rows])
+    slid = around[rows] + along * line[rows]
+    parallax = np.column_stack([around[rows], slid, beside[rows]])
+    frame = motion.common.of_boxes(_frame(first))
+    guesses, frames = (
+        boxes_at(centres(box)[..., None] + parallax, sizes(box)[..., None])
+        for box in (moved[rows], frame)
+    )
+    cover = _cover(guesses, frames, second.xyxy[columns, None], _frame(second))
+    alike = _likeness(first, second)[rows, columns]
+    placed = (
+        np.maximum(cover[:, 0], _BESIDE * cover[:, 2:].max(axis=1, initial=0)) * (1 + alike) / 2
+    )
+    hanging = cover[:, 1] * alike * _ANYWHERE * (1 - _FADE * abs(along) / (reach[rows] + 1e-9))
+    fit[rows, columns] = np.maximum(placed, hanging)
     return fit
 
 
-def _cover(moved: Boxes, frame: Boxes, parallax: Points, second: View) -> Values:
-    """(N, M) the best IoU over (N, K) parallaxes, within the part that both pictures show."""
-    guesses = boxes_at(centres(moved)[:, None] + parallax, sizes(moved)[:, None])
-    reach = np.hstack([guesses[..., :2].min(axis=1), guesses[..., 2:].max(axis=1)])
-    rows, columns = np.nonzero(_area(_shared(reach[:, None], second.xyxy)))
-    own = np.array([0, 0, second.spots.size.real, second.spots.size.imag])
-    one = _shared(guesses[rows], own)
-    other = _shared(
-        second.xyxy[columns, None], boxes_at(centres(frame) + parallax, sizes(frame))[rows]
-    )
+def _cover(guesses: Boxes, old_frame: Boxes, found: Boxes, frame: Boxes) -> Values:
+    """The IoU of boxes that broadcast, within the part that both pictures show."""
+    one, other = _shared(guesses, frame), _shared(found, old_frame)
     both = _area(_shared(one, other))
-    # Two slivers at an edge agree by chance.
-    least = np.minimum(_area(moved)[rows], _area(second.xyxy)[columns])[:, None] * 0.7
-    cover = np.zeros((len(moved), len(second.xyxy)))
-    union = np.maximum(_area(one) + _area(other) - both, least)
-    cover[rows, columns] = (both / (union + 1e-12)).max(axis=1)
-    return cover
+    least = np.minimum(_area(guesses), _area(found)) * 0.7  # Two slivers agree by chance.
+    return np.asarray(both / (np.maximum(_area(one) + _area(other) - both, least) + 1e-12))
 
 
 def _likeness(first: View, second: View) -> Values:
     """(N, M) up to 1. Of a fruit that an edge cuts, only the colour can be compared."""
-    shades, colours = [], []
+    patterns, colours = [], []
     for view in (first, second):
-        lightness = view.patches[..., 0].reshape(-1, _PATCH**2).astype(float)
-        lightness -= lightness.mean(axis=1, keepdims=True)
-        shades.append(lightness / (np.linalg.norm(lightness, axis=1, keepdims=True) + 1e-9))
-        middle = view.patches[:, 3:-3, 3:-3].mean(axis=(1, 2))
-        colours.append(middle[:, 1] + 1j * middle[:, 2])
-    pattern = np.where(first.whole[:, None] & second.whole, shades[0] @ shades[1].T, 0.6)
-    colour = 1 / (1 + (abs(colours[0][:, None] - colours[1]) / _OTHER_COLOUR) ** 2)
-    return np.asarray((0.5 + 0.5 * pattern.clip(0)) * (0.3 + 0.7 * colour))
+        skin = view.patches[:, _SKIN].astype(float)
+        mean = skin.mean(axis=1, keepdims=True)
+        pattern = (skin - mean).reshape(len(skin), -1)
+        patterns.append(pattern / (np.linalg.norm(pattern, axis=1, keepdims=True) + 1e-9))
+        colours.append(mean[:, 0, 1] + 1j * mean[:, 0, 2])
+    same = np.where(first.whole[:, None] & second.whole, patterns[0] @ patterns[1].T, _UNKNOWN)
+    return np.asarray(
+        same.clip(0) / (1 + (abs(colours[0][:, None] - colours[1]) / _OTHER_COLOUR) ** 2)
+    )
+
+
+def _frame(view: View) -> Boxes:
+    return np.array([0, 0, view.spots.size.real, view.spots.size.imag])
 
 
 def _shared(one: Boxes, other: Boxes) -> Boxes:

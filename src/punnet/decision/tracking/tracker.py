@@ -22,7 +22,7 @@ _MOST_COMPARED, _MOST_IN_VAIN = 5, 3
 # need many more matches than those that are.
 _LEAST_MATCHES = 60
 # The moves from view to view add up only roughly, as they follow near plants or far ones.
-_SLIP, _DRIFT = 0.1, 0.35
+_SLIP, _DRIFT = 0.1, 0.5
 # Parallax between neighbours, for each unit of their common move, and between any other views.
 _NEARER, _MOST_PARALLAX = 2.5, 0.35
 

@@ -7,6 +7,7 @@ from typing import Any
 from more_itertools import sliced
 from sqlalchemy import Connection, select
 
+from punnet.core.boxes import Box
 from punnet.core.errors import Problem, PunnetError
 from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import OCCLUSION
@@ -71,7 +72,8 @@ class ListedPhoto:
     """`day` is when it was taken, as 2026-07-31, as far as its file tells. It may be empty.
 
     `zoom` and `unfamiliar` are as in `Trust`. A frame of a walk has only the fruit that are counted
-    in it, with their `tracks`, and a video's has its `second`.
+    in it, with their `tracks`, and the boxes of those counted `elsewhere`. A video's has its
+    `second`.
     """
 
     position: int
@@ -85,6 +87,7 @@ class ListedPhoto:
     unfamiliar: bool | None
     second: float | None = None
     tracks: Sequence[Tracked | None] = ()
+    elsewhere: Sequence[Box] = ()
 
     @property
     def folder(self) -> str:
@@ -135,10 +138,13 @@ class Listing:
             for row, own in zip(rows, lists, strict=True):
                 about = row.position, row.photo_id, row.name, row.width, row.height
                 zoom, _, unfamiliar = trust[row.photo_id, row.predicted_by]
-                view = row.view and FrameView.of(row.view)
-                own, tracks = view.counted(own) if view else (own, ())
-                found = own.without(withheld), zoom, unfamiliar, view and view.second, tracks
-                yield ListedPhoto(*about, row.day, *found), own
+                walked = {}
+                if view := row.view and FrameView.of(row.view):
+                    own, tracks = view.counted(own)
+                    others = [one.xyxy for one in view.fruit if not one.here]
+                    walked = {"second": view.second, "tracks": tracks, "elsewhere": others}
+                found = own.without(withheld), zoom, unfamiliar
+                yield ListedPhoto(*about, row.day, *found, **walked), own
 
     def withheld(self, db: Connection, photo_ids: Sequence[int]) -> set[int]:
         """The fruit of these photos whose grades and decision could sway a blind answer."""

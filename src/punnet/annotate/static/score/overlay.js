@@ -10,16 +10,19 @@ const answers = (fruit, having) =>
   !having || having === fruit.decision || fruit.reasons.includes(having);
 
 /** Fruit that is not `having` that decision or reason is drawn faintly. */
-export function overlay({ id, width, height, fruit }, side, having, caption = () => null) {
-  const boxes = fruit.map((one, index) => {
-    const [x1, y1, x2, y2] = one.xyxy;
+export function overlay({ id, width, height, fruit, elsewhere }, side, having, caption = () => null) {
+  const box = ([x1, y1, x2, y2], style, ...inside) => {
     const place = [
       `left: ${percent(x1, width)}; top: ${percent(y1, height)}`,
       `width: ${percent(x2 - x1, width)}; height: ${percent(y2 - y1, height)}`,
     ];
+    return h("i", { class: style, style: place.join(";") }, inside);
+  };
+  const boxes = fruit.map((one, index) => {
     const style = `pn-score-box ${decisionOf(one)} ${answers(one, having) ? "" : "other"}`;
-    return h("i", { class: style, style: place.join(";") }, caption(one, index));
+    return box(one.xyxy, style, caption(one, index));
   });
+  boxes.push(...elsewhere.map((xyxy) => box(xyxy, "pn-score-elsewhere")));
   const picture = h("img", {
     alt: "",
     loading: "lazy",

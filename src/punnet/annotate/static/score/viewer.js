@@ -45,7 +45,12 @@ export function openViewer(photoAt, first, having, showing) {
     showing(photo);
     const seen = [photo.unfamiliar && "unfamiliar", photo.zoom !== 1 && `scored at ${photo.zoom}× zoom`];
     title.textContent = [photo.name, photo.day, ...seen].filter(Boolean).join(" · ");
-    fill(body, overlay(photo, SIDE, having, number), h("div", {}, fruitTable(photo.fruit)));
+    const others = photo.elsewhere.length > 0;
+    const list = [
+      (photo.fruit.length > 0 || !others) && fruitTable(photo.fruit),
+      others && h("p", { class: "pn-faint" }, "Fruit in a white ring is counted in a better view."),
+    ];
+    fill(body, overlay(photo, SIDE, having, number), h("div", {}, list));
   }
 
   const steps = [button("← Previous", () => show(at - 1)), button("Next →", () => show(at + 1))];

@@ -6,8 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from punnet.core.crops import resize
 from punnet.core.errors import BadPhoto
 from punnet.core.images import decode, read_frame
 from punnet.core.video import is_video
@@ -17,7 +20,7 @@ from punnet.scoring.parallel import on_all_cores
 
 _LEAST_FRAMES, _PAIRS_TRIED, _LEAST_SHARE = 3, 8, 0.7
 _MOST_SECONDS = 15
-_SIDE = 400
+_SIDE, _SKETCH, _UNMOVED = 400, 96, 0.95
 # Of the picture. Copies and a fixed camera's photos move less, and the tiles of a photo more.
 _LEAST_MOVE, _MOST_MOVE = 0.02, 0.6
 _LEAST_MATCHES = 40
@@ -65,8 +68,9 @@ def _overlap(paths: Sequence[Path]) -> bool:
     """
 
     @cache
-    def spots(at: int) -> Spots:
-        return spots_of(decode(paths[at], _SIDE))
+    def seen(at: int) -> tuple[Spots, NDArray[np.float32]]:
+        pixels = decode(paths[at], _SIDE)
+        return spots_of(pixels), resize(pixels, _SKETCH, _SKETCH).astype(np.float32)
 
     @cache
     def moves_on(at: int) -> bool | None:
@@ -75,13 +79,19 @@ def _overlap(paths: Sequence[Path]) -> bool:
             for later in (at + gap for gap in _GAPS if at + gap < len(paths)):
                 if not _taken_together(paths[at], paths[later]):
                     return False
-                motion = motion_between(spots(at), spots(later))
+                (spots, sketch), (later_spots, later_sketch) = seen(at), seen(later)
+                # Rows of like fruit before a fixed camera match each other, and would seem to move.
+                if cv2.matchTemplate(sketch, later_sketch, cv2.TM_CCOEFF_NORMED).item() > _UNMOVED:
+                    continue
+                motion = motion_between(spots, later_spots)
                 if motion is None or len(motion.places) < _LEAST_MATCHES:
                     return False
-                (turn, shift), size = motion.common, spots(at).size
-                moved = np.quantile(abs((turn - 1) * motion.places + shift + motion.parallax), 0.5)
-                if moved >= _LEAST_MOVE:
-                    move = (turn - 1) * size / 2 + shift
+                (turn, shift), size = motion.common, spots.size
+                if (
+                    np.median(abs((turn - 1) * motion.places + shift + motion.parallax))
+                    >= _LEAST_MOVE
+                ):
+                    move = motion.common.at(size / 2)
                     return max(abs(move.real / size.real), abs(move.imag / size.imag)) <= _MOST_MOVE
         return None
 
