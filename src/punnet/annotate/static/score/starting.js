@@ -97,7 +97,7 @@ export function startingPanel(root, policy, follow) {
       h("summary", {}, "More options"),
       action("The unlabelled photos", scoreOwn),
       h("label", { class: "pn-row" }, crops, "Each picture is one fruit"),
-      h("label", { class: "pn-row" }, apart, "Don't merge overlapping photos"),
+      h("label", { class: "pn-row" }, apart, "Count each photo by itself"),
       h("label", { class: "pn-row" }, again, "Redo photos scored before"),
     ),
   );
