@@ -2,14 +2,15 @@
 
 Each action takes its assumed seconds. A call that the page waits for takes its processor time, on
 two cores. Live learning has one core while the person works, and a refresh of the quick detector
-arrives when its whole budget has passed. So no figure depends on how busy the computer is, but for
-how much such a refresh learns within its budget.
+arrives when its whole budget has passed, having taken the fewest steps that it takes on an idle
+computer. So no figure depends on how busy the computer is.
 """
 
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from time import process_time
 from types import SimpleNamespace
@@ -24,6 +25,7 @@ from punnet.core.edits import AddFruit, Change, Edit, Grade, SetComplete
 from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto
 from punnet.core.progress import quietly
 from punnet.core.schema import CANT_TELL
+from punnet.core.scored import DETECTOR
 from punnet.decision.worth import CHECK, CLICK, DRAW, LOOK, VERDICT
 from punnet.platform.jobs.auto_training import start_due_training
 from punnet.platform.jobs.tasks import TrainTask
@@ -33,13 +35,14 @@ from punnet.platform.views.fruit import PhotoView, SuggestedBox
 NAME = "Simulated annotator"
 # A box is accepted from the first IoU on. From the second, it is on a fruit but badly fitted.
 GOOD_BOX, BAD_BOX = 0.7, 0.3
-# These two match the Verify screen.
-_PHOTOS_A_PAGE, _GATHER_SECONDS = 8, 1.5
+# These three match the Verify screen.
+_PHOTOS_A_PAGE, _GATHER_SECONDS, _LIKELY = 8, 1.5, 0.5
 _ONE_BY_ONE = 8
 _CORES = 2
 # The background catches up this often, which spares refits that nobody would have seen.
 _CATCH_UP_SECONDS = 10
 _POOL_SHARE = 0.9
+_REFRESH_STEPS = 1500
 
 
 class TimeIsUp(Exception):
@@ -200,8 +203,9 @@ class Annotator:
             for box in sorted(photo.suggestions, key=lambda one: -one.confidence):
                 answer = self._answer(photo, box, missing[photo.id])
                 right = answer is not None and answer.state == "confirmed"
-                self._spend(LOOK if right else LOOK + VERDICT, "verifying")
-                answers += [answer] if answer else []
+                likely = box.confidence >= _LIKELY
+                self._spend(LOOK if right == likely else LOOK + VERDICT, "verifying")
+                answers += [answer] if answer and (right or likely) else []
         self._spend(VERDICT, "verifying")
         self._save(*answers)
         for photo in page:
@@ -303,7 +307,8 @@ class Annotator:
             # In place of the runner, which would start a process.
             jobs = SimpleNamespace(all=lambda _: [], start=lambda task: task.prepared(project))
             if task := start_due_training(project.space, jobs):
-                self._refresh = self._now + 60 * task.cycle.minutes, task
+                cycle = replace(task.cycle, steps={DETECTOR: _REFRESH_STEPS})
+                self._refresh = self._now + 60 * cycle.minutes, TrainTask(cycle=cycle)
                 self._next_refresh = self._now + self._refresh_gap
 
 

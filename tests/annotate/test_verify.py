@@ -9,12 +9,27 @@ from tests.projects import scene_project, write_scenes
 
 
 def suggest_boxes(project, counts):
-    """Boxes in a row in each photo, the surest first. Box n, counted over all, is at x = 50 n."""
+    """Boxes in a row in each photo, the surest first. Box n, counted over all, is at x = 50 n.
+
+    They are doubtful from the fourth on.
+    """
     owners = [photo for photo, count in counts.items() for _ in range(count)]
     with project.space.db.write() as db:
         run = add_run(db, {}, "safety-first", {})
         rows = [
-            (n, run, photo, None, 50 * n, 20, 50 * n + 40, 60, 1 - n / 20, "{}", "[]")
+            (
+                n,
+                run,
+                photo,
+                None,
+                50 * n,
+                20,
+                50 * n + 40,
+                60,
+                1 - n / 10 - 0.2 * (n > 3),
+                "{}",
+                "[]",
+            )
             for n, photo in enumerate(owners, 1)
         ]
         add_predictions(db, run, dict.fromkeys(counts, Trust()), rows)
@@ -29,7 +44,7 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
     project = scene_project(tmp_path, 2, boxed=False)
     write_scenes(tmp_path / "held", [9])
     project.import_(tmp_path / "held", split="val")
-    suggest_boxes(project, {1: 4, 2: 1, 3: 2})
+    suggest_boxes(project, {1: 5, 2: 1, 3: 1})
     page = visit(project, "verify", viewport={"width": 1366, "height": 650})
     root = page.locator("#pn-verify")
 
@@ -47,8 +62,8 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
         page.keyboard.press("Enter")
         wait_until_saved(page)
 
-    expect(root.locator(".grid-tile")).to_have_count(5)  # None is of the held-out photo.
-    for box, key in ((2, "x"), (3, "b"), (4, "x"), (4, "f")):
+    expect(root.locator(".grid-tile")).to_have_count(6)  # None is of the held-out photo.
+    for box, key in ((1, "x"), (1, "f"), (2, "x"), (3, "b"), (4, "f"), (6, "f")):
         root.locator(f".grid-tile[data-fruit='{box}']").hover()
         page.keyboard.press(key)
     expect(root.get_by_role("button", name="Confirm 3 boxes")).to_be_in_viewport(ratio=1)
@@ -69,4 +84,4 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
     assert labels(project, 1) == (True, verified | {150: "confirmed"})
     press_on_photo(2, "s")
     expect(root).to_contain_text("No photo is waiting")
-    assert labels(project, 2) == (False, {250: "confirmed"})
+    assert labels(project, 2) == (False, {300: "confirmed"})

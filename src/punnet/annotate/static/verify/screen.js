@@ -33,10 +33,13 @@ const RETRY_MS = 2000;
 const GATHER_MS = 1500;
 const FRUIT = { id: "fruit", name: "Fruit", key: "f", colour: "#009e73" };
 const LOOSE = { id: "loose", name: "Bad box", key: "b", colour: "#f0e442" };
+// Most boxes under this confidence are wrong, so it is quicker to mark the right ones.
+const LIKELY = 0.5;
+const DOUBTFUL = { id: "doubtful", name: "Doubtful: left out unless you mark them as fruit" };
 const ANSWERS = [
   { ...NOT_A_FRUIT, colour: "#d55e00", definition: "It is not suggested again." },
   { ...LOOSE, definition: "A fruit, but you will box it anew." },
-  { ...FRUIT, definition: "Takes a mark back." },
+  { ...FRUIT, definition: "A doubtful box that is right." },
 ];
 const HINT = "Point at a wrong box, or select several, then say what is wrong.";
 const MISSES =
@@ -144,7 +147,7 @@ class VerifyScreen {
     for (const part of [this.#misses.element, this.#advice, this.#skipButton]) part.hidden = paging;
     this.#answers.hidden = !paging;
     this.#vacant.hidden = Boolean(round);
-    this.#sheet.show(ANSWERS, round && paging ? cropsOf(round) : []);
+    this.#sheet.show([...ANSWERS, DOUBTFUL], round && paging ? cropsOf(round) : []);
     this.#selection.reset();
     this.#misses.show(null);
     this.#undoing.update();
@@ -187,7 +190,8 @@ class VerifyScreen {
   /** @param {Round} round */
   #showMarks({ boxes, marks }) {
     this.#sheet.mark(marks, {});
-    const right = boxes.length - Object.keys(marks).length;
+    const said = boxes.map(({ box }, index) => marks[index + 1] ?? unmarked(box));
+    const right = said.filter((answer) => answer === FRUIT.id).length;
     this.#confirmButton.firstChild.textContent = `Confirm ${count(right, "box", "boxes")}`;
   }
 
@@ -197,7 +201,7 @@ class VerifyScreen {
     if (!round) return;
     if (!this.#selection.targets.length) return notify(HINT);
     for (const { crop } of this.#selection.targets) {
-      if (answer === FRUIT.id) delete round.marks[crop.fruit.id];
+      if (answer === crop.suggestion.level) delete round.marks[crop.fruit.id];
       else round.marks[crop.fruit.id] = answer;
     }
     this.#selection.clear();
@@ -212,7 +216,7 @@ class VerifyScreen {
     const tiles = this.#sheet.tiles.filter((tile) => tile.loaded || !tile.failed);
     if (!this.#sheet.allSeen(tiles, (/** @type {any} */ tile) => tile.look.taken)) return;
     const changes = tiles.flatMap(({ crop }) =>
-      answerTo(round.boxes[crop.fruit.id - 1], round.marks[crop.fruit.id]),
+      answerTo(round.boxes[crop.fruit.id - 1], round.marks[crop.fruit.id] ?? crop.suggestion.level),
     );
     if (changes.length) this.#history.save(changes, { round, at: BOXES, next: 0 });
     this.#show(round, 0);
@@ -281,6 +285,9 @@ class VerifyScreen {
 /** @param {Box["box"]} box */
 const sureness = (box) => ("confidence" in box ? box.confidence : 0);
 
+/** @param {Box["box"]} box */
+const unmarked = (box) => ("confidence" in box && box.confidence < LIKELY ? DOUBTFUL : FRUIT).id;
+
 /**
  * The boxes as the grid's sheet takes them.
  * @param {Round} round
@@ -289,20 +296,20 @@ const cropsOf = ({ photos, boxes }) =>
   boxes.map(({ photo, box }, index) => {
     const { name, width, height } = photos.find(({ id }) => id === photo) ?? photos[0];
     const fruit = { id: index + 1, photo, photo_name: name, width, height, xyxy: box.xyxy };
-    return { fruit, answer: null, suggestion: { level: FRUIT.id, confidence: sureness(box) } };
+    return { fruit, answer: null, suggestion: { level: unmarked(box), confidence: sureness(box) } };
   });
 
 /**
- * A bad box is on a fruit, so it is never saved as "not a fruit".
+ * A bad box is on a fruit, and a doubtful one may be, so neither is saved as "not a fruit".
  * @param {Box} suggested
- * @param {string | undefined} mark
+ * @param {string} answer
  * @returns {object[]}
  */
-function answerTo({ photo, box }, mark) {
-  const state = mark ? "rejected" : "confirmed";
-  if ("box_parent" in box) return [stateChange(box, mark === LOOSE.id ? "deleted" : state)];
-  if (mark === LOOSE.id) return [];
+function answerTo({ photo, box }, answer) {
+  const state = answer === FRUIT.id ? "confirmed" : "rejected";
+  if ("box_parent" in box) return [stateChange(box, answer === LOOSE.id ? "deleted" : state)];
+  if (answer === LOOSE.id || answer === DOUBTFUL.id) return [];
   const { xyxy, prediction } = box;
-  const mask = mark ? null : box.mask;
+  const mask = answer === FRUIT.id ? box.mask : null;
   return [{ kind: "add", fruit: newKey(), photo, xyxy, mask, prediction, suggested: true, state }];
 }
