@@ -6,6 +6,7 @@ features. Its figures are below those of a full cycle.
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -58,7 +59,7 @@ class CheapTrainer:
             (head.project(torch.from_numpy(grid[None]).float())[0], _boxes(one) * _zoom(one, grid))
             for one, grid in zip(photos, grids, strict=True)
         ]
-        checkpoint = self._cache / "checkpoint"
+        checkpoint = self._cache / f"{os.getpid()}.checkpoint"
         checkpoint.unlink(missing_ok=True)
         run = TrainingRun("detector", self._cache, checkpoint, math.inf, seed, quietly)
         fit(head, Optimiser({head: _RATE}), lambda _: batch_loss(head, maps, random), run, _STEPS)

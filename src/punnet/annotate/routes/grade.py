@@ -6,7 +6,6 @@ from pydantic import BaseModel, Field, RootModel
 from punnet.annotate.access.identity import Annotator
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
-from punnet.core.scored import DETECTOR
 from punnet.platform.labelling.assignments import FruitTask
 
 router = APIRouter(prefix="/grade")
@@ -39,10 +38,5 @@ def left(project: Served, _: Annotator) -> FruitLeft:
 
 @router.get("/notice")
 def notice(project: Served, _: Annotator, topic: str = "") -> str | None:
-    """What holds up the suggestions for an attribute, or for "detector", or a quicker way."""
-    if project.live.notice:
-        return project.live.notice
-    status = project.status()
-    if topic == DETECTOR and status.labelling_step and status.labelling_step.tab == "verify":
-        return "Enough suggestions are right that Verify, in the menu, is quicker now."
-    return status.waiting.get(topic)
+    """What holds up the suggestions for an attribute, or for "detector"."""
+    return project.live.notice or project.status().waiting.get(topic)

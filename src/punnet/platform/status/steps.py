@@ -41,9 +41,9 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
         return
     if facts.lacking and set(facts.photos.splits) <= set(HELD_OUT):
         yield _add_photos("All those here are kept aside to test models, so none can teach one.")
-    yield from _first_boxes(facts)
-    yield from (_fill(facts, split) for split in _too_small(facts) if facts.held_out[split].leaked)
     work = offers(facts)
+    yield from _first_boxes(facts, work)
+    yield from (_fill(facts, split) for split in _too_small(facts) if facts.held_out[split].leaked)
     yield from _first_grades(facts, work)
     yield from _training(facts)
     yield from _reviewing(facts)
@@ -66,13 +66,14 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
     yield from slight
 
 
-def _first_boxes(facts: Facts) -> Iterator[Step]:
+def _first_boxes(facts: Facts, work: list[Offer]) -> Iterator[Step]:
     if DETECTOR in facts.lacking and facts.unfinished and any(facts.shortfall):
         advice = "Box another photo" if facts.photos.complete else "Box your first photo"
         why = "One fruit is enough to start: accept or reject its look-alikes, then box the rest."
         if facts.photos.complete:
             why = "Check its suggested boxes and mark it complete. Only those teach the detector."
-        yield Step(advice, "serve", "editor", why)
+        by_page = (_take_up(offer) for offer in work if offer.worth.way == "verify")
+        yield next(by_page, Step(advice, "serve", "editor", why))
 
 
 def _first_grades(facts: Facts, work: list[Offer]) -> Iterator[Step]:
