@@ -53,9 +53,8 @@ class TrustTally:
         small, fruit = total[TOO_SMALL], total["fruit"]
         if nearly_all_too_small(total):
             said.append(
-                f"The size rule alone skips {small:,} of {fruit:,} fruit: each covers under"
-                f" {100 * min_scale:.2g}% of its photo. If this camera stands further back, give"
-                " its site a name and check it, which sets the smallest fruit there."
+                f"The size rule alone skips {small:,} of {fruit:,} fruit: each is under"
+                f" {100 * min_scale:.2g}% of its photo. Checking a named site sets its own limit."
             )
         for zoom, photos in sorted(self.zooms.items()):
             if zoom != 1:
@@ -81,7 +80,7 @@ class TrustTally:
             words += f", so {skipped:,} {'is' if skipped == 1 else 'are'} skipped as unfamiliar"
         if self.unfamiliar <= _A_FEW * self.photos:
             return f"{words}. The other photos are as usual."
-        return f"{words}. Check this site before relying on the result."
+        return f"{words}. Check this site first."
 
 
 def of_one_photo(trust: Trust, decided: PickList, min_scale: float) -> list[str]:

@@ -3,11 +3,15 @@
 import { get } from "../api.js";
 import { emptyState, fill, h } from "../dom.js";
 import { action } from "../parts/pieces.js";
+import { clock } from "./marks.js";
 import { overlay } from "./overlay.js";
 import { openViewer } from "./viewer.js";
 import { decisionOf } from "./words.js";
 
 const SIDE = 400;
+
+const caption = ({ name, second }) =>
+  second === null ? name.split("/").at(-1) : `At ${clock(second)}`;
 
 export class Wall {
   #tiles = h("div", { class: "pn-score-tiles" });
@@ -92,7 +96,7 @@ export class Wall {
       "button",
       { title: photo.name, onclick: () => this.#openAt(view, index) },
       overlay(photo, SIDE, view.asked.having),
-      h("span", { class: "name" }, h("bdi", {}, photo.name.split("/").at(-1))),
+      h("span", { class: "name" }, h("bdi", {}, caption(photo))),
       h("span", { class: "pn-faint" }, `${harvest} of ${real} to harvest`),
       photo.unfamiliar && h("span", { class: "pn-score-flag" }, "Unfamiliar"),
     );
