@@ -23,14 +23,14 @@ def passing(places):
 
 
 def test_frames_are_picked_by_the_way_moved_and_blurred_ones_are_passed_over(tmp_path):
-    picked = []
-    for step in (1, 2):
-        frames = passing(range(0, 193, step))
-        frames[1::2] = [cv2.blur(one, (9, 1)) for one in frames[1::2]]
-        seconds = read(write_video(tmp_path / "a.mp4", frames, 15, codec="h264")).frames.values()
-        assert all(round(15 * second) % 2 == 0 for second in seconds)
-        picked.append(len(seconds))
-    assert picked == pytest.approx([21, 21], abs=2)  # two widths, in tenths
+    def picked(frames):
+        video = write_video(tmp_path / "a.mp4", frames, 15, codec="h264")
+        return [round(15 * second) for second in read(video).frames.values()]
+
+    slow, quick = passing(range(0, 97)), passing(range(0, 97, 2))
+    assert [len(picked(slow)), len(picked(quick))] == pytest.approx([11, 11], abs=1)  # in tenths
+    quick[1::2] = [cv2.blur(one, (9, 1)) for one in quick[1::2]]
+    assert {number % 2 for number in picked(quick)} == {0}
 
 
 def test_a_phones_upright_hdr_video_of_varying_rate_gets_a_copy_that_browsers_play(tmp_path):

@@ -91,3 +91,7 @@ def test_ripeness_is_pooled_and_the_clearest_view_is_kept_unless_a_person_ruled(
     box = (44, 24, 76, 56)
     ruled = {3: KnownPhoto([KnownFruit(1, box, box, "rejected", by_person=True)])}
     assert [at for at, *_ in counted(frames, tmp_path, ruled)] == [3]
+
+
+def test_a_walk_of_no_readable_frame_has_no_fruit(tmp_path):
+    assert counted([], tmp_path) == []

@@ -116,7 +116,7 @@ def _in_view(steps: Sequence[Step], track: dict[int, int]) -> dict[int, Box]:
 def _strides(steps: Sequence[Step]) -> list[float]:
     """How many views each stands for, by the shorter of the picture's moves to it and from it."""
     moved = [one.move and max(abs(one.move.at(end)) for end in (0, one.size)) for one in steps]
-    pairs = zip(moved, [*moved[1:], None], strict=True)
+    pairs = pairwise([*moved, None])
     least = (min((one for one in pair if one is not None), default=0) for pair in pairs)
     return [max(min(1, one / _SHORT_STRIDE), one / _LONG_STRIDE) for one in least]
 

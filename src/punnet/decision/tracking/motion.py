@@ -125,8 +125,8 @@ def motion_between(first: Spots, second: Spots) -> Motion | None:
     starts, ends = starts[backed], ends[backed]
     if len(starts) < _LEAST_MATCHES or max(np.ptp(starts.real), np.ptp(starts.imag)) < _LEAST_SPAN:
         return None
-    pairs = (points.view(np.float32).reshape(-1, 2) for points in (starts, ends))
-    warp, _ = cv2.estimateAffinePartial2D(*pairs, ransacReprojThreshold=_COMMON_WITHIN)
+    before, after = (points.view(np.float32).reshape(-1, 2) for points in (starts, ends))
+    warp, _ = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=_COMMON_WITHIN)
     if warp is None:
         return None
     common = Move(complex(*warp[:, 0]), complex(*warp[:, 2]))

@@ -138,7 +138,7 @@ class Listing:
             for row, own in zip(rows, lists, strict=True):
                 about = row.position, row.photo_id, row.name, row.width, row.height
                 zoom, _, unfamiliar = trust[row.photo_id, row.predicted_by]
-                walked = {}
+                walked: dict[str, Any] = {}
                 if view := row.view and FrameView.of(row.view):
                     own, tracks = view.counted(own)
                     others = [one.xyxy for one in view.fruit if not one.here]

@@ -4,6 +4,8 @@
 
 /** @typedef {[track: number, x1: number, y1: number, x2: number, y2: number]} Mark */
 
+const SAME_FRAME = 0.005;
+
 /**
  * A fruit glides from one scored frame to the next. One that is in only one of the two is shown
  * just at that frame, since it can't be known where it went.
@@ -13,10 +15,11 @@
  * @returns {Mark[]}
  */
 export function boxesAt({ seconds, boxes }, second) {
-  const at = Math.max(0, seconds.findLastIndex((one) => one <= second + 0.005));
+  const last = seconds.findLastIndex((one) => one <= second + SAME_FRAME);
+  const at = Math.max(0, last);
   const [from = 0, to = Infinity] = seconds.slice(at, at + 2);
   const [before = [], after = []] = /** @type {Mark[][]} */ (boxes.slice(at, at + 2));
-  if (second - from < 0.005) return before;
+  if (second - from < SAME_FRAME) return before;
   const share = (second - from) / (to - from);
   return before.flatMap((mark) => {
     const next = after.find(([track]) => track === mark[0]);

@@ -87,10 +87,8 @@ def _overlap(paths: Sequence[Path]) -> bool:
                 if motion is None or len(motion.places) < _LEAST_MATCHES:
                     return False
                 (turn, shift), size = motion.common, spots.size
-                if (
-                    np.median(abs((turn - 1) * motion.places + shift + motion.parallax))
-                    >= _LEAST_MOVE
-                ):
+                moves = (turn - 1) * motion.places + shift + motion.parallax
+                if np.median(np.abs(moves)) >= _LEAST_MOVE:
                     move = motion.common.at(size / 2)
                     return max(abs(move.real / size.real), abs(move.imag / size.imag)) <= _MOST_MOVE
         return None

@@ -140,7 +140,8 @@ class Follower:
 
     def _known(self, hashes: Sequence[str]) -> dict[int, KnownPhoto]:
         """By place, the frames that are in the project, as those that were queued are."""
-        found, places = {}, {own: at for at, own in reversed(list(enumerate(hashes)))}
+        found: dict[int, KnownPhoto] = {}
+        places = {own: at for at, own in reversed(list(enumerate(hashes)))}
         with self.space.db.read() as db:
             for part in chunked(places, _LOOKED_UP_AT_ONCE):
                 query = select(*photos.c["id", "hash"]).where(photos.c.hash.in_(part), KEPT)
@@ -176,9 +177,9 @@ class Follower:
             damage = marks.damage
         frames: list[WalkFrame] = []
         for (path, name), row, view in zip(files, rows, views, strict=True):
-            photo = row.photo_id, row.hash, Frame(row.width, row.height)
+            known = row.photo_id, row.hash, Frame(row.width, row.height)
             by = trust[row.photo_id, row.predicted_by], row.predicted_by, latest[row.photo_id][1]
-            frames.append(WalkFrame(File(path, name, _NO_STAMP, Earlier(*photo, *by)), view, None))
+            frames.append(WalkFrame(File(path, name, _NO_STAMP, Earlier(*known, *by)), view, None))
         return frames, _rest_of(source, damage)
 
 

@@ -1,7 +1,7 @@
 """What a run records of each frame of a walk, and which of the frame's fruit its table lists."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ class FrameView:
     @classmethod
     def of(cls, stored: dict[str, Any]) -> Self:
         fruit = [Tracked(tuple(box), *rest) for box, *rest in stored["fruit"]]
-        return cls(**stored | {"fruit": fruit})
+        return replace(cls(**stored), fruit=fruit)
 
     def tracked(self, boxes: Sequence[Box]) -> list[Tracked | None]:
         """Which fruit of the walk each box is, if any."""
