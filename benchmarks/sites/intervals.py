@@ -18,7 +18,7 @@ from punnet.core.schema import RIPENESS
 from punnet.db import tables
 from punnet.db.checks import predicted_by
 from punnet.db.predictions import stored_guesses
-from punnet.platform.scores.checks import FRUIT, Tally, figures_of, tally
+from punnet.platform.scores.checks import FRUIT, Compared, compared, figures_of
 
 DRAWS = 1000
 
@@ -28,10 +28,10 @@ def measure(arguments: argparse.Namespace, scratch: Path) -> Iterator[Figure]:
     with copy_of(arguments.project, scratch) as project:
         levels = [f"{RIPENESS}_{one}" for one in project.settings.attributes[RIPENESS].ids]
         for title, photos in (runs | {"home": home_photos(arguments.split)}).items():
-            yield from coverage(title, tallies_of(project, photos, title), levels)
+            yield from coverage(title, compared_in(project, photos, title), levels)
 
 
-def tallies_of(project: Project, photos: Sequence[LabelledPhoto], site: str) -> list[Tally]:
+def compared_in(project: Project, photos: Sequence[LabelledPhoto], site: str) -> list[Compared]:
     """The labels stand in for the person who corrects the suggestions."""
     run = project.score([photo.path for photo in photos], site=site).run
     with project.space.db.read() as db:
@@ -41,21 +41,23 @@ def tallies_of(project: Project, photos: Sequence[LabelledPhoto], site: str) -> 
         keys = [(one, by[one]) for one in scored]
         guesses = stored_guesses(db, keys)
     return [
-        tally(guesses[key], [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit])
+        compared(
+            guesses[key], [one.xyxy for one in photo.fruit], [one.grades for one in photo.fruit]
+        )
         for key, photo in zip(keys, photos, strict=True)
     ]
 
 
-def coverage(title: str, tallies: Sequence[Tally], levels: Sequence[str]) -> Iterator[Figure]:
+def coverage(title: str, run: Sequence[Compared], levels: Sequence[str]) -> Iterator[Figure]:
     """A draw takes at most half of the run, or its intervals would have little left to hold."""
-    size = min(CHECK_PHOTOS, len(tallies) // 2)
-    found, true = (sum((one[side] for one in tallies), Counter[str]()) for side in (0, 1))
-    matched = sum(one.matched for one in tallies)
+    size = min(CHECK_PHOTOS, len(run) // 2)
+    found, true = (sum((one[side] for one in run), Counter[str]()) for side in (0, 1))
+    matched = sum(one.matched for one in run)
     shares = {"precision": matched / found[FRUIT], "recall": matched / true[FRUIT]}
     random, held, errors, widths = np.random.default_rng(0), defaultdict(list), [], []
     for _ in range(DRAWS):
-        sample = [tallies[one] for one in random.choice(len(tallies), size, replace=False)]
-        figures = figures_of(sample, (), found, len(tallies), levels)
+        sample = [run[one] for one in random.choice(len(run), size, replace=False)]
+        figures = figures_of(sample, (), found, len(run), levels)
         for name, count in figures.counts.items():
             if true[name]:
                 held[FRUIT if name == FRUIT else RIPENESS].append(
@@ -67,7 +69,7 @@ def coverage(title: str, tallies: Sequence[Tally], levels: Sequence[str]) -> Ite
         fruit = figures.counts[FRUIT]
         errors.append(abs(fruit.value - true[FRUIT]))
         widths.append(fruit.high - fruit.low)
-    drawn = f"{title}, {size} of {len(tallies)} photos"
+    drawn = f"{title}, {size} of {len(run)} photos"
     for name, own in held.items():
         yield Figure(f"{drawn}: intervals that hold, {name}", 100 * np.mean(own), "%", at_least=85)
     of_truth = 100 / true[FRUIT]

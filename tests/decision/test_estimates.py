@@ -1,6 +1,6 @@
 import pytest
 
-from punnet.decision.estimates import Estimate, Share, corrected_count, share_of
+from punnet.decision.estimates import Estimate, Proportion, corrected_count, share_of
 
 
 def test_a_count_is_scaled_by_what_the_sample_shows():
@@ -21,5 +21,5 @@ def test_fruit_that_go_together_give_a_wider_range():
     even, lumpy = (share_of(hits, [10] * 8, 1000) for hits in ([5] * 8, [0, 10] * 4))
     assert even.value == lumpy.value == pytest.approx(0.5)
     assert lumpy.low < 0.25 < 0.35 < even.low
-    assert share_of([1, 2], [2, 2], 2) == Share(0.75, 0.75, 0.75)
+    assert share_of([1, 2], [2, 2], 2) == Proportion(0.75, 0.75, 0.75)
     assert share_of([0], [0], 9) is None

@@ -76,6 +76,9 @@ def test_sites_are_renamed_and_joined_and_survive_an_export(tmp_path):
             str(number): site for number, site in enumerate(expected, 1)
         }
 
+    project.score([tmp_path / "from-1", tmp_path / "from-2"])
+    with pytest.raises(PunnetError, match="several sites, and a check is for one"):
+        project.checks.begin()
     project.sites.move("Field", site="Shed")
     project.sites.rename("Field", "shed")
     project.import_(tmp_path / "yolo")  # An old export undoes neither.

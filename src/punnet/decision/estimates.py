@@ -14,7 +14,7 @@ _ODD_PHOTO = 1 / 3
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class Proportion:
     """The truth lies from `low` to `high` in about CONFIDENCE of draws."""
 
     value: float
@@ -60,7 +60,7 @@ def corrected_count(
     return Estimate(found_in_all, seen + round(value), seen + int(low), seen + int(np.ceil(high)))
 
 
-def share_of(part: ArrayLike, whole: ArrayLike, photos: int) -> Share | None:
+def share_of(part: ArrayLike, whole: ArrayLike, photos: int) -> Proportion | None:
     """From (n,) counts in n of `photos` photos; None if `whole` is 0 in all.
 
     Korn and Graubard's interval: fruit of one photo go together, so they count as fewer.
@@ -72,14 +72,14 @@ def share_of(part: ArrayLike, whole: ArrayLike, photos: int) -> Share | None:
         return None
     n, value = len(tries), float(hits.sum() / size)
     if n == photos:
-        return Share(value, value, value)
+        return Proportion(value, value, value)
     variance = ((hits - value * tries) ** 2).sum() * n / max(n - 1, 1) / size**2
     size = min(size, value * (1 - value) / variance) if variance > 1e-12 else size
     size *= (ndtri(1 - _TAIL) / _student(n)) ** 2 / (1 - n / photos)
     right, wrong = value * size, (1 - value) * size
     low = betaincinv(right, wrong + 1, _TAIL) if right else 0
     high = betaincinv(right + 1, wrong, 1 - _TAIL) if wrong else 1
-    return Share(value, float(low), float(high))
+    return Proportion(value, float(low), float(high))
 
 
 def _student(n: int) -> float:

@@ -22,8 +22,9 @@ from punnet.db.scorings import has_walks
 from punnet.db.sites import DEFAULT_SITE_ID, move_photos, sites_of_run
 from punnet.db.sql import among
 from punnet.db.tables import photos
-from punnet.decision.estimates import CONFIDENCE, Estimate, Share, corrected_count, share_of
+from punnet.decision.estimates import CONFIDENCE, Estimate, Proportion, corrected_count, share_of
 from punnet.platform.modelling.runs import is_current
+from punnet.platform.photos.fruit_sizes import settle_size_limit
 from punnet.platform.scores.check_draw import draw
 from punnet.platform.scores.listing import stored_run
 from punnet.platform.workspace import Workspace, cache
@@ -45,8 +46,8 @@ class CheckedCounts:
     """
 
     photos: int
-    precision: Share | None
-    recall: Share | None
+    precision: Proportion | None
+    recall: Proportion | None
     counts: dict[str, Estimate]
     words: str
 
@@ -65,8 +66,8 @@ class DrawnPhoto:
 class Check:
     """It has no `photos` until it is begun, and no `figures` until they are complete.
 
-    `named` says whether the run's `site` is more than the default. `more` photos can be drawn.
-    It is `outdated` once other models are in use, and `teaches` if it gives enough to adapt on.
+    `named` says whether all the run is of that `site`, which is not the default. `more` photos can
+    be drawn. It is `outdated` once other models are in use, and `teaches` if Adapt has enough.
     """
 
     run: int
@@ -79,7 +80,7 @@ class Check:
     teaches: bool
 
 
-class Tally(NamedTuple):
+class Compared(NamedTuple):
     """One photo's counts by the models and by people, and how many boxes they agree on."""
 
     found: Counter[str]
@@ -105,7 +106,13 @@ class Checks:
             raise PunnetError(f"Run {scored.id} graded crops. A check is for whole photos.")
         with self._space.db.write() as db:
             move_photos(db, predicted_by(db, scored.id), site)
-            begun = bool(drawn_photos(db, scored.id))
+            begun, several = bool(drawn_photos(db, scored.id)), sites_of_run(db, scored.id)[1:]
+        if several:
+            raise PunnetError(
+                f"Run {scored.id} has photos of several sites, and a check is for one. Score one"
+                " site's photos by themselves, or name the site that all these are from."
+            )
+        settle_size_limit(self._space)  # The photos may have been labelled before they were moved.
         if more or not begun:
             draw(self._space, scored.id, CHECK_PHOTOS)
         return self.get(scored.id)
@@ -114,15 +121,14 @@ class Checks:
         scored = stored_run(self._space, run)
         with self._space.db.read() as db:
             rows, more = drawn_photos(db, scored.id), bool(next_to_draw(db, scored.id, 1))
-            named = DEFAULT_SITE_ID not in sites_of_run(db, scored.id)
+            sites = sites_of_run(db, scored.id)
             teaching = [row.id for row in rows if row.complete and row.split == "train"]
             labelled = current_labels(db, {}, among(photos.c.id, teaching))
         drawn = [DrawnPhoto(row.id, row.name, row.complete, row.split in HELD_OUT) for row in rows]
         teaches = sum(len(one.fruit) for one in labelled) >= DETECTOR_FRUIT
-        figures, outdated = (
-            checked_counts(self._space, scored.id),
-            not is_current(self._space, scored.id),
-        )
+        named = len(sites) == 1 and sites != [DEFAULT_SITE_ID]
+        figures = checked_counts(self._space, scored.id)
+        outdated = not is_current(self._space, scored.id)
         return Check(scored.id, scored.site, named, drawn, figures, more, outdated, teaches)
 
 
@@ -136,18 +142,18 @@ def checked_counts(space: Workspace, run: int) -> CheckedCounts | None:
             return None
         by = predicted_by(db, run)
 
-        def tallies(where: ColumnElement[bool]) -> list[Tally]:
+        def compare(where: ColumnElement[bool]) -> list[Compared]:
             labelled = current_labels(db, settings.attributes, where)
             keys = [(one.photo_id, by[one.photo_id]) for one in labelled]
             guesses = stored_guesses(db, keys)
             return [
-                tally(guesses[key], [one[1] for one in own.fruit], [one[2] for one in own.fruit])
+                compared(guesses[key], [one[1] for one in own.fruit], [one[2] for one in own.fruit])
                 for key, own in zip(keys, labelled, strict=True)
             ]
 
-        sample = tallies(among(photos.c.id, [row.id for row in done]))
+        sample = compare(among(photos.c.id, [row.id for row in done]))
         # What the detector trained on is labelled, so it is counted and not estimated.
-        exact = tallies(among(photos.c.id, by) & photos.c.id.in_(learnt_from(run)))
+        exact = compare(among(photos.c.id, by) & photos.c.id.in_(learnt_from(run)))
         found, walked = _found_in_all(space, db, run, len(by)), has_walks(db, run)
     levels = settings.attributes[RIPENESS].ids if RIPENESS in settings.attributes else ()
     figures = figures_of(
@@ -157,8 +163,8 @@ def checked_counts(space: Workspace, run: int) -> CheckedCounts | None:
 
 
 def figures_of(
-    sample: Sequence[Tally],
-    exact: Sequence[Tally],
+    sample: Sequence[Compared],
+    exact: Sequence[Compared],
     found: Mapping[str, int],
     size: int,
     levels: Sequence[str],
@@ -183,15 +189,15 @@ def figures_of(
     return CheckedCounts(len(sample), precision, recall, counts, words)
 
 
-def tally(
+def compared(
     guesses: Sequence[Guess], boxes: Sequence[Box], grades: Sequence[Mapping[str, str]]
-) -> Tally:
+) -> Compared:
     def count(levels: Sequence[Mapping[str, str]]) -> Counter[str]:
         own = Counter(f"{RIPENESS}_{one[RIPENESS]}" for one in levels if RIPENESS in one)
         return own + Counter({FRUIT: len(levels)})
 
     said = [likeliest(one.probabilities) for one in guesses]
-    return Tally(count(said), count(grades), len(match([one.xyxy for one in guesses], boxes)))
+    return Compared(count(said), count(grades), len(match([one.xyxy for one in guesses], boxes)))
 
 
 def _found_in_all(space: Workspace, db: Connection, run: int, size: int) -> dict[str, int]:
@@ -205,11 +211,12 @@ def _found_in_all(space: Workspace, db: Connection, run: int, size: int) -> dict
     return found
 
 
-def _in_words(size: int, precision: Share | None, recall: Share | None, fruit: Estimate) -> str:
-    def share(one: Share) -> str:
-        return f"{of_100(one.value)} of 100" + f" ({of_100(one.low)} to {of_100(one.high)})" * (
-            one.low < one.high
-        )
+def _in_words(
+    size: int, precision: Proportion | None, recall: Proportion | None, fruit: Estimate
+) -> str:
+    def share(one: Proportion) -> str:
+        spread = f" ({of_100(one.low)} to {of_100(one.high)})" if one.low < one.high else ""
+        return f"{of_100(one.value)} of 100{spread}"
 
     about = f"about {fruit.value:,} fruit ({fruit.low:,} to {fruit.high:,})"
     about = about if fruit.low < fruit.high else f"{fruit.value:,} fruit"
