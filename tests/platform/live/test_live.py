@@ -58,7 +58,8 @@ def test_only_photos_that_may_train_get_suggestions(trained_project, tmp_path):
 
 
 def test_training_starts_by_itself_when_it_is_due(tmp_path):
-    project = scene_project(tmp_path, 4, settings="[learning]\nretrain_after = 2")
+    wishes = "[learning]\nretrain_after = 2\nquick_detector_after = 3"
+    project = scene_project(tmp_path, 4, settings=wishes)
 
     def due(project: Project):
         job = start_due_training(project.space, project.jobs)

@@ -46,7 +46,7 @@ class Learning(Section):
 
     live: bool = True
     strategy: str | None = None
-    quick_detector_after: int = Field(default=3, ge=0)
+    quick_detector_after: int = Field(default=8, ge=0)
     retrain_after: int = Field(default=0, ge=0)
     retrain_minutes: float = Field(default=30, gt=0)
 

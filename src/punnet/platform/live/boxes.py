@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 from sqlalchemy import Connection, select
+from threadpoolctl import threadpool_limits
 
 from punnet.core.boxes import Box, match
 from punnet.core.errors import PunnetError
@@ -97,7 +98,8 @@ class BoxSuggester:
             if photo.complete or not self.serves(photo):
                 return
             # The editor tells of missing weights and unreadable photos in its own way.
-            with suppress(PunnetError):
+            # NumPy's threads would only spin against the networks'.
+            with suppress(PunnetError), threadpool_limits(1, "blas"):
                 made = self._make(photo)
                 with self._guard:
                     self._made[photo_id] = made

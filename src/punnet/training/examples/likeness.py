@@ -6,7 +6,6 @@ It is solved in milliseconds, so it can follow every accept and reject.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve
 from scipy.ndimage import binary_dilation, gaussian_filter
 
 from punnet.training.examples.patches import Cells, Matrix, Moments, PatchGrid
@@ -17,6 +16,8 @@ _FIRST_SHRINKAGE = 30
 _LIKELIEST_SHARE = 0.1
 _REJECTED_WEIGHT = 0.1
 _BLUR = 0.6
+# For a plain background, or hardly any.
+_LEAST_VARIANCE = 0.05
 
 
 def blurred(heat: Matrix, grid: PatchGrid) -> Matrix:
@@ -37,10 +38,10 @@ def likeness(
     count = max(sum(one.patches for one in background), 1)
     mean = sum(one.total for one in background) / np.float32(count)
     spread = sum(one.products for one in background) / np.float32(count) - np.outer(mean, mean)
-    floor = shrinkage * max(float(spread.diagonal().mean()), 1e-3)
+    floor = shrinkage * max(float(spread.diagonal().mean()), _LEAST_VARIANCE)
     spread += floor * np.eye(len(fruit), dtype=np.float32)
     wrong = (rejected - mean) * (_REJECTED_WEIGHT / max(len(rejected), 1) ** 0.5) ** 0.5
-    direction = solve(spread + wrong.T @ wrong, fruit - mean, assume_a="pos")
+    direction = np.linalg.solve(spread + wrong.T @ wrong, fruit - mean)
     direction /= max(float((fruit - mean) @ direction), 1e-6)
     return np.asarray(grid.features @ direction - mean @ direction, np.float32)
 

@@ -69,21 +69,9 @@ class PatchGrid:
 
     def covered_by(self, mask: Bitmap) -> Cover:
         """The patches that show most of the outline, which a patch at its rim may not."""
-        first = np.array([mask.x, mask.y]) // self.cell
-        ends = np.ceil(np.array(mask.xyxy[2:]) / self.cell)
-        (x1, y1), (x2, y2) = first.astype(int), np.minimum(ends, self.shape[::-1]).astype(int)
-        x, y = (
-            ((np.arange(low * _SAMPLES, high * _SAMPLES) + 0.5) * step / _SAMPLES - origin + 1)
-            for low, high, step, origin in zip(
-                (x1, y1), (x2, y2), self.cell, (mask.x, mask.y), strict=True
-            )
-        )
-        padded = np.pad(mask.array(), 1)
-        hits = padded[
-            np.ix_(
-                *(at.clip(0, n - 1).astype(int) for at, n in zip((y, x), padded.shape, strict=True))
-            )
-        ]
+        x1, x2, across = _samples(mask.x, mask.width, self.cell[0], self.shape[1])
+        y1, y2, down = _samples(mask.y, mask.height, self.cell[1], self.shape[0])
+        hits = np.pad(mask.array(), 1)[np.ix_(down, across)]
         shares = hits.reshape(y2 - y1, _SAMPLES, x2 - x1, _SAMPLES).mean(axis=(1, 3)) + 1e-6
         rows, columns = np.nonzero(shares >= shares.max() / 2)
         weights = shares[rows, columns].astype(np.float32)
@@ -118,3 +106,10 @@ def _spans(patches: int) -> list[tuple[int, int]]:
     return list(
         pairwise(np.linspace(0, patches, math.ceil(patches / _TILE) + 1, dtype=int).tolist())
     )
+
+
+def _samples(start: int, length: int, step: float, count: int) -> tuple[int, int, NDArray[np.intp]]:
+    """Along one axis: the patches that a mask reaches, and points in them as its padded pixels."""
+    first, end = min(int(start / step), count - 1), min(math.ceil((start + length) / step), count)
+    points = (np.arange(first * _SAMPLES, end * _SAMPLES) + 0.5) * step / _SAMPLES
+    return first, end, (points - start + 1).clip(0, length + 1).astype(np.intp)
