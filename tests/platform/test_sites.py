@@ -88,6 +88,17 @@ def test_sites_are_renamed_and_joined_and_survive_an_export(tmp_path):
     ]
 
 
+def test_home_leads_to_a_check_that_is_under_way(tmp_path):
+    project = judged_project(tmp_path)
+    project.score(draw_photos(tmp_path / "farm", [ORDINARY] * 2, 1))
+    first, second = project.checks.begin().photos
+    save(project, "Ana", SetComplete(photo=first.id))
+    step = project.status().next_step
+    assert (step.tab, step.request, "wait for 1 photo " in step.why) == ("check", {"run": 1}, True)
+    project.gallery.remove([second.id], "Ana")
+    assert project.status().next_step.tab != "check"
+
+
 def test_each_site_holds_out_its_own_share(tmp_path):
     project = two_sites(tmp_path, val=([ORDINARY] * 5, []), test=([ORDINARY] * 5, []))
     project.import_(draw_photos(tmp_path / "field", [ORDINARY] * 7, 100), site="Field")

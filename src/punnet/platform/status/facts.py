@@ -13,6 +13,7 @@ from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR, attributes_graded
 from punnet.core.settings import Settings
 from punnet.core.settings.gate import CERTIFIED
+from punnet.db.checks import check_under_way
 from punnet.db.doubts import asked_for_certificate
 from punnet.db.photos import KEPT, UNFINISHED, places_owed
 from punnet.db.policies import refusal, saved_policies
@@ -100,6 +101,7 @@ class Facts:
     judgements: int = 0
     attempt: dict[str, Any] | None = None
     reverting: bool = False
+    checking: tuple[int, int] | None = None  # a run, and the photos left to label for it
     recent: Recent = field(default_factory=Recent)
     taught_fruit: int = 0
     can_teach_more: bool = True
@@ -166,6 +168,7 @@ def gather(
             judgements=asked_for_certificate(db),
             attempt=next(filter(None, attempts), None),
             reverting=reverting,
+            checking=check_under_way(db),
             recent=recent_work(db, space.gate(db)),
             taught_fruit=fruit_count(db, "train"),
             can_teach_more=_can_teach_more(db, settings, counts),

@@ -36,6 +36,10 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
     """There is always one."""
     if facts.reverting:
         yield Step("Finish the revert", "revert", "upkeep", "Part of that work still counts.")
+    if facts.checking:
+        run, left = facts.checking
+        why = f"Its corrected counts wait for {counted(left, 'photo')} to be labelled."
+        yield Step(f"Finish checking run {run}", "sites check", "check", why, {"run": run})
     if not facts.photos.total:
         yield _add_photos("Start with twenty or more, with or without labels.")
         return
