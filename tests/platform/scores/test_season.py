@@ -101,8 +101,23 @@ def test_names_the_command_and_the_growers_report(farm, tmp_path):
     assert not re.search("model|detector|policy|held-out", text.split("For the technician")[0])
     farm.score([tmp_path / "2025-07-01", tmp_path / "row-02"])
     assert "<b>4 to pick</b>" in farm.scores.report()  # not what row 2 had a week before
+    dated, _ = sorted(draw_photos(tmp_path / "row-7", [RIPE] * 2, 40).iterdir())
+    dated.rename(dated.with_stem("IMG_20250708_1"))  # The other has only today's date.
+    farm.score(tmp_path / "row-7")
+    assert "<b>6 to pick</b>" in farm.scores.report()
 
 
-def test_nothing_scored_is_an_empty_season(tmp_path):
-    season = judged_project(tmp_path).scores.season()
+def test_an_empty_season_and_photos_that_came_in_no_folder(tmp_path):
+    project = judged_project(tmp_path, settings="[review]\nbudget = 0")
+    season = project.scores.season()
     assert (len(season.table()), season.chart, season.notes) == (0, "", [])
+    project.import_(draw_photos(tmp_path / "phone", [RIPE], 1), split="train")
+    project.jobs.run(ScoreTask())
+    assert project.scores.season().records()[0]["row"] is None
+    project.scores.rename(1, "Row 5")
+    project.jobs.run(ScoreTask())
+    assert project.scores.rows()[["row", "run", "fruit"]].values.tolist() == [["Row 5", 2, 3]]
+    assert "in <b>Row 5</b>" in project.scores.report()
+    project.import_(draw_photos(tmp_path / "held", [RIPE], 9), split="test")
+    project.score(tmp_path / "held")
+    assert "Nothing to pick" in project.scores.seen_by("Ana").report()

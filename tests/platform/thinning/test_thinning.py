@@ -32,6 +32,7 @@ def queue(project):
 
 def use_detector(project, folder, boxes, confidences):
     """It gives these boxes in any photo that is 800 px wide."""
+    project.change_settings({"detection.zoom": 1})  # It would give them in every tile too.
     rows = [[*np.divide(box, 800 / 64), sure] for box, sure in zip(boxes, confidences, strict=True)]
     project.models.add(fixed_detector(folder / "detector", rows), None, None, "provisional", "")
 

@@ -52,7 +52,7 @@ def render_report(counts: RunCounts, picture: Picture, viewer: str | None) -> st
     everything = photos.listed(listing.space)
     ours = everything["run"] == run.id
     own = photos.with_counts(photos.once_each(everything[ours]), counts)
-    current = own[own["date"] == own.groupby(["site", "row"])["date"].transform("max")]
+    current = _latest(own)
     latest = rows.by_visit(current, levels)
     picking = sorted(latest, key=lambda one: -one.counts[HARVEST])[:_ROWS_IN_FRONT]
     season = photos.once_each(pd.concat([everything[ours], everything[~ours]]))
@@ -85,6 +85,14 @@ def render_report(counts: RunCounts, picture: Picture, viewer: str | None) -> st
         origin=f"run {run.id}, scored on {datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}"
         f" under {listing.policy} by {models}",
     )
+
+
+def _latest(own: "pd.DataFrame") -> "pd.DataFrame":
+    """Each row's photos of its latest date. A stray one with no sure date joins the others."""
+    sure = own["dated_by"].isin(("camera", "name"))
+    last = own.assign(sure=sure).sort_values(["sure", "date"]).groupby(["site", "row"])["date"]
+    day = last.transform("last").reindex(own.index)
+    return own.assign(date=day)[(own["date"] >= day) | (own["date"] == "")]
 
 
 def _weeks(

@@ -20,7 +20,7 @@ _LISTED = (
     select(run_files.c.run_id.label("run"), *run_files.c["position", "photo_id", "dated_by"])
     .add_columns(sites.c.name.label("site"), run_files.c.day.label("date"))
     # Loose photos have no folder, so the name of their run stands in for it.
-    .add_columns(func.coalesce(func.nullif(run_files.c.row, ""), scorings.c.name, "").label("row"))
+    .add_columns(func.coalesce(func.nullif(run_files.c.row, ""), scorings.c.name).label("row"))
     .add_columns(run_files.c.view["walk"].as_string().label("walk"))
     .add_columns(run_files.c.view["second"].as_float().is_not(None).label("video"))
     .join_from(run_files, photos)
@@ -35,6 +35,9 @@ def listed(space: Workspace) -> pd.DataFrame:
     with space.db.read() as db:
         found = db.execute(_LISTED)
         entries = pd.DataFrame(found.all(), columns=list(found.keys())).astype({"video": bool})
+    entries["row"] = (
+        entries.groupby("photo_id")["row"].bfill().fillna("")
+    )  # as an earlier run had it
     names = row_names(entries[VISIT].drop_duplicates().itertuples(index=False, name=None))
     rows = [names[key] for key in zip(entries["site"], entries["row"], strict=True)]
     return entries.assign(row=pd.Series(rows, dtype=str))
