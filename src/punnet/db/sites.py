@@ -19,6 +19,9 @@ DEFAULT_SITE_ID = 1
 # Stands for a site that has been named, and has no photo yet.
 NEW_SITE_ID = 0
 
+# Most of a check. Fewer photos, as of a tiny run or moved here later, say too little of the next.
+_SPEAK_FOR_A_SITE = CHECK_PHOTOS // 2 + 1
+
 _LABELLED = func.count().filter(photos.c.complete)
 _FINISHED_CHECKS = (
     select(check_photos.c.run_id)
@@ -110,16 +113,18 @@ def move_photos(db: Connection, photo_ids: Collection[int], name: str | None) ->
         db.execute(update(photos).where(elsewhere), {"site_id": site})
 
 
-def checked_sites(db: Connection, models: Mapping[str, int] | None = None) -> set[int]:
-    """The sites where people have finished checking a run, for these models or those in use.
+def checked_sites(db: Connection, models: Mapping[str, int] | None = None) -> dict[int, int]:
+    """By site, the newest run that people have checked there, for these models or those in use.
 
     The default site is never among them: whatever is scored without a name lands there, so a check
     of one folder says nothing of the next.
     """
     models = models or {name: reign[-1] for name, reign in reigns(db).items()}
-    drawn = select(photos.c.site_id).join_from(check_photos, photos)
-    found = db.scalars(drawn.where(among(check_photos.c.run_id, _checked_runs(db, models))))
-    return set(found) - {DEFAULT_SITE_ID}
+    run, site = check_photos.c.run_id, photos.c.site_id
+    drawn = select(site, run).join_from(check_photos, photos).group_by(site, run).order_by(run)
+    drawn = drawn.where(among(run, _checked_runs(db, models)), site != DEFAULT_SITE_ID)
+    found = drawn.where(~photos.c.removed).having(_LABELLED >= _SPEAK_FOR_A_SITE)
+    return {row.site_id: row.run_id for row in db.execute(found)}
 
 
 def checked_photos(

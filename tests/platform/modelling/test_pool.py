@@ -1,5 +1,7 @@
 """Which unlabelled photos a cycle is given."""
 
+import shutil
+
 import pytest
 from typer.testing import CliRunner
 
@@ -7,6 +9,8 @@ from punnet import PunnetError
 from punnet.cli.main import app
 from punnet.core.edits import SetComplete
 from punnet.db.photos import form_scene
+from punnet.platform.scores.scoring import ScoreRequest
+from punnet.platform.scores.sources import find_inputs
 from punnet.training import cycle
 from tests.exact_models import fixed_detector
 from tests.projects import box_photo, save, scene_project, write_scenes
@@ -78,3 +82,10 @@ def test_adapting_takes_a_sites_own_photos_even_if_only_scored(tmp_path, given):
         (tmp_path / "scored" / "scene-020.jpg").unlink()
         assert pool_of(given, lambda: project.adapt("north farm")) == set(list(scored)[1:])
         assert given[-1]["site"] == "North Farm"
+
+        # An upload is deleted once it is scored.
+        dropped = write_scenes(tmp_path / "upload", range(30, 33), **SMALL)
+        request = ScoreRequest(project.space, previews=True, site="North Farm")
+        request.once(find_inputs([tmp_path / "upload"], project.folder), "upload")
+        shutil.rmtree(tmp_path / "upload")
+        assert pool_of(given, lambda: project.adapt("north farm")) > set(dropped)

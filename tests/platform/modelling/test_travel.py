@@ -18,7 +18,8 @@ def home(tmp_path):
     project = scene_project(tmp_path, 0, settings="[detection]\nconfidence = 0.7")
     project.levels.add("occlusion", "Trace", first=True)
     detector = cell_detector(tmp_path / "detector")
-    write_card(read_card(detector).model_copy(update={"metrics": {"val": {"fruit": 9}}}), detector)
+    known = {"metrics": {"val": {"fruit": 9}}, "recipe": {"zooms": {"main": 4}}}
+    write_card(read_card(detector).model_copy(update=known), detector)
     for folder in (
         detector,
         colour_grader(tmp_path / "r", "ripeness", ("unripe", "half", "ripe"), (1, 2, 0)),
@@ -37,6 +38,7 @@ def test_a_project_starts_from_another_s_models(home, tmp_path):
     card = models["detector"].card
     assert (card.metrics, card.confidence, models["detector"].outcome) == ({}, 0.7, "provisional")
     assert card.starting_weights == "model 1 of the project 'project'"
+    assert card.recipe["zooms"] == {"main in the project 'project'": 4}
     assert "crop is tomato" in card.notes[0]
     assert "occlusion model was left out" in card.notes[1]
     assert project.upkeep.check().problems == []

@@ -1,6 +1,7 @@
 """Checking a run on photos of coloured cells, of which the detector finds the red ones."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -61,8 +62,14 @@ def test_a_check_corrects_the_counts_and_leaves_photos_to_learn_from_and_to_judg
     said = "counts 40 fruit in all the photos, a person would count about 60, most likely"
     assert said in project.scores.report()
     project.score(draw_photos(tmp_path / "later", [FARM], 50), site="field")
+    said = "8 other photos of Field. Where Punnet counts 100 fruit, a person would count about 150"
+    assert said in " ".join(re.sub("<[^>]*>", " ", project.scores.report()).split())
     project.score(draw_photos(tmp_path / "elsewhere", [FARM], 60))
+    assert "other photos of" not in project.scores.report()
     assert covered(project, first) == 21
+    project.sites.move("Shed", photo_ids=[check.photos[0].id])
+    assert [one.name for one in project.sites.all() if one.checked] == ["Field"]
+    project.sites.move("Field", site="Shed")
 
     # A detector that learnt from five of them is checked on others.
     adapted = cell_detector(tmp_path / "adapted", input_size=129)
@@ -95,3 +102,11 @@ def test_a_check_without_a_name_speaks_only_for_its_run_and_needs_its_photos(tmp
     label(project, project.checks.begin(runs[1]).photos)
     assert covered(project, runs[1]) == 9
     assert [site.checked for site in project.sites.all()] == [False]
+
+
+def test_a_check_of_one_photo_does_not_speak_for_its_site(tmp_path):
+    project = judged_project(tmp_path)
+    run = score(project, draw_photos(tmp_path / "one", [FARM], 1), site="Field")
+    label(project, project.checks.begin().photos)
+    score(project, draw_photos(tmp_path / "later", [FARM], 2), site="Field")
+    assert (covered(project, run), project.sites.all()[0].checked) == (1, False)

@@ -1,10 +1,10 @@
 """The unlabelled photos that a cycle may learn from."""
 
 from collections import Counter
-from pathlib import Path
+from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset, LabelledPhoto
@@ -13,9 +13,10 @@ from punnet.core.progress import OnProgress, Progress
 from punnet.db.photos import KEPT, SHUFFLED, UNFINISHED, mark_taught, pickable
 from punnet.db.sites import find_site, site_names
 from punnet.db.sql import row_count
-from punnet.db.tables import fruit, photos, scored_files
+from punnet.db.tables import fruit, photos
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.platform.photos.intake import Intake, StoredPhoto
+from punnet.platform.photos.originals import original_of
 from punnet.platform.workspace import Workspace
 
 # How many unlabelled photos adapting wants of a site. Those it lacks are copied into the project.
@@ -74,28 +75,28 @@ def site_to_adapt(space: Workspace, name: str) -> str:
     return names[site]
 
 
+def only_scored(db: Connection, among: ColumnElement[bool]) -> list[Row[Any]]:
+    """The rows of `photos` that adapting would copy in, the first first."""
+    outside = select(photos).where(among, photos.c.file.is_(None), ~photos.c.removed)
+    return list(db.execute(outside.order_by(SHUFFLED).limit(SITE_PHOTOS)))
+
+
 def keep_scored(space: Workspace, site: str, on_progress: OnProgress) -> None:
     """Copy some of the photos that were only scored at a site into the pool.
 
     Only then are their scenes known, and so whether they show a held-out one.
     """
     with space.db.read() as db:
-        there = (photos.c.site_id == find_site(db, site)) & UNFINISHED & ~photos.c.removed
+        there = (photos.c.site_id == find_site(db, site)) & UNFINISHED
         lacking = SITE_PHOTOS - row_count(db, select(photos.c.id).where(there, KEPT), SITE_PHOTOS)
-        scored = select(func.max(scored_files.c.path), photos.c.name, photos.c.hash).join(photos)
-        scored = scored.where(there, photos.c.file.is_(None)).group_by(photos.c.id)
-        rows = db.execute(scored.order_by(SHUFFLED).limit(lacking)).all()
+        rows = only_scored(db, there)[:lacking]
     if not rows:
         return
     intake, done, lost = Intake(space), 0, 0
     for part in chunked(rows, _KEPT_AT_ONCE):
         on_progress(Progress("Copying the site's photos", done, len(rows)))
-        copies = intake.store([(Path(path), name) for path, name, _ in part])
-        same = [
-            copy
-            for copy, row in zip(copies, part, strict=True)
-            if isinstance(copy, StoredPhoto) and copy.hash == row.hash
-        ]
+        files = [(path, row.name) for row in part if (path := original_of(space, row))]
+        same = [copy for copy in intake.store(files) if isinstance(copy, StoredPhoto)]
         with space.db.write() as db:
             intake.admit(db, same, [None] * len(same))
         done, lost = done + len(part), lost + len(part) - len(same)

@@ -22,7 +22,7 @@ from punnet.scoring.engine import openvino, read_graph, unusable
 from punnet.scoring.runtime import GRAPH_FILE, ONNX_FILE, read_card, runs_only
 
 # What a recipe says of its own project's models and sites.
-_OF_HOME = (INT8_OF, "site", "zooms")
+_OF_HOME = (INT8_OF, "site")
 _WHY = "Provisional: it came from elsewhere, and nothing has shown how good it is here."
 _RUNS_ONLY = "Its bundle held no weights to train from, so the first training starts afresh."
 
@@ -133,6 +133,8 @@ def _abroad(
     if card.component == DETECTOR:
         # Its user chose to go on from it, so no download of YOLO11n may take its place.
         recipe |= {"stands_in": False, "thresholds": f"those of {source.title}"}
+        if zooms := recipe.get("zooms"):  # Scoring must know that it learnt some photos at a zoom.
+            recipe["zooms"] = {f"{site} in {source.title}": zoom for site, zoom in zooms.items()}
         changes |= card.in_force(source.detection)._asdict()
     return card.model_copy(update=changes | {"recipe": recipe})
 

@@ -4,24 +4,23 @@ Most go to train, where people correct the models' suggestions and adapting lear
 go to val, where people get no suggestions and adapting is judged. All of them measure the run.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, Row, select
+from more_itertools import unique_everseen
+from sqlalchemy import Connection, select
 
-from punnet.core.errors import BadPhoto, PunnetError
-from punnet.core.images import content_hash, read_photo
+from punnet.core.errors import PunnetError
 from punnet.core.labelled import HELD_OUT, Split
 from punnet.core.minimums import CHECK_PHOTOS, HELD_OUT_SCENES
 from punnet.db.checks import add_to_check, next_to_draw
 from punnet.db.photos import TAUGHT, kept_photo, place_scene, reserved_scenes
 from punnet.db.sites import DEFAULT_SITE_ID
-from punnet.db.tables import photos, scored_files
+from punnet.db.tables import photos, run_files
 from punnet.db.tallies import photo_counts_by_site
+from punnet.platform.modelling.pool import only_scored
 from punnet.platform.photos.intake import Intake, StoredPhoto
-from punnet.platform.workspace import Workspace, cache
+from punnet.platform.photos.originals import keep_originals, original_of
+from punnet.platform.workspace import Workspace
 
 # Of each CHECK_PHOTOS, those for val.
 FOR_VAL = 3
@@ -38,12 +37,11 @@ def spared(db: Connection, run: int) -> set[int]:
 
 
 def keep_for_check(space: Workspace, run: int) -> None:
-    """Keep copies of the photos that a check would draw, as their originals are to be deleted."""
+    """Keep what a check would draw and adapting would take, as the originals are to be deleted."""
+    listed = photos.c.id.in_(select(run_files.c.photo_id).filter_by(run_id=run))
     with space.db.read() as db:
-        first = next_to_draw(db, run, _KEPT_OF_AN_UPLOAD)
-    for row in first:
-        if row.file is None and (path := _original(space, row)):
-            cache.TO_CHECK.keep(space, row.hash + path.suffix, path.read_bytes())
+        wanted = [*only_scored(db, listed), *reversed(next_to_draw(db, run, _KEPT_OF_AN_UPLOAD))]
+    keep_originals(space, unique_everseen(wanted, lambda row: row.id))
 
 
 def draw(space: Workspace, run: int, count: int) -> None:
@@ -54,7 +52,7 @@ def draw(space: Workspace, run: int, count: int) -> None:
         raise PunnetError(
             f"Run {run} has no photo left to draw: each was drawn before, or trained its detector."
         )
-    found = [(row, path) for row in candidates if (path := _original(space, row))][:count]
+    found = [(row, path) for row in candidates if (path := original_of(space, row))][:count]
     if not found or len(found) < min(count, len(candidates) - _MAY_BE_GONE):
         raise PunnetError(
             f"Photos of run {run} were moved, changed or deleted after scoring. Score them again,"
@@ -94,21 +92,3 @@ def _place(db: Connection, ids: Sequence[int], reserved: Mapping[int, Split]) ->
             places -= drawn.count(row.scene)
     for row in rows:
         place_scene(db, row.id, reserved.get(row.scene, "train"), "random")
-
-
-def _original(space: Workspace, photo: Row[Any]) -> Path | None:
-    """A file that is still the very photo that was scored."""
-    if photo.file:
-        return space.store.path(photo.file)
-    for path in _places(space, photo):
-        with suppress(BadPhoto):
-            if content_hash(read_photo(path)) == photo.hash:
-                return path
-    return None
-
-
-def _places(space: Workspace, photo: Row[Any]) -> Iterator[Path]:
-    with space.db.read() as db:
-        seen = db.scalars(select(scored_files.c.path).filter_by(photo_id=photo.id)).all()
-    yield from map(Path, seen)
-    yield from cache.TO_CHECK.folder(space).glob(f"{photo.hash}.*")

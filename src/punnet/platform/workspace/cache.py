@@ -70,7 +70,7 @@ LOOKS = Area("looks")  # the index that finds copies of a photo
 COUNTS = Area("counts", _GB // 2)  # fruit counts for each photo of a run
 WRITTEN = Area("written", 2**20)  # hashes of the tables written, to tell when a user changed one
 TRANSFERS = Area("transfers")  # uploads and downloads, kept for some days
-TO_CHECK = Area("to-check", _GB // 2)  # the photos of an upload that a check would draw
+TO_CHECK = Area("to-check", 2 * _GB)  # the photos of an upload that checking and adapting would use
 
 TRAINING = Area("training", from_pixels=True)  # checkpoints of unfinished trainings
 ABLATIONS = Area("ablations", from_pixels=True)
