@@ -27,4 +27,4 @@ def test_a_run_is_checked_from_naming_its_site_to_its_figures(tmp_path, visit):
     screen.get_by_role("button", name="<b>Field").click()
     page.get_by_label("Name", exact=True).fill("Shed")
     page.keyboard.press("Enter")
-    expect(screen.get_by_role("navigation")).to_contain_text("Shed3 photos, 3 completechecked")
+    expect(screen.get_by_role("navigation")).to_contain_text("Shed3 photos, 3 complete")

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, in
 from punnet.core.authors import clean_name
 from punnet.core.errors import Problem
 from punnet.core.scored import Trust
+from punnet.db.photos import KEPT
 from punnet.db.sql import among, insert_rows
 from punnet.db.tables import photos, run_files, run_photos, runs, scored_files, scorings, sites
 from punnet.decision.visits import Visit
@@ -128,6 +129,13 @@ def has_walks(db: Connection, run: int) -> bool:
     return bool(
         db.scalar(select(select(run_files).where(_IS_FRAME).filter_by(run_id=run).exists()))
     )
+
+
+def kept_frames(db: Connection, run: int) -> list[Row[Any]]:
+    """The frames that a run lists and that are in the project, where people can label them."""
+    query = select(*run_files.c["position", "name", "photo_id", "view"]).join(photos)
+    own = run_files.c.run_id == run, _IS_FRAME, KEPT
+    return list(db.execute(query.where(*own).order_by(run_files.c.position)))
 
 
 def videos_listed(db: Connection, run: int) -> list[Row[Any]]:

@@ -21,7 +21,8 @@ _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-_.])(\d\d?)\2(20\d\d)(?!\d)")
 _WEEK = re.compile(r"(?<![a-z])(?:week|wk)[-_ ]?\d\d?(?!\d)", re.IGNORECASE)
 _CAMERA_FOLDER = re.compile(r"DCIM|\d{3}[A-Z_]{5}")
 _UNNAMED_VIDEO = re.compile(r"(VID|IMG|PXL|MVI|DJI|GOPR|G[HX])[-_]?\d{4}")
-_GAPS = "-_., ()"
+_GAPS = "-_., "
+_EMPTY_BRACKETS = re.compile(r"\([-_., ]*\)")
 
 
 class Visit(NamedTuple):
@@ -104,7 +105,7 @@ def _names_of(folders: Sequence[str]) -> list[str]:
         own = [] if _UNNAMED_VIDEO.match(stem) else _names_of([stem])
         return [*_names_of(outer), *(own or [stem])]
     path = "/".join(folders)
-    for pattern in (_YEAR_FIRST, _YEAR_LAST, _WEEK):
+    for pattern in (_YEAR_FIRST, _YEAR_LAST, _WEEK, _EMPTY_BRACKETS):
         path = pattern.sub("", path)
     names = (" ".join(name.strip(_GAPS).split()) for name in path.split("/"))
     return [name for name in names if name and not _CAMERA_FOLDER.fullmatch(name)]

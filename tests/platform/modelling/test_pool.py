@@ -9,9 +9,9 @@ from punnet import PunnetError
 from punnet.cli.main import app
 from punnet.core.edits import SetComplete
 from punnet.db.photos import form_scene
+from punnet.platform.modelling import retraining
 from punnet.platform.scores.scoring import ScoreRequest
 from punnet.platform.scores.sources import find_inputs
-from punnet.training import cycle
 from tests.exact_models import fixed_detector
 from tests.projects import box_photo, save, scene_project, write_scenes
 
@@ -22,7 +22,7 @@ SMALL = {"width": 160, "height": 128}
 def given(monkeypatch):
     """What each cycle is given. None of them trains anything."""
     calls = []
-    monkeypatch.setattr(cycle, "train_cycle", lambda *_, **named: calls.append(named) or ())
+    monkeypatch.setattr(retraining, "train_cycle", lambda *_, **named: calls.append(named) or ())
     return calls
 
 

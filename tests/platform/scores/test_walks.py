@@ -5,10 +5,13 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
+from sqlalchemy import update
 
-from punnet.core.edits import Grade, SetState
+from punnet.core.edits import AddFruit, Grade, SetState
 from punnet.core.errors import PunnetError
+from punnet.db.tables import photos
 from punnet.platform.scores.stream import ScoredWalk
+from punnet.platform.scores.summary import Search
 from punnet.platform.scores.walks.finding import find_walks
 from tests.judged_project import draw_photos
 from tests.projects import save
@@ -79,9 +82,34 @@ def test_a_video_has_a_row_for_each_fruit_which_review_and_rescoring_keep(
     again, anew = project.score(moved), project.score(moved, rescore=True)
     assert (again.skipped, anew.skipped, anew.fruit) == (first.photos, 0, first.fruit - 1)
     assert again.table.equals(ruled) and anew.table.equals(ruled)
+    (frame,) = project.scores.browse(anew.run, None, Search(), 0, 1)
+    before = project.scores.playback(anew.run, None, 0).marks
+    with project.space.db.write() as db:
+        db.execute(update(photos).where(photos.c.id == frame.id), {"split": "val"})
+    after, at = project.scores.playback(anew.run, None, 0).marks, before.seconds.index(frame.second)
+    assert before.boxes[at] and after.boxes == [*before.boxes[:at], [], *before.boxes[at + 1 :]]
     shutil.rmtree(project.folder / "cache/videos")
     with pytest.raises(PunnetError, match="Score the video again"):
         project.scores.playback(anew.run, None, 0)
+
+
+def test_what_people_say_in_any_frame_counts_once(trained_project, tmp_path):
+    project, (frames, _) = trained_project, walk_along((0, 1), THERE_AND_BACK[:4])
+    write_frames(tmp_path / "row", frames)
+    run = project.score(tmp_path / "row", walk=True)
+    project.checks.begin()
+    listed = project.scores.browse(run.run, None, Search(), 0, 4)
+    # A fruit that the detector missed, at one place of the row, is boxed in two frames.
+    for photo, x in ((one, 200 - 40 * one.position) for one in listed[:2]):
+        save(project, "Ana", AddFruit(fruit=f"m{x}", photo=photo.id, xyxy=(x, 2, x + 14, 16)))
+    assert project.scores.summary().total["fruit"] == run.fruit + 1
+
+    photo, box = next((one, box) for one in listed[2:] for box in one.elsewhere if 0 < box[0] < 200)
+    box = tuple(np.clip(box, 0, (320, 256) * 2).tolist())
+    said = Grade(fruit="lesser", attribute="call", level="skip")
+    save(project, "Ana", AddFruit(fruit="lesser", photo=photo.id, xyxy=box), said)
+    total = project.scores.summary().total
+    assert (total["fruit"], total["called-skip"]) == (run.fruit + 1, 1)
 
 
 def test_a_folder_of_frames_counts_as_its_video_and_bad_files_are_named(trained_project, tmp_path):

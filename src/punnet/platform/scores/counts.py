@@ -66,7 +66,9 @@ class RunCounts:
         self._changed: dict[str, set[int] | None] = {str(self._now): set()}
         levels = {name: attribute.ids for name, attribute in settings.attributes.items()}
         run = listing.run.id, listing.run.created
-        self._run_key = _digest([run, levels, read_as, settings.gate.reach_only, checked])
+        # Like a check, people's work on one frame of a walk changes the counts of other photos.
+        others = checked, repr(listing.recount)
+        self._run_key = _digest([run, levels, read_as, settings.gate.reach_only, others])
         self._gate_key = _digest([listing.gate.to_json(), listing.viewer is None, self.columns])
 
     def photos(self) -> Iterator[ListedPhoto]:

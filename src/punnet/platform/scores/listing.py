@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from more_itertools import sliced
@@ -31,7 +32,7 @@ from punnet.decision.tracking.census import Tracked
 from punnet.platform.modelling.registry import Registry
 from punnet.platform.modelling.runs import Guessed, is_current
 from punnet.platform.scores.pick_list import DecidedFruit, PickList, pick_lists
-from punnet.platform.scores.walks.frames import FrameView
+from punnet.platform.scores.walks.recount import Recount, recount
 from punnet.platform.views.table import identity, judged
 from punnet.platform.workspace import Workspace
 
@@ -108,7 +109,7 @@ class ListedPhoto:
         return rows
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Listing:
     """The photos that `run` had when this was opened, under `policy`.
 
@@ -120,6 +121,11 @@ class Listing:
     policy: str
     gate: HarvestGate
     viewer: Viewer | None = None
+
+    @cached_property
+    def recount(self) -> Recount:
+        with self.space.db.read() as db:
+            return recount(db, self.run.id)
 
     def photos(self, positions: Sequence[int]) -> Iterator[tuple[ListedPhoto, PickList]]:
         """Each as the viewer may see it, and its whole pick list."""
@@ -139,7 +145,7 @@ class Listing:
                 about = row.position, row.photo_id, row.name, row.width, row.height
                 zoom, _, unfamiliar = trust[row.photo_id, row.predicted_by]
                 walked: dict[str, Any] = {}
-                if view := row.view and FrameView.of(row.view):
+                if view := row.view and self.recount.view(row):
                     own, tracks = view.counted(own)
                     others = [one.xyxy for one in view.fruit if not one.here]
                     walked = {"second": view.second, "tracks": tracks, "elsewhere": others}

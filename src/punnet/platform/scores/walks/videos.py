@@ -1,11 +1,11 @@
 """A run's videos, for the page that plays them with their marks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 from punnet.core.errors import PunnetError
-from punnet.db.scorings import videos_listed
+from punnet.db.scorings import listed_photos, videos_listed
 from punnet.platform.scores.counts import RunCounts
 from punnet.platform.scores.walks.frames import FrameView
 from punnet.platform.scores.walks.playback import Marks, copy_name
@@ -58,7 +58,7 @@ def playable_copy(space: Workspace, run: int, position: int) -> Path:
 
 
 def playback(counts: RunCounts, position: int) -> Playback:
-    """With only the fruit that the viewer may see."""
+    """With only the fruit that the viewer may see, and no mark on a held-out frame."""
     listing = counts.listing
     view = _first_view(listing.space, listing.run.id, position)
     playable_copy(listing.space, listing.run.id, position)
@@ -79,6 +79,11 @@ def playback(counts: RunCounts, position: int) -> Playback:
         for one, track in zip(photo.fruit, photo.tracks, strict=True)
         if track
     ]
+    with listing.space.db.read() as db:
+        listed = listed_photos(db, listing.run.id, own)
+    held_out = {row.view["second"] for row in listed} - {photo.second for photo in frames}
+    pairs = zip(marks.seconds, marks.boxes, strict=True)
+    marks = replace(marks, boxes=[[] if second in held_out else boxes for second, boxes in pairs])
     size = (frames[0].width, frames[0].height) if frames else (1, 1)
     return Playback(*size, marks, sorted(fruit, key=lambda one: one.track))
 
