@@ -56,9 +56,11 @@ def test_a_photo_counts_once_however_often_it_is_scored(farm, tmp_path):
     assert farm.scores.rows()[COLUMNS].values.tolist() == expected
     assert farm.scores.rows().run.tolist() == [1, 3, 4]
 
+    farm.score(shutil.move(tmp_path / "2025-07-01", tmp_path / "archive"))
+    assert farm.scores.rows().row.tolist() == ["row-2", "row-2", "row-10"]
     save(farm, "Ana", AddFruit(fruit="missed", photo=1, xyxy=(40, 40, 60, 60)))
     assert farm.scores.rows("north", "Row 10").fruit.tolist() == [5]
-    with pytest.raises(PunnetError, match=r"row 'row-7'\. Choose from: row-02, row-10"):
+    with pytest.raises(PunnetError, match=r"row 'row-7'\. Choose from: row-2, row-10"):
         farm.scores.rows(row="row-7")
 
 
@@ -70,7 +72,9 @@ def test_a_walk_stands_or_is_replaced_as_a_whole():
         *((1, 1, "video", True), (1, 2, "video", True)),
         *((1, 5, "east", False), (1, 6, "east", False), (1, 7, "west", False)),
     ]
-    counted = once_each(pd.DataFrame(entries, columns=["run", "photo_id", "walk", "video"]))
+    table = pd.DataFrame(entries, columns=["run", "photo_id", "walk", "video"]).assign(folder="")
+    copy = table[table.run == 2].assign(folder="copy/")
+    counted = once_each(pd.concat([table, copy], ignore_index=True))
     assert counted[["run", "photo_id"]].values.tolist() == [
         *([3, 7], [3, 8], [2, 2], [2, 3], [1, 5], [1, 6])
     ]

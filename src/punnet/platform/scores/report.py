@@ -88,11 +88,11 @@ def render_report(counts: RunCounts, picture: Picture, viewer: str | None) -> st
 
 
 def _latest(own: "pd.DataFrame") -> "pd.DataFrame":
-    """Each row's photos of its latest date. A stray one with no sure date joins the others."""
+    """Each row's photos of its latest date. A stray one with no sure date takes its folder's."""
     sure = own["dated_by"].isin(("camera", "name"))
-    last = own.assign(sure=sure).sort_values(["sure", "date"]).groupby(["site", "row"])["date"]
-    day = last.transform("last").reindex(own.index)
-    return own.assign(date=day)[(own["date"] >= day) | (own["date"] == "")]
+    stray = own["folder"].map(own[sure].groupby("folder")["date"].max()).where(~sure)
+    own = own.assign(date=stray.where(stray.notna(), own["date"]))
+    return own[own["date"] == own.groupby(["site", "row"])["date"].transform("max")]
 
 
 def _weeks(

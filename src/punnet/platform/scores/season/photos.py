@@ -13,9 +13,8 @@ from punnet.platform.scores.counts import RunCounts
 from punnet.platform.scores.listing import open_listing
 from punnet.platform.workspace import Workspace
 
-VISIT = ["site", "row", "date"]
-
 _STRICTEST = "safety-first"
+_NAME = run_files.c.name
 _LISTED = (
     select(run_files.c.run_id.label("run"), *run_files.c["position", "photo_id", "dated_by"])
     .add_columns(sites.c.name.label("site"), run_files.c.day.label("date"))
@@ -23,6 +22,7 @@ _LISTED = (
     .add_columns(func.coalesce(func.nullif(run_files.c.row, ""), scorings.c.name).label("row"))
     .add_columns(run_files.c.view["walk"].as_string().label("walk"))
     .add_columns(run_files.c.view["second"].as_float().is_not(None).label("video"))
+    .add_columns(func.rtrim(_NAME, func.replace(_NAME, "/", "")).label("folder"))
     .join_from(run_files, photos)
     .join(sites, sites.c.id == photos.c.site_id)
     .join(scorings, scorings.c.run_id == run_files.c.run_id)
@@ -38,7 +38,11 @@ def listed(space: Workspace) -> pd.DataFrame:
     entries["row"] = (
         entries.groupby("photo_id")["row"].bfill().fillna("")
     )  # as an earlier run had it
-    names = row_names(entries[VISIT].drop_duplicates().itertuples(index=False, name=None))
+    # A folder that has since been moved must not clash with itself.
+    replaced = ~entries.index.isin(once_each(entries).index)
+    days = entries["date"].astype(str) + (" " + entries["run"].astype(str)).where(replaced, "")
+    visits = entries[["site", "row"]].assign(day=days).drop_duplicates()
+    names = row_names(visits.itertuples(index=False, name=None))
     rows = [names[key] for key in zip(entries["site"], entries["row"], strict=True)]
     return entries.assign(row=pd.Series(rows, dtype=str))
 
@@ -49,14 +53,16 @@ def once_each(entries: pd.DataFrame) -> pd.DataFrame:
     A walk's fruit are shared out among its frames, so it stands or is replaced as a whole. Another
     scoring of a video may keep other frames.
     """
-    entries = entries.assign(rank=pd.factorize(entries["run"])[0])
+    # Of copies in one run, that with the shortest name is taken for the original.
+    order = [pd.factorize(entries["run"])[0], entries["folder"].map(len), entries["folder"]]
+    entries = entries.assign(rank=entries.groupby(order).ngroup())
 
     def outranked(among: pd.DataFrame, by: str) -> "pd.Series[Any]":
         return among["rank"] > among.groupby(by)["rank"].transform("min")
 
     walked = entries["walk"].notna()
     frames = entries.assign(relisted=outranked(entries, "photo_id") & ~entries["video"])[walked]
-    relisted = frames.groupby(["run", "walk"])["relisted"].transform("all").astype(bool)
+    relisted = frames.groupby(["rank", "walk"])["relisted"].transform("all").astype(bool)
     standing = frames[~(relisted | outranked(frames, "walk"))]
     standing = standing[~outranked(standing, "photo_id")]
     taken = pd.concat([standing, frames[frames["video"]]])["photo_id"]
