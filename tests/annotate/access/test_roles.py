@@ -14,11 +14,11 @@ ROUTES = {
         editor/take editor/embed editor/photos/1 editor/photos/1/open editor/photos/1/sam
         editor/photos/1/segment editor/photos/1/masks editor/fruit/1/dismiss-mask
         grade/take grade/left grade/notice grid/take grid/find grid/examples grid/authors
-        grid/take-photos
+        grid/take-photos editor/photos/1/suggest
         uploads uploads/limits uploads/1/files uploads/1/abandon uploads/1/import
         jobs jobs/1 models policies GET:policies/certificate evaluation/1/report
         scores scores/pictures/1 scores/1/summary scores/1/photos scores/1/report openapi.json
-        scores/1/videos scores/1/videos/1 scores/1/videos/1/copy
+        scores/1/videos scores/1/videos/1 scores/1/videos/1/copy scores/rows scores/rows/file
         thin/removals thin/settings thin/photos thin/photos/1 thin/photos/1/sheet
         thin/photos/1/outline sites GET:sites/checks/1""",
     "reviewer": """
@@ -31,20 +31,20 @@ ROUTES = {
         review/fruit/1/probabilities review/fruit/1/heat review/fruit/1/lookalikes
         evaluation/1 policies/save policies/delete policies/lab policies/lab/compare
         policies/lab/suggest policies/certificate policies/certificate/withdraw-queued
-        score scores/1/table thin/plan uploads/1/thin
+        score scores/1/table scores/1/name thin/plan uploads/1/thin
         sites/rename sites/smallest sites/move sites/checks/1 sites/adapt""",
     "admin": """
         uploads/1/adopt scores/folder upkeep/backups/1""",
 }
 # Letting these through would start a job, or load SAM. Their screens' tests do that.
 COSTLY = """
-    editor/masks editor/photos/1/sam review/suspects models/quantize thin/plan"""
+    editor/masks editor/photos/1/sam editor/photos/1/suggest review/suspects models/quantize thin/plan"""
 EVENTS = {
     "annotator": """
         offer_training offer_attributes offer_snapshots compare_snapshots announce_curve
         draw_curve open_evaluation show_evaluation""",
     "reviewer": """
-        train export evaluate show_team show_settings count_too_small show_levels
+        train offer_exports export evaluate show_team show_settings count_too_small show_levels
         show_upkeep show_backups show_reverts check""",
     "admin": """
         save_settings save_limit choose_change preview_level change_level save_question
