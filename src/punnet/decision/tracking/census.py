@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from punnet.core.boxes import Box, iou
+from punnet.decision.tracking.pairing import EDGE
 from punnet.decision.tracking.tracker import Step
 
 Values = NDArray[np.floating]
@@ -24,7 +25,7 @@ _PLENTY = 1.3
 # A view counts as one for that after a move of this much. In a pause, it adds nothing new.
 _SHORT_STRIDE, _LONG_STRIDE = 0.02, 0.1
 _LONGEST_BLUR = 3
-_SAME_PLACE = 0.5
+_SAME_PLACE, _VIEWS_COMPARED = 0.5, 30
 # A view that is kept anyway serves for every fruit of which it is nearly the best.
 _NEARLY = 0.9
 
@@ -79,10 +80,8 @@ def clarity(step: Step, sure: Values, clear: Values | float, sharp: Values) -> V
 
 def best_views(clarities: Sequence[Mapping[int, float]], fixed: Mapping[int, int]) -> list[int]:
     """Each fruit's view, given how clear each of its views is. Some fruit's are `fixed`."""
-    good = [
-        [at for at, value in own.items() if value >= _NEARLY * max(own.values())]
-        for own in clarities
-    ]
+    bars = [(own, _NEARLY * max(own.values())) for own in clarities]
+    good = [[at for at, value in own.items() if value >= bar] for own, bar in bars]
     serves: dict[int, int] = defaultdict(int)
     for at in (at for own in good for at in own):
         serves[at] += 1
@@ -122,7 +121,7 @@ def _strides(steps: Sequence[Step]) -> list[float]:
 
 
 def _is_whole(box: Box, size: complex) -> bool:
-    return min(box[0], box[1], size.real - box[2], size.imag - box[3]) > 0.006
+    return min(box[0], box[1], size.real - box[2], size.imag - box[3]) > EDGE
 
 
 def _adrift(steps: Sequence[Step], tracks: Sequence[dict[int, int]]) -> set[int]:
@@ -152,7 +151,8 @@ def _drop_doubles(fruit: list[Followed]) -> None:
 def _is_double(one: Followed, other: Followed) -> bool:
     """Whether it lay where the other was, and was seldom seen beside it."""
     shared = [at for at in one.seen if at in other.boxes]
-    if 2 * sum(at in other.seen for at in shared) > len(one.seen):
+    if not sum(at in other.seen for at in shared) <= len(one.seen) / 2 <= len(shared):
         return False
+    shared = shared[:: 1 + len(shared) // _VIEWS_COMPARED]
     overlaps = iou([one.boxes[at] for at in shared], [other.boxes[at] for at in shared]).diagonal()
     return bool(np.median(overlaps) >= _SAME_PLACE)

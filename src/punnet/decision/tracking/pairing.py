@@ -23,7 +23,7 @@ Values = NDArray[np.float64]
 _PATCH = 12
 # The corners of a crop show the background, which changes as the camera moves.
 _SKIN = np.hypot(*(np.indices((_PATCH, _PATCH)) - (_PATCH - 1) / 2)) < _PATCH / 2
-_EDGE = 0.006
+EDGE = 0.006  # A box this near the picture's edge is cut by it.
 _NEIGHBOURS, _NEARBY = 7, 0.2
 # A fruit may have this many times the parallax of the spots.
 _BEYOND = 3.0
@@ -43,8 +43,8 @@ class View(NamedTuple):
     @property
     def whole(self) -> NDArray[np.bool_]:
         """(N,) whether each fruit is clear of the picture's edges."""
-        far = np.array([self.spots.size.real, self.spots.size.imag]) - _EDGE
-        return np.asarray(((self.xyxy[:, :2] > _EDGE) & (self.xyxy[:, 2:] < far)).all(axis=1))
+        far = np.array([self.spots.size.real, self.spots.size.imag]) - EDGE
+        return np.asarray(((self.xyxy[:, :2] > EDGE) & (self.xyxy[:, 2:] < far)).all(axis=1))
 
 
 def view_of(pixels: Pixels, xyxy: Boxes) -> View:
