@@ -18,6 +18,7 @@ from tests.fixtures.make_project import described
 from tests.projects import save
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
+DROPPED = {"appearance"}  # A column that held only what scoring works out again.
 
 
 def unpacked(name, folder):
@@ -59,6 +60,7 @@ def test_a_project_of_every_format_opens_whole_wherever_it_lies(tmp_path, name):
         save(project, "Ana", Grade(fruit=1, attribute="occlusion", level="1"))
     for table, rows in before.items():
         held = (row for row in rows if row.get("size") != 0)  # A recount drops empty tallies.
+        held = ({key: row[key] for key in row.keys() - DROPPED} for row in held)
         assert all(any(row.items() <= now.items() for now in after[table]) for row in held), table
     kept = [contents(file) for file in folder.glob("backups/*.db")]
     assert kept == ([] if name == FORMAT else [before])
