@@ -74,7 +74,7 @@ def notes_of(report: Report) -> list[str]:
         and "The models learnt from these photos, so the figures flatter them.",
         report.get("in_train")
         and f"The project trains on {report['in_train']:,} of these photos, which flatters it.",
-        outside and "Each photo counts as a scene, so near-copies make the intervals too narrow.",
+        outside and f"Each photo of {split} counts as a scene, so copies narrow the intervals.",
         outside
         and (left := report["problems"])
         and f"Left out: {len(left):,}. The first is {left[0]['source']}: {left[0]['cause']}.",

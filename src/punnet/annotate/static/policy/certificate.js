@@ -72,7 +72,7 @@ export class CertificatePanel {
     this.element = h(
       "aside",
       { class: "pn-panel pn-stack pn-certificate" },
-      h("div", { class: "pn-spread" }, h("h2", {}, "Certificate"), this.#site.element),
+      h("div", { class: "pn-section" }, h("h2", {}, "Certificate"), this.#site.element),
       [this.#attempt, this.job.element, this.#asking, this.#standing],
     );
   }
