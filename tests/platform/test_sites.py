@@ -127,7 +127,10 @@ def test_a_farther_camera_gets_its_own_smallest_fruit(tmp_path):
     project.sites.set_min_scale("far", 0.1)
     (item,) = project.review.take("Rita", 5)
     assert (item.id, item.verdict.reasons[0]) == (far, "too-small")
-    scored = project.score(draw_photos(tmp_path / "new", [ORDINARY], 200), site="Far")
+    new, drawn = draw_photos(tmp_path / "new", [ORDINARY], 200), [tmp_path / "a", tmp_path / "b"]
+    scored = project.score(new, overlays=drawn[0], site="Far")
+    project.score(new, overlays=drawn[1], rescore=True)  # It stays at its site, unnamed.
+    assert len({next(folder.glob("*.jpg")).read_bytes() for folder in drawn}) == 1
     assert scored.table["reasons"].str.contains("too-small").all()
     assert project.scores.table()["reasons"].str.contains("too-small").all()
     project.sites.move("main", run=scored.run)

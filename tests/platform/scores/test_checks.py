@@ -62,10 +62,10 @@ def test_a_check_corrects_the_counts_and_leaves_photos_to_learn_from_and_to_judg
     said = "counts 40 fruit in all the photos, a person would count about 60, most likely"
     assert said in project.scores.report()
     project.score(draw_photos(tmp_path / "later", [FARM], 50), site="field")
-    said = "8 other photos of Field. Where Punnet counts 100 fruit, a person would count about 150"
+    said = "another run. Where Punnet alone counts 100 fruit, a person would count about 150"
     assert said in " ".join(re.sub("<[^>]*>", " ", project.scores.report()).split())
     project.score(draw_photos(tmp_path / "elsewhere", [FARM], 60))
-    assert "other photos of" not in project.scores.report()
+    assert "another run" not in project.scores.report()
     assert covered(project, first) == 21
     project.sites.move("Shed", photo_ids=[check.photos[0].id])
     assert [one.name for one in project.sites.all() if one.checked] == ["Field"]

@@ -15,7 +15,7 @@ from punnet.core.progress import OnProgress, Progress, quietly
 from punnet.core.review_reasons import UNFAMILIAR
 from punnet.core.schema import HARVEST
 from punnet.db.scorings import has_walks
-from punnet.db.sites import site_id, sites_of_run
+from punnet.db.sites import sites_of_run
 from punnet.formats.table import table_writer
 from punnet.platform.modelling.runs import ScoringRun
 from punnet.platform.photos.crops import seem_crops
@@ -126,11 +126,9 @@ class ScoreRequest:
         return _report(stream, counts)
 
     def counts(self, stream: PhotoStream) -> RunCounts:
-        run, gate = stream.run, stream.run.gate
+        run = stream.run
         with self.space.db.read() as db:
-            # Photos that the project knew may be at other sites than the default.
-            if set(sites := sites_of_run(db, run.id)) - {site_id(db, self.site)}:
-                gate = self.space.gate(db, run.policy, *sites)
+            gate = stream.gate_for(db, sites_of_run(db, run.id))
         return RunCounts(Listing(self.space, stored_run(self.space, run.id), run.policy, gate))
 
     def _begin(self, source: str, files: Sequence[Path] = ()) -> PhotoStream:

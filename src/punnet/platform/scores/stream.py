@@ -1,6 +1,6 @@
 """Streams files through a run and into the database, a short transaction at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
@@ -8,7 +8,7 @@ from threading import Event
 from typing import Any
 
 from more_itertools import consume, sliced
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from punnet.core.errors import Problem
 from punnet.core.images import Frame, Pixels
@@ -26,8 +26,11 @@ from punnet.db.scorings import (
     note_views,
     open_scoring,
 )
-from punnet.db.sites import move_photos
+from punnet.db.sites import move_photos, site_id
+from punnet.db.sql import among
+from punnet.db.tables import photos as photo_rows
 from punnet.decision.copies.likeness import miniature
+from punnet.decision.harvest.gate import HarvestGate
 from punnet.platform.modelling.runs import Guessed, ScoringRun, guesses_of, judge
 from punnet.platform.review.doubts import DoubtQueuer, Sighting
 from punnet.platform.scores.already_scored import File, recognise
@@ -157,6 +160,12 @@ class PhotoStream:
             self.unused = unused
             with self._space.db.write() as db:
                 note_unused_inputs(db, self.run.id, unused)
+
+    def gate_for(self, db: Connection, sites: Collection[int]) -> HarvestGate:
+        """Photos that the project knew may be at other `sites` than the one that was asked for."""
+        if set(sites) - {site_id(db, self.site)}:
+            return self._space.gate(db, self.run.policy, *sites)
+        return self.run.gate
 
     def close(self) -> None:
         with self._space.db.write() as db:
@@ -288,7 +297,11 @@ class PhotoStream:
         pairs = zip(turn, seen, strict=True)
         guessed = [photo.guessed(one.photo_id, self.run.crops) for photo, one in pairs]
         with self._space.db.read() as db:
-            lists = pick_lists(db, self.run.gate, guessed, self.run.model_ids)
+            own_sites = select(photo_rows.c.site_id).where(
+                among(photo_rows.c.id, [one.photo_id for one in seen])
+            )
+            gate = self.gate_for(db, set(db.scalars(own_sites)))
+            lists = pick_lists(db, gate, guessed, self.run.model_ids)
         lists = [
             p.view.counted(own)[0] if p.view else own for p, own in zip(turn, lists, strict=True)
         ]

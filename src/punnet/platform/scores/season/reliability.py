@@ -73,13 +73,13 @@ def _from_check(listing: Listing, check: CheckedCounts, *, as_shares: bool) -> l
         scale = 100 / one.found if as_shares else 1
         found, value, low, high = (round(scale * count) for count in astuple(one))
         said.append(
-            f"Where Punnet counts {found:,} {what}{' in all the photos' * (not as_shares)},"
+            f"Where Punnet alone counts {found:,} {what}{' in all the photos' * (not as_shares)},"
             f" a person would count about {value:,}"
             f"{f', most likely {low:,} to {high:,}' * (low < high)}."
         )
     if check.recall and check.precision:
         said.append(_finding(check.recall.value, check.precision.value))
-    return said
+    return [*said, "For photos that people have corrected, this report has their counts."]
 
 
 def _from_other_photos(listing: Listing) -> list[str]:
@@ -91,7 +91,7 @@ def _from_other_photos(listing: Listing) -> list[str]:
     other = checks.get(sites[0]) if site else None
     alike = other and stored_run(space, other).models[DETECTOR] == run.models.get(DETECTOR)
     if other and alike and (check := checked_counts(space, other)):
-        checked = f"People have checked {counted(check.photos, 'other photo')} of {site}."
+        checked = f"People have checked {counted(check.photos, 'photo')} of {site} in another run."
         return [checked, *_from_check(listing, check, as_shares=True)]
     val = {
         k: Registry(space).get(one).card.metrics.get("val") or {} for k, one in run.models.items()
