@@ -38,7 +38,8 @@ ROUTES = {
 }
 # Letting these through would start a job, or load SAM. Their screens' tests do that.
 COSTLY = """
-    editor/masks editor/photos/1/sam editor/photos/1/suggest review/suspects models/quantize thin/plan"""
+    editor/masks editor/photos/1/sam editor/photos/1/suggest
+    review/suspects models/quantize thin/plan"""
 EVENTS = {
     "annotator": """
         offer_training offer_attributes offer_snapshots compare_snapshots announce_curve
