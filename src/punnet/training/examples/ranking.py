@@ -64,7 +64,7 @@ def sureness(candidates: Sequence[Candidate], heat: Matrix, sizes: Values) -> Va
     squares = np.square(np.log(sizes) - usual).sum()
     spread = np.sqrt((squares + 3 * _SIZE_SPREAD**2) / (len(sizes) + 2))
     rows = [(one.cover.mean(heat), one.shape, one.pixels, one.patches) for one in candidates]
-    likeness, shape, pixels, patches = np.reshape(rows, (-1, 4)).T
+    likeness, shape, pixels, patches = np.array(rows, np.float64).reshape(-1, 4).T
     larger = np.log(pixels) - usual
     # Specks are seldom fruit that anybody boxes, unless the examples are as small.
     speck = np.minimum(-larger, np.log(_SPECK_PATCHES / patches)).clip(0)
