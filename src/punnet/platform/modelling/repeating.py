@@ -18,12 +18,15 @@ from punnet.training.cycle import POOL
 
 
 class CycleRecord(BaseModel, frozen=True):
-    """The models of one cycle share its `name`. `started_from` is the model then in use, if any."""
+    """The models of one cycle share its `name`. `started_from` is the model then in use, if any.
+
+    The `site` that it adapted to is an id, since a site can be renamed.
+    """
 
     name: str
     version: str
     minutes: float
-    site: str | None
+    site: int | None
     training: Recipe
     detection: Detection
     started_from: int | None
@@ -42,7 +45,7 @@ def record_cycle(
     folder: Path,
     name: str,
     minutes: float,
-    site: str | None,
+    site: int | None,
     settings: Settings,
     starts: Mapping[str, Model],
 ) -> None:

@@ -17,6 +17,7 @@ from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, QUICK_DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.training import Recipe
+from punnet.db.sites import find_site, site_names
 from punnet.db.snapshots import taught, teaches
 from punnet.platform.modelling.pool import keep_scored, lend, site_to_adapt, unlabelled
 from punnet.platform.modelling.registry import Model, Registry
@@ -67,11 +68,13 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
     snapshots, registry = Snapshots(space), Registry(space)
     settings, starts = space.settings, None
     if cycle.repeat is not None:
-        cycle, settings, starts = _as_before(registry, settings, cycle.repeat)
+        cycle, settings, starts = _as_before(space, cycle.repeat)
     settings = check_cycle(settings, cycle)
     with _turn_to_train(space, on_progress):
         started = time.monotonic()
         site = None if cycle.site is None else check_adapting(space, cycle.site)
+        with space.db.read() as db:
+            site_id = find_site(db, site) if site else None
         if site and not cycle.snapshot:
             keep_scored(space, site, on_progress)
         snapshot = cycle.snapshot or snapshots.freeze()
@@ -104,7 +107,7 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
             if isinstance(outcome, Problem):
                 problems.append(outcome)
             else:
-                record_cycle(outcome, work.name, minutes, site, settings, starts)
+                record_cycle(outcome, work.name, minutes, site_id, settings, starts)
                 trained.append(_enter(space, outcome, snapshot, quick=cycle.quick))
                 on_progress(Progress(f"{trained[-1].card.component}: {trained[-1].why}"))
         shutil.rmtree(work, ignore_errors=True)
@@ -114,23 +117,23 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
     return CycleResult(snapshot, trained, problems)
 
 
-def _as_before(
-    registry: Registry, settings: Settings, model_id: int
-) -> tuple[Cycle, Settings, dict[str, Model]]:
+def _as_before(space: Workspace, model_id: int) -> tuple[Cycle, Settings, dict[str, Model]]:
     """The cycle that made a model, by its steps, with its settings and the models it began from."""
-    model, record, steps, starts = repeat_of(registry, model_id)
+    model, record, steps, starts = repeat_of(Registry(space), model_id)
+    with space.db.read() as db:
+        site = None if record.site is None else site_names(db)[record.site]
     only = [name for name in steps if name != POOL]
     cycle = Cycle(
         only,
         record.minutes,
         model.card.seed,
         model.snapshot,
-        site=record.site,
+        site=site,
         steps=steps,
         repeat=model_id,
     )
     then = {"training": record.training, "detection": record.detection}
-    return cycle, settings.model_copy(update=then), starts
+    return cycle, space.settings.model_copy(update=then), starts
 
 
 def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
