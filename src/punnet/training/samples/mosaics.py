@@ -14,6 +14,7 @@ from punnet.core.crops import PAD_GREY
 from punnet.core.images import Pixels, decode
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.schema import RIPENESS
+from punnet.training.samples.cameras import cross_with_stems, from_another_camera
 from punnet.training.samples.lighting import relight
 
 _ON_FRUIT = 0.7
@@ -67,7 +68,10 @@ def mosaic(
     *,
     keep_hue: bool = False,
 ) -> Picture:
-    """A square of `pieces` × `pieces` windows, each from a random photo."""
+    """A square of `pieces` × `pieces` windows, each from a random photo.
+
+    With `keep_hue`, for a detector that grades ripeness too, fruit are not recoloured or hidden.
+    """
     pixels = np.empty((side, side, 3), np.uint8)
     cuts = (np.arange(1, pieces) + random.uniform(-0.4, 0.4, (2, pieces - 1))) * side / pieces
     across, down = ([0, *row, side] for row in cuts.astype(int).tolist())
@@ -75,11 +79,14 @@ def mosaic(
     for left, right in pairwise(across):
         for top, bottom in pairwise(down):
             piece = window(scenes.draw(), right - left, bottom - top, random)
-            pixels[top:bottom, left:right] = relight(piece.pixels, random, keep_hue=keep_hue)
+            lit = relight(piece.pixels, random, keep_hue=keep_hue)
+            pixels[top:bottom, left:right] = lit if keep_hue else from_another_camera(lit, random)
             boxes.append(piece.xyxy + np.array([left, top, left, top]))
             classes.append(piece.classes)
             sureness.append(piece.sureness)
     xyxy = np.concatenate(boxes)
+    if not keep_hue:
+        cross_with_stems(pixels, xyxy, random)
     if random.random() < _ON_ITS_SIDE:
         pixels, xyxy = np.asarray(cv2.transpose(pixels)), xyxy[:, [1, 0, 3, 2]]
     return pad(Picture(pixels, xyxy, np.concatenate(classes), np.concatenate(sureness)), random)
