@@ -1,8 +1,11 @@
 from playwright.sync_api import expect
 
+from punnet.core.masks import Bitmap
 from punnet.core.scored import Trust
 from punnet.db.predictions import add_predictions
 from punnet.db.scorings import add_run
+from punnet.platform.live.boxes import BoxSuggester
+from punnet.platform.views.fruit import SuggestedBox
 from tests.annotate.driving import wait_until_saved
 from tests.annotate.editor_driving import spot_on
 from tests.projects import scene_project, write_scenes
@@ -80,8 +83,32 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
     root.locator(".verify-box.confirmed").first.hover()
     root.get_by_role("button", name="Remove this box").first.click()
     del verified[50]
-    press_on_photo(1, "Enter", drag=[(150, 100), (190, 140)])
+    press_on_photo(1, "Enter")
+    expect(page.get_by_text("A fruit in yellow dashes has no box yet")).to_be_visible()
+    assert not project.photo(1).complete
+    press_on_photo(1, "Enter", drag=[(150, 30), (190, 70)])
     assert labels(project, 1) == (True, verified | {150: "confirmed"})
     press_on_photo(2, "s")
     expect(root).to_contain_text("No photo is waiting")
     assert labels(project, 2) == (False, {300: "confirmed"})
+
+
+def test_a_photo_fetched_too_early_gets_its_suggestions_and_shows_their_outlines(
+    tmp_path, visit, monkeypatch
+):
+    project = scene_project(tmp_path, 6, boxed=False)
+    square = Bitmap(x=50, y=20, width=40, height=40, runs=(0, 1600))
+    alike = [SuggestedBox(None, square.xyxy, 0.9, {}, square)]
+    monkeypatch.setattr(
+        BoxSuggester, "current", lambda _, __: alike if project.photo(1).complete else []
+    )
+    page = visit(project, "verify")
+    root = page.locator("#pn-verify")
+    root.locator(".verify-photo[data-photo='1'][data-seen=true]").wait_for()
+    page.keyboard.press("Enter")
+
+    root.locator(".grid-sheet[data-seen=true] .grid-tile").first.wait_for()
+    expect(root.locator(".grid-tile").first.locator("canvas")).to_be_visible()
+    page.keyboard.press("Enter")
+    wait_until_saved(page)
+    assert [one.mask["runs"] for one in project.photo(2).fruit] == [[0, 1600]]

@@ -73,9 +73,7 @@ def useful_steps(facts: Facts) -> Iterator[Step]:
 def _first_boxes(facts: Facts, work: list[Offer]) -> Iterator[Step]:
     if DETECTOR in facts.lacking and facts.unfinished and any(facts.shortfall):
         advice = "Box another photo" if facts.photos.complete else "Box your first photo"
-        why = "One fruit is enough to start: accept or reject its look-alikes, then box the rest."
-        if facts.photos.complete:
-            why = "Check its suggested boxes and mark it complete. Only those teach the detector."
+        why = "Give every fruit a box, then mark it complete. Only such photos teach the detector."
         by_page = (_take_up(offer) for offer in work if offer.worth.way == "verify")
         yield next(by_page, Step(advice, "serve", "editor", why))
 

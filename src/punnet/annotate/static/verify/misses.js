@@ -2,7 +2,9 @@
 
 import { pictureUrl, post } from "../api.js";
 import { fill, h, notify } from "../dom.js";
+import { area, shared } from "../editor/boxes.js";
 import { Look } from "../shared/look.js";
+import { outlineIn } from "./outline.js";
 
 /** @import { Bitmap, FruitView, PhotoView } from "routes" */
 /** @typedef {{xyxy: number[], mask?: Bitmap}} Draft */
@@ -45,6 +47,11 @@ export class Misses {
   /** Whether the photo and every draft had been in sight when the key was pressed. */
   get seen() {
     return this.photo !== null && !this.#asking && this.#look.taken;
+  }
+
+  /** The bad boxes whose fruit have not been boxed anew. */
+  get owed() {
+    return this.#loose.filter((bad) => !this.drafts.some(({ xyxy }) => area(shared(xyxy, bad))));
   }
 
   /**
@@ -163,13 +170,15 @@ export class Misses {
           remover(() => this.dropped.push(one)),
         ),
       ),
-      this.#loose.map((xyxy) => box(xyxy, "loose")),
-      this.drafts.map(({ xyxy }, at) =>
+      this.owed.map((xyxy) =>
         box(
           xyxy,
-          "draft",
-          remover(() => this.drafts.splice(at, 1)),
+          "loose",
+          remover(() => this.#loose.splice(this.#loose.indexOf(xyxy), 1)),
         ),
+      ),
+      this.drafts.map((draft, at) =>
+        box(draft.xyxy, "draft", [outlineIn(draft), remover(() => this.drafts.splice(at, 1))]),
       ),
       dragging && box(dragging, "draft"),
     );

@@ -1,7 +1,7 @@
 // Suggested boxes by the page: mark the wrong ones, confirm the rest, then look for missed fruit.
 
 import { answerKeys, levelButton, NOT_A_FRUIT, stateChange } from "../answers.js";
-import { get, pause } from "../api.js";
+import { get, pause, post } from "../api.js";
 import { awaited, undoControls } from "../bench.js";
 import { button, emptyState, fill, h, notify } from "../dom.js";
 import { FruitStage } from "../fruit-stage.js";
@@ -14,6 +14,7 @@ import { count } from "../parts/words.js";
 import { BetterWork } from "../shared/better-work.js";
 import { goTo } from "../shell.js";
 import { Misses } from "./misses.js";
+import { outlineIn } from "./outline.js";
 import { Supply, undecided } from "./supply.js";
 
 /** @import { FruitView, PhotoView, SuggestedBox } from "routes" */
@@ -45,6 +46,7 @@ const HINT = "Point at a wrong box, or select several, then say what is wrong.";
 const MISSES =
   "Click each fruit that has no box, or drag a box around it. Yellow dashes mark the bad boxes," +
   " which were not saved. If a fruit has two boxes, remove one with its ×.";
+const OWED = "A fruit in yellow dashes has no box yet. Box it, or remove the dashes with their ×.";
 
 /** @param {HTMLElement} root */
 export const create = (root) => new VerifyScreen(root);
@@ -156,6 +158,10 @@ class VerifyScreen {
       fill(this.#vacant, this.#emptyState());
     } else if (paging) {
       fill(this.#title, `Suggested boxes in ${count(round.photos.length, "photo")}`);
+      for (const { crop, element } of this.#sheet.tiles) {
+        const { box } = round.boxes[crop.fruit.id - 1];
+        if ("confidence" in box) fill(element.querySelector(".grid-outline"), outlineIn(box));
+      }
       this.#showMarks(round);
     } else {
       const place = `${round.photos[at].name}, ${at + 1} of ${round.photos.length}`;
@@ -168,16 +174,24 @@ class VerifyScreen {
 
   /**
    * The boxes come from the server, so a photo is never completed on ones that were not saved.
+   * One that had no suggestion is asked about again, as an example or a detector may have come since.
    * @param {Round} round
    * @param {number} at
    */
-  async #showPhoto({ photos, boxes, marks }, at) {
+  async #showPhoto(round, at) {
+    const { photos, boxes, marks } = round;
     const [turn, { id }] = [this.#turns, photos[at]];
     const loose = boxes.filter(({ photo }, index) => photo === id && marks[index + 1] === LOOSE.id);
+    const bare = !boxes.some(({ photo }) => photo === id);
     await outbox.settled();
     while (turn === this.#turns) {
-      const sheet = await get(`editor/photos/${id}`).catch(({ message }) => notify(message));
+      const asking = bare ? post(`editor/photos/${id}/suggest`) : get(`editor/photos/${id}`);
+      const sheet = await asking.catch(({ message }) => notify(message));
       if (sheet && turn === this.#turns) {
+        if (bare && sheet.photo.suggestions.length) {
+          this.#supply.putBack(sheet.photo);
+          return this.#show(round, at + 1);
+        }
         return this.#misses.show(
           sheet.photo,
           loose.map(({ box }) => box.xyxy),
@@ -225,6 +239,7 @@ class VerifyScreen {
   /** @param {Round} round */
   #complete(round) {
     if (!this.#misses.seen) return notify("The photo was not in sight yet, so nothing was saved.");
+    if (this.#misses.owed.length) return notify(OWED);
     const [at, photo] = [this.#at, round.photos[this.#at].id];
     const changes = [...this.#drafted(photo), { kind: "complete", photo }];
     this.#supply.untilSaved(this.#history.save(changes, { round, at, next: at + 1 }), photo);
@@ -237,7 +252,11 @@ class VerifyScreen {
     const { drafts, dropped } = this.#misses;
     return [
       ...dropped.map((fruit) => stateChange(fruit, "deleted")),
-      ...drafts.map((draft) => ({ kind: "add", fruit: newKey(), photo, ...draft })),
+      ...drafts.flatMap(({ xyxy, mask }) => {
+        const fruit = newKey();
+        const outline = { kind: "mask", fruit, value: mask, parent: null, suggested: true };
+        return [{ kind: "add", fruit, photo, xyxy }, ...(mask ? [outline] : [])];
+      }),
     ];
   }
 

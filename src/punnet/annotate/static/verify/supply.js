@@ -52,8 +52,12 @@ export class Supply {
     this.#lease.close();
   }
 
-  /** Whether waiting longer would add nothing to the next page. */
+  /**
+   * Whether waiting longer would add nothing to the next page. A photo with no suggestion ends it:
+   * there may be no example yet, and then none of the next photos has one either.
+   */
   get full() {
+    if (!this.#ready.every(boxCount)) return true;
     return this.#pageLength() < this.#ready.length || this.#ready.length >= PHOTOS_A_PAGE;
   }
 
@@ -72,6 +76,14 @@ export class Supply {
   hold(ids) {
     this.#inHand = ids;
     this.#ready = this.#ready.filter(({ id }) => !ids.includes(id));
+  }
+
+  /**
+   * Puts a photo of the page in hand first on the next one.
+   * @param {PhotoView} photo
+   */
+  putBack(photo) {
+    this.#ready.unshift(photo);
   }
 
   /** @param {number} id */
