@@ -64,6 +64,8 @@ def test_held_out_photos_wait_for_a_model_to_judge(tmp_path):
     assert splits(8) == ["train"] * 8
     use(project, colour_grader(tmp_path / "model", "occlusion", ("0", "1", "2"), (1, 0, 2)))
     assert splits(2, aided=True) == ["train"] * 2
+    # Verify takes photos ahead. Those that it leaves untouched don't hold up val and test.
+    project.work.take_photos("A", 3, aided=True)
     assert splits(11) == ["val"] * 5 + ["test"] * 5 + ["train"]
     assert splits(40, aided=True) == ["train"] * 17  # The last two are reserved.
 

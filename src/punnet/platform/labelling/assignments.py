@@ -35,6 +35,11 @@ from punnet.platform.workspace import Workspace
 
 PHOTO_TASK = "photo"
 _HELD_OUT = "Drawn at random and held out to test models"
+_UNFINISHED = "Not marked complete yet"
+# Screens take photos ahead, and give back those that nobody came to.
+_UNTOUCHED_PICK = photos.c.split_reason.is_not_distinct_from("picked") & ~exists().where(
+    fruit.c.photo_id == photos.c.id
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,13 +195,16 @@ class Assignments:
         if checked := db.scalar(free.where(IN_A_CHECK).order_by(IS_HELD_OUT, photos.c.id).limit(1)):
             return PhotoTask(checked, "Drawn at random to check a site: box every fruit")
         placed = free.where(photos.c.split.is_not(None))
-        if begun := db.scalar(placed.where(~_repeats(taken)).order_by(photos.c.id).limit(1)):
-            return PhotoTask(begun, "Not marked complete yet")
+        unfinished = placed.order_by(photos.c.id).limit(1)
+        if begun := db.scalar(unfinished.where(~_UNTOUCHED_PICK)):
+            return PhotoTask(begun, _UNFINISHED)
         pool, shares = free.where(photos.c.split.is_(None)), self._space.settings.splits
         if not aided and (due := held_out_due(db, shares, pool)):
             split, drawn = next(iter(due.items()))
             place_scene(db, drawn, split, "random")
             return PhotoTask(drawn, _HELD_OUT)
+        if given_back := db.scalar(unfinished.where(~_repeats(taken))):
+            return PhotoTask(given_back, _UNFINISHED)
         if task := self._pick_photo(db, pool.where(pickable(db, shares)), aided):
             place_scene(db, task.photo, "train", "picked")
             return task
@@ -224,8 +232,5 @@ def _repeats(taken: Sequence[int]) -> ColumnElement[bool]:
     other = photos.alias()
     leased = select(lease_table.c.item).where(lease_table.c.task == PHOTO_TASK)
     seen_to = other.c.complete | other.c.id.in_(taken) | other.c.id.in_(leased)
-    return (
-        photos.c.split_reason.is_not_distinct_from("picked")
-        & exists().where(other.c.scene == photos.c.scene, other.c.id != photos.c.id, seen_to)
-        & ~exists().where(fruit.c.photo_id == photos.c.id)
-    )
+    beside = exists().where(other.c.scene == photos.c.scene, other.c.id != photos.c.id, seen_to)
+    return _UNTOUCHED_PICK & beside
