@@ -10,7 +10,7 @@ def test_live_graders_grade_the_pool_only_while_labels_are_few(trained_project, 
     everything = trained_project.labels()
     few = replace(everything, photos=tuple(everything.split("train")[:6]))
     truth = everything.split("train")[6:9]
-    pool = [replace(p, fruit=tuple(replace(f, grades={}) for f in p.fruit)) for p in truth]
+    pool = [replace(p, fruit=tuple(replace(f, grades={}, id=None) for f in p.fruit)) for p in truth]
     lost = replace(pool[0], path=pool[0].path.with_name("lost.jpg"))
 
     graded = teacher.grade_pool(few, [lost, *pool], ["ripeness"], None)
@@ -20,6 +20,8 @@ def test_live_graders_grade_the_pool_only_while_labels_are_few(trained_project, 
         for said, known in zip(taught.fruit, photo.fruit, strict=True)
     ]
     assert sum(said == {"ripeness": known} for said, known in pairs) > 0.7 * len(pairs)
+    (boxed_by_people,) = teacher.grade_pool(few, truth[:1], ["ripeness"], None)
+    assert not any(fruit.grades for fruit in boxed_by_people.fruit)
     assert teacher.grade_pool(few, pool, ["ripeness"], "a site with no grades") == []
     monkeypatch.setattr(teacher, "ENOUGH_LABELS", 10)
     assert teacher.grade_pool(few, pool, ["ripeness"], None) == []

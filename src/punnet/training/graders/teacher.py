@@ -51,10 +51,11 @@ def grade_pool(
         labels = [fruit.grades.get(name, "") for photo, _ in known for fruit in photo.fruit]
         if (teacher := fit_live_grader(features, labels, dataset.attributes[name].ids)) is None:
             continue
-        for grades, (_, rows) in zip(taught, unknown, strict=True):
+        for grades, (photo, rows) in zip(taught, unknown, strict=True):
             said = teacher.predict(rows)
             for row in np.flatnonzero(said.probabilities.max(axis=1) >= _SURE):
-                grades[row][name] = said.likeliest[row]
+                if photo.fruit[row].id is None:  # People's fruit have their own grades, or none.
+                    grades[row][name] = said.likeliest[row]
     return [
         replace(
             photo,
