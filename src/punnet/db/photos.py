@@ -11,6 +11,7 @@ from sqlalchemy import (
     Row,
     Select,
     bindparam,
+    case,
     exists,
     func,
     insert,
@@ -35,14 +36,20 @@ UNFINISHED = ~photos.c.complete & ~photos.c.crop
 # they are independent. SQLite uses their indexes only if the numbers are in the statement's text.
 SHUFFLED = func.substr(photos.c.hash, literal_column("-8"))  # for samples
 DRAW = func.substr(photos.c.hash, literal_column("9"), literal_column("8"))  # for val and test
-# A pool photo that a model has learnt from without labels. No draw may hold its scene out.
+# A photo that a model has learnt from without labels, in the pool. No draw may hold its scene out.
+# If an import or a merge of scenes does, the photo keeps this mark, and so is leaked for good.
 _TAUGHT = "taught"
 TAUGHT = photos.c.split_reason.is_not_distinct_from(_TAUGHT)
 
 _SPLIT = unindexed(photos.c.split)
 _IN_POOL = _SPLIT.is_(None)
 _UPDATE = update(photos).where(photos.c.id == bindparam("photo"))
-_PLACE_SCENE = update(photos).where(photos.c.scene == bindparam("own"), _IN_POOL)
+_TO = bindparam("to", type_=photos.c.split.type)
+_PLACE = update(photos).values(
+    split=_TO, split_reason=case((TAUGHT & (_TO != "train"), _TAUGHT), else_=bindparam("why"))
+)
+_PLACE_PHOTO = _PLACE.where(photos.c.id == bindparam("photo"))
+_PLACE_SCENE = _PLACE.where(photos.c.scene == bindparam("own"), _IN_POOL)
 _MARK_LEAKED = (
     update(photos)
     .where(photos.c.scene == bindparam("own"), _SPLIT != "train", ~photos.c.leaked)
@@ -85,12 +92,11 @@ def note_photos(
 def keep_photos(db: Connection, placed: Mapping[int, tuple[str, int, Split | None]]) -> None:
     """Give each photo, by id, its (file in the store, scene, the split that an import asks for)."""
     rows = [
-        {"photo": photo_id, "file": file, "scene": scene, "split": split}
-        | {"split_reason": split and "import"}
+        {"photo": photo_id, "file": file, "scene": scene, "to": split, "why": split and "import"}
         for photo_id, (file, scene, split) in placed.items()
     ]
     if rows:
-        db.execute(_UPDATE, rows)
+        db.execute(_PLACE_PHOTO, rows)
 
 
 def mark_crops(db: Connection, wanted: Mapping[int, bool]) -> set[int]:
@@ -155,7 +161,7 @@ def pick_for_training(db: Connection, photo_id: int, shares: Splits) -> bool:
 def place_scene(db: Connection, photo_id: int, split: Split, reason: str) -> None:
     """Put a pool photo in `split`, with the rest of its scene."""
     scene = kept_photo(db, photo_id).scene
-    db.execute(_PLACE_SCENE, {"own": scene, "split": split, "split_reason": reason})
+    db.execute(_PLACE_SCENE, {"own": scene, "to": split, "why": reason})
 
 
 def mark_taught(db: Connection, scenes: Collection[int]) -> None:
@@ -167,20 +173,23 @@ def mark_taught(db: Connection, scenes: Collection[int]) -> None:
 def align_scenes(db: Connection, scenes: Collection[int]) -> None:
     """Bring each scene's pool photos into its split.
 
-    Where a scene lies in several splits, its held-out photos are marked leaked.
+    Where a scene lies in several splits, or has taught, its held-out photos are marked leaked.
     """
-    found = select(*photos.c["scene", "split", "split_reason"]).where(photos.c.scene.in_(scenes))
+    found = select(*photos.c["scene", "split", "split_reason"]).where(among(photos.c.scene, scenes))
+    taught = set()
     reasons: dict[int, dict[str | None, str]] = defaultdict(dict)
     for scene, split, reason in db.execute(found.distinct()):
         reasons[scene][split] = reason or reasons[scene].get(split, reason)
+        if reason == _TAUGHT:
+            taught.add(scene)
     for scene, own in reasons.items():
         placed = {split for split in own if split}
         if placed and None in own:
             split = "train" if "train" in placed else min(placed)
-            db.execute(_PLACE_SCENE, {"own": scene, "split": split, "split_reason": own[split]})
-        elif own.get(None) == _TAUGHT:
+            db.execute(_PLACE_SCENE, {"own": scene, "to": split, "why": own[split]})
+        elif not placed and scene in taught:
             mark_taught(db, [scene])
-        if len(placed) > 1:
+        if len(placed) > 1 or (placed and scene in taught):
             db.execute(_MARK_LEAKED, {"own": scene})
 
 
@@ -201,7 +210,7 @@ def draw_splits(db: Connection, photo_ids: Sequence[int], shares: Splits) -> Non
         # Nothing could be learnt if the only photo were held out.
         drawn.setdefault(row.scene, split if (trains or drawn) and not row.taught else "train")
     if drawn:
-        rows = [{"own": scene, "split": s, "split_reason": "random"} for scene, s in drawn.items()]
+        rows = [{"own": scene, "to": s, "why": "random"} for scene, s in drawn.items()]
         db.execute(_PLACE_SCENE, rows)
 
 

@@ -126,6 +126,7 @@ class SceneFinder:
             db.execute(delete(table).where(among(table.c.photo_id, members)))
         alone = update(photos).values(scene=photos.c.id, leaked=False)
         db.execute(alone.where(among(photos.c.id, members)))
+        align_scenes(db, members)  # One that has taught is leaked even by itself.
         self._join(db, members, first, before)
 
     def _catch_up(self, db: Connection) -> int:

@@ -3,13 +3,17 @@
 import shutil
 
 import pytest
+from sqlalchemy import select, update
 from typer.testing import CliRunner
 
 from punnet import PunnetError
 from punnet.cli.main import app
 from punnet.core.edits import SetComplete
 from punnet.db.photos import form_scene
+from punnet.db.tables import looks, photos
 from punnet.platform.modelling import retraining
+from punnet.platform.modelling.pool import lend
+from punnet.platform.photos.duplicates import Duplicates
 from punnet.platform.scores.scoring import ScoreRequest
 from punnet.platform.scores.sources import find_inputs
 from tests.exact_models import fixed_detector
@@ -61,6 +65,32 @@ def test_photos_that_teach_are_never_held_out_and_get_no_labels(tmp_path, given)
             save(project, "Ana", SetComplete(photo=photo))
         splits = {photo.name: photo.split for photo in project.labels().photos[4:24]}
         assert {name for name, split in splits.items() if split == "train"} == taught
+
+
+def test_a_photo_that_has_taught_is_leaked_however_it_comes_to_be_held_out(tmp_path):
+    with scene_project(tmp_path, 0) as project:
+
+        def leaked():
+            with project.space.db.read() as db:
+                return set(db.scalars(select(photos.c.id).where(photos.c.leaked)))
+
+        project.change_settings({"splits.val": 0, "splits.test": 0})
+        for seed in (1, 2, 3):
+            add(project, tmp_path / f"pool-{seed}", [seed])
+        assert len(lend(project.space, list(project.labels().photos), 3)) == 3
+        add(project, tmp_path / "val", [4], split="val")
+        project.import_(tmp_path / "pool-1", split="test")
+        project.import_(tmp_path / "pool-3", split="train")
+        assert leaked() == {1}
+        with project.space.db.write() as db:
+            form_scene(db, [2, 4])
+        assert leaked() == {1, 2, 4}
+        Duplicates(project.space).separate([4])
+        assert leaked() == {1, 2}
+        with project.space.db.write() as db:
+            db.execute(update(looks).values(rules=0))
+        Duplicates(project.space).regroup()
+        assert leaked() == {1, 2}
 
 
 def test_adapting_takes_a_sites_own_photos_even_if_only_scored(tmp_path, given):
