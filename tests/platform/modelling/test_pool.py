@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from punnet import PunnetError
 from punnet.cli.main import app
-from punnet.core.edits import SetComplete
+from punnet.core.edits import AddFruit, SetComplete
 from punnet.db.photos import form_scene
 from punnet.db.tables import looks, photos
 from punnet.platform.modelling import retraining
@@ -91,6 +91,15 @@ def test_a_photo_that_has_taught_is_leaked_however_it_comes_to_be_held_out(tmp_p
             db.execute(update(looks).values(rules=0))
         Duplicates(project.space).regroup()
         assert leaked() == {1, 2}
+
+
+def test_a_photo_with_a_box_that_is_not_a_fruit_is_not_lent(tmp_path):
+    with scene_project(tmp_path, 2, boxed=False) as project:
+        for photo, state in (1, "rejected"), (2, "confirmed"):
+            box = AddFruit(fruit=state, photo=photo, xyxy=(0, 0, 20, 20), state=state)
+            save(project, "Ana", box)
+        waiting = list(project.labels().photos)
+        assert lend(project.space, waiting, 2) == waiting[1:] != []
 
 
 def test_adapting_takes_a_sites_own_photos_even_if_only_scored(tmp_path, given):

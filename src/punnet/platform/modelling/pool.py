@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, select
 
 from punnet.core.errors import PunnetError
 from punnet.core.labelled import Dataset, LabelledPhoto
@@ -12,7 +12,7 @@ from punnet.core.minimums import DETECTOR_FRUIT
 from punnet.core.progress import OnProgress, Progress
 from punnet.db.photos import KEPT, SHUFFLED, UNFINISHED, mark_taught, pickable
 from punnet.db.sites import find_site, site_names
-from punnet.db.sql import row_count
+from punnet.db.sql import row_count, unindexed
 from punnet.db.tables import fruit, photos
 from punnet.db.visibility import IS_HELD_OUT
 from punnet.platform.photos.intake import Intake, StoredPhoto
@@ -47,11 +47,13 @@ def lend(space: Workspace, wanted: list[LabelledPhoto], most: int) -> list[Label
     """The first of `wanted` whose scenes are neither held out nor reserved, and now never will be.
 
     That is asked of the project as it is now, since a snapshot may be older than a photo's draw.
+    A photo with a box marked "not a fruit" is left out, or a teacher would box that again.
     """
     held_out = select(photos.c.scene).where(IS_HELD_OUT).correlate(None)
     free = select(*photos.c["hash", "scene"]).where(KEPT, photos.c.scene.not_in(held_out))
+    denied = exists().where(fruit.c.photo_id == photos.c.id, unindexed(fruit.c.state) == "rejected")
     with space.db.write() as db:
-        rows = db.execute(free.where(pickable(db, space.settings.splits)))
+        rows = db.execute(free.where(~denied, pickable(db, space.settings.splits)))
         scenes = {row.hash: row.scene for row in rows}
         lent = [photo for photo in wanted if photo.hash in scenes][:most]
         mark_taught(db, {scenes[photo.hash] for photo in lent})
