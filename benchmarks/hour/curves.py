@@ -122,7 +122,7 @@ def _amount(labels: Dataset) -> str:
 def _plot(curves: Mapping[str, Curve], file: Path) -> None:
     from matplotlib.figure import Figure as Chart
 
-    chart = Chart(figsize=(9, 3.1), layout="constrained")
+    chart = Chart(figsize=(9, 3.4), layout="constrained")
     colours = dict(zip(_ARMS, ("#0072b2", "#e69f00", "#666666"), strict=True))
     for column, axes in enumerate(chart.subplots(1, len(_MEASURES))):
         for arm, curve in curves.items():
@@ -134,5 +134,5 @@ def _plot(curves: Mapping[str, Curve], file: Path) -> None:
         axes.minorticks_off()
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False, fontsize=9)
+    chart.legend(handles=axes.lines, loc="outside upper center", ncols=3, frameon=False)
     chart.savefig(file, dpi=110)
