@@ -2,7 +2,9 @@ from playwright.sync_api import expect
 
 from punnet.core.masks import Bitmap
 from punnet.core.scored import Trust
+from punnet.db.batches import author_id, open_batch
 from punnet.db.predictions import add_predictions
+from punnet.db.revisions import Reviser
 from punnet.db.scorings import add_run
 from punnet.platform.live.boxes import BoxSuggester
 from punnet.platform.views.fruit import SuggestedBox
@@ -48,6 +50,13 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
     write_scenes(tmp_path / "held", [9])
     project.import_(tmp_path / "held", split="val")
     suggest_boxes(project, {1: 5, 2: 1, 3: 1})
+    with project.space.db.write() as db:  # Review has queued a likely box and a doubtful one.
+        queue = Reviser(
+            db, open_batch(db, "edit", author_id(db, "Detector", "model")), 1, "predicted"
+        )
+        for x in (50, 250):
+            queue.add_fruit((x, 20, x + 40, 60), "unconfirmed")
+    queued = {50: "unconfirmed", 250: "unconfirmed"}
     page = visit(project, "verify", viewport={"width": 1366, "height": 650})
     root = page.locator("#pn-verify")
 
@@ -70,13 +79,13 @@ def test_boxes_are_verified_by_the_page_and_photos_checked_for_misses(tmp_path, 
         root.locator(f".grid-tile[data-fruit='{box}']").hover()
         page.keyboard.press(key)
     expect(root.get_by_role("button", name="Confirm 3 boxes")).to_be_in_viewport(ratio=1)
-    assert labels(project, 1) == (False, {})
+    assert labels(project, 1) == (False, queued)
     confirm_page()
     verified = {50: "confirmed", 100: "rejected", 200: "confirmed"}
-    assert labels(project, 1) == (False, verified)
+    assert labels(project, 1) == (False, queued | verified)
     page.keyboard.press("z")
     wait_until_saved(page)
-    assert labels(project, 1) == (False, {})
+    assert labels(project, 1) == (False, queued)
     confirm_page()
 
     expect(root.locator(".verify-box.loose")).to_have_count(1)
@@ -106,6 +115,9 @@ def test_a_photo_fetched_too_early_gets_its_suggestions_and_shows_their_outlines
     root = page.locator("#pn-verify")
     root.locator(".verify-photo[data-photo='1'][data-seen=true]").wait_for()
     page.keyboard.press("Enter")
+    expect(root).to_contain_text("Is there no fruit in it?")
+    assert not project.photo(1).complete
+    root.get_by_role("button", name="Mark empty").click()
 
     root.locator(".grid-sheet[data-seen=true] .grid-tile").first.wait_for()
     expect(root.locator(".grid-tile").first.locator("canvas")).to_be_visible()

@@ -102,7 +102,14 @@ export class Server {
     const file = { id, name: `${id}.jpg`, hash: "", width: 800, height: 600 };
     const labels = { complete: false, fruit: [], suggestions: [], ...this.photos[id] };
     return {
-      photo: { ...file, split: "train", crop: false, predicted_grades: {}, ...labels },
+      photo: {
+        ...file,
+        split: "train",
+        crop: false,
+        predicted_grades: {},
+        confidences: {},
+        ...labels,
+      },
       suggested_grades: {},
       suggested_masks: {},
       holder: null,

@@ -71,6 +71,8 @@ class SuggestedBox:
 
 @dataclass(frozen=True, slots=True)
 class PhotoView:
+    """`confidences` are the detector's, by id, in the fruit that nobody has judged yet."""
+
     id: int
     name: str
     hash: str
@@ -82,6 +84,7 @@ class PhotoView:
     suggestions: list[SuggestedBox]
     predicted_grades: dict[int, dict[str, str]]
     crop: bool
+    confidences: dict[int, float]
 
 
 def fruit_views(db: Connection, ids: Sequence[int], viewer: Viewer | None) -> list[FruitView]:
@@ -114,7 +117,10 @@ def photo_view(db: Connection, photo_id: int, viewer: Viewer | None) -> PhotoVie
         if one.id in by_fruit and not one.unaided
     }
     place = (photo.id, photo.name, photo.hash, photo.width, photo.height)
-    return PhotoView(*place, photo.split, photo.complete, own, suggestions, predicted, photo.crop)
+    undecided = [one.id for one in own if one.state == "unconfirmed" and one.id in predicted]
+    sure = {one: by_fruit[one].confidence for one in undecided}
+    state = (photo.split, photo.complete)
+    return PhotoView(*place, *state, own, suggestions, predicted, photo.crop, sure)
 
 
 def _views(

@@ -49,6 +49,12 @@ export class Misses {
     return this.photo !== null && !this.#asking && this.#look.taken;
   }
 
+  /** The saved fruit that are to stay. */
+  get kept() {
+    const fruit = this.photo?.fruit ?? [];
+    return fruit.filter((one) => one.state === "confirmed" && !this.dropped.includes(one));
+  }
+
   /** The bad boxes whose fruit have not been boxed anew. */
   get owed() {
     return this.#loose.filter((bad) => !this.drafts.some(({ xyxy }) => area(shared(xyxy, bad))));
@@ -145,7 +151,7 @@ export class Misses {
   /** @param {number[] | null} [dragging] */
   #draw(dragging) {
     if (!this.photo) return;
-    const { width, height, fruit } = this.photo;
+    const { width, height } = this.photo;
     /** @type {(xyxy: number[], kind: string, child?: unknown) => HTMLElement} */
     const box = ([x1, y1, x2, y2], kind, child) => {
       const edges = [y1 / height, 1 - x2 / width, 1 - y2 / height, x1 / width];
@@ -160,10 +166,9 @@ export class Misses {
       };
       return h("button", { "aria-label": "Remove this box", onclick }, "×");
     };
-    const kept = fruit.filter((one) => one.state === "confirmed" && !this.dropped.includes(one));
     fill(
       this.#layer,
-      kept.map((one) =>
+      this.kept.map((one) =>
         box(
           one.xyxy,
           "confirmed",

@@ -21,7 +21,7 @@ import { Supply, undecided } from "./supply.js";
 /**
  * One page of boxes and then each of its photos, as plain JSON so that undo can bring it back.
  * `marks` are by a box's place in `boxes`, counted from 1.
- * @typedef {{photo: PhotoView["id"], box: SuggestedBox | FruitView}} Box
+ * @typedef {{photo: PhotoView["id"], box: SuggestedBox | (FruitView & {confidence: number})}} Box
  * @typedef {Pick<PhotoView, "id" | "name" | "width" | "height">} Photo
  * @typedef {{photos: Photo[], boxes: Box[], marks: Record<number, string>}} Round
  */
@@ -47,6 +47,8 @@ const MISSES =
   "Click each fruit that has no box, or drag a box around it. Yellow dashes mark the bad boxes," +
   " which were not saved. If a fruit has two boxes, remove one with its ×.";
 const OWED = "A fruit in yellow dashes has no box yet. Box it, or remove the dashes with their ×.";
+const UNSEEN = "The photo was not in sight yet, so nothing was saved.";
+const EMPTY = "This photo has no boxes. Is there no fruit in it? ";
 
 /** @param {HTMLElement} root */
 export const create = (root) => new VerifyScreen(root);
@@ -66,6 +68,7 @@ class VerifyScreen {
   #confirm = { keys: ["enter"], label: "Confirm", run: () => this.#confirmStep() };
   #edit = { keys: ["e"], label: "Open in editor", run: () => this.#openInEditor() };
   #skip = { keys: ["s"], label: "Skip the photo", run: () => this.#skipPhoto() };
+  #empty = { keys: ["shift+e"], label: "Mark empty", run: () => this.#complete(true) };
   #undoing = undoControls(
     this.#history,
     () => this.#goBy(this.#history.undo(), "at"),
@@ -88,6 +91,7 @@ class VerifyScreen {
     const buttons = [keyButton(this.#edit), this.#skipButton, this.#confirmButton];
     const side = [this.#answers, this.#advice, this.#stage.element];
     this.#stage.element.append(this.#hint);
+    this.#misses.element.addEventListener("pointerup", () => fill(this.#advice, MISSES));
     const parts = [
       h("div", { class: "pn-bar" }, this.#title, this.#better.element, this.#undoing.element),
       h("div", { class: "pn-panel grid-main" }, this.#sheet.element, this.#misses.element),
@@ -102,7 +106,7 @@ class VerifyScreen {
     const own =
       this.#at === BOXES
         ? [...marking, ...this.#selection.keys, this.#stage.wholePhoto]
-        : [this.#skip];
+        : [this.#skip, this.#empty];
     return [this.#confirm, ...own, this.#edit, ...this.#undoing.keys];
   }
 
@@ -130,9 +134,9 @@ class VerifyScreen {
     const photos = views.map(({ id, name, width, height }) => ({ id, name, width, height }));
     const boxes = views
       .flatMap((view) =>
-        [...view.suggestions, ...undecided(view)].map((box) => ({ photo: view.id, box })),
+        [...view.suggestions, ...queued(view)].map((box) => ({ photo: view.id, box })),
       )
-      .sort((a, b) => sureness(b.box) - sureness(a.box));
+      .sort((a, b) => b.box.confidence - a.box.confidence);
     this.#show({ photos, boxes, marks: {} }, boxes.length ? BOXES : 0);
   }
 
@@ -152,6 +156,7 @@ class VerifyScreen {
     this.#sheet.show([...ANSWERS, DOUBTFUL], round && paging ? cropsOf(round) : []);
     this.#selection.reset();
     this.#misses.show(null);
+    fill(this.#advice, MISSES);
     this.#undoing.update();
     if (!round) {
       fill(this.#title);
@@ -160,7 +165,7 @@ class VerifyScreen {
       fill(this.#title, `Suggested boxes in ${count(round.photos.length, "photo")}`);
       for (const { crop, element } of this.#sheet.tiles) {
         const { box } = round.boxes[crop.fruit.id - 1];
-        if ("confidence" in box) fill(element.querySelector(".grid-outline"), outlineIn(box));
+        if ("prediction" in box) fill(element.querySelector(".grid-outline"), outlineIn(box));
       }
       this.#showMarks(round);
     } else {
@@ -225,7 +230,7 @@ class VerifyScreen {
   #confirmStep() {
     const round = this.#round;
     if (!round) return;
-    if (this.#at !== BOXES) return this.#complete(round);
+    if (this.#at !== BOXES) return this.#complete(false);
     // A box whose picture can't be had is left unanswered, rather than holding up its page.
     const tiles = this.#sheet.tiles.filter((tile) => tile.loaded || !tile.failed);
     if (!this.#sheet.allSeen(tiles, (/** @type {any} */ tile) => tile.look.taken)) return;
@@ -236,12 +241,18 @@ class VerifyScreen {
     this.#show(round, 0);
   }
 
-  /** @param {Round} round */
-  #complete(round) {
-    if (!this.#misses.seen) return notify("The photo was not in sight yet, so nothing was saved.");
+  /** @param {boolean} empty Whether the person has said that the photo shows no fruit. */
+  #complete(empty) {
+    const [round, { photo: view, kept, drafts }] = [this.#round, this.#misses];
+    if (!round) return;
+    if (!view || !this.#misses.seen) return notify(UNSEEN);
     if (this.#misses.owed.length) return notify(OWED);
+    if (!(empty || kept.length || drafts.length)) {
+      return void fill(this.#advice, EMPTY, keyButton(this.#empty));
+    }
     const [at, photo] = [this.#at, round.photos[this.#at].id];
-    const changes = [...this.#drafted(photo), { kind: "complete", photo }];
+    const leftOut = undecided(view).map((fruit) => stateChange(fruit, "deleted"));
+    const changes = [...leftOut, ...this.#drafted(photo), { kind: "complete", photo }];
     this.#supply.untilSaved(this.#history.save(changes, { round, at, next: at + 1 }), photo);
     if (at + 1 === round.photos.length) this.#better.refresh();
     this.#show(round, at + 1);
@@ -301,11 +312,12 @@ class VerifyScreen {
   }
 }
 
-/** @param {Box["box"]} box */
-const sureness = (box) => ("confidence" in box ? box.confidence : 0);
+/** @param {PhotoView} view */
+const queued = (view) =>
+  undecided(view).map((fruit) => ({ ...fruit, confidence: view.confidences[fruit.id] ?? 0 }));
 
 /** @param {Box["box"]} box */
-const unmarked = (box) => ("confidence" in box && box.confidence < LIKELY ? DOUBTFUL : FRUIT).id;
+const unmarked = (box) => (box.confidence < LIKELY ? DOUBTFUL : FRUIT).id;
 
 /**
  * The boxes as the grid's sheet takes them.
@@ -315,7 +327,8 @@ const cropsOf = ({ photos, boxes }) =>
   boxes.map(({ photo, box }, index) => {
     const { name, width, height } = photos.find(({ id }) => id === photo) ?? photos[0];
     const fruit = { id: index + 1, photo, photo_name: name, width, height, xyxy: box.xyxy };
-    return { fruit, answer: null, suggestion: { level: unmarked(box), confidence: sureness(box) } };
+    const suggestion = { level: unmarked(box), confidence: box.confidence };
+    return { fruit, answer: null, suggestion };
   });
 
 /**
@@ -325,9 +338,10 @@ const cropsOf = ({ photos, boxes }) =>
  * @returns {object[]}
  */
 function answerTo({ photo, box }, answer) {
+  if (answer === DOUBTFUL.id) return [];
   const state = answer === FRUIT.id ? "confirmed" : "rejected";
   if ("box_parent" in box) return [stateChange(box, answer === LOOSE.id ? "deleted" : state)];
-  if (answer === LOOSE.id || answer === DOUBTFUL.id) return [];
+  if (answer === LOOSE.id) return [];
   const { xyxy, prediction } = box;
   const mask = answer === FRUIT.id ? box.mask : null;
   return [{ kind: "add", fruit: newKey(), photo, xyxy, mask, prediction, suggested: true, state }];
