@@ -58,6 +58,8 @@ def check(
                 f"Use Field → Check in `punnet serve {project}`, or import their labels. Then run"
                 " this again."
             )
+            if any(one.model_labelled for one in begun.photos):
+                out.print("Where a model has marked one complete, reopen and complete it yourself.")
         elif begun.named and begun.teaches and not begun.outdated:
             out.print(
                 f"Next: `punnet adapt {shlex.join([str(project), '--site', begun.site or ''])}`."

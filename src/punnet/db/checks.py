@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, func, insert, select
 
 from punnet.core.scored import DETECTOR
+from punnet.db.people_said import COMPLETE_BY_PERSON
 from punnet.db.tables import (
     check_photos,
     models,
@@ -42,8 +43,12 @@ def next_to_draw(db: Connection, run: int, count: int) -> list[Row[Any]]:
 
 
 def drawn_photos(db: Connection, run: int) -> list[Row[Any]]:
-    """Rows of `photos`, in the order of the draw. Those that were removed since are left out."""
-    query = select(photos).join(check_photos).where(check_photos.c.run_id == run, ~photos.c.removed)
+    """Rows of `photos`, in the order of the draw. Those that were removed since are left out.
+
+    Each also says whether it is `checked`. A model's labels check nothing.
+    """
+    query = select(photos, COMPLETE_BY_PERSON.label("checked")).join_from(photos, check_photos)
+    query = query.where(check_photos.c.run_id == run, ~photos.c.removed)
     return list(db.execute(query.order_by(_ORDER)))
 
 
@@ -78,8 +83,8 @@ def add_to_check(db: Connection, run: int, photo_ids: Collection[int]) -> None:
 
 
 def check_under_way(db: Connection) -> tuple[int, int] | None:
-    """The newest run whose drawn photos are not all complete, and how many are left."""
+    """The newest run whose drawn photos people have not all completed, and how many are left."""
     left = select(check_photos.c.run_id, func.count()).join(photos)
-    left = left.where(~photos.c.complete, ~photos.c.removed).group_by(check_photos.c.run_id)
+    left = left.where(~COMPLETE_BY_PERSON, ~photos.c.removed).group_by(check_photos.c.run_id)
     row = db.execute(left.order_by(check_photos.c.run_id.desc()).limit(1)).first()
     return (row[0], row[1]) if row else None

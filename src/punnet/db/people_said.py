@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import BindParameter, Connection, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, Text, bindparam, cast, func, select
 
 from punnet.core.schema import CANT_TELL
 from punnet.db.batches import is_reverted
@@ -22,6 +22,15 @@ _CROPS = select(photos.c.id).where(photos.c.id.in_(_PHOTOS), photos.c.crop)
 # An undo only brings back an earlier value, and a thinning choice only stores a model's box.
 _IS_OWN_WORD = (
     _BY_PERSON & revisions.c.source.not_in(("predicted", "undo")) & ~is_reverted(batches.c.id)
+)
+# A row of `photos` that is complete on a person's word, and not only on a model's.
+COMPLETE_BY_PERSON = photos.c.complete & (
+    select(revisions.c.id)
+    .select_from(revisions.join(batches).join(authors))
+    .where(revisions.c.photo_id == photos.c.id, revisions.c.aspect == "complete")
+    .where(cast(revisions.c.value, Text) == "true", _IS_OWN_WORD)
+    .correlate(photos)
+    .exists()
 )
 _REVISIONS = (
     select(*revisions.c["photo_id", "fruit_id", "aspect", "value"], _IS_OWN_WORD.label("own_word"))

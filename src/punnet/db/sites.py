@@ -11,6 +11,7 @@ from punnet.core.minimums import CHECK_PHOTOS
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
 from punnet.db.models import reigns
+from punnet.db.people_said import COMPLETE_BY_PERSON
 from punnet.db.sql import among, folded
 from punnet.db.tables import check_photos, photos, run_files, runs, sites
 
@@ -22,7 +23,7 @@ NEW_SITE_ID = 0
 # Most of a check. Fewer photos, as of a tiny run or moved here later, say too little of the next.
 _SPEAK_FOR_A_SITE = CHECK_PHOTOS // 2 + 1
 
-_LABELLED = func.count().filter(photos.c.complete)
+_LABELLED = func.count().filter(COMPLETE_BY_PERSON)
 _FINISHED_CHECKS = (
     select(check_photos.c.run_id)
     .join_from(check_photos, photos)

@@ -40,6 +40,24 @@ def covered(project, run):
         return len(checked_photos(db, range(100), project.scores.get(run).models))
 
 
+def test_a_models_labels_finish_no_check(tmp_path):
+    project = judged_project(tmp_path)
+    folder = draw_photos(tmp_path / "farm", [FARM] * 2, 1)
+    run = score(project, folder)
+    drawn = project.checks.begin().photos
+    (folder / "classes.txt").write_text("ripe\n")
+    for photo in list(folder.glob("*.png")):
+        photo.with_suffix(".txt").write_text("0 .125 .125 .25 .25\n")
+    project.import_(folder, author="Some model", model_labelled=True)
+    check = project.checks.get()
+    assert [(one.complete, one.model_labelled) for one in check.photos] == [(False, True)] * 2
+    assert (check.figures, covered(project, run)) == (None, 0)
+    assert project.status().next_step.tab == "check"
+
+    save(project, "Ana", *(SetComplete(photo=one.id) for one in drawn))
+    assert (project.checks.get().figures.photos, covered(project, run)) == (2, 2)
+
+
 def test_a_check_corrects_the_counts_and_leaves_photos_to_learn_from_and_to_judge_on(tmp_path):
     project = judged_project(tmp_path, settings="[review]\ndetection_below = 0.55")
     folder = draw_photos(tmp_path / "farm", [FARM] * 20, 1)

@@ -54,12 +54,16 @@ class CheckedCounts:
 
 @dataclass(frozen=True, slots=True)
 class DrawnPhoto:
-    """An `unaided` one is held out, and so shows no suggestions."""
+    """An `unaided` one is held out, and so shows no suggestions.
+
+    A `model_labelled` one is not `complete` here until a person has marked it so too.
+    """
 
     id: int
     name: str
     complete: bool
     unaided: bool
+    model_labelled: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +128,16 @@ class Checks:
             sites = sites_of_run(db, scored.id)
             teaching = [row.id for row in rows if row.complete and row.split == "train"]
             labelled = current_labels(db, {}, among(photos.c.id, teaching))
-        drawn = [DrawnPhoto(row.id, row.name, row.complete, row.split in HELD_OUT) for row in rows]
+        drawn = [
+            DrawnPhoto(
+                row.id,
+                row.name,
+                complete=row.checked,
+                unaided=row.split in HELD_OUT,
+                model_labelled=row.complete and not row.checked,
+            )
+            for row in rows
+        ]
         teaches = sum(len(one.fruit) for one in labelled) >= DETECTOR_FRUIT
         named = len(sites) == 1 and sites != [DEFAULT_SITE_ID]
         figures = checked_counts(self._space, scored.id)
@@ -137,7 +150,7 @@ def checked_counts(space: Workspace, run: int) -> CheckedCounts | None:
     settings = space.settings
     with space.db.read() as db:
         drawn = drawn_photos(db, run)
-        done = list(takewhile(lambda row: row.complete, drawn))
+        done = list(takewhile(lambda row: row.checked, drawn))
         if not done or len(done) < min(len(drawn), CHECK_PHOTOS):
             return None
         by = predicted_by(db, run)

@@ -96,6 +96,8 @@ function labelling({ photos }, { label }) {
     photos.length > 0 && h("div", { class: "pn-check-photos" }, tiles),
     first && [
       hint(advice),
+      left.some((photo) => photo.model_labelled) &&
+        hint("Where a model has marked a photo complete, press Reopen and complete it yourself."),
       h(
         "div",
         {},
