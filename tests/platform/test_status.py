@@ -265,3 +265,10 @@ def test_a_real_project_from_its_first_models_to_a_lapsed_certificate(tmp_path):
     step = project.status().next_step
     assert step.advice == "Add photos of new scenes for the val set"
     assert "it has 3 labelled scenes and needs 5. It lost 7 photos" in step.why
+
+
+def test_look_alikes_are_not_promised_once_sam_has_failed(tmp_path):
+    project = scene_project(tmp_path, 1, boxed=False, settings="[learning]")
+    assert "look-alikes" in project.status().waiting["detector"]
+    project.masks.failure = "SAM's weights are missing."
+    assert "detector" not in project.status().waiting

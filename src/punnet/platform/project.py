@@ -315,7 +315,8 @@ class Project:
         return self.thinning.plan(sources, rules, sam, predicted, on_progress)
 
     def status(self) -> Status:
-        return project_status(self.space, self.jobs, self.review, self.live)
+        sam_failed = bool(self.masks.failure)
+        return project_status(self.space, self.jobs, self.review, self.live, sam_failed)
 
     def close(self) -> None:
         self.space.db.close()

@@ -55,7 +55,7 @@ class Status:
 
 
 def project_status(
-    space: Workspace, jobs: Jobs, review: ReviewQueue, live: LiveSuggestions
+    space: Workspace, jobs: Jobs, review: ReviewQueue, live: LiveSuggestions, sam_failed: bool
 ) -> Status:
     interrupted = interrupted_reverts(space)
     facts = gather(space, jobs, review.count(), bool(interrupted), live.photo_picks)
@@ -92,7 +92,7 @@ def project_status(
         scored=facts.scored,
         next_step=steps[0],
         labelling_step=next((step for step in steps if step.tab in _LABELLING), None),
-        waiting=waiting_for(facts),
+        waiting=waiting_for(facts, sam_failed=sam_failed),
         warnings=warnings,
         gained=facts.recent.gained,
         enough=enough_of(facts),

@@ -52,7 +52,8 @@ def _boxing(facts: Facts) -> Offer:
         why = f"A full detector is worth training after about {counted(short, 'more photo')}."
     if value.way == "editor" or not facts.can_teach_more:
         return Offer(DETECTOR, replace(value, way="editor"), "Box the remaining photos", why)
-    lately = f"{record.right} of the last {record.right + record.wrong} suggestions were right"
+    # Not a share of all suggestions: bad and doubtful boxes are dropped without a record.
+    lately = f"Lately {record.right} suggestions were accepted and {record.wrong} rejected"
     return Offer(
         DETECTOR, value, "Verify suggested boxes", f"{lately}, so pages are quicker. {why}"
     )

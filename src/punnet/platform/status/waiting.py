@@ -6,26 +6,27 @@ from punnet.core.words import counted
 from punnet.platform.status.facts import Facts, Grading
 
 
-def waiting_for(facts: Facts) -> dict[str, str]:
+def waiting_for(facts: Facts, *, sam_failed: bool = False) -> dict[str, str]:
     """Sentences by what they are about: "training", the detector or an attribute."""
     said = {}
     if facts.training and facts.training.state == "running":
         said["training"] = "Models are being trained. You can go on working meanwhile."
     if facts.settings.learning.live:
-        said[DETECTOR] = _for_boxes(facts)
+        said[DETECTOR] = _for_boxes(facts, sam_failed)
         said |= {name: _for_grades(name, grading) for name, grading in facts.grading.items()}
     return {topic: sentence for topic, sentence in said.items() if sentence}
 
 
-def _for_boxes(facts: Facts) -> str:
+def _for_boxes(facts: Facts, sam_failed: bool) -> str:
     if not facts.unfinished or DETECTOR in facts.in_use:
         return ""
     if not facts.taught_fruit:
-        return "Box or click one fruit, and its look-alikes are suggested."
+        return "" if sam_failed else "Box or click one fruit, and its look-alikes are suggested."
     if not facts.settings.learning.quick_detector_after or any(facts.shortfall):
         return ""
     if facts.refresh is None or facts.refresh.state == "running":
-        return "A first detector is on its way. Until then, look-alikes are suggested."
+        meanwhile = "" if sam_failed else " Until then, look-alikes are suggested."
+        return f"A first detector is on its way.{meanwhile}"
     outcome = "was not good enough" if facts.refresh.state == "done" else "was not finished"
     return f"The first detector {outcome}. It is tried again when more photos are complete."
 
