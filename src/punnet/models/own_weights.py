@@ -29,9 +29,12 @@ def read_own(file: Path) -> dict[str, Any]:
         if named and _BACKBONE not in named:
             return {}
         with torch.serialization.safe_globals([(_Inert, name) for name in named]):
-            return dict(torch.load(file, map_location="cpu", weights_only=True))
+            saved = dict(torch.load(file, map_location="cpu", weights_only=True))
     except Exception:  # Unpickling a stranger's file can raise nearly anything.
         return {}
+    # Once Ultralytics has read a file, torch counts its layers as safe and no longer names them.
+    foreign = not named and any(isinstance(one, torch.nn.Module) for one in saved.values())
+    return {} if foreign else saved
 
 
 def tensors_of(module: Any, prefix: str = "") -> dict[str, Tensor]:

@@ -41,6 +41,7 @@ QUERY = {"policy": "safety-first", "attribute": "ripeness", "name": "", "side": 
 QUERY |= {"box": [0, 0, 9, 9], "expansion": 1}
 QUERIES = {"scores/{run}/photos": [{}, {"having": "harvest"}, {"having": "unripe"}]}
 QUERIES["gallery"] = [{}, {"level": "ripe"}, {"attribute": "occlusion", "level": "0"}]
+QUERIES["scores/rows/file"] = [{"format": "csv"}]
 QUERIES["thin/removals"] = [{"photo": PHOTOS}]
 IN_REVIEW = [{}, {"reason": "uncertain"}, {"run": 1}, *({"fruit": one} for one in range(1, 17))]
 FILTERS = [{}, {"answer": "ripe"}, {"model_disagrees": True}, {"confidence_below": 0.9}]

@@ -8,11 +8,11 @@ from typer.testing import CliRunner
 from punnet import PunnetError
 from punnet.cli.main import app
 from punnet.core.scored import DEFAULT_CONFIDENCE, DEFAULT_NMS_IOU, write_card
+from punnet.platform.modelling import retraining
 from punnet.platform.modelling.held_out import labelled_splits
 from punnet.platform.modelling.registry import OLD_COLOURS
 from punnet.platform.modelling.retraining import _enter
 from punnet.scoring.runtime import read_card
-from punnet.training import cycle
 from punnet.training.evaluation.card import fill_card
 from tests.exact_models import colour_grader, fixed_detector
 from tests.judged_project import ORDINARY, add_photos, draw_photos
@@ -78,7 +78,7 @@ def test_a_one_step_detector_is_held_back_and_the_command_says_what_to_do(tmp_pa
             write_card(read_card(folder).model_copy(update={"recipe": {"steps": steps}}), folder)
             yield folder
 
-        monkeypatch.setattr(cycle, "train_cycle", trained)
+        monkeypatch.setattr(retraining, "train_cycle", trained)
         result = CliRunner().invoke(app, ["train", str(project.folder), "--only", "detector"])
         return result.exception, " ".join(result.output.split())
 
