@@ -12,7 +12,7 @@ from punnet.platform.jobs.tasks import ExportTask
 from punnet.platform.project import Project
 
 _ABOUT = (
-    "One zip of the photos and their labels as they stand, with who made each. Disputed grades"
+    "One zip of the photos and their labels, with who made each. Disputed grades"
     " and suggestions that nobody has confirmed are left out."
 )
 _NOW = ("As they stand now", 0)
