@@ -7,11 +7,11 @@ have `add_options(parser)` as well.
 import argparse
 import importlib
 import pkgutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.parts import measure_parts
 
 CROPS = ("tomato", "apple", "pear")
 
@@ -31,9 +31,4 @@ def run(options: list[str]) -> Iterator[Figure]:
     for name, module in parts.items():
         if hasattr(module, "add_options"):
             module.add_options(parser.add_argument_group(name))
-    arguments = parser.parse_args(options)
-    if arguments.seeds < 1 or (arguments.minutes is not None and arguments.minutes <= 0):
-        parser.error("--seeds and --minutes must be above 0")
-    for name in arguments.part or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield from parts[name].measure(arguments, Path(scratch))
+    yield from measure_parts(__name__, parts, parser, options)

@@ -1,12 +1,11 @@
 """How much Punnet learns from few labels and little time, with stored labels as the annotator."""
 
 import argparse
-import importlib
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.parts import measure_parts
 from punnet.decision.selection import DEFAULT_STRATEGY, STRATEGIES
 
 PARTS = ("live", "quick", "deployed", "stock")
@@ -23,10 +22,4 @@ def run(options: list[str]) -> Iterator[Figure]:
     add("--crops", nargs="+", choices=CROPS, default=CROPS, help="quick")
     add("--minutes", type=float, default=30, help="deployed and stock")
     add("--project", type=Path, help="deployed: test this project's models instead of training")
-    arguments = parser.parse_args(options)
-    if arguments.seeds < 1 or arguments.minutes <= 0:
-        parser.error("--seeds and --minutes must be above 0")
-    for part in arguments.part or PARTS:
-        module = importlib.import_module(f"{__name__}.{part}")
-        with tempfile.TemporaryDirectory() as scratch:
-            yield from module.measure(arguments, Path(scratch))
+    yield from measure_parts(__name__, PARTS, parser, options)

@@ -1,12 +1,11 @@
 """The tomato models on two other farms: without labels, after adapting, and how far to trust."""
 
 import argparse
-import importlib
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from benchmarks.parts import measure_parts
 from benchmarks.sites.data import SITES
 
 PARTS = ("unlabelled", "flagged", "adapt", "intervals")
@@ -23,10 +22,4 @@ def run(options: list[str]) -> Iterator[Figure]:
     add("--minutes", type=float, default=5, help="adapt")
     instead = "adapt: in place of minutes, such as detector=300 ripeness=150 pool=60"
     add("--steps", nargs="+", default=[], metavar="NAME=N", help=instead)
-    arguments = parser.parse_args(options)
-    if arguments.seeds < 1 or arguments.minutes <= 0:
-        parser.error("--seeds and --minutes must be above 0")
-    for part in arguments.part or PARTS:
-        module = importlib.import_module(f"{__name__}.{part}")
-        with tempfile.TemporaryDirectory() as scratch:
-            yield from module.measure(arguments, Path(scratch))
+    yield from measure_parts(__name__, PARTS, parser, options)
