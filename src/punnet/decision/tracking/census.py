@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from punnet.core.boxes import Box, iou
+from punnet.core.boxes import Box, areas, iou
 from punnet.decision.tracking.pairing import EDGE
 from punnet.decision.tracking.tracker import Step
 
@@ -72,7 +72,7 @@ def follow_up(
 
 def clarity(step: Step, sure: Values, clear: Values | float, sharp: Values) -> Values:
     """(N,) how well a view shows each fruit. `clear` is the chance that nothing hides it."""
-    side = np.sqrt((step.xyxy[:, 2:] - step.xyxy[:, :2]).prod(axis=1))
+    side = np.sqrt(areas(step.xyxy))
     return np.asarray(
         np.where(step.whole, 1, _CUT) * sure * (1 + clear) * side * sharp**0.25 + 1e-9
     )

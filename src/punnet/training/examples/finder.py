@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import maximum_filter
 
-from punnet.core.boxes import Box, as_boxes
+from punnet.core.boxes import Box, areas, as_boxes
 from punnet.core.images import Frame
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.masks import Bitmap
@@ -91,7 +91,7 @@ class LookAlikeFinder:
         photos = [one for one in photos if one.fruit or len(wrong.get(one.hash, ()))][:_PHOTOS]
         boxes = [as_boxes([one.xyxy for one in photo.fruit]) for photo in photos]
         sizes = [
-            np.sqrt((own[:, 2:] - own[:, :2]).prod(axis=1)) / max(photo.width, photo.height)
+            np.sqrt(areas(own)) / max(photo.width, photo.height)
             for photo, own in zip(photos, boxes, strict=True)
         ]
         if not any(map(len, sizes)):

@@ -53,9 +53,10 @@ def grade_pool(
             continue
         for grades, (photo, rows) in zip(taught, unknown, strict=True):
             said = teacher.predict(rows)
+            levels = said.likeliest
             for row in np.flatnonzero(said.probabilities.max(axis=1) >= _SURE):
                 if photo.fruit[row].id is None:  # People's fruit have their own grades, or none.
-                    grades[row][name] = said.likeliest[row]
+                    grades[row][name] = levels[row]
     return [
         replace(
             photo,
