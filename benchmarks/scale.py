@@ -23,7 +23,7 @@ import numpy as np
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks import scale_learning
+from benchmarks import scale_labels, scale_learning
 from benchmarks.figures import Figure
 from benchmarks.scale_openings import Call, first_opening
 from benchmarks.scale_project import ANNOTATORS, build
@@ -32,7 +32,7 @@ from punnet.annotate.places import PLACES
 from punnet.platform.views.fruit import fruit_views
 from tests.annotate.driving import launch_chromium, server_process
 
-_PARTS = ("screens", "work", "selection", "snapshot")
+_PARTS = ("screens", "work", "selection", "snapshot", "labels")
 _FIRST_MS, _PAGE_MS, _NEXT_MS = 1000, 200, 30
 
 
@@ -40,15 +40,16 @@ def run(options: list[str]) -> Iterator[Figure]:
     parser = argparse.ArgumentParser(prog="python -m benchmarks scale", description=__doc__)
     parser.add_argument("--project", type=Path, help="build the project here, or reuse it")
     parser.add_argument("--photos", type=int, default=100_000, help="of a new project")
+    parser.add_argument("--outlines", action="store_true", help="give a new project's fruit those")
     parser.add_argument("--repeats", type=int, default=40)
-    parser.add_argument("--match", default="", help="time only the screens whose names hold this")
+    parser.add_argument("--match", default="", help="time only the screens and jobs so named")
     parser.add_argument("--only", choices=_PARTS, action="append")
     arguments = parser.parse_args(options)
     parts = arguments.only or _PARTS
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.project or Path(scratch, "project")
         if not folder.exists():
-            build(folder, arguments.photos)
+            build(folder, arguments.photos, outlines=arguments.outlines)
         if "screens" in parts:
             yield from _screens(folder, arguments.repeats, arguments.match)
         if "work" in parts:
@@ -57,6 +58,8 @@ def run(options: list[str]) -> Iterator[Figure]:
             yield from scale_learning.selection(folder)
         if "snapshot" in parts:
             yield from scale_learning.snapshot(folder)
+        if "labels" in parts:
+            yield from scale_labels.measure(folder, arguments.match)
 
 
 class Visitor:

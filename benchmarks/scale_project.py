@@ -17,7 +17,9 @@ import numpy as np
 from sqlalchemy import Connection, insert, select
 
 from punnet import Project
+from punnet.core.boxes import Box
 from punnet.core.images import content_hash, encode_jpeg
+from punnet.core.masks import Bitmap, Mask, Polygons
 from punnet.core.schema import CALL, HARVEST, OCCLUSION, RIPENESS, SKIP
 from punnet.db import tables
 from punnet.db.batches import author_id, open_batch
@@ -39,11 +41,14 @@ _WIDTH, _HEIGHT = 320, 240
 _BOXED, _COMPLETE = 0.8, 0.78
 _IMPORTED, _GRADED, _CALLED, _SECOND_OPINIONS = 0.5, 0.7, 0.03, 0.05
 _AT_ONCE = 2_000
+_TURN = np.linspace(0, 2 * np.pi, 20, endpoint=False)
+_RING = 25 + 24.5 * np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+_DISC = Bitmap.from_array(np.hypot(*np.ogrid[-24.5:25, -24.5:25]) < 25)
 _SETTINGS = f"\n[team]\nsecond_opinions = {_SECOND_OPINIONS}\n[learning]\nlive = false\n"
 
 
-def build(folder: Path, photos: int) -> None:
-    """With ten fruit for each of its `photos`."""
+def build(folder: Path, photos: int, *, outlines: bool = False) -> None:
+    """With ten fruit for each of its `photos`, and with `outlines` one for every fruit."""
     random.seed(0)
     Project.create(folder, "tomato").close()
     with (folder / "punnet.toml").open("a", encoding="utf-8") as settings:
@@ -55,7 +60,9 @@ def build(folder: Path, photos: int) -> None:
             batch = open_batch(db, "import", author_id(db, "unknown", "unknown"), note="generated")
             _add_photos(db, project, photos, batch)
             for part in _parts(boxed):
-                import_fruit(db, batch, [(p, box, None) for p in part for box in _boxes(p)])
+                boxes = ((p, box) for p in part for box in _boxes(p))
+                drawn = [(p, box, _outline(p, box) if outlines else None) for p, box in boxes]
+                import_fruit(db, batch, drawn)
                 import_complete(db, batch, [p for p in part if p <= photos * _COMPLETE])
             _add_answers(db, batch)
         _add_models(project)
@@ -75,6 +82,13 @@ def _boxes(photo: int) -> list[Any]:
     """12 or 13, in rows. Some touch their neighbours."""
     corners = ((n % 5 * 60 + (photo + n * n) % 23, n // 5 * 75 + 5) for n in range(12 + photo % 2))
     return [(float(x), float(y), x + 50.0, y + 50.0) for x, y in corners]
+
+
+def _outline(photo: int, box: Box) -> Mask:
+    """In one photo of four a bitmap, as SAM leaves. Otherwise a polygon, as people draw."""
+    if _DISC and photo % 4 == 0:
+        return _DISC.model_copy(update={"x": int(box[0]), "y": int(box[1])})
+    return Polygons(polygons=((_RING + box[:2]).round(1).ravel().tolist(),))
 
 
 def _add_photos(db: Connection, project: Project, count: int, batch: int) -> None:

@@ -34,6 +34,7 @@ def test_the_parts_of_an_outline_join():
     bitmap = outline.bitmap()
     assert outline.xyxy == bitmap.xyxy == (10, 20, 18, 23)
     assert bitmap.array().sum(axis=0).tolist() == [3, 3, 3, 3, 0, 0, 2, 2]
+    assert outline.area == bitmap.area == 16
 
 
 def test_an_outline_is_cut_at_the_top_left_and_may_be_empty():

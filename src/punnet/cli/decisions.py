@@ -32,16 +32,15 @@ def decide(
     project: ProjectFolder, file: TableFile, policy: Policy = None, as_json: AsJson = False
 ) -> None:
     """Decide harvest or skip from the stored labels, with no model."""
-    from punnet.formats.table import write_table
+    from punnet.platform.policies.deciding import write_decisions
     from punnet.platform.scores.outputs import sparing
 
     opened = open_project(project)
-    table = opened.decide(policy)
+    opened.space.current_gate(policy)  # A mistake is refused before any file is set aside.
     with progress_bars() as on_progress, sparing(opened.space, file, on_progress):
-        write_table(table, file)
-    harvest = int((table["decision"] == "harvest").sum())
-    said = f"{len(table):,} fruit, {harvest:,} to harvest. Table: {file}"
-    result = {"fruit": len(table), "harvest": harvest, "out": str(file)}
+        decided = write_decisions(opened.space, file, policy, on_progress)
+    said = f"{decided.total():,} fruit, {decided['harvest']:,} to harvest. Table: {file}"
+    result = {"fruit": decided.total(), "harvest": decided["harvest"], "out": str(file)}
     warnings = opened.status().warnings
     answer(result | {"warnings": warnings}, as_json, lambda _: out.print(said, *warnings, sep="\n"))
 

@@ -1,6 +1,7 @@
 """Who gave a label: a person, a model, or a source that came without a name."""
 
 import unicodedata
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator
@@ -41,6 +42,7 @@ def clean_name(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=1024)  # A few names recur for every fruit of an export.
 def _checked(credit: str) -> str:
     try:
         author = Author.of_credit(credit)

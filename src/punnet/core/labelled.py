@@ -1,11 +1,11 @@
 """Labelled photos as they pass between the store, outside formats and training."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from punnet.core.boxes import Box
-from punnet.core.masks import Mask
+from punnet.core.masks import MASK, Mask
 from punnet.core.schema import Attribute
 
 Split = Literal["train", "val", "test"]
@@ -34,6 +34,27 @@ class LabelledFruit:
     id: int | None = None
     stamp: str = ""
     sureness: float = 1.0
+
+
+class PackedFruit(LabelledFruit):
+    """Its `mask` may be given as JSON, which is parsed anew each time it is read.
+
+    The text takes a sixth of the memory, and training looks at few outlines of a large project.
+    """
+
+    __slots__ = ("_mask",)
+    _mask: Mask | str | None
+
+    @property
+    def mask(self) -> Mask | None:
+        return MASK.validate_json(self._mask) if isinstance(self._mask, str) else self._mask
+
+    @mask.setter
+    def mask(self, given: Any) -> None:
+        object.__setattr__(self, "_mask", given)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LabelledFruit) and astuple(self) == astuple(other)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """A fruit's outline, as polygons or as a bitmap no larger than the fruit."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from math import ceil, floor
-from typing import Self
+from operator import sub
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -53,6 +55,10 @@ class Bitmap(BaseModel, frozen=True):
     def xyxy(self) -> Box:
         return (self.x, self.y, self.x + self.width, self.y + self.height)
 
+    @property
+    def area(self) -> int:
+        return sum(self.runs[1::2])
+
     def array(self) -> NDArray[np.bool_]:
         """The (height, width) window, True on the fruit."""
         values = np.arange(len(self.runs)) % 2 == 1
@@ -75,18 +81,30 @@ class Polygons(BaseModel, frozen=True):
 
     @property
     def xyxy(self) -> Box:
-        points = np.concatenate(self.polygons).reshape(-1, 2)
-        (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        return (x1, y1, x2, y2)
+        xs, ys = ([at for part in self.polygons for at in part[axis::2]] for axis in (0, 1))
+        return (min(xs), min(ys), max(xs), max(ys))
+
+    @property
+    def area(self) -> int:
+        """How many pixels its `bitmap` has."""
+        from pycocotools import mask as coco
+
+        return int(coco.area(self._window()[0]))
 
     def bitmap(self) -> Bitmap | None:
         """The pixels that COCO's tools count as inside. None when there are none."""
         from pycocotools import mask as coco
 
+        runs, x, y = self._window()
+        return Bitmap.from_array(coco.decode(runs).astype(bool), x, y)
+
+    def _window(self) -> tuple[Any, int, int]:
+        """COCO's run lengths over a window around the outline, and that window's top left."""
+        from pycocotools import mask as coco
+
         x1, y1, x2, y2 = (max(0, int(edge)) for edge in self.xyxy)
-        parts = [(np.reshape(part, (-1, 2)) - (x1, y1)).ravel().tolist() for part in self.polygons]
-        inside = coco.decode(coco.merge(coco.frPyObjects(parts, y2 - y1 + 1, x2 - x1 + 1)))
-        return Bitmap.from_array(inside.astype(bool), x1, y1)
+        parts = [list(map(sub, part, cycle((x1, y1)))) for part in self.polygons]
+        return coco.merge(coco.frPyObjects(parts, y2 - y1 + 1, x2 - x1 + 1)), x1, y1
 
 
 Mask = Polygons | Bitmap

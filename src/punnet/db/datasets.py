@@ -1,22 +1,24 @@
 """The project's current labels as a `Dataset`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select, true
+from sqlalchemy import ColumnElement, Connection, Text, func, select, true, type_coerce
 
 from punnet.core.authors import Author
 from punnet.core.errors import PunnetError
-from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, Split
+from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, PackedFruit, Split
 from punnet.core.masks import MASK
 from punnet.core.schema import CANT_TELL, Attribute
 from punnet.db.photo_store import PhotoStore
 from punnet.db.photos import KEPT
-from punnet.db.revisions import box_of
+from punnet.db.revisions import EDGES
 from punnet.db.sites import site_names
-from punnet.db.sql import among
+from punnet.db.sql import among, next_id
 from punnet.db.tables import authors, batches, fruit, grades, identity, labels, photos, revisions
+
+PHOTOS_AT_ONCE = 100
 
 
 class PhotoLabels(NamedTuple):
@@ -50,12 +52,24 @@ def current_labels(
                 )
             levels[fruit_id][attribute] = level
     by_photo = defaultdict(list)
-    for row in db.execute(select(fruit).join(photos).where(confirmed).order_by(fruit.c.id)):
-        by_photo[row.photo_id].append((row.id, box_of(row), levels[row.id], row.mask_revision))
+    boxes = select(*fruit.c["id", "photo_id", "mask_revision", *EDGES]).join(photos)
+    for own, photo_id, mask, *xyxy in db.execute(boxes.where(confirmed).order_by(fruit.c.id)):
+        by_photo[photo_id].append((own, tuple(xyxy), levels[own], mask))
+    marks = select(*photos.c["id", "split", "scene", "complete", "site_id"]).where(chosen)
     return [
-        PhotoLabels(row.id, row.split, row.scene, row.complete, row.site_id, by_photo[row.id])
-        for row in db.execute(select(photos).where(chosen).order_by(photos.c.id))
+        PhotoLabels._make((*row, by_photo[row.id]))
+        for row in db.execute(marks.order_by(photos.c.id))
     ]
+
+
+def current_blocks(
+    db: Connection, attributes: Mapping[str, Attribute], where: ColumnElement[bool] | None = None
+) -> Iterator[list[PhotoLabels]]:
+    """`current_labels` for a few photos at a time, so that memory doesn't grow with the project."""
+    for first in range(1, next_id(db, photos), PHOTOS_AT_ONCE):
+        part = photos.c.id.between(first, first + PHOTOS_AT_ONCE - 1)
+        if block := current_labels(db, attributes, part if where is None else part & where):
+            yield block
 
 
 def as_dataset(
@@ -65,17 +79,26 @@ def as_dataset(
     labelled: list[PhotoLabels],
     *,
     masks: bool = True,
+    packed: bool = False,
 ) -> Dataset:
-    """Labels with their photos' files and, unless told otherwise, their masks."""
+    """Labels with their photos' files and, unless told otherwise, their masks.
+
+    With `packed`, each fruit is a `PackedFruit`.
+    """
     wanted = [one[3] for photo in labelled for one in photo.fruit if masks and one[3]]
-    outlines = {row.id: MASK.validate_python(row.value) for row in _rows(db, revisions, wanted)}
-    files = {row.id: row for row in _rows(db, photos, [photo.photo_id for photo in labelled])}
-    sites = site_names(db)
+    texts = select(revisions.c.id, type_coerce(revisions.c.value, Text))
+    outlines: dict[int, Any] = {
+        revision: text if packed else MASK.validate_json(text)
+        for revision, text in db.execute(texts.where(among(revisions.c.id, wanted)))
+    }
+    own_photos = among(photos.c.id, [photo.photo_id for photo in labelled])
+    files = {row.id: row for row in db.execute(select(photos).where(own_photos))}
+    sites, kind = site_names(db), PackedFruit if packed else LabelledFruit
 
     def whole(photo: PhotoLabels) -> LabelledPhoto:
         row = files[photo.photo_id]
         own = tuple(
-            LabelledFruit(tuple(xyxy), levels, outlines.get(mask), fruit_id)
+            kind(tuple(xyxy), levels, outlines.get(mask), fruit_id)
             for fruit_id, xyxy, levels, mask in photo.fruit
         )
         place = (store.path(row.file), row.name, row.width, row.height)
@@ -108,7 +131,3 @@ def grade_authors(
     for fruit_id, attribute, name, kind in db.execute(query):
         found[fruit_id, attribute].append(Author(name, kind))
     return found
-
-
-def _rows(db: Connection, table: Any, ids: list[int]) -> Iterable[Any]:
-    return db.execute(select(table).where(among(table.c.id, ids)))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from sqlalchemy import BindParameter, Connection, Row, bindparam, func, select
@@ -28,6 +29,11 @@ _REVISIONS = (
     .select_from(revisions.join(batches).join(authors))
     .where(revisions.c.photo_id.in_(_PHOTOS))
     .order_by(revisions.c.id)
+)
+_REVISERS = (
+    select(*revisions.c["photo_id", "fruit_id", "aspect", "source"], *authors.c["name", "kind"])
+    .select_from(revisions.join(batches).join(authors))
+    .where(revisions.c.photo_id.in_(_PHOTOS), revisions.c.aspect.in_(("box", "mask", "complete")))
 )
 _OWN_LEVEL = (levels.c.attribute == labels.c.attribute) & (levels.c.id == labels.c.level)
 _ANSWERS = (
@@ -101,6 +107,25 @@ def histories(
     made = _REVISIONS if until is None else _REVISIONS.where(batches.c.created <= until)
     for row in db.execute(made, {"photos": list(photo_ids)}):
         found[row.photo_id].past.setdefault((row.fruit_id, row.aspect), []).append(row)
+    return found
+
+
+def revision_authors(
+    db: Connection, photo_ids: Collection[int], until: float | None
+) -> dict[int, dict[tuple[int | None, str], Author]]:
+    """By photo, the `PhotoHistory.author` of each box, mask and "complete" mark at that time.
+
+    Most were given once and never changed. Only the other photos' histories are read.
+    """
+    found: dict[int, dict[tuple[int | None, str], Author]] = {one: {} for one in photo_ids}
+    revised, author = set(), cache(Author)
+    made = _REVISERS if until is None else _REVISERS.where(batches.c.created <= until)
+    for photo_id, fruit_id, aspect, source, name, kind in db.execute(made, {"photos": [*found]}):
+        if source == "predicted" or (fruit_id, aspect) in found[photo_id]:
+            revised.add(photo_id)
+        found[photo_id][fruit_id, aspect] = author(name, kind)
+    for photo_id, history in histories(db, revised, until).items():
+        found[photo_id] = {chain: history.author(*chain) for chain in found[photo_id]}
     return found
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from more_itertools import chunked
+from more_itertools import chunked, flatten
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, Select, exists, func, insert, or_, select
 
@@ -16,12 +16,11 @@ from punnet.core.errors import PunnetError
 from punnet.core.schema import Attribute
 from punnet.core.scored import DETECTOR
 from punnet.db.database import Database
-from punnet.db.datasets import PhotoLabels, current_labels
-from punnet.db.sql import next_id
+from punnet.db.datasets import PHOTOS_AT_ONCE, PhotoLabels, current_blocks
 from punnet.db.tables import fruit, grades, photos, snapshot_photos, snapshot_sizes, snapshots
 
 _ATTRIBUTES = TypeAdapter(dict[str, Attribute])
-_PHOTOS_AT_ONCE = 500
+_PHOTOS_PER_WRITE = 500
 _ADD_PHOTOS = (
     "INSERT OR IGNORE INTO snapshot_photos"
     " (snapshot_id, photo_id, split, scene, complete, site_id, fruit) VALUES (?, ?, ?, ?, ?, ?, ?)"
@@ -39,7 +38,7 @@ def save_snapshot(database: Database, attributes: dict[str, Attribute], scratch:
     scratch.mkdir(exist_ok=True)
     with tempfile.TemporaryFile("w+", encoding="utf-8", dir=scratch) as spool:
         with database.read() as db:
-            for photo in _labelled(db, attributes):
+            for photo in flatten(current_blocks(db, attributes, ~photos.c.leaked)):
                 head, own = json.dumps(photo[:-1]), json.dumps(photo.fruit, sort_keys=True)
                 digest.update(f"{', ' * bool(sizes['photos'])}{head[:-1]}, {own}]".encode())
                 spool.write(f"{head}\t{own}\n")
@@ -54,7 +53,7 @@ def save_snapshot(database: Database, attributes: dict[str, Attribute], scratch:
             if _schema(db, snapshot) is not None:
                 return snapshot
         spool.seek(0)
-        for lines in chunked((line.rstrip().split("\t") for line in spool), _PHOTOS_AT_ONCE):
+        for lines in chunked((line.rstrip().split("\t") for line in spool), _PHOTOS_PER_WRITE):
             rows = [(snapshot, *json.loads(head), own) for head, own in lines]
             with database.write() as db:
                 db.exec_driver_sql(_ADD_PHOTOS, rows)
@@ -64,10 +63,14 @@ def save_snapshot(database: Database, attributes: dict[str, Attribute], scratch:
     return snapshot
 
 
-def read_snapshot(db: Connection, snapshot: int) -> tuple[dict[str, Attribute], list[PhotoLabels]]:
+def read_snapshot(
+    db: Connection, snapshot: int
+) -> tuple[dict[str, Attribute], Iterator[list[PhotoLabels]]]:
+    """Its attributes, and its photos in blocks that are read as they are taken."""
     attributes, own = _attributes(db, snapshot), snapshot_photos.c
     query = select(*own[PhotoLabels._fields]).where(own.snapshot_id == snapshot)
-    return attributes, [PhotoLabels(*row) for row in db.execute(query.order_by(own.photo_id))]
+    rows = db.execute(query.order_by(own.photo_id))
+    return attributes, chunked(map(PhotoLabels._make, rows), PHOTOS_AT_ONCE)
 
 
 def teaches(component: str) -> ColumnElement[bool]:
@@ -121,9 +124,3 @@ def _schema(db: Connection, snapshot: int) -> Any:
     """None unless the snapshot is finished."""
     finished = select(snapshots.c.attributes).join(snapshot_sizes)
     return db.scalar(finished.where(snapshots.c.id == snapshot))
-
-
-def _labelled(db: Connection, attributes: dict[str, Attribute]) -> Iterator[PhotoLabels]:
-    for first in range(1, next_id(db, photos), _PHOTOS_AT_ONCE):
-        part = photos.c.id.between(first, first + _PHOTOS_AT_ONCE - 1)
-        yield from current_labels(db, attributes, part & ~photos.c.leaked)

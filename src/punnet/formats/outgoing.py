@@ -1,10 +1,12 @@
 """What a writer is given: photos already copied into the export, and the classes to use."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto
+from punnet.core.labelled import LabelledFruit
 from punnet.core.schema import RIPENESS, Attribute
+from punnet.formats.spool import NamedPhotos
 
 UNGRADED_CLASS = "fruit"
 INCOMPLETE = "incomplete"
@@ -18,9 +20,9 @@ class Classes:
     levels: tuple[str, ...]
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Classes":
-        used = {fruit.grades.get(RIPENESS) for photo in dataset.photos for fruit in photo.fruit}
-        ripeness = dataset.attributes.get(RIPENESS)
+    def of(cls, attributes: Mapping[str, Attribute], used: set[str | None]) -> "Classes":
+        """`used` has each ripeness that a fruit has, and None if one is ungraded."""
+        ripeness = attributes.get(RIPENESS)
         levels = ripeness.ids if ripeness and used & set(ripeness.ids) else ()
         names = tuple(f"{RIPENESS}_{level}" if level.isdigit() else level for level in levels)
         all_graded = levels and used <= set(levels)
@@ -43,13 +45,15 @@ class Classes:
 class Outgoing:
     """One dataset in `folder`. `splits` holds each split's photos by file name.
 
-    A photo's file is in its format's photo folder, and no two names share a stem.
+    A photo's file is in its format's photo folder, and no two names share a stem. Either all
+    the photos are `complete`, or none is.
     """
 
     folder: Path
     classes: Classes
-    splits: dict[str, dict[str, LabelledPhoto]]
+    splits: dict[str, NamedPhotos]
     attributes: dict[str, Attribute]
+    complete: bool
 
     @property
     def questions(self) -> dict[str, tuple[str, ...]]:

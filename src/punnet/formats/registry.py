@@ -1,10 +1,9 @@
 """Every format. A new one is a module with `read` and perhaps `write`, and a line here for each."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
+from punnet.core.memory import without_cycle_collection
 from punnet.formats import yolo
 from punnet.formats.bad_labels import BadLabel
 from punnet.formats.files.source import Source
@@ -93,22 +92,10 @@ def _read_files(source: Source) -> Iterator[tuple[str, IncomingPhoto]]:
     coco_export.take_spare_copies(source)
     for format, read in _READERS.items():
         yield from ((format, photo) for photo in read(source))
-    with _without_cycle_collection():
+    with without_cycle_collection():
         found = [pair for name in source.label_files(".json") for pair in _read_json(source, name)]
     yield from found
     yield from table_dataset.read(source)
-
-
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and searching its millions of objects for them is slow."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _read_json(source: Source, name: str) -> Iterator[tuple[str, IncomingPhoto]]:

@@ -27,6 +27,7 @@ _PARQUET_GROUP_ROWS = 20_000
 # guarded gets a quote too, so that taking one off always restores what was written.
 _CELL_START, _FORMULA = r"(?:^|(?<=[;\t\r\n]))", r"(?=(?:[^\S\t\r\n]|')*[=+\-@])"
 _UNGUARDED, _GUARD = re.compile(_CELL_START + _FORMULA), re.compile(f"{_CELL_START}'{_FORMULA}")
+_CELL_END = re.compile(r"[;\t\r\n]")
 # What XML can't hold is spelt _xHHHH_ in a workbook, and so is the start of such a spelling.
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
@@ -88,7 +89,9 @@ def _csv(path: Path, columns: Columns) -> Iterator[_WriteRow]:
         if not isinstance(value, str):
             return value
         plain &= value.isascii()
-        return _UNGUARDED.sub("'", value)
+        # Trying every letter of a long text for the start of a cell is slow.
+        may_run = _UNGUARDED.match(value) or _CELL_END.search(value)
+        return _UNGUARDED.sub("'", value) if may_run else value
 
     body = path.with_suffix(".rows")
     with body.open("w", encoding="utf-8", newline="") as file:

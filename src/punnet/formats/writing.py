@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
@@ -11,12 +11,14 @@ from punnet.core.files import staged_folder
 from punnet.core.images import PHOTO_SUFFIXES, content_hash, portable
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress, quietly
+from punnet.core.schema import RIPENESS, Attribute
 from punnet.formats.files.photo_index import loosely
 from punnet.formats.files.splits import exported_split
 from punnet.formats.outgoing import INCOMPLETE, Classes, Outgoing
 from punnet.formats.pictures.crops_export import Crops
 from punnet.formats.registry import WRITERS, Writer
 from punnet.formats.site_list import write_site_list
+from punnet.formats.spool import NamedPhotos, Spool, Spooled, spool_in
 
 CROPS = "crops"
 FORMATS = (*WRITERS, CROPS)
@@ -27,67 +29,101 @@ _MAX_STEM_BYTES = 200
 _RARE_SUFFIXES = frozenset({".jfif", ".mpo", ".heic", ".heif", ".hif", ".avif"})
 
 
+@dataclass(frozen=True, slots=True)
+class Written:
+    """What an export holds. `lost_photos` could not be read, and `problems` name them."""
+
+    photos: int
+    fruit: int
+    grades: int
+    outlines: int
+    leaked: int
+    lost_photos: int
+    problems: list[Problem]
+
+
 def write_dataset(
-    dataset: Dataset,
+    dataset: Dataset, out: Path, format: str, on_progress: OnProgress = quietly
+) -> list[Problem]:
+    """`write_photos` for labels that are in memory. Names the photos left out."""
+    return write_photos(dataset.attributes, dataset.photos, out, format, on_progress).problems
+
+
+def write_photos(
+    attributes: dict[str, Attribute],
+    photos: Iterable[LabelledPhoto],
     out: Path,
     format: str,
-    on_progress: OnProgress = quietly,
-    on_written: Callable[[LabelledPhoto], None] = lambda _: None,
-) -> list[Problem]:
-    """Write photos and labels into the new or empty folder `out`; name the photos left out.
+    on_progress: OnProgress,
+) -> Written:
+    """Write photos and labels into the new or empty folder `out`.
 
+    All `photos` are taken before the first is copied, and only one's fruit are held at a time.
     A trainer takes whatever has no box for background, so photos that are not complete form a
     second dataset in `incomplete/`.
     """
     if format not in FORMATS:
         raise PunnetError(f"There is no format '{format}'. Use one of {', '.join(FORMATS)}.")
-    if not dataset.photos:
-        raise PunnetError("There are no photos to export. Import some first.")
-    if format == CROPS and not any(photo.fruit for photo in dataset.photos):
-        raise PunnetError("There are no fruit to crop. Draw or import some boxes first.")
-    dataset, problems = _without_unfit_crops(dataset, format)
-    written, stems = [], _Stems(dataset)
-    sites = {}
-    with staged_folder(out) as folder:
+    written, sites = [], {}
+    with staged_folder(out) as folder, spool_in(folder) as spool:
+        waiting, used, problems = _spooled(photos, spool, format)
+        stems = _Stems(one.photo.name for one in waiting)
         export = (
-            Crops(folder, dataset) if format == CROPS else _Copies(folder, dataset, WRITERS[format])
+            Crops(folder, attributes)
+            if format == CROPS
+            else _Copies(folder, attributes, Classes.of(attributes, used), WRITERS[format])
         )
-        for done, photo in enumerate(dataset.photos, 1):
+        for done, one in enumerate(waiting, 1):
             try:
-                export.add(photo, _intact(photo), stem := stems.new(photo.name))
-                sites[stem] = photo.site
-                written.append(photo)
-                on_written(photo)
+                export.add(one, _intact(one.photo), stem := stems.new(one.photo.name))
+                sites[stem] = one.photo.site
+                written.append(one)
             except BadPhoto as error:
-                cause = f"its file can't be read: {error}; {len(photo.fruit)} fruit are left out"
-                problems.append(Problem(photo.name, cause))
-            on_progress(Progress("Exporting", done, len(dataset.photos)))
+                cause = f"its file can't be read: {error}; {one.fruit} fruit are left out"
+                problems.append(Problem(one.photo.name, cause))
+            on_progress(Progress("Exporting", done, len(waiting)))
         export.finish()
         write_site_list(folder, sites)
         if continued := sorted(path.name for path in folder.glob("*-2.json")):
             cause = "its split is too large for one file, and goes on here; use all its files"
             problems += [Problem(name, cause) for name in continued]
-    fruit = sum(len(photo.fruit) for photo in written)
+    fruit = sum(one.fruit for one in written)
     on_progress(Progress(f"Exported {fruit:,} fruit of {len(written):,} photos."))
-    if format != CROPS and (count := sum(not photo.complete for photo in written)):
+    if format != CROPS and (count := sum(not one.photo.complete for one in written)):
         on_progress(Progress(f"Photos not marked complete are in {out / INCOMPLETE}: {count}."))
-    return problems
+    return Written(
+        photos=len(written),
+        fruit=fruit,
+        grades=sum(one.grades for one in written),
+        outlines=sum(one.outlines for one in written),
+        leaked=sum(one.photo.leaked for one in written),
+        lost_photos=len(waiting) - len(written),
+        problems=problems,
+    )
 
 
-def can_hold(format: str, photo: LabelledPhoto) -> bool:
-    """In a detector's format, a crop would pass for a photo that one fruit fills."""
-    return not photo.crop or format == CROPS or WRITERS[format].takes_crops
-
-
-def _without_unfit_crops(dataset: Dataset, format: str) -> tuple[Dataset, list[Problem]]:
-    whole = tuple(photo for photo in dataset.photos if can_hold(format, photo))
-    if len(whole) == len(dataset.photos):
-        return dataset, []
+def _spooled(
+    photos: Iterable[LabelledPhoto], spool: Spool, format: str
+) -> tuple[list[Spooled], set[str | None], list[Problem]]:
+    """The photos that the format can hold, the ripeness of their fruit, and what is left out."""
+    # In a detector's format, a crop would pass for a photo that one fruit fills.
+    takes_crops = format == CROPS or WRITERS[format].takes_crops
+    held, used, unfit = [], set[str | None](), 0
+    for photo in photos:
+        if photo.crop and not takes_crops:
+            unfit += 1
+        else:
+            held.append(spool.add(photo))
+            used.update(one.grades.get(RIPENESS) for one in photo.fruit)
     remedy = f"{format} is for whole photos; export them as {CROPS} or as a table"
-    if not whole:
+    if unfit and not held:
         raise PunnetError(f"All the pictures are crops of single fruit, and {remedy}.")
-    cause = f"{len(dataset.photos) - len(whole):,} crops of single fruit are left out: {remedy}"
-    return replace(dataset, photos=whole), [Problem(CROPS, cause)]
+    if not held:
+        raise PunnetError("There are no photos to export. Import some first.")
+    if format == CROPS and not used:
+        raise PunnetError("There are no fruit to crop. Draw or import some boxes first.")
+    cause = f"{unfit:,} crops of single fruit are left out: {remedy}"
+    return held, used, [Problem(CROPS, cause)] if unfit else []
 
 
 def _intact(photo: LabelledPhoto) -> bytes:
@@ -103,23 +139,26 @@ def _intact(photo: LabelledPhoto) -> bytes:
 class _Copies:
     """The photos themselves, in the two datasets of an export, and then their labels."""
 
-    def __init__(self, folder: Path, dataset: Dataset, writer: Writer) -> None:
-        classes, self._writer = Classes.of(dataset), writer
+    def __init__(
+        self, folder: Path, attributes: dict[str, Attribute], classes: Classes, writer: Writer
+    ) -> None:
+        self._writer = writer
         self._whole, self._partial = (
-            Outgoing(place, classes, defaultdict(dict), dataset.attributes)
-            for place in (folder, folder / INCOMPLETE)
+            Outgoing(place, classes, defaultdict(NamedPhotos), attributes, complete)
+            for place, complete in ((folder, True), (folder / INCOMPLETE, False))
         )
 
-    def add(self, photo: LabelledPhoto, data: bytes, stem: str) -> None:
-        data, new_suffix = portable(data)
+    def add(self, spooled: Spooled, data: bytes, stem: str) -> None:
+        photo, (data, new_suffix) = spooled.photo, portable(data)
         given = PurePosixPath(photo.name).suffix
         is_usual = given.lower() in PHOTO_SUFFIXES - _RARE_SUFFIXES
         name = stem + (new_suffix or (given if is_usual else ".jpg"))
         outgoing, split = self._whole if photo.complete else self._partial, exported_split(photo)
         folder = outgoing.folder / self._writer.photo_folder.format(split=split)
-        folder.mkdir(parents=True, exist_ok=True)
+        if split not in outgoing.splits:
+            folder.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
-        outgoing.splits[split][name] = photo
+        outgoing.splits[split].spooled[name] = spooled
 
     def finish(self) -> None:
         for part in (self._whole, self._partial):
@@ -133,9 +172,9 @@ class _Stems:
     A numbered one is never another photo's own, whose labels it would get on coming back.
     """
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, photo_names: Iterable[str]) -> None:
         self._uses: Counter[str] = Counter()
-        self._own = {loosely(_safe_stem(photo.name)) for photo in dataset.photos}
+        self._own = {loosely(_safe_stem(name)) for name in photo_names}
 
     def new(self, photo_name: str) -> str:
         stem = base = _safe_stem(photo_name)

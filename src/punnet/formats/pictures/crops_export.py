@@ -1,48 +1,65 @@
 """Pictures of single fruit, in a folder for each grade, as image classifiers load them."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from punnet.core.crops import crop_fruit
 from punnet.core.images import decode, encode_jpeg
-from punnet.core.labelled import Dataset, LabelledPhoto
+from punnet.core.labelled import LabelledPhoto
+from punnet.core.schema import Attribute
 from punnet.formats.files.splits import exported_split
+from punnet.formats.spool import Spooled
 from punnet.formats.stamps import STAMP
+from punnet.formats.table import table_writer
 
 UNGRADED = "ungraded"
 _QUALITY = 95
+_EDGES = ("x1", "y1", "x2", "y2")
 
 
 class Crops:
     """Fills `folder` with `ATTRIBUTE/SPLIT/LEVEL/` and `ungraded/SPLIT/`, and lists each crop."""
 
-    def __init__(self, folder: Path, dataset: Dataset) -> None:
+    def __init__(self, folder: Path, attributes: dict[str, Attribute]) -> None:
         self._folder = folder
-        self._levels = {name: _folder_names(each.ids) for name, each in dataset.attributes.items()}
-        self._rows: list[tuple[object, ...]] = []
+        self._levels = {name: _folder_names(each.ids) for name, each in attributes.items()}
+        self._cut: list[tuple[Spooled, str]] = []
+        self._edges: dict[str, type] = dict.fromkeys(_EDGES, int)  # until one has decimals
 
-    def add(self, photo: LabelledPhoto, original: bytes, stem: str) -> None:
+    def add(self, spooled: Spooled, original: bytes, stem: str) -> None:
+        photo = spooled.whole()
         if not photo.fruit:
             return
         pixels, split = decode(original), exported_split(photo)
         for number, fruit in enumerate(photo.fruit, 1):
-            name = f"{stem}_{number}.jpg"
+            name = _file_name(stem, number)
             data = encode_jpeg(crop_fruit(pixels, fruit.xyxy), _QUALITY)
             places = [f"{a}/{split}/{self._levels[a][level]}" for a, level in fruit.grades.items()]
             for place in places or [f"{UNGRADED}/{split}"]:
                 (self._folder / place).mkdir(parents=True, exist_ok=True)
                 (self._folder / place / name).write_bytes(data)
-            grades = map(fruit.grades.get, self._levels)
-            about = (photo.name, *fruit.xyxy, fruit.id, name, photo.split and split)
-            self._rows.append((*about, *grades, fruit.stamp))
+            edges = zip(_EDGES, fruit.xyxy, strict=True)
+            self._edges |= {edge: float for edge, at in edges if at % 1}
+        self._cut.append((spooled, stem))
 
     def finish(self) -> None:
-        import pandas
+        columns: dict[str, type] = {"photo": str, **self._edges, "fruit_id": int}
+        columns |= dict.fromkeys(("crop", "split", *self._levels, STAMP), str)
+        with table_writer(self._folder / "crops.csv", columns) as write:
+            for spooled, stem in self._cut:
+                write(_rows(spooled.whole(), stem))
 
-        from punnet.formats.table import write_table
 
-        columns = ["photo", "x1", "y1", "x2", "y2", "fruit_id", "crop", "split", *self._levels]
-        table = pandas.DataFrame(self._rows, columns=[*columns, STAMP])
-        write_table(table, self._folder / "crops.csv")
+def _file_name(stem: str, number: int) -> str:
+    return f"{stem}_{number}.jpg"
+
+
+def _rows(photo: LabelledPhoto, stem: str) -> Iterator[dict[str, Any]]:
+    about = {"photo": photo.name, "split": photo.split and exported_split(photo)}
+    for number, fruit in enumerate(photo.fruit, 1):
+        own = {"fruit_id": fruit.id, "crop": _file_name(stem, number), STAMP: fruit.stamp}
+        yield fruit.grades | about | dict(zip(_EDGES, fruit.xyxy, strict=True)) | own
 
 
 def _folder_names(levels: tuple[str, ...]) -> dict[str, str]:

@@ -46,11 +46,17 @@ def bitmap_of_runs(runs: list[int], line: int, *, down_columns: bool) -> Bitmap 
 
 def frame_runs(bitmap: Bitmap, width: int, height: int, *, down_columns: bool) -> list[int]:
     """A bitmap's runs over the whole frame, background first."""
-    rows, columns = np.nonzero(bitmap.array()[: height - bitmap.y, : width - bitmap.x])
-    x, y = columns + bitmap.x, rows + bitmap.y
-    inside = np.sort(x * height + y if down_columns else y * width + x)
-    edges = np.setxor1d(inside, inside + 1, assume_unique=True)
-    return list(np.trim_zeros(np.diff(edges, prepend=0, append=width * height), "b").tolist())
+    window = bitmap.array()[: height - bitmap.y, : width - bitmap.x]
+    window, line = (window.T, height) if down_columns else (window, width)
+    start = bitmap.x * height + bitmap.y if down_columns else bitmap.y * width + bitmap.x
+    padded = np.zeros((len(window), window.shape[1] + 2), bool)
+    padded[:, 1:-1] = window
+    lines, places = np.nonzero(padded[:, 1:] != padded[:, :-1])
+    edges = start + lines * line + places
+    if window.shape[1] == line:  # A run can go on from the end of one line into the next.
+        edges = np.setxor1d(edges[::2], edges[1::2], assume_unique=True)
+    runs: list[int] = np.diff(np.concatenate(([0], edges, [width * height]))).tolist()
+    return runs if runs[-1] else runs[:-1]
 
 
 def _expand(text: str) -> list[int]:

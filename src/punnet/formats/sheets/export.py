@@ -16,11 +16,11 @@ _EDGES = ("x1", "y1", "x2", "y2")
 
 def writer(ending: str) -> Callable[[Outgoing], None]:
     def write(outgoing: Outgoing) -> None:
-        photos = [photo for split in outgoing.splits.values() for photo in split.values()]
-        graded = sorted({name for photo in photos for one in photo.fruit for name in one.grades})
+        spooled = [one for split in outgoing.splits.values() for one in split.spooled.values()]
+        graded = sorted({name for one in spooled for name in one.graded})
         columns: dict[str, type] = {"photo": str, **dict.fromkeys(_EDGES, float), "fruit_id": int}
         columns |= dict.fromkeys(graded, str) | {"split": str, "complete": int, "outline": str}
-        columns |= {SINGLE_FRUIT: int} if any(photo.crop for photo in photos) else {}
+        columns |= {SINGLE_FRUIT: int} if any(one.photo.crop for one in spooled) else {}
         columns[STAMP] = str
         with table_writer(outgoing.folder / f"labels{ending}", columns) as write_rows:
             for split, named in outgoing.splits.items():

@@ -9,11 +9,15 @@ import hashlib
 import json
 import posixpath
 import re
-from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from more_itertools import peekable
 
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
 from punnet.core.masks import Bitmap
@@ -34,17 +38,19 @@ def write(outgoing: Outgoing) -> None:
     """A huge split is continued in `SPLIT-2.json` and so on."""
     (outgoing.folder / "annotations").mkdir()
     for split, photos in outgoing.splits.items():
-        waiting, parts = deque(enumerate(photos.items(), 1)), count(1)
+        waiting, parts = peekable(enumerate(photos.items(), 1)), count(1)
         while waiting:
             name = f"{split}-{part}" if (part := next(parts)) > 1 else split
             # Datumaro searches subfolders too, and keeps one file of each name.
-            subset = (
-                name if all(one.complete for one in photos.values()) else f"{INCOMPLETE}_{name}"
-            )
-            images, own, copied = _take(waiting, outgoing)
-            _save(outgoing, Path(f"{name}.json"), f"images/{split}/", images, own)
-            folder = "" if subset == split else f"{split}/"
-            _save(outgoing, Path(f"annotations/instances_{subset}.json"), folder, images, copied)
+            subset = name if outgoing.complete else f"{INCOMPLETE}_{name}"
+            with (
+                TemporaryFile(dir=outgoing.folder) as own,
+                TemporaryFile(dir=outgoing.folder) as copied,
+            ):
+                images = _take(waiting, outgoing, own, copied)
+                _save(outgoing, Path(f"{name}.json"), f"images/{split}/", images, own)
+                folder, copy = "" if subset == split else f"{split}/", f"instances_{subset}.json"
+                _save(outgoing, Path("annotations", copy), folder, images, copied)
 
 
 def take_spare_copies(source: Source) -> None:
@@ -65,32 +71,37 @@ def _is_unedited(source: Source, name: str) -> bool:
 
 
 def _take(
-    waiting: deque[tuple[int, tuple[str, LabelledPhoto]]], outgoing: Outgoing
-) -> tuple[list[dict[str, Any]], list[str], list[str]]:
-    """A file's worth of the `waiting` photos, and their annotations for each of the two files."""
-    images: list[dict[str, Any]] = []
-    own: list[str] = []
-    copied, size = [], 0
-    while waiting and size < FILE_BYTES:
-        number, (name, photo) = waiting.popleft()
+    waiting: Iterator[tuple[int, tuple[str, LabelledPhoto]]],
+    outgoing: Outgoing,
+    own: IO[bytes],
+    copied: IO[bytes],
+) -> list[dict[str, Any]]:
+    """A file's worth of the `waiting` photos. Writes their annotations for each of the two files.
+
+    Those are ASCII only, since pycocotools opens the file in the system's encoding.
+    """
+    images, ids, size = [], count(1), 0
+    for number, (name, photo) in waiting:
         about = {"id": number, "file_name": name, "width": photo.width, "height": photo.height}
         images.append(about | {"complete": photo.complete})
         size += len(json.dumps(images[-1]))
         for fruit in photo.fruit:
-            row: dict[str, Any] = {"id": len(own) + 1, "image_id": number}
+            row: dict[str, Any] = {"id": next(ids), "image_id": number}
             row |= {"category_id": outgoing.classes.index(fruit) + 1} | _shape(fruit, photo)
+            shared = "," * (row["id"] > 1) + json.dumps(row)[:-1] + ", "
             stamp = {STAMP: fruit.stamp} if fruit.stamp else {}
-            own.append(json.dumps(row | {"attributes": fruit.grades} | stamp))
+            ending = json.dumps({"attributes": fruit.grades} | stamp)[1:]
+            size += own.write((shared + ending).encode())
             # Datumaro keeps nothing of ours that lies outside `attributes`.
-            copied.append(json.dumps(row | {"attributes": fruit.grades | stamp}))
-            size += len(own[-1])
-    return images, own, copied
+            copied.write((shared + json.dumps({"attributes": fruit.grades | stamp})[1:]).encode())
+        if size >= FILE_BYTES:
+            break
+    return images
 
 
 def _save(
-    outgoing: Outgoing, name: Path, folder: str, images: list[dict[str, Any]], rows: list[str]
+    outgoing: Outgoing, name: Path, folder: str, images: list[dict[str, Any]], rows: IO[bytes]
 ) -> None:
-    """ASCII only, since pycocotools opens the file in the system's encoding."""
     names = enumerate(outgoing.classes.names, 1)
     head = {
         "info": {"description": "Exported from Punnet"},
@@ -98,9 +109,13 @@ def _save(
         "categories": [{"id": number, "name": name} for number, name in names],
         "images": [image | {"file_name": folder + image["file_name"]} for image in images],
     }
-    body = f'{json.dumps(head)[:-1]}, "annotations": [{",".join(rows)}]'.encode("ascii")
+    opening, checksum = f'{json.dumps(head)[:-1]}, "annotations": ['.encode(), hashlib.sha256()
+    rows.seek(0)
     with (outgoing.folder / name).open("wb") as file:
-        file.writelines((body, _CHECKSUM, hashlib.sha256(body).hexdigest().encode(), b'"}'))
+        for piece in chain([opening], iter(partial(rows.read, 2**20), b""), [b"]"]):
+            file.write(piece)
+            checksum.update(piece)
+        file.writelines((_CHECKSUM, checksum.hexdigest().encode(), b'"}'))
 
 
 def _shape(fruit: LabelledFruit, photo: LabelledPhoto) -> dict[str, Any]:
@@ -110,10 +125,9 @@ def _shape(fruit: LabelledFruit, photo: LabelledPhoto) -> dict[str, Any]:
         segmentation = encode_rle(fruit.mask, photo.width, photo.height)
     elif fruit.mask:
         segmentation = fruit.mask.polygons
-    bitmap = fruit.mask.bitmap() if fruit.mask else None
     return {
         "bbox": [round(side, 6) for side in (x1, y1, x2 - x1, y2 - y1)],
-        "area": sum(bitmap.runs[1::2]) if bitmap else round((x2 - x1) * (y2 - y1), 6),
+        "area": (fruit.mask and fruit.mask.area) or round((x2 - x1) * (y2 - y1), 6),
         "segmentation": segmentation,
         "iscrowd": 0,
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
 from punnet.core.images import MAX_PIXELS, PHOTO_SUFFIXES
-from punnet.core.labelled import LabelledFruit, LabelledPhoto
+from punnet.core.labelled import LabelledFruit
 from punnet.core.masks import Bitmap
 from punnet.formats.attributes import UNDEFINED, as_text
 from punnet.formats.bad_labels import BadLabel, validating
@@ -109,7 +109,7 @@ def write(outgoing: Outgoing) -> None:
     for split, photos in outgoing.splits.items():
         with (outgoing.folder / f"{split}.xml").open("w", encoding="utf-8") as file:
             file.write(f"{DECLARATION}<annotations>\n<version>1.1</version>\n")
-            file.write(as_xml(_meta(outgoing, split, photos)))
+            file.write(as_xml(_meta(outgoing, split, len(photos))))
             for index, (name, photo) in enumerate(photos.items()):
                 size = {"width": photo.width, "height": photo.height}
                 image = element("image", id=index, name=name, subset=split, **size)
@@ -121,7 +121,7 @@ def write(outgoing: Outgoing) -> None:
             file.write("</annotations>\n")
 
 
-def _meta(outgoing: Outgoing, split: str, photos: dict[str, LabelledPhoto]) -> Element:
+def _meta(outgoing: Outgoing, split: str, photos: int) -> Element:
     """Each grade's default is "undefined", or CVAT would give ungraded fruit the first level."""
 
     def label(name: str, *attributes: Element) -> Element:
@@ -141,9 +141,9 @@ def _meta(outgoing: Outgoing, split: str, photos: dict[str, LabelledPhoto]) -> E
     about = {"name": STAMP, "mutable": "False", "input_type": "text", "default_value": ""}
     stamp = element("attribute", *(element(*pair) for pair in about.items()), element("values"))
     labels = [label(name, *questions, stamp) for name in outgoing.classes.names]
-    if not all(photo.complete for photo in photos.values()):
+    if not outgoing.complete:
         labels.append(label(INCOMPLETE))
-    facts = (element("name", split), element("size", str(len(photos))))
+    facts = (element("name", split), element("size", str(photos)))
     mode = element("mode", "annotation")
     return element("meta", element("task", *facts, mode, element("labels", *labels)))
 

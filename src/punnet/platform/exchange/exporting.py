@@ -1,30 +1,32 @@
 """Exports labels with their authors, counting what goes out and what stays behind."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from more_itertools import chunked
 from sqlalchemy import Connection, func, select
 
 from punnet.core.authors import Author
 from punnet.core.errors import Problem
 from punnet.core.labelled import LabelledFruit, LabelledPhoto
+from punnet.core.memory import without_cycle_collection
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.settings import Team
-from punnet.db.datasets import PhotoLabels, as_dataset, current_labels, grade_authors, project_id
-from punnet.db.photo_history import PhotoHistory, histories, past_grade_authors
+from punnet.db.datasets import PhotoLabels, as_dataset, current_blocks, grade_authors, project_id
+from punnet.db.photo_history import past_grade_authors, revision_authors
 from punnet.db.photos import KEPT
 from punnet.db.snapshots import read_snapshot
-from punnet.db.tables import fruit, grades, photos, snapshots
+from punnet.db.sql import among
+from punnet.db.tables import fruit, grades, photos, snapshot_sizes, snapshots
 from punnet.db.visibility import awaits_blind_answer
 from punnet.formats.files.splits import LEAKED
 from punnet.formats.stamps import Stamp, StampedGrade, outline_sum
-from punnet.formats.writing import can_hold, write_dataset
+from punnet.formats.writing import write_photos
 from punnet.platform.photos.duplicates import Duplicates
 from punnet.platform.workspace import Workspace
 
-_STAMPED_AT_ONCE = 200
+_WAITING = "grades that wait for a blind answer"
 # From a fruit's id, an attribute and its level, to who gave that grade.
 _Givers = Callable[[int | None, str, str], list[Author]]
 
@@ -61,57 +63,64 @@ def export_labels(
     """
     Duplicates(space).regroup(on_progress)  # So that every leak is known.
     questions = space.settings.questions
-    with space.db.read() as db:
+    with ExitStack() as reading:
+        db = reading.enter_context(space.db.read())
         if snapshot is None:
-            labelled, left_behind, frozen = current_labels(db, questions), _left_behind(db), None
+            blocks, left_behind, frozen = current_blocks(db, questions), _left_behind(db), None
+            total = db.execute(select(func.count()).where(KEPT)).scalar_one()
         else:
-            (questions, labelled), left_behind = read_snapshot(db, snapshot), {}
-            frozen = db.scalar(select(snapshots.c.created).where(snapshots.c.id == snapshot))
-        if spare_blind and (hidden := _hide_blind(db, space.settings.team, labelled)):
-            left_behind["grades that wait for a blind answer"] = hidden
-        dataset = as_dataset(db, space.store, questions, labelled)
-        by_id = dict(zip((one.photo_id for one in labelled), dataset.photos, strict=True))
-        dataset = replace(dataset, photos=tuple(_stamped(db, by_id, frozen, on_progress)))
-    del labelled, by_id
-    written: list[LabelledPhoto] = []
-    problems = write_dataset(dataset, out, format.lower(), on_progress, written.append)
-    if leaked := sum(photo.leaked for photo in written):
+            (questions, blocks), left_behind = read_snapshot(db, snapshot), {}
+            about = select(snapshots.c.created, snapshot_sizes.c.photos).join(snapshot_sizes)
+            frozen, total = db.execute(about.where(snapshots.c.id == snapshot)).one()
+
+        def stamped() -> Iterator[LabelledPhoto]:
+            done = 0
+            for block in blocks:
+                if spare_blind and (hidden := _hide_blind(db, space.settings.team, block)):
+                    left_behind[_WAITING] = left_behind.get(_WAITING, 0) + hidden
+                with without_cycle_collection():
+                    labelled = as_dataset(db, space.store, questions, block).photos
+                    part = list(_stamped(db, [one.photo_id for one in block], labelled, frozen))
+                yield from part
+                on_progress(Progress("Reading labels", done := done + len(block), total))
+            # Copying can take hours, and the database's log would grow for as long as it is read.
+            reading.close()
+
+        written = write_photos(questions, stamped(), out, format.lower(), on_progress)
+    if written.leaked:
         cause = (
-            f"{leaked:,} photos of val and test show a scene that is in another split too. They"
-            f" are set apart as '{LEAKED}': neither train nor measure on them"
+            f"{written.leaked:,} photos of val and test show a scene that is in another split too."
+            f" They are set apart as '{LEAKED}': neither train nor measure on them"
         )
-        problems.append(Problem(LEAKED, cause))
-    boxed = [one for photo in written for one in photo.fruit]
-    graded, outlined = sum(len(one.grades) for one in boxed), sum(bool(one.mask) for one in boxed)
-    lost = sum(can_hold(format.lower(), photo) for photo in dataset.photos) - len(written)
-    counts = (len(written), len(boxed), graded, outlined, lost)
-    return ExportReport(format.lower(), *counts, left_behind, problems)
+        written.problems.append(Problem(LEAKED, cause))
+    counts = (written.photos, written.fruit, written.grades, written.outlines, written.lost_photos)
+    return ExportReport(format.lower(), *counts, left_behind, written.problems)
 
 
 def _hide_blind(db: Connection, team: Team, labelled: list[PhotoLabels]) -> int:
     """Take those grades out of `labelled`, and return how many."""
-    query = select(*grades.c["fruit_id", "attribute"]).join(fruit).where(awaits_blind_answer(team))
     levels = {one[0]: one[2] for photo in labelled for one in photo.fruit}
-    found = (levels.get(fruit_id, {}).pop(name, None) for fruit_id, name in db.execute(query))
-    return sum(level is not None for level in found)
+    query = select(*grades.c["fruit_id", "attribute"]).join(fruit).where(among(fruit.c.id, levels))
+    waiting = db.execute(query.where(awaits_blind_answer(team)))
+    return sum(levels[fruit_id].pop(name, None) is not None for fruit_id, name in waiting)
 
 
 def _stamped(
-    db: Connection, by_id: dict[int, LabelledPhoto], frozen: float | None, on_progress: OnProgress
+    db: Connection, photo_ids: list[int], labelled: Sequence[LabelledPhoto], frozen: float | None
 ) -> Iterator[LabelledPhoto]:
-    project, done = project_id(db), 0
-    leaked = set(db.scalars(select(photos.c.id).where(photos.c.leaked)))
-    for photo_ids in chunked(by_id, _STAMPED_AT_ONCE):
-        past, givers = histories(db, photo_ids, frozen), _givers(db, photo_ids, frozen)
-        for photo_id in photo_ids:
-            photo, history = by_id[photo_id], past[photo_id]
-            complete_by = history.author(None, "complete").credit if photo.complete else None
-            own = [
-                replace(one, stamp=_stamp(one, history, givers, project, complete_by).text())
-                for one in photo.fruit
-            ]
-            yield replace(photo, fruit=tuple(own), leaked=photo_id in leaked)
-        on_progress(Progress("Finding authors", done := done + len(photo_ids), len(by_id)))
+    project = project_id(db)
+    leaked = set(
+        db.scalars(select(photos.c.id).where(among(photos.c.id, photo_ids), photos.c.leaked))
+    )
+    revisers, givers = revision_authors(db, photo_ids, frozen), _givers(db, photo_ids, frozen)
+    for photo_id, photo in zip(photo_ids, labelled, strict=True):
+        drawn_by = revisers[photo_id]
+        complete_by = drawn_by[None, "complete"].credit if photo.complete else None
+        own = [
+            replace(one, stamp=_stamp(one, drawn_by, givers, project, complete_by).text())
+            for one in photo.fruit
+        ]
+        yield replace(photo, fruit=tuple(own), leaked=photo_id in leaked)
 
 
 def _givers(db: Connection, photo_ids: list[int], frozen: float | None) -> _Givers:
@@ -124,7 +133,7 @@ def _givers(db: Connection, photo_ids: list[int], frozen: float | None) -> _Give
 
 def _stamp(
     one: LabelledFruit,
-    history: PhotoHistory,
+    drawn_by: dict[tuple[int | None, str], Author],
     givers: _Givers,
     project: str,
     complete_by: str | None,
@@ -132,8 +141,8 @@ def _stamp(
     return Stamp(
         project=project,
         xyxy=one.xyxy,
-        box_by=history.author(one.id, "box").credit,
-        outline_by=history.author(one.id, "mask").credit if one.mask else None,
+        box_by=drawn_by[one.id, "box"].credit,
+        outline_by=drawn_by[one.id, "mask"].credit if one.mask else None,
         outline_sum=outline_sum(one.mask) if one.mask else None,
         complete_by=complete_by,
         grades={

@@ -4,13 +4,14 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 from punnet.platform.jobs.runner import Job
 
 if TYPE_CHECKING:
     from punnet.platform.project import Project
 
+_PIECE_BYTES = 2**20
 _OUTPUTS = {
     "score": {"table": "out"},
     "export": {"export": "out"},
@@ -34,12 +35,19 @@ def outputs_of(project: "Project", job: Job) -> dict[str, Path]:
 
 
 def zipped(folder: Path) -> Iterator[bytes]:
-    """A zip of a folder, a file at a time. Photos don't shrink, so nothing is compressed."""
+    """A zip of a folder, a piece at a time. Photos don't shrink, so nothing is compressed."""
     pipe = _Pipe()
     with ZipFile(pipe, "w", strict_timestamps=False) as archive:
         for path in sorted(folder.rglob("[!.]*")):
-            archive.write(path, path.relative_to(folder))
-            yield pipe.drain()
+            name = path.relative_to(folder)
+            if path.is_dir():
+                archive.write(path, name)
+                continue
+            entry = ZipInfo.from_file(path, name, strict_timestamps=False)
+            with path.open("rb") as source, archive.open(entry, "w") as target:
+                while piece := source.read(_PIECE_BYTES):
+                    target.write(piece)
+                    yield pipe.drain()
     yield pipe.drain()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from punnet.core.labelled import Dataset
+from punnet.core.memory import without_cycle_collection
 from punnet.db.datasets import PhotoLabels, as_dataset
 from punnet.db.snapshots import differing_photos, read_snapshot, save_snapshot
 from punnet.db.tables import snapshot_sizes, snapshots
@@ -36,8 +37,11 @@ class Snapshots:
         return save_snapshot(self._space.db, self._space.settings.attributes, self._space.cache)
 
     def load(self, snapshot: int) -> Dataset:
-        with self._space.db.read() as db:
-            return as_dataset(db, self._space.store, *read_snapshot(db, snapshot))
+        with self._space.db.read() as db, without_cycle_collection():
+            attributes, blocks = read_snapshot(db, snapshot)
+            store = self._space.store
+            parts = (as_dataset(db, store, attributes, block, packed=True) for block in blocks)
+            return Dataset(attributes, tuple(photo for part in parts for photo in part.photos))
 
     def all(self) -> list[SnapshotSummary]:
         """Newest first."""

@@ -1,6 +1,7 @@
 """The one-row-per-fruit table that `score` and `decide` give."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from math import nan
 from typing import TYPE_CHECKING, Any
 
 from punnet.core.boxes import Box
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from punnet.platform.scores.pick_list import DecidedFruit
 
 IDENTITY = ("photo", "x1", "y1", "x2", "y2", "fruit_id")
+EDGE_DECIMALS = 2
 # The column in which a file says that it is unfinished or out of date.
 WARNING = "warning"
 # The further columns of a run that has videos or overlapping frames.
@@ -34,7 +36,8 @@ _NUMBERS = dict.fromkeys(("x1", "y1", "x2", "y2", "confidence", "scale", "time")
 
 def identity(photo: str, xyxy: Box, fruit_id: int | None) -> dict[str, Any]:
     """The columns that every table starts with."""
-    return dict(zip(IDENTITY, (photo, *(round(edge, 2) for edge in xyxy), fruit_id), strict=True))
+    edges = [round(edge, EDGE_DECIMALS) for edge in xyxy]
+    return dict(zip(IDENTITY, (photo, *edges, fruit_id), strict=True))
 
 
 def judged(grades: Mapping[str, str], verdict: "Verdict | DecidedFruit") -> dict[str, Any]:
@@ -68,10 +71,11 @@ def column_types(columns: list[str]) -> dict[str, type]:
     return {name: types.get(name, str) for name in (*IDENTITY, *columns)}
 
 
-def as_table(rows: list[dict[str, Any]], columns: list[str]) -> "pd.DataFrame":
+def as_table(rows: Iterable[Mapping[str, Any]], columns: list[str]) -> "pd.DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame(rows, columns=[*IDENTITY, *columns])
+    names = [*IDENTITY, *columns]
+    table = pd.DataFrame([[row.get(name, nan) for name in names] for row in rows], columns=names)
     # A gap, such as a crop's overlap, would turn a column of whole numbers into decimals.
     gaps = [name for name in _WHOLE if name in table and table[name].hasnans]
     return table.astype(dict.fromkeys(["fruit_id", *gaps], "Int64"))
