@@ -17,6 +17,15 @@ PHONE, TABLET = {"width": 390, "height": 844}, {"width": 820, "height": 1180}
 _OVERFLOWS = "all => all.some(one => one.scrollWidth > one.clientWidth)"
 
 
+def test_one_browser_tab_opens_two_projects_on_two_ports(tmp_path, visit):
+    page = visit(scene_project(tmp_path / "a", 0), "home")
+    expect(page.get_by_text("Next step")).to_be_visible()
+    with serving(scene_project(tmp_path / "b", 0)) as url:
+        page.goto(url)
+        expect(page.get_by_text("Next step")).to_be_visible()
+        page.goto("about:blank")
+
+
 def test_addresses_the_menu_by_keys_and_an_outage(tmp_path, visit):
     project = squares_project(tmp_path, 3)
     page = visit(project, "editor?photo=2")

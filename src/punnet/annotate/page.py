@@ -5,7 +5,7 @@ from itertools import chain
 import gradio as gr
 
 from punnet.annotate.places import PLACES
-from punnet.annotate.screens.scripted import scripted
+from punnet.annotate.screens.scripted import importing, scripted
 from punnet.platform.project import Project
 
 # System fonts, because Gradio's defaults are fetched from the web.
@@ -32,6 +32,6 @@ def build_page(project: Project) -> gr.Blocks:
                     screen.build(project, tab)
                 else:
                     scripted(screen.name)
-        page.load(None, js="() => { import('/punnet/shell.js').then(m => m.restoreView()) }")
+        page.load(None, js=f"() => {{ {importing('shell.js')}.then(m => m.restoreView()) }}")
     page.queue(default_concurrency_limit=None)
     return page

@@ -14,6 +14,7 @@ from punnet.annotate.access.guard import Guard
 from punnet.annotate.access.identity import Person
 from punnet.annotate.app import mount_page
 from punnet.annotate.screens.forms import STYLE, button, card, line, on, say, text
+from punnet.annotate.screens.scripted import importing
 from punnet.annotate.screens.settings import HARVESTS
 from punnet.core.errors import PunnetError
 from punnet.platform.project import Project
@@ -21,7 +22,7 @@ from punnet.platform.upkeep import restore
 from punnet.platform.workspace.new_folder import NewFolder
 
 _HEAD = f'<link rel="stylesheet" href="/punnet/app.css">{STYLE}'
-_OPEN = "() => { import('/punnet/shared/await-app.js').then(m => m.openApp()) }"
+_OPEN = f"() => {{ {importing('shared/await-app.js')}.then(m => m.openApp()) }}"
 _CROP = "Any fruit, in any language"
 _SOURCE = "The folder of another project, or of a bundle, on this computer"
 _HARVEST = "While ripeness counts, a fruit with no ripeness grade is skipped."

@@ -13,6 +13,7 @@ from gradio.blocks import Block
 from gradio.events import Dependency
 
 from punnet.annotate.access.identity import Role, acting
+from punnet.annotate.screens.scripted import importing
 from punnet.core.errors import PunnetError
 from punnet.core.schema import CALL
 from punnet.platform.views.html import templates_of
@@ -21,7 +22,7 @@ from punnet.platform.views.html import templates_of
 Updates = dict[Block, Any]
 
 STYLE = '<link rel="stylesheet" href="/punnet/shared/forms.css">'
-_SCRIPT = "import('/punnet/shared/forms.js')"
+_SCRIPT = importing("shared/forms.js")
 
 
 @contextmanager

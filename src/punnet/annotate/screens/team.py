@@ -4,11 +4,12 @@ import gradio as gr
 
 from punnet.annotate.access.identity import Person
 from punnet.annotate.screens.forms import on_each, render, say, screen, text
+from punnet.annotate.screens.scripted import importing
 from punnet.platform.project import Project
 from punnet.platform.team.agreement import Annotator
 
 # So that the figures hold the answers that this person has just given.
-_AFTER_SAVING = "async () => { await (await import('/punnet/outbox.js')).outbox.settled() }"
+_AFTER_SAVING = f"async () => {{ await (await {importing('outbox.js')}).outbox.settled() }}"
 
 
 def build(project: Project, tab: gr.Tab) -> None:
