@@ -43,10 +43,10 @@ PLACES = {
     "Home": (Screen("home", "Home", "what to do next", "app"),),
     "Label": (
         Screen("photos", "Photos", "add and find", "photos"),
-        Screen("editor", "Editor", "to box the fruit", "editor"),
-        Screen("verify", "Verify", "to check many boxes", "grading"),
-        Screen("grade", "One by one", "for first or hard grades", "grading"),
-        Screen("grid", "Grid", "to check many grades", "grading"),
+        Screen("editor", "Editor", "box the fruit", "editor"),
+        Screen("verify", "Verify", "check boxes", "grading"),
+        Screen("grade", "One by one", "give grades", "grading"),
+        Screen("grid", "Grid", "check grades", "grading"),
     ),
     "Review": (
         Screen("review", "Queue", "settle doubts and disputes", "review", "reviewer", closed=True),

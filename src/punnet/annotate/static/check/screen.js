@@ -12,6 +12,7 @@ import { goTo, setAddress } from "../shell.js";
 import { siteEntry } from "./sites.js";
 import { adapted, steps } from "./steps.js";
 
+/** @import { JobRow } from "routes" */
 /** @import { Guide } from "./steps.js" */
 
 /** @param {HTMLElement} root */
@@ -21,7 +22,9 @@ export function create(root) {
   const list = h("ol", { class: "pn-check-steps" });
   const heading = h("div", { class: "pn-row" }, h("h2", {}, "Check"), runs);
   const main = h("div", { class: "pn-stack" });
-  const training = new JobLine("train", { describe: adapted });
+  // Adapting takes minutes, so people leave, and must still learn that a model was held back.
+  const recall = (/** @type {JobRow} */ { cycle }) => Boolean(cycle?.site);
+  const training = new JobLine("train", { describe: adapted, recall });
   let run = 0; // the newest, until one is chosen
   let labelling = false;
 

@@ -159,7 +159,8 @@ function adapting({ figures, site, named, outdated, teaches }, guide) {
     ),
   ];
   const lack = named ? "These photos hold too few fruit to learn from." : "Name the site first.";
-  const again = h("a", { class: "pn-button primary", href: addressOf("score") }, "Score again");
+  const href = addressOf("score", { site: named ? site : null });
+  const again = h("a", { class: "pn-button primary", href }, "Score again");
   return step(
     title,
     true,
@@ -173,11 +174,13 @@ function adapting({ figures, site, named, outdated, teaches }, guide) {
  * How a training ended.
  * @param {JobDetail} job
  */
-export function adapted({ id, result }) {
+export function adapted({ id, cycle, result }) {
   const models = /** @type {{component: string, outcome: string}[]} */ (result?.models ?? []);
-  const lines = models.map(({ component, outcome }) =>
-    h("p", {}, `${titleOf(component)}: ${outcome === "refused" ? "held back" : "put in use"}.`),
+  const said = models.map(
+    ({ component, outcome }) =>
+      `${titleOf(component)}: ${outcome === "refused" ? "held back" : "put in use"}.`,
   );
-  const why = h("a", { class: "pn-button", href: addressOf("jobs", { job: id }) }, "See why");
-  return result && [lines, h("p", {}, why)];
+  const why = h("a", { href: addressOf("jobs", { job: id }) }, "See why");
+  const what = cycle?.site ? `Last adapted to ${cycle.site}.` : "Trained.";
+  return result && h("p", {}, [what, ...said].join(" "), " ", why);
 }

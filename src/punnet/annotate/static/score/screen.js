@@ -1,6 +1,7 @@
 // The Score tab: starts runs, follows them, and shows what any run found.
 
 import { get, may } from "../api.js";
+import { siteBox } from "../check/site-box.js";
 import { emptyState, fill, h, notify } from "../dom.js";
 import { redraw } from "../parts/pieces.js";
 import { Poller } from "../parts/poller.js";
@@ -14,6 +15,7 @@ import { ending, startingPanel } from "./starting.js";
 
 export function create(root) {
   const policy = policyMenu();
+  const site = siteBox("Site, if not the usual");
   const following = new JobLine("score", { describe: ending });
   const view = new RunView(policy, () => poller.start());
   const season = new SeasonView(policy);
@@ -76,13 +78,14 @@ export function create(root) {
   }
 
   policy.addEventListener("change", () => (rows ? season.show() : view.reload()));
-  const starting = may("reviewer") && startingPanel(root, policy, started);
+  const starting = may("reviewer") && startingPanel(root, policy, site, started);
   const controls = h("div", { class: "pn-panel" }, policy, starting, following.element);
   fill(root, h("div", { class: "pn-listed" }, h("aside", {}, controls, list), main));
   return {
     keys: () => [],
     shown(request) {
       chosen = request?.run ?? chosen;
+      site.input.value = request?.site ?? site.input.value;
       rows = request?.view === "rows" ? { request } : null;
       view.close();
       view.outdate(request);

@@ -1,7 +1,6 @@
 // The ways to start a run: dropped or picked files, the project's own photos, a server's folder.
 
 import { get, may, post } from "../api.js";
-import { siteBox } from "../check/site-box.js";
 import { fill, h } from "../dom.js";
 import { acceptDrops, pickButtons } from "../parts/picking.js";
 import { action, field, openDialog, section } from "../parts/pieces.js";
@@ -11,12 +10,11 @@ import { goTo } from "../shell.js";
 
 const NO_DETECTOR = "No model finds fruit yet. Box the fruit in a few photos, then train.";
 
-/** `policy` is the menu to read, and `follow` gets each new job's id. */
-export function startingPanel(root, policy, follow) {
+/** `policy` and `site` are the controls to read, and `follow` gets each new job's id. */
+export function startingPanel(root, policy, site, follow) {
   const again = h("input", { type: "checkbox" });
   const crops = h("input", { type: "checkbox" });
   const apart = h("input", { type: "checkbox" });
-  const site = siteBox("Site, if not the usual");
   const about = { "aria-label": "Name of the run", placeholder: "Name, if you like", maxlength: 60 };
   const name = h("input", { type: "text", ...about });
   const settings = () => ({

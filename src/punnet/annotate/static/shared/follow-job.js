@@ -55,7 +55,8 @@ export class JobLine {
    *   or seen running ends, however that went.
    * @param {(job: JobDetail) => unknown} [options.describe] What to show of a job that has ended.
    *   Where it gives nothing, the line says why a job is unfinished, and is empty for a done one.
-   * @param {boolean} [options.recall] Also describe a job that ended before the page was loaded.
+   * @param {(job: JobRow) => boolean} [options.recall] The newest job that passes this is described
+   *   even if it ended before the page was loaded.
    */
   constructor(kind, options = {}) {
     this.#kind = kind;
@@ -96,7 +97,7 @@ export class JobLine {
     const jobs = all.filter(({ kind }) => kind === this.#kind);
     const running = jobs.filter(({ state }) => state === "running");
     const followed = this.#followed;
-    const recalled = this.#options.recall && !this.#last ? jobs[0]?.id : null;
+    const recalled = this.#last ? null : jobs.find((job) => this.#options.recall?.(job))?.id;
     const id = followed ?? recalled;
     const job = id && !running.some((one) => one.id === id) ? await get(`jobs/${id}`) : null;
     if (stale()) return false;

@@ -24,7 +24,7 @@ export function followJobs({ element, props, watch, trigger }, { kind, outcome, 
   });
   /** @type {JobLine} */
   const line = new JobLine(kind, {
-    recall,
+    recall: () => recall,
     ended: () => trigger("stop"),
     describe(job) {
       shown = job.id;
