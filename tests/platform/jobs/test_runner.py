@@ -16,12 +16,15 @@ from punnet.platform.jobs.processes import spawn
 from punnet.platform.jobs.tasks import (
     BackupTask,
     CheckTask,
+    EvaluateTask,
     ExportTask,
     ImportTask,
     ScoreTask,
+    ThinTask,
     TrainTask,
+    training,
 )
-from punnet.platform.modelling.retraining import Cycle
+from punnet.platform.modelling.retraining import Cycle, CycleResult
 from tests.platform.jobs.waiting import ended, stall, until
 from tests.projects import save, scene_project, write_scenes
 
@@ -194,3 +197,12 @@ def test_training_keeps_the_snapshot_it_was_asked_with(tmp_path):
     save(project, "Ana", Grade(fruit=1, attribute="occlusion", level="1"))
     assert task.prepared(project).cycle.snapshot == 1
     assert TrainTask().prepared(project).cycle.snapshot == 2
+
+
+def test_a_task_that_fails_after_a_training_fails_only_itself(tmp_path, monkeypatch):
+    project = scene_project(tmp_path, 1)
+    monkeypatch.setattr(training, "retrain", lambda *_: CycleResult(1, [], []))
+    monkeypatch.setattr(training, "_check_in_use", lambda *_: None)
+    project.jobs.run(TrainTask(then=(EvaluateTask(), ThinTask(sam=False))))
+    states = [(job.task.kind, job.state) for job in project.jobs.all()]
+    assert states == [("thin", "done"), ("evaluate", "failed"), ("train", "done")]

@@ -6,7 +6,8 @@ from pathlib import Path
 from punnet.core.images import encode_jpeg
 from punnet.core.labelled import Dataset, LabelledFruit, LabelledPhoto, Split
 from punnet.core.progress import OnProgress, Progress
-from punnet.core.schema import CALL, HARVEST, OCCLUSION, SKIP
+from punnet.core.schema import CALL, HARVEST, OCCLUSION, RIPENESS, SKIP
+from punnet.core.scored import DETECTOR
 from punnet.formats.writing import write_dataset
 from punnet.platform.demo.greenhouse import generate_scene
 from punnet.platform.jobs.tasks import EvaluateTask, ScoreTask, ThinTask, TrainTask
@@ -18,8 +19,8 @@ AUTHOR = "scene generator"
 _SPLITS: tuple[Split, ...] = ("train",) * 40 + ("val",) * 6 + ("test",) * 6
 _UNGRADED = range(28, 40)
 _UNBOXED, _NEW = 8, 6
-# Enough for a slow or busy laptop to train models that pass their checks.
-_MINUTES = 3
+# By steps: in a fixed time, a slow or busy laptop would train a detector that finds nothing.
+_STEPS = {DETECTOR: 100, OCCLUSION: 60, RIPENESS: 40}
 
 
 def open_demo(folder: Path, on_progress: OnProgress) -> Project:
@@ -47,7 +48,7 @@ def open_demo(folder: Path, on_progress: OnProgress) -> Project:
         EvaluateTask(split="test"),
         ThinTask(sam=False),
     )
-    project.jobs.start(TrainTask(cycle=Cycle(minutes=_MINUTES), then=then))
+    project.jobs.start(TrainTask(cycle=Cycle(steps=_STEPS), then=then))
     on_progress(Progress("Models are training; scores, reports and a thinning plan will follow."))
     return project
 

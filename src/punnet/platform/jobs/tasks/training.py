@@ -1,5 +1,6 @@
 """Jobs that add models."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -43,7 +44,8 @@ class TrainTask(BaseTask, frozen=True):
         result = retrain(project.space, self.cycle, on_progress)
         _check_in_use(project, result.models)
         for task in self.then:
-            project.jobs.run(task)
+            with suppress(PunnetError):  # Its own job says why. The training did not fail.
+                project.jobs.run(task)
         return {
             "snapshot": result.snapshot,
             "models": [model.summary() for model in result.models],
