@@ -1,11 +1,13 @@
 import csv
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from punnet.cli.console import show_table
 from punnet.cli.main import main
 from tests.cli.reference import PAGE, reference
 from tests.projects import write_scenes
@@ -73,6 +75,20 @@ def test_a_failure_gives_its_cause_and_remedy(punnet, words, remedy):
     assert code == 1
     assert remedy in json.loads(out)["error"]
     assert remedy in err
+
+
+def test_the_next_step_can_be_pasted(punnet):
+    advice = punnet("init", "my farm", "--crop", "pear")[1]
+    write_scenes(Path("PATH"), [0], width=160, height=128)
+    for words in ("import 'my farm' PATH", "serve 'my farm' --open"):
+        assert f"`punnet {words}`" in punnet("status", "my farm")[1]
+        assert punnet(*shlex.split(advice.split("`")[1])[1:])[0] == 0
+
+
+def test_a_piped_table_has_a_line_for_each_row(capsys):
+    show_table(("Row", "Date"), [("North wall " * 20, "2026-07-08")])
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert lines == [["Row", "Date"], ["North", "wall"] * 20 + ["2026-07-08"]]
 
 
 def test_help_loads_nothing_heavy():

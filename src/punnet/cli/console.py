@@ -1,6 +1,7 @@
 """What every command shares: its common parameters, progress, and how it answers."""
 
 import json
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -83,6 +84,11 @@ def _pairs(texts: list[str] | None, remedy: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
+def to_type(*words: object) -> str:
+    """A command that can be pasted, whatever its folder or site is called."""
+    return f"`punnet {shlex.join(map(str, words))}`"
+
+
 def open_project(folder: Path) -> "Project":
     from punnet.platform.project import Project
 
@@ -127,7 +133,9 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(*(Column(one, overflow="fold") for one in headings), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*("" if cell is None else str(cell) for cell in row))
-    out.print(table, soft_wrap=False)
+    if not out.is_terminal:  # A pipe or a log has no edge, and grep needs each row on one line.
+        table.width = out.measure(table, options=out.options.update_width(10**6)).maximum
+    out.print(table, soft_wrap=False, crop=False)
 
 
 @contextmanager

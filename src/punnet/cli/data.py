@@ -1,6 +1,7 @@
 """Commands that make a project and move labels in and out."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,7 @@ from punnet.cli.console import (
     out,
     progress_bars,
     run_job,
+    to_type,
 )
 from punnet.cli.import_report import show_import, show_waiting
 from punnet.core.errors import OpenQuestions
@@ -63,7 +65,7 @@ def init(
         advice += f" It has {source}'s {', '.join(sorted(taken))}, not yet measured on your photos."
     for one in made.left_out:
         advice += f" The {one.source} model was left out: {one.cause}."
-    advice += f" Add photos with `punnet import {project} PATH`."
+    advice += f" Add photos with {to_type('import', project, 'PATH')}."
     if not reach_only:
         advice += " Only ripe fruit will be harvested; --reach-only waives that."
     answer(result, as_json, lambda _: out.print(advice))
@@ -161,14 +163,14 @@ def export(
 @commands.command()
 def status(project: ProjectFolder, as_json: AsJson = False) -> None:
     """Show counts and the next useful step."""
-    answer(asdict(open_project(project).status()), as_json, _show_status)
+    answer(asdict(open_project(project).status()), as_json, partial(_show_status, project))
 
 
 def _listed(counts: Result) -> str:
     return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
 
 
-def _show_status(status: Result) -> None:
+def _show_status(project: Path, status: Result) -> None:
     photos = f"{status['photos']:,}, {status['complete']:,} complete ({_listed(status['splits'])})"
     rows = [("Photos", photos if status["photos"] else "0"), ("Fruit", f"{status['fruit']:,}")]
     if status["leaked"]:
@@ -187,4 +189,12 @@ def _show_status(status: Result) -> None:
         out.print(warning, style="yellow")
     for sentence in (*status["waiting"].values(), *status["enough"].values()):
         out.print(sentence)
-    out.print("\nNext: {advice} with `punnet {command}`. {why}".format(**status["next_step"]))
+    step = status["next_step"]
+    out.print(f"\nNext: {step['advice']} with {_command_for(project, step)}. {step['why']}")
+
+
+def _command_for(project: Path, step: Result) -> str:
+    further = {"import": ["PATH"], "score": ["PATH"], "serve": ["--open"]}
+    # Without its number, `sites check` would begin a check of the newest run.
+    further["sites check"] = [step["request"].get("run")]
+    return to_type(*step["command"].split(), project, *further.get(step["command"], ()))

@@ -32,7 +32,7 @@ def show_import(report: Result) -> None:
     if report["dry_run"]:
         out.print("This was a dry run: nothing was stored.")
     elif report["batch"]:
-        out.print(f"This is import {report['batch']}; `punnet revert` can take it back.")
+        out.print(f"To take this import back, run `punnet revert PROJECT {report['batch']}`.")
 
 
 def show_waiting(report: Result) -> None:

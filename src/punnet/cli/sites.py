@@ -1,6 +1,5 @@
 """The commands that list and change sites, and that check a run at one."""
 
-import shlex
 from dataclasses import asdict
 from typing import Annotated
 
@@ -15,6 +14,7 @@ from punnet.cli.console import (
     open_project,
     out,
     show_table,
+    to_type,
 )
 
 commands, _sites = typer.Typer(), typer.Typer(cls=ListByDefault, no_args_is_help=True)
@@ -55,15 +55,13 @@ def check(
         if waiting := [one.name for one in begun.photos if not one.complete]:
             out.print(f"To check run {begun.run}, box every fruit in these:", *waiting, sep="\n  ")
             out.print(
-                f"Use Field → Check in `punnet serve {project}`, or import their labels. Then run"
-                " this again."
+                f"Use Field → Check in {to_type('serve', project)}, or import their labels. Then"
+                " run this again."
             )
             if any(one.model_labelled for one in begun.photos):
                 out.print("Where a model has marked one complete, reopen and complete it yourself.")
         elif begun.named and begun.teaches and not begun.outdated:
-            out.print(
-                f"Next: `punnet adapt {shlex.join([str(project), '--site', begun.site or ''])}`."
-            )
+            out.print(f"Next: {to_type('adapt', project, '--site', begun.site)}.")
 
     answer(asdict(begun), as_json, show)
 
