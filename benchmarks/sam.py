@@ -12,7 +12,7 @@ from benchmarks.figures import Figure
 from punnet.core.images import Frame, decode, find_photos, read_frame
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.masks import Bitmap
-from punnet.models.sam import PhotoSegmenter, load_segmenter
+from punnet.models.sam import CloseUps, PhotoSegmenter, load_segmenter
 
 _TIMED_PHOTOS = 3
 
@@ -29,7 +29,9 @@ def figures() -> Iterator[Figure]:
     yield Figure(name, statistics.mean(ious), at_least=0.85)
 
 
-def box_prompt_ious(segmenter: PhotoSegmenter, photos: Sequence[LabelledPhoto]) -> list[float]:
+def box_prompt_ious(
+    segmenter: PhotoSegmenter | CloseUps, photos: Sequence[LabelledPhoto]
+) -> list[float]:
     """For each labelled fruit, the IoU of its outline with the mask that its box gives."""
     ious = []
     for photo in photos:

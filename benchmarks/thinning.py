@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from benchmarks import thinning_tiles
+from benchmarks import thinning_outlines, thinning_tiles
 from benchmarks.data import DATA
 from benchmarks.figures import Figure
 from punnet import Project
@@ -24,7 +24,7 @@ from punnet.decision.thinning.plan import Fruitlet, PhotoPlan
 from punnet.decision.thinning.priorities import cluster_scores, ranks, robust_bounds
 from punnet.platform.thinning.result import MEASURES, ThinResult
 
-_PARTS = ("plans", "speed", "masks", "tiles")
+_PARTS = ("plans", "speed", "outlines", "masks", "tiles")
 _CROPS = ("tomato", "cherry")
 _PAPER = {"contact": -44.8, "spacing": 21.2, "density": -24.6}
 _FRUIT, _FRAME = 300, (4032, 3024)
@@ -55,6 +55,8 @@ def run(options: Sequence[str]) -> Iterator[Figure]:
                 yield from _plans(project_for(crop, projects[crop]), crop)
         if "speed" in arguments.only:
             yield from _speed()
+        if "outlines" in arguments.only:
+            yield from thinning_outlines.figures()
         if "masks" in arguments.only:
             yield from _masks(project_for("tomato", arguments.tomato))
     if "tiles" in arguments.only:

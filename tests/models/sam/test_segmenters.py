@@ -16,7 +16,7 @@ from punnet.core.crops import resize
 from punnet.core.errors import PunnetError
 from punnet.core.images import Frame, decode
 from punnet.core.settings import Sam
-from punnet.models.sam import PhotoSegmenter, load_segmenter
+from punnet.models.sam import PhotoSegmenter, load_close_ups, load_segmenter
 from punnet.models.sam.sam2_openvino import IMAGE_GRAPH, OpenVinoSam2, converted_sam2
 from punnet.models.sam.segmenter import BOTTOM_RIGHT, FRUIT, INPUT_SIZE, TOP_LEFT, Prompt
 from punnet.models.weights import fetch, user_cache
@@ -64,6 +64,18 @@ def test_boxes_and_clicks_give_the_fruit_that_people_outlined(sam, real_data):
     clicks = [((x1 + x2) / 2, (y1 + y2) / 2, True) for x1, y1, x2, y2 in clear]
     masks = [segmenter.segment(photo.path, photo.hash, Frame(640, 640), [c]) for c in clicks]
     assert iou([mask.xyxy for mask in masks], clear).diagonal().min() > 0.8
+
+
+def test_close_ups_follow_peoples_outlines_and_take_any_box(real_data, large_photo):
+    close_ups = load_close_ups(Sam().model, "cpu")
+    photo = max(tomato().split("val"), key=lambda photo: len(photo.fruit))
+    assert np.mean(box_prompt_ious(close_ups, [photo])) > 0.85
+    odd = [(0, 0, 4000, 1), (3999.5, 2999.5, 4100, 3100), (5000, 0, 5100, 90)]
+    boxes = [BALL, *BERRIES, BALL, *odd]
+    masks = close_ups.segment_boxes(large_photo, "large", LARGE, boxes)
+    for mask, box in zip(masks[:4], boxes, strict=False):
+        assert mask.array().sum() == pytest.approx(np.pi / 4 * (box[2] - box[0]) ** 2, rel=0.1)
+    assert (len(masks), masks[-1]) == (7, None)
 
 
 def test_small_neighbours_share_one_closer_embedding(sam, large_photo):
@@ -141,6 +153,7 @@ def test_an_original_checkpoint_answers_as_its_own_predictor_does(tmp_path):
     theirs = sam_model_registry["vit_b"]()
     torch.save(theirs.state_dict(), tmp_path / "any name.pth")
     ours = load_segmenter(str(tmp_path / "any name.pth"))
+    assert load_close_ups(str(tmp_path / "any name.pth")) is None
     (tmp_path / "any name.pth").unlink()
     for model in theirs, ours._sam:  # The blocks take 4 GB and most of a minute, and aren't ours.
         del model.image_encoder.blocks[:]

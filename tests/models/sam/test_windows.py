@@ -23,6 +23,12 @@ def test_the_view_closes_in_only_on_small_fruit_with_pixels_to_gain(frame, xyxy,
     assert Window.around(xyxy, frame) == window
 
 
+def test_a_close_up_keeps_its_fruit_in_the_middle_at_the_photos_edge():
+    window = Window.close_up((0, 2950, 100, 3024))
+    assert window == Window(-18, 2920, 135, 135)
+    assert window.within(TWELVE_MP) == Window(0, 2920, 117, 104)
+
+
 def test_fruit_all_over_a_photo_share_a_few_windows():
     boxes = [(x, y, x + 90, y + 90) for x in range(0, 3900, 100) for y in range(0, 2900, 100)]
     assert len({Window.around(box, TWELVE_MP) for box in boxes}) == 6

@@ -12,6 +12,7 @@ from pytest import approx
 from punnet import PunnetError
 from punnet.cli.main import main
 from punnet.core.edits import AddFruit, Grade, SetComplete, SetMask, SetState
+from punnet.db.suggested_masks import suggest_masks
 from punnet.platform.jobs.tasks import ThinTask
 from punnet.platform.thinning import Choice
 from punnet.platform.thinning.pages import photo_view, sheet_page
@@ -185,6 +186,13 @@ def test_sam_outlines_detections_once_and_is_measured_against_peoples(tmp_path):
     assert table.diameter[:2].tolist() == approx([160, 160], abs=4)
     assert project.thin(tmp_path / FIRST_NAME, sam=False).table.outline[1] == "sam"
     assert (len(project.photo(1).fruit), queue(project)) == (2, [])
+
+    save(project, "Ana", AddFruit(fruit="bare", photo=1, xyxy=BALLS[2]))
+    assert project.thin().table.outline.tolist() == ["label", "label", "sam"]
+    assert project.masks.suggested(1) == {}  # Only the editor's own outlines can become labels.
+    with project.space.db.write() as db:
+        suggest_masks(db, "any", [((3, BALLS[2]), ellipse_mask(*BALLS[2][:2], 20, 20))])
+    assert project.thin().table.diameter[2] == approx(40, abs=1)
 
 
 def branch(folder, name="branch.png"):

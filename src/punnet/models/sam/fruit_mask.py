@@ -55,11 +55,7 @@ def outlines_at(
 
 def fruit_logits(candidates: Candidates, prompt: Prompt) -> Logits:
     """The (H, W) candidate most like the one fruit asked for, without specks or pinholes."""
-    height, width = candidates.logits.shape[1:]
-    xy = prompt.xy * (width, height)
-    is_click = prompt.kinds < TOP_LEFT
-    columns, rows = xy[is_click].clip(0, (width - 1, height - 1)).astype(int).T
-    wanted, corners = prompt.kinds[is_click] == FRUIT, xy[~is_click]
+    rows, columns, wanted, corners = _in_cells(prompt, *candidates.logits.shape[1:])
 
     def merit(index: int) -> float:
         inside = candidates.logits[index] > 0
@@ -72,8 +68,13 @@ def fruit_logits(candidates: Candidates, prompt: Prompt) -> Logits:
 
     # SAM's first output is not trained on a lone click, and blurs the other three together.
     first = int(len(prompt.kinds) == 1)
-    logits: Logits = candidates.logits[max(range(first, len(candidates.logits)), key=merit)]
-    allowed = np.ones((height, width), bool)
+    return tidied(candidates.logits[max(range(first, len(candidates.logits)), key=merit)], prompt)
+
+
+def tidied(logits: Logits, prompt: Prompt) -> Logits:
+    """(H, W) `logits`, kept to the prompt's box and without specks or pinholes."""
+    rows, columns, wanted, corners = _in_cells(prompt, *logits.shape)
+    allowed = np.ones(logits.shape, bool)
     if len(corners):
         logits = logits - _BOX_THRESHOLD
         (x1, y1), (x2, y2) = np.floor(corners[0]).astype(int), np.ceil(corners[1]).astype(int)
@@ -105,6 +106,16 @@ def to_bitmap(logits: Logits, window: Window, box: Box | None) -> Bitmap | None:
         borderMode=cv2.BORDER_REPLICATE,
     )
     return Bitmap.from_array(enlarged > 0, int(low[0]), int(low[1]))
+
+
+def _in_cells(
+    prompt: Prompt, height: int, width: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.bool_], NDArray[np.floating]]:
+    """The clicks' rows and columns, which of them are on the fruit, and any box's corners."""
+    xy = prompt.xy * (width, height)
+    is_click = prompt.kinds < TOP_LEFT
+    columns, rows = xy[is_click].clip(0, (width - 1, height - 1)).astype(int).T
+    return rows, columns, prompt.kinds[is_click] == FRUIT, xy[~is_click]
 
 
 def _solidity(inside: Cells) -> float:

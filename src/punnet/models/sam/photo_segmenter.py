@@ -162,7 +162,4 @@ def _grown(box: Box, on_fruit: Sequence[tuple[float, float]]) -> list[Box]:
 def _view(path: Path, frame: Frame, window: Window) -> Pixels:
     """The window's pixels, decoded no finer than SAM's input needs."""
     zoom = INPUT_SIZE / min(window.width, window.height)
-    pixels = decode(path, math.ceil(max(frame.width, frame.height) * zoom))
-    across, down = pixels.shape[1] / frame.width, pixels.shape[0] / frame.height
-    rows = slice(round(window.y * down), round((window.y + window.height) * down))
-    return pixels[rows, round(window.x * across) : round((window.x + window.width) * across)]
+    return window.cut(decode(path, math.ceil(max(frame.width, frame.height) * zoom)), frame)

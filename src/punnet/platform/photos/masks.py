@@ -3,8 +3,8 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -27,7 +27,7 @@ from punnet.db.tables import fruit, photos, suggested_masks
 from punnet.platform.workspace import Workspace, cache
 
 if TYPE_CHECKING:
-    from punnet.models.sam import Click, Outline, PhotoSegmenter
+    from punnet.models.sam import Click, CloseUps, Outline, PhotoSegmenter
 
 # Embedding takes every core, so it waits this long for a page turn to finish or lead to another.
 _QUIET_SECONDS = 0.4
@@ -70,8 +70,10 @@ class Masks:
     def __init__(self, space: Workspace) -> None:
         self._space, self._model = space, space.settings.sam.model
         self._sam: PhotoSegmenter | None = None
+        self._close_ups: CloseUps | PhotoSegmenter | None = None
         self.failure = ""
         self._loading = threading.Lock()
+        self._loading_close_ups = threading.Lock()
         self._guard = threading.Lock()
         self._wanted: dict[str, list[_Wanted]] = {}
         self._clicks = LRUCache[object, object](_CLICKS_KEPT)
@@ -141,27 +143,15 @@ class Masks:
         return {row.id: row.mask for row in rows if row.mask and tuple(row.prompt) == box_of(row)}
 
     def of_boxes(self, source: Source, boxes: Sequence[Box], run: bool) -> list[Bitmap | None]:
-        """Masks for boxes that are not labels, from the cache or, if it may `run`, from SAM."""
-        if not boxes:
-            return []
-        model = hashlib.sha256(self._model.encode()).hexdigest()[:16]
-        file, made = f"{model}-{source.key}.json", {}
-        with suppress(ValidationError):  # A damaged file is made again.
-            made = _BY_BOX.validate_json(cache.MASKS.read(self._space, file) or b"{}")
-        names = [" ".join(f"{edge:.1f}" for edge in box) for box in boxes]
-        missing = {name: box for name, box in zip(names, boxes, strict=True) if name not in made}
-        if run and missing:
-            masks = self._segmenter().segment_boxes(*source, list(missing.values()))
-            made |= zip(missing, masks, strict=True)
-            cache.MASKS.keep(self._space, file, _BY_BOX.dump_json(made))
-        return [made.get(name) for name in names]
+        """Masks to measure fruit by, from the cache or, if it may `run`, from SAM's close-ups."""
+        return self._kept("close-ups-", source, boxes, self._measurer if run else None)
 
     def segment_boxes(
         self, path: Path, key: str, frame: Frame, xyxy: ArrayLike
     ) -> list[Bitmap | None]:
         """As `PhotoSegmenter`'s, but kept on disk, so that old examples need no embedding."""
         boxes = [tuple(box) for box in as_boxes(xyxy).tolist()]
-        return self.of_boxes(Source(path, key, frame), boxes, run=True)
+        return self._kept("", Source(path, key, frame), boxes, self._segmenter)
 
     @cachedmethod(lambda self: self._clicks, lock=lambda self: self._guard)
     def outlines_at(
@@ -175,6 +165,28 @@ class Masks:
         """Drop the mask suggested for a fruit."""
         with self._space.db.write() as db:
             dismiss_mask(db, fruit_id)
+
+    def _kept(
+        self,
+        prefix: str,
+        source: Source,
+        boxes: Sequence[Box],
+        load: "Callable[[], CloseUps | PhotoSegmenter] | None",
+    ) -> list[Bitmap | None]:
+        """From the cache. Those that it lacks are made by what `load` gives, if there is one."""
+        if not boxes:
+            return []
+        model = hashlib.sha256(self._model.encode()).hexdigest()[:16]
+        file, made = f"{prefix}{model}-{source.key}.json", {}
+        with suppress(ValidationError):  # A damaged file is made again.
+            made = _BY_BOX.validate_json(cache.MASKS.read(self._space, file) or b"{}")
+        names = [" ".join(f"{edge:.1f}" for edge in box) for box in boxes]
+        missing = {name: box for name, box in zip(names, boxes, strict=True) if name not in made}
+        if load and missing:
+            masks = load().segment_boxes(*source, list(missing.values()))
+            made |= zip(missing, masks, strict=True)
+            cache.MASKS.keep(self._space, file, _BY_BOX.dump_json(made))
+        return [made.get(name) for name in names]
 
     def _to_mask(self, db: Connection, photo_id: int | None = None) -> dict[int, dict[int, Box]]:
         """The boxes with neither a mask nor a current suggestion, by photo id and fruit id."""
@@ -195,18 +207,35 @@ class Masks:
         with self._loading:
             if self._sam is None:
                 from punnet.models.sam import PhotoSegmenter, load_segmenter
-                from punnet.models.weights import WeightsUnavailable
 
-                try:
+                with self._noting_failure():
                     segmenter = load_segmenter(self._model, self._space.settings.device)
-                except WeightsUnavailable as error:
-                    self.failure = f"{error.what}. Connect to the internet and click again."
-                    raise
-                except PunnetError as error:
-                    self.failure = str(error)
-                    raise
-                self._sam, self.failure = PhotoSegmenter(segmenter), ""
+                self._sam = PhotoSegmenter(segmenter)
             return self._sam
+
+    def _measurer(self) -> "CloseUps | PhotoSegmenter":
+        with self._loading_close_ups:
+            if self._close_ups is None:
+                from punnet.models.sam import load_close_ups
+
+                with self._noting_failure():
+                    close_ups = load_close_ups(self._model, self._space.settings.device)
+                self._close_ups = close_ups or self._segmenter()
+            return self._close_ups
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        from punnet.models.weights import WeightsUnavailable
+
+        try:
+            yield
+        except WeightsUnavailable as error:
+            self.failure = f"{error.what}. Connect to the internet and click again."
+            raise
+        except PunnetError as error:
+            self.failure = str(error)
+            raise
+        self.failure = ""
 
     def _embed_ahead(self) -> None:
         while threading.main_thread().is_alive():

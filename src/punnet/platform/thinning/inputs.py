@@ -61,7 +61,7 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class PlanInput:
-    """A photo to plan. It is `stored` when the project has a copy of it.
+    """A photo to plan.
 
     It is `held_back` when the models' boxes are left out because it is held out.
     """
@@ -70,7 +70,6 @@ class PlanInput:
     name: str
     source: Source
     candidates: list[Candidate]
-    stored: bool
     held_back: bool
 
     def fruitlet(self, index: int, settings: Settings, **regraded: str) -> Fruitlet:
@@ -138,22 +137,21 @@ def plan_input(
         if key in masks and (mask := MASK.validate_python(masks[key].value).bitmap()):
             one.mask = mask
             one.outline = "sam-accepted" if masks[key].source == "accepted" else "label"
-    stored = row.file is not None and not row.removed
-    return PlanInput(row.id, name, source, found, stored, hide_guesses and not row.complete)
+    return PlanInput(row.id, name, source, found, hide_guesses and not row.complete)
 
 
 def add_sam_masks(masks: Masks, photo: PlanInput, run: bool) -> None:
-    """Give the fruit without a mask the one that SAM made of its box, or makes if it may `run`."""
+    """Give the fruit without a mask the one that SAM made of its box, or makes if it may `run`.
+
+    One that waits in the editor comes first, so that a plan shows what people see there.
+    """
     bare = [one for one in photo.candidates if one.mask is None]
-    labelled = [one for one in bare if photo.stored and one.confirmed]
-    others = [one for one in bare if not (photo.stored and one.confirmed)]
+    waiting = masks.suggested(photo.photo_id) if any(one.confirmed for one in bare) else {}
+    offered = [one for one in bare if one.fruit_id in waiting]
+    others = [one for one in bare if one.fruit_id not in waiting]
     made = masks.of_boxes(photo.source, [one.xyxy for one in others], run)
-    if labelled:
-        if run:
-            masks.suggest(photo.photo_id)
-        waiting = masks.suggested(photo.photo_id)
-        made += [Bitmap(**m) if (m := waiting.get(one.fruit_id or 0)) else None for one in labelled]
-    for one, mask in zip([*others, *labelled], made, strict=True):
+    made += [Bitmap(**waiting[one.fruit_id or 0]) for one in offered]
+    for one, mask in zip([*others, *offered], made, strict=True):
         if mask is not None:
             one.mask, one.outline = mask, "sam"
 

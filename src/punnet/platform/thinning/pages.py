@@ -98,7 +98,8 @@ def _drawn(table: pd.DataFrame, clusters: pd.DataFrame, frame: Frame) -> Record:
 
 
 def _records(frame: pd.DataFrame) -> list[Record]:
-    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+    names = list(frame.columns)
+    return [dict(zip(names, row, strict=True)) for row in frame.to_numpy(object, na_value=None)]
 
 
 def _around(corners: Any, frame: Frame, room: float = 1.5) -> Box:
@@ -140,8 +141,10 @@ def _plots(result: ThinResult) -> str:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
-    figure = Figure(figsize=(9, 6.4), layout="constrained")
-    *boxes, bars = figure.subplots(2, 2).flat
+    figure = Figure(figsize=(9, 6.4))
+    # Set by hand, since an automatic layout draws everything twice.
+    margins = {"left": 0.06, "right": 0.99, "bottom": 0.05, "top": 0.95, "hspace": 0.25}
+    *boxes, bars = figure.subplots(2, 2, gridspec_kw=margins).flat
     for axes, (measure, title) in zip(boxes, MEASURES.items(), strict=True):
         samples = result.samples(measure)
         axes.boxplot([samples[s] for s in _STAGES], tick_labels=_STAGES.values(), showfliers=False)

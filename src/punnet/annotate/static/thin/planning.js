@@ -43,7 +43,7 @@ export async function openPlanning(rules, finished, showing, asked) {
   fill(
     sheet.body,
     h("p", {}, "Makes a table, a printable sheet and plots, with the targets and weights now set."),
-    h("label", { class: "pn-row" }, sam, "Outline the fruit first: more exact, but a second or more a photo"),
+    h("label", { class: "pn-row" }, sam, "Outline the fruit first: more exact, but slower"),
     h(
       "div",
       { class: "pn-row" },
