@@ -8,7 +8,6 @@ import re
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 
 from punnet.core.schema import Attribute
 from punnet.core.scored import Grades
@@ -35,7 +34,8 @@ def guess_occlusion(shares: ArrayLike, occlusion: Attribute) -> Grades | None:
     """The levels of (N,) hidden shares. None unless the levels' definitions give percentages."""
     if (limits := _limits(occlusion)) is None:
         return None
-    below = expit((np.sqrt(limits) - np.sqrt(shares)[:, None]) / _ERROR)
+    # The logistic function. SciPy's would add a fifth to the start of every command.
+    below = 0.5 + 0.5 * np.tanh((np.sqrt(limits) - np.sqrt(shares)[:, None]) / _ERROR / 2)
     odds = np.diff(below, axis=1, prepend=0, append=1)
     return Grades(occlusion.ids, odds.astype(np.float32))
 
