@@ -155,7 +155,7 @@ WAITS = [
     (BEGUN | {"refresh": job("done")}, ["was not good enough"]),
     (
         photos(3, 3) | grades((4, 3), (9, 1), left=9),
-        ["One more occlusion grade and suggested grades start.", "once two levels have 2"],
+        ["Suggested occlusion grades start after 1 more grade.", "once two levels have 2"],
     ),
     (photos(30, 3) | grades((4, 4), left=9) | QUICK, []),
     (LABELLED | {"training": job("running")}, ["being trained"]),

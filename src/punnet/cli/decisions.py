@@ -82,7 +82,8 @@ def evaluate(
             written = {"out": str(opened.reports.write_html(report, file))}
 
     def show(_: Result) -> None:
-        for table in report["tables"]:
+        # The long table of recipes would push the figures off the screen. The report has it.
+        for table in (one for one in report["tables"] if one["headings"][0] != "Recipe"):
             out.print(table["title"], style="bold")
             out.print(table["about"], style="dim")
             cells = [[f"{a} ({b})" if b else a for a, b in row] for row in table["rows"]]

@@ -24,7 +24,8 @@ def test_the_report_counts_what_matching_leaves_out(tmp_path):
     punnet("policies", project.folder, "--save", "big", "--set", "min_scale=0.5")
     with pytest.raises(PunnetError, match="min_scale=VALUE"):
         punnet("policies", project.folder, "--save", "big", "--set", "min_scale")
-    assert "…" not in punnet("evaluate", project.folder)
+    printed = punnet("evaluate", project.folder)
+    assert ("…" in printed, "Recipe" in printed, "Macro-F1" in printed) == (False, False, True)
     report = punnet("evaluate", project.folder, "--out", tmp_path / "report.html", "--json")
 
     assert list(report["policies"]) == ["safety-first", "efficiency-first", "big"]

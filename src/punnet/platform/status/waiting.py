@@ -36,14 +36,10 @@ def _for_grades(name: str, grading: Grading) -> str:
     if not grading.to_teach:
         return ""
     if (short := LIVE_GRADES - grading.taught.total()) > 0:
-        return f"{_more(short, f'{words} grade')} and suggested grades start."
+        return f"Suggested {words} grades start after {counted(short, 'more grade')}."
     if not has_two_levels(grading.taught.values(), LIVE_GRADES_PER_LEVEL):
         return (
             f"Suggested {words} grades start once two levels have"
             f" {LIVE_GRADES_PER_LEVEL} fruit each."
         )
     return ""
-
-
-def _more(count: int, one: str) -> str:
-    return f"One more {one}" if count == 1 else counted(count, f"more {one}")
