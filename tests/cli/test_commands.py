@@ -97,5 +97,12 @@ def test_help_loads_nothing_heavy():
     assert not {"torch", "gradio", "sqlalchemy", "numpy", "pandas"} & set(loaded)
 
 
+@pytest.mark.slow
+def test_a_project_opens_without_the_libraries_that_few_commands_need():
+    script = "import sys, punnet.platform.project; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "gradio", "scipy", "pandas", "openvino"} & set(loaded)
+
+
 def test_the_command_reference_is_current():
     assert PAGE.read_text(encoding="utf-8") == reference(), "Run `make docs`."
