@@ -3,8 +3,8 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -207,10 +207,17 @@ class Masks:
         with self._loading:
             if self._sam is None:
                 from punnet.models.sam import PhotoSegmenter, load_segmenter
+                from punnet.models.weights import WeightsUnavailable
 
-                with self._noting_failure():
+                try:
                     segmenter = load_segmenter(self._model, self._space.settings.device)
-                self._sam = PhotoSegmenter(segmenter)
+                except WeightsUnavailable as error:
+                    self.failure = f"{error.what}. Connect to the internet and click again."
+                    raise
+                except PunnetError as error:
+                    self.failure = str(error)
+                    raise
+                self._sam, self.failure = PhotoSegmenter(segmenter), ""
             return self._sam
 
     def _measurer(self) -> "CloseUps | PhotoSegmenter":
@@ -218,24 +225,9 @@ class Masks:
             if self._close_ups is None:
                 from punnet.models.sam import load_close_ups
 
-                with self._noting_failure():
-                    close_ups = load_close_ups(self._model, self._space.settings.device)
+                close_ups = load_close_ups(self._model, self._space.settings.device)
                 self._close_ups = close_ups or self._segmenter()
             return self._close_ups
-
-    @contextmanager
-    def _noting_failure(self) -> Iterator[None]:
-        from punnet.models.weights import WeightsUnavailable
-
-        try:
-            yield
-        except WeightsUnavailable as error:
-            self.failure = f"{error.what}. Connect to the internet and click again."
-            raise
-        except PunnetError as error:
-            self.failure = str(error)
-            raise
-        self.failure = ""
 
     def _embed_ahead(self) -> None:
         while threading.main_thread().is_alive():
