@@ -180,7 +180,7 @@ export function adapted({ id, cycle, result }) {
     ({ component, outcome }) =>
       `${titleOf(component)}: ${outcome === "refused" ? "held back" : "put in use"}.`,
   );
-  const why = h("a", { href: addressOf("jobs", { job: id }) }, "See why");
+  const why = h("a", { class: "pn-button", href: addressOf("jobs", { job: id }) }, "See why");
   const what = cycle?.site ? `Last adapted to ${cycle.site}.` : "Trained.";
   return result && h("p", {}, [what, ...said].join(" "), " ", why);
 }
