@@ -36,6 +36,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF")
 # A file over this must have the pixels to show for it, at the size of uncompressed 16-bit RGBA.
 _LARGE_BYTES, _MAX_BYTES_PER_PIXEL = 256 * 1024**2, 8
 _JPEG_HEADER_BYTES = 1024**2
+_READ_UNSEEN_BYTES = 16 * 1024**2
 # A camera set to Adobe RGB embeds no profile. It writes this EXIF entry, in either byte order.
 _ADOBE_RGB = re.compile(b"(\1\0\2\0\4\0\0\0|\0\1\0\2\0\0\0\4)R03\0")
 _QUARTER_TURNS = frozenset({5, 6, 7, 8})
@@ -83,9 +84,10 @@ def find_photos(folder: Path) -> list[Path]:
 
 
 def read_photo(path: Path) -> bytes:
-    """A photo file's bytes. One whose size or header shows that it is no photo is not read."""
-    read_frame(path)
+    """A photo file's bytes. A large one whose header shows that it is no photo is not read."""
     try:
+        if not (path.is_file() and path.stat().st_size < _READ_UNSEEN_BYTES):
+            read_frame(path)
         return path.read_bytes()
     except OSError as error:
         raise BadPhoto(error.strerror or str(error)) from None

@@ -21,6 +21,8 @@ Values = NDArray[np.float64]
 THUMBNAIL = 128
 MIN_SCENES = 10
 _WAVES = 192
+# So few stay in the processor's cache, and BLAS starts no threads for them.
+_SPOTS_AT_ONCE = 256
 # How far apart two spots must be to differ: in L, a and b, then in the logarithm of their edges.
 _STEPS = np.array([50, 10, 14, 0.67, 0.67])
 _SHRINKAGE = 0.03
@@ -38,9 +40,11 @@ def appearance(pixels: Pixels) -> Values:
     edges = [np.log(cv2.blur(np.abs(slope), (5, 5)) + 8) for slope in slopes]
     spots = np.dstack([lab, *edges])[::2, ::2].reshape(-1, len(_STEPS))
     frequencies, phases = _waves()
-    # BLAS would start threads of its own, on the cores that the networks need.
-    angles = np.einsum("sc,cw->sw", spots, frequencies) + phases
-    return np.asarray(np.cos(angles, out=angles).mean(axis=0), np.float64)
+    total = np.zeros(_WAVES)
+    for part in np.split(spots, len(spots) // _SPOTS_AT_ONCE):
+        angles = part @ frequencies + phases
+        total += np.cos(angles, out=angles).sum(axis=0)
+    return total / len(spots)
 
 
 @cache

@@ -54,7 +54,10 @@ class Backbone(nn.Module):
         self.train()
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
-        levels = self.network((pictures - self.mean) / self.std)
+        mean, std = self.mean, self.std
+        if self.training:  # Against whole pictures, torch does this several times faster.
+            mean, std = (torch.empty_like(pictures[:1]).copy_(own) for own in (mean, std))
+        levels = self.network((pictures - mean) / std)
         return list(levels.values() if isinstance(levels, dict) else levels)
 
 

@@ -33,6 +33,7 @@ from punnet.platform.review.backlog import Weights, backlog, make_room
 from punnet.platform.review.causes import ItemId, photo_item
 from punnet.platform.workspace import Workspace
 from punnet.platform.workspace.short_writes import transaction
+from punnet.scoring.parallel import on_all_cores
 
 _ADMITTED_AT_ONCE = 12
 # Above any unsure grade: an unfamiliar photo puts all that was said of its fruit in doubt.
@@ -146,7 +147,8 @@ class DoubtQueuer:
     def _admit(self, by_photo: dict[Sighting, list[_Doubted]], model: int) -> None:
         intake = Intake(self._space)
         files = [(source.path, source.name) for source in by_photo]
-        looks = [None if one.miniature is None else look_of(one.miniature) for one in by_photo]
+        small = (one.miniature for one in by_photo)
+        looks = list(on_all_cores(lambda own: None if own is None else look_of(own), small))
         copied = []
         for source, copy in zip(by_photo, intake.store(files, looks), strict=True):
             if isinstance(copy, Problem):
