@@ -18,7 +18,7 @@ _SLOW_FIXTURES = {"browser", "real_data", "trained_project"}
 _SLOW_PATHS = (
     *("models", "training/detectors", "training/test_cycle.py", "training/test_ablations.py"),
     *("training/samples/test_tiling.py", "scoring/test_runtimes.py", "platform/demo"),
-    *("training/evaluation/test_int8.py", "platform/live", "platform/jobs", "annotate"),
+    *("training/fast", "platform/live", "platform/jobs", "annotate"),
     *("platform/test_scale.py", "platform/test_reserve.py", "platform/scores/test_runs.py"),
     *("platform/policies", "platform/upkeep"),
 )

@@ -4,7 +4,8 @@ import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
 
-from punnet.core.scored import CARD_FILE, DETECTOR, ModelCard
+from punnet.core.scored import CARD_FILE, DETECTOR, ModelCard, Shortcut, write_card
+from punnet.scoring.runtime import read_card
 
 CELL = 32
 
@@ -49,6 +50,15 @@ def contrast_grader(folder, component, input_size=32):
     striped = ops.unsqueeze(ops.divide(span, np.float32(255)), 1)
     output = ops.concat([ops.subtract(np.float32(1), striped), striped], 1)
     return _save(folder, picture, output, component, input_size, ("flat", "striped"))
+
+
+def with_shortcuts(folder, **attributes):
+    """Each is (levels, the one that stands from 0.9), for the columns after the fifth."""
+    card = read_card(folder)
+    for name, (levels, trusted) in attributes.items():
+        card.shortcuts[name] = Shortcut(levels=levels, sure_from={trusted: 0.9})
+    write_card(card, folder)
+    return folder
 
 
 def _input(batch, side):

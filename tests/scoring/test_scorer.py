@@ -8,10 +8,17 @@ import pytest
 from PIL import ExifTags, Image
 
 from punnet.core.errors import BadPhoto, Problem, PunnetError
+from punnet.core.scored import write_card
 from punnet.core.settings import Detection
-from punnet.scoring.runtime import usable_cores
+from punnet.scoring.runtime import read_card, usable_cores
 from punnet.scoring.scorer import Scorer
-from tests.exact_models import cell_detector, colour_grader, contrast_grader, fixed_detector
+from tests.exact_models import (
+    cell_detector,
+    colour_grader,
+    contrast_grader,
+    fixed_detector,
+    with_shortcuts,
+)
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 COLOURS = ("red", "green", "blue")
@@ -121,6 +128,25 @@ def test_many_given_boxes_are_graded_in_order_without_a_detector(folders, tmp_pa
     grades = scorer.grade(tmp_path / "row.png", boxes)
     assert grades["colour"].likeliest == [COLOURS[n % 3] for n in range(70)]
     assert next(scorer.score([tmp_path / "row.png"])).xyxy.tolist() == [[0, 0, 1400, 20]]
+
+
+def test_a_small_detector_spares_the_grader_sure_fruit_and_has_photos_decoded_once(tmp_path):
+    pixels = np.full((2400, 3200), 128, np.uint8)
+    pixels[800:848, 800:848] = np.arange(48) % 2 * 255  # plain grey at half size
+    Image.fromarray(pixels).save(tmp_path / "large.jpg", quality=95)
+    rows = [[16.25, 16.25, 16.75, 16.75, 0.9, 0.95, 0.05], [0, 0, 8, 8, 0.8, 0.09, 0.91]]
+    rows.append([32, 0, 40, 8, 0.7, 0.11, 0.89])
+    small = fixed_detector(tmp_path / "small", rows)
+    with_shortcuts(small, skin=(("flat", "striped"), "striped"))
+    folders = {"detector": small, "skin": contrast_grader(tmp_path / "skin", "skin")}
+
+    def scored():
+        return Scorer(folders, Detection()).score_one(tmp_path / "large.jpg")
+
+    assert scored().grades["skin"].likeliest == ["striped", "striped", "flat"]
+    assert scored().odds()[1] == {"skin": {"flat": 0, "striped": 1}}
+    write_card(read_card(small).model_copy(update={"detail": 2}), small)
+    assert (scored().grades["skin"].likeliest[0], scored().preview.shape) == ("flat", (600, 800, 3))
 
 
 def test_small_fruit_keep_their_finest_detail(tmp_path):

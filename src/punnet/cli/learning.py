@@ -19,7 +19,7 @@ from punnet.cli.console import (
     run_job,
     show_table,
 )
-from punnet.cli.models import show_models
+from punnet.cli.models import show_cycle
 
 commands = typer.Typer()
 
@@ -28,7 +28,7 @@ commands = typer.Typer()
 def train(
     project: ProjectFolder,
     only: Annotated[
-        list[str] | None, typer.Option(help="detector, or an attribute such as occlusion.")
+        list[str] | None, typer.Option(help="detector, an attribute, or fast-form.")
     ] = None,
     minutes: Annotated[float, typer.Option(help="Finish within this time.")] = 30,
     seed: int = 0,
@@ -48,7 +48,7 @@ def train(
 
     by_model = counts(steps, "Write --steps as MODEL=NUMBER, such as --steps detector=1000.")
     task = TrainTask(cycle=Cycle(only or None, minutes, seed, detector=detector, steps=by_model))
-    run_job(project, task, background, as_json, show_models)
+    run_job(project, task, background, as_json, show_cycle)
 
 
 @commands.command()
@@ -62,7 +62,7 @@ def repeat(
     from punnet.platform.jobs.tasks import TrainTask
     from punnet.platform.modelling.retraining import Cycle
 
-    run_job(project, TrainTask(cycle=Cycle(repeat=model)), background, as_json, show_models)
+    run_job(project, TrainTask(cycle=Cycle(repeat=model)), background, as_json, show_cycle)
 
 
 @commands.command()
@@ -79,7 +79,7 @@ def adapt(
     from punnet.platform.modelling.retraining import Cycle
 
     task = TrainTask(cycle=Cycle(minutes=minutes, seed=seed, site=site))
-    run_job(project, task, background, as_json, show_models)
+    run_job(project, task, background, as_json, show_cycle)
 
 
 @commands.command()

@@ -51,15 +51,10 @@ def list_models(
 def quantize(
     project: ProjectFolder, background: InBackground = False, as_json: AsJson = False
 ) -> None:
-    """Use INT8 copies of the models, where they are faster and decide alike on val."""
+    """Score with INT8 copies of the models, where they are faster and as good on val."""
     from punnet.platform.jobs.tasks import QuantizeTask
 
-    def show(result: Result) -> None:
-        for one in result["outcomes"]:
-            now = f"model {one['model']} is in use" if one["model"] else "unchanged"
-            out.print(f"{one['component']}: {now}. {one['why']}")
-
-    run_job(project, QuantizeTask(), background, as_json, show)
+    run_job(project, QuantizeTask(), background, as_json, lambda it: _show_forms(it["outcomes"]))
 
 
 @_models.command()
@@ -85,6 +80,22 @@ def _headline(metrics: Result) -> str | None:
     return name and f"{name} {figures[name]['value']:.3f}"
 
 
+def _show_forms(outcomes: list[Result]) -> None:
+    for one in outcomes:
+        now = f"model {one['model']} now scores" if one["model"] else "unchanged"
+        out.print(f"Fast form of {one['component']}: {now}. {one['why']}")
+
+
+def _mark(model: Result) -> str:
+    return " *" if model["current"] else " +" if model["scores"] else ""
+
+
+def show_cycle(result: Result) -> None:
+    if result["models"]:
+        show_models(result)
+    _show_forms(result["fast_form"])
+
+
 def show_models(result: Result) -> None:
     from punnet.platform.modelling.registry import OLD_COLOURS
 
@@ -93,7 +104,7 @@ def show_models(result: Result) -> None:
         return
     rows = [
         (
-            f"{model['id']}{' *' if model['current'] else ''}",
+            f"{model['id']}{_mark(model)}",
             *(model[name] for name in ("component", "architecture", "snapshot")),
             *(_headline(model["metrics"].get(split, {})) for split in ("val", "test")),
             "held back" if model["outcome"] == "refused" else model["outcome"],
@@ -101,10 +112,10 @@ def show_models(result: Result) -> None:
         for model in result["models"]
     ]
     show_table(("Model", "Component", "Network", "Snapshot", "Val", "Test", "Outcome"), rows)
-    out.print("* in use")
-    newest = {
-        model["component"]: model for model in sorted(result["models"], key=lambda m: m["id"])
-    }
+    fast = any(_mark(model) == " +" for model in result["models"])
+    out.print("* in use" + "; + its fast form, which scores in its place" * fast)
+    full = sorted((one for one in result["models"] if not one["made_from"]), key=lambda m: m["id"])
+    newest = {model["component"]: model for model in full}
     for model in newest.values():
         if model["outcome"] == "refused":
             override = f"To use it all the same, run `punnet models PROJECT --use {model['id']}`."

@@ -15,7 +15,9 @@ from punnet.core.schema import RIPENESS
 from punnet.core.settings.detection import Detection
 
 DETECTOR = "detector"
-QUICK_DETECTOR = "quick"
+QUICK_DETECTOR, SMALL_DETECTOR = "quick", "small"
+# The last step of a cycle, by the name that `only` and `steps` know it by.
+FAST_FORM = "fast-form"
 CARD_FILE = "model.json"
 DEFAULT_CONFIDENCE, DEFAULT_NMS_IOU = 0.25, 0.5
 
@@ -93,6 +95,21 @@ class Thresholds(NamedTuple):
     tile: int | None
 
 
+class Shortcut(BaseModel):
+    """A grade that a detector reads off its own features, as probabilities of these `levels`.
+
+    A level in `sure_from` that reaches its probability stands, and spares the fruit the grader.
+    """
+
+    levels: tuple[str, ...]
+    sure_from: dict[str, float] = {}
+
+    def settle(self, probabilities: NDArray[np.floating]) -> NDArray[np.float32]:
+        """(N, K) with 1 at the level that stands, and a row of zeros for a fruit in doubt."""
+        bars = [self.sure_from.get(level, np.inf) for level in self.levels]
+        return np.asarray(probabilities >= bars, np.float32)
+
+
 class ModelCard(BaseModel):
     """The `model.json` in a model's folder.
 
@@ -103,6 +120,10 @@ class ModelCard(BaseModel):
     A detector's `levels` are the ripeness ids that it gives, if any. It is shown a large photo in
     tiles of `tile` pixels, and with `square` takes only inputs of `input_size` each way. Its
     `confidence` and `nms_iou` are chosen on val, where that has enough fruit.
+
+    A fast form scores in place of a full model, while those that it was `made_from` are in use.
+    A small detector gives the probabilities of its `shortcuts` in their order, and a photo is
+    decoded for it just once, at `detail` times the size at which it is seen.
     """
 
     component: str
@@ -113,6 +134,9 @@ class ModelCard(BaseModel):
     square: bool = False
     confidence: float = DEFAULT_CONFIDENCE
     nms_iou: float = DEFAULT_NMS_IOU
+    made_from: dict[str, int] = {}
+    shortcuts: dict[str, Shortcut] = {}
+    detail: float | None = None
     decoder: int = 1
     seed: int
     starting_weights: str
@@ -121,6 +145,11 @@ class ModelCard(BaseModel):
     metrics: dict[str, dict[str, Any]] = {}
     notes: tuple[str, ...] = ()
     seconds: float = 0
+
+    def split(self, columns: NDArray[np.floating]) -> dict[str, NDArray[np.floating]]:
+        """Each shortcut's own part of (N, K) probabilities."""
+        ends = np.cumsum([len(one.levels) for one in self.shortcuts.values()], dtype=np.intp)
+        return dict(zip(self.shortcuts, np.hsplit(columns, ends), strict=False))
 
     def in_force(self, detection: Detection) -> Thresholds:
         """This detector's thresholds: what the user has set in `detection`, else its own."""

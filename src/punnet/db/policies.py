@@ -15,7 +15,7 @@ from punnet.core.settings.gate import CERTIFIED, Policy
 from punnet.db.audits import audit, site_of
 from punnet.db.batches import IN_FORCE, author_id
 from punnet.db.levels import retired_levels
-from punnet.db.models import reigns
+from punnet.db.models import reigns, scoring_models
 from punnet.db.sites import DEFAULT_SITE_ID, at_sites, site_names
 from punnet.db.sql import among
 from punnet.db.tables import fruit, labels, photos, policies, reverted
@@ -162,9 +162,9 @@ def append_policy(
 
 def basis(db: Connection, settings: Settings) -> dict[str, Any]:
     """All that decides which fruit a policy finds safe to reach. Ripeness plays no part."""
-    in_use = reigns(db)
+    in_use = scoring_models(db, settings)
     return {
-        "models": {name: in_use[name][-1] for name in (DETECTOR, OCCLUSION) if name in in_use},
+        "models": {name: in_use[name] for name in (DETECTOR, OCCLUSION) if name in in_use},
         "decoder": DECODER_VERSION,
         "settings": {
             "attributes.occlusion": list(settings.attributes[OCCLUSION].ids),
@@ -213,8 +213,14 @@ def _lapse(db: Connection, settings: Settings, then: dict[str, Any]) -> str | No
     now = basis(db, settings)
     if then.get("decoder") != now["decoder"]:
         return "Punnet now reads photos' colours differently"
+    full = {reign[-1] for reign in reigns(db).values()}
     changes = [
-        f"it was made for {component} model {model}, which is no longer in use"
+        f"it was made for {component} model {model}, "
+        + (
+            "whose fast form now scores in its place"
+            if model in full
+            else "which is no longer in use"
+        )
         for component, model in then["models"].items()
         if now["models"].get(component) != model
     ] + [

@@ -10,7 +10,6 @@ from punnet.core.errors import PunnetError
 from punnet.core.minimums import CHECK_PHOTOS
 from punnet.core.scored import DETECTOR
 from punnet.core.settings import Settings
-from punnet.db.models import reigns
 from punnet.db.people_said import COMPLETE_BY_PERSON
 from punnet.db.sql import among, folded
 from punnet.db.tables import check_photos, photos, run_files, runs, sites
@@ -114,13 +113,12 @@ def move_photos(db: Connection, photo_ids: Collection[int], name: str | None) ->
         db.execute(update(photos).where(elsewhere), {"site_id": site})
 
 
-def checked_sites(db: Connection, models: Mapping[str, int] | None = None) -> dict[int, int]:
-    """By site, the newest run that people have checked there, for these models or those in use.
+def checked_sites(db: Connection, models: Mapping[str, int]) -> dict[int, int]:
+    """By site, the newest run that people have checked there, for these models.
 
     The default site is never among them: whatever is scored without a name lands there, so a check
     of one folder says nothing of the next.
     """
-    models = models or {name: reign[-1] for name, reign in reigns(db).items()}
     run, site = check_photos.c.run_id, photos.c.site_id
     drawn = select(site, run).join_from(check_photos, photos).group_by(site, run).order_by(run)
     drawn = drawn.where(among(run, _checked_runs(db, models)), site != DEFAULT_SITE_ID)

@@ -42,6 +42,7 @@ class NamedWeights:
 
 def named_weights(settings: Settings | None = None) -> list[NamedWeights]:
     """Those that a project with these settings, or with the default ones, may use."""
+    from punnet.models import small_detector
     from punnet.models.backbones import backbone_weights
 
     sam, recipe = (settings.sam, settings.training) if settings else (Sam(), Recipe())
@@ -57,6 +58,7 @@ def named_weights(settings: Settings | None = None) -> list[NamedWeights]:
             "Graders": backbone_weights(recipe.backbone),
             "YOLO11n detector": recipe.yolo_weights,
             "Detector on a backbone": backbone_weights(recipe.detector_backbone),
+            "Small detector": backbone_weights(small_detector.BACKBONE),
             "DEIM-CMFNet detector": recipe.deim.weights,
         }
         named += [NamedWeights(purpose, source) for purpose, source in sources.items() if source]

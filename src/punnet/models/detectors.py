@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import nn
 
 from punnet.core.errors import PunnetError
-from punnet.core.scored import QUICK_DETECTOR
+from punnet.core.scored import QUICK_DETECTOR, SMALL_DETECTOR
 from punnet.core.settings.deim import DEIM_CMFNET
 from punnet.scoring.runtime import read_card
 
@@ -21,6 +21,10 @@ def load_detector(folder: Path) -> nn.Module:
             from punnet.models.deim.deployed import DeployedDeim, load_deim
 
             return DeployedDeim(load_deim(folder))
+        if architecture == SMALL_DETECTOR:
+            from punnet.models.small_detector import load_small_detector
+
+            return load_small_detector(folder)
         if architecture == QUICK_DETECTOR:
             return _quick(folder)
         from punnet.models.yolo import DeployedYolo, load_yolo

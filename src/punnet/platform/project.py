@@ -23,7 +23,7 @@ from punnet.platform.labelling.history import History
 from punnet.platform.live.suggestions import LiveSuggestions
 from punnet.platform.modelling import ablating, retraining
 from punnet.platform.modelling.bundling import export_bundle
-from punnet.platform.modelling.int8 import Int8Outcome, quantize_models
+from punnet.platform.modelling.fast_form import FormChooser, FormOutcome
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.snapshots import Snapshots
 from punnet.platform.photos.duplicates import Duplicates
@@ -187,6 +187,7 @@ class Project:
     ) -> retraining.CycleResult:
         """One cycle: snapshot, train the detector and graders (or `only` some), and promote.
 
+        It ends by making their fast form, which `only` and `steps` call "fast-form".
         `steps`, by model, take the place of `minutes`.
         """
         components = [only] if isinstance(only, str) else only
@@ -225,9 +226,9 @@ class Project:
         """Write a bundle for a robot at `site`: the models in use, a policy and a runtime."""
         return export_bundle(self.space, Path(out), policy, on_progress, site)
 
-    def quantize(self, on_progress: OnProgress = quietly) -> list[Int8Outcome]:
-        """Put INT8 copies of the models in use, where they are faster and decide alike on val."""
-        return quantize_models(self.space, on_progress)
+    def quantize(self, on_progress: OnProgress = quietly) -> list[FormOutcome]:
+        """Score with INT8 copies of the models in use, where they are faster and as good on val."""
+        return FormChooser(self.space, on_progress).choose()
 
     def explain(self, photo: AnyPath, fruit: int = 1, model: int | None = None) -> "Explanation":
         """Grad-CAM for a fruit that DEIM-CMFNet finds; `fruit` counts from 1, surest first."""

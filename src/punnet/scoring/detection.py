@@ -14,7 +14,7 @@ from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import Forward
 from punnet.scoring.tiles import OVERLAP, needs_tiles, tiles_of
 
-# (N, 5 + K): xyxy, confidence, then the probability of each of the card's K ripeness levels.
+# (N, 5 + K): xyxy, confidence, then the probabilities of the card's levels or shortcuts.
 Rows = NDArray[np.float64]
 
 _STRIDE = 32
@@ -32,6 +32,8 @@ class Detector:
         frame, size = photo.frame, self._card.input_size
         long_side = max(frame.width, frame.height)
         side = side_seen(long_side, size, self._tile, zoom)
+        if self._card.detail:
+            photo.limit(side * self._card.detail)
         if side <= size:
             return self._distinct(self._whole(photo, side), frame)
         seen = photo.resized(side)

@@ -12,6 +12,7 @@ from punnet.core.images import Frame, Pixels, decode, read_frame, read_photo
 # Most of a JPEG's decoding time is the same at any scale, so decoding larger than the detector
 # needs is cheaper than decoding again for the crops.
 _FIRST_LONG_SIDE = 1600
+_LEAST_PREVIEW = _FIRST_LONG_SIDE // 2
 # A crop is enlarged by more than this only when the file has no more pixels to give.
 _MAX_ENLARGEMENT = 2
 
@@ -29,11 +30,15 @@ class OpenPhoto:
         else:
             self.data = file if isinstance(file, bytes) else read_photo(file)
             self.frame = read_frame(self.data)
-        self._long_side = max(self.frame.width, self.frame.height)
+        self._long_side = self._most = max(self.frame.width, self.frame.height)
+
+    def limit(self, long_side: float) -> None:
+        """Decode no larger than this takes, however small the fruit are."""
+        self._most = min(max(math.ceil(long_side), _LEAST_PREVIEW), self._long_side)
 
     def pixels(self, long_side: int = 0) -> Pixels:
-        """(H, W, 3) RGB whose longer side is at least `long_side`, or all that the file has."""
-        wanted = min(max(long_side, _FIRST_LONG_SIDE), self._long_side)
+        """(H, W, 3) RGB whose longer side is at least `long_side`, or as long as it may be."""
+        wanted = min(max(long_side, _FIRST_LONG_SIDE), self._most)
         if self._pixels is None or max(self._pixels.shape[:2]) < wanted:
             self._pixels = decode(self.data, wanted)
         return self._pixels

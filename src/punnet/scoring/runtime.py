@@ -17,7 +17,7 @@ ONNX_FILE = "model.onnx"
 
 # (N, H, W, 3) RGB in, a model's output out; safe for threads.
 Forward = Callable[[Pixels], NDArray[np.float32]]
-# Loads a model folder, given the one input shape that it will see, if there is just one.
+# Loads a model folder, given the (1, H, W, 3) of its pictures if they all have one size.
 Runtime = Callable[[Path, Sequence[int] | None], Forward]
 
 
@@ -46,6 +46,10 @@ def openvino_runtime(
 ) -> Runtime:
     """Runs each folder's `graph` file on the CPU, one call to a core, by default on every core."""
     calls = cores or usable_cores()
-    return lambda folder, shape: Network(
-        folder / graph, shape, calls=calls, exact=exact, cache=cache
-    )
+
+    def load(folder: Path, shape: Sequence[int] | None) -> Forward:
+        network = Network(folder / graph, shape, calls=calls, exact=exact, cache=cache)
+        # A CPU gains less from a batch than it loses by filling up the last one.
+        return lambda pictures: np.concatenate([network(one[None]) for one in pictures])
+
+    return load

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from punnet.core.boxes import Boxes, as_boxes
 from punnet.core.errors import BadPhoto, Problem
@@ -22,8 +22,7 @@ from punnet.scoring.photo import OpenPhoto
 from punnet.scoring.runtime import Forward, Runtime, openvino_runtime, read_card
 from punnet.scoring.zoom import ZoomSearch, sample_of
 
-# Larger batches are no faster on a CPU, and a photo's last one is filled up with repeats.
-CROPS_PER_BATCH = 4
+_CROPS_AT_ONCE = 32
 
 # A photo in memory: its file's bytes, or a camera's (H, W, 3) RGB frame.
 Held = bytes | Pixels
@@ -33,8 +32,9 @@ class Scorer:
     """The models in `folders`, keyed by "detector" or the attribute graded. Safe for threads.
 
     Without a detector, each picture is taken for a crop of one fruit. A detector that gives
-    ripeness takes that grader's place in `score`. They run on OpenVINO, which keeps compiled models
-    in `cache`, or on another `runtime`. Where a `zoom` is None, that of `detection` or 1 is used.
+    ripeness takes that grader's place in `score`, and one with shortcuts spares the graders some
+    fruit. They run on OpenVINO, which keeps compiled models in `cache`, or on another `runtime`.
+    Where a `zoom` is None, that of `detection` or 1 is used.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Scorer:
 
         def load(name: str) -> Forward:
             size = self.cards[name].input_size
-            shape = None if name == DETECTOR else (CROPS_PER_BATCH, size, size, 3)
+            shape = None if name == DETECTOR else (1, size, size, 3)
             return runtime(folders[name], shape)
 
         self._graders = dict(zip(folders, on_all_cores(load, folders), strict=True))
@@ -92,7 +92,7 @@ class Scorer:
 
     def grade(self, path: Path, xyxy: ArrayLike) -> dict[str, Grades]:
         """Every grader's view of the (N, 4) boxes, given in the photo's full frame."""
-        return self._grade(OpenPhoto(path), as_boxes(xyxy), self._graders)
+        return self._grade(OpenPhoto(path), as_boxes(xyxy), self._graders, {})
 
     def score_one(
         self, path: Path, data: Held | None = None, zoom: float | None = None
@@ -111,7 +111,11 @@ class Scorer:
             grades = {}
             if self._ripeness:
                 grades[RIPENESS] = Grades(self._ripeness, rows[:, 5:].astype(np.float32))
-            grades |= self._grade(photo, xyxy, [g for g in graders if g not in grades])
+            settled = {}
+            if card := self.cards.get(DETECTOR):
+                estimates = card.split(rows[:, 5:]).items()
+                settled = {name: card.shortcuts[name].settle(own) for name, own in estimates}
+            grades |= self._grade(photo, xyxy, [g for g in graders if g not in grades], settled)
         except BadPhoto as error:
             return Problem(str(path), str(error))
         known_by, preview = content_hash(photo.data), photo.preview()
@@ -122,17 +126,22 @@ class Scorer:
             trust = Trust(trust.zoom, strangeness, strangeness > 1 or barren)
         return ScoredPhoto(path, known_by, photo.frame, xyxy, confidence, grades, preview, *trust)
 
-    def _grade(self, photo: OpenPhoto, xyxy: Boxes, names: Collection[str]) -> dict[str, Grades]:
-        cards = {name: self.cards[name] for name in names}
-        rows = {name: np.empty((len(xyxy), len(c.levels)), np.float32) for name, c in cards.items()}
-        sizes = {card.input_size for card in cards.values()}
-        if sizes and len(xyxy):  # Decode once for all batches, not again for each smaller fruit.
-            photo.pixels(photo.long_side_for_crops(xyxy, max(sizes)))
-        for start in range(0, len(xyxy), CROPS_PER_BATCH):
-            batch = slice(start, start + CROPS_PER_BATCH)
-            crops = {size: photo.crops(xyxy[batch], size) for size in sizes}
-            for name in names:
-                own = crops[cards[name].input_size]
-                filled = own.take(range(CROPS_PER_BATCH), axis=0, mode="wrap")
-                rows[name][batch] = self._graders[name](filled)[: len(own)]
-        return {name: Grades(card.levels, rows[name]) for name, card in cards.items()}
+    def _grade(
+        self,
+        photo: OpenPhoto,
+        xyxy: Boxes,
+        names: Collection[str],
+        settled: Mapping[str, NDArray[np.float32]],
+    ) -> dict[str, Grades]:
+        """Each grader sees the fruit for which `settled` has nothing."""
+        cards, grades = {name: self.cards[name] for name in names}, {}
+        if cards and len(xyxy):  # Decode once for all batches, not again for each smaller fruit.
+            photo.pixels(photo.long_side_for_crops(xyxy, max(c.input_size for c in cards.values())))
+        for name, card in cards.items():
+            odds = settled.get(name, np.zeros((len(xyxy), len(card.levels)), np.float32))
+            in_doubt = np.flatnonzero(~odds.any(axis=1))
+            for start in range(0, len(in_doubt), _CROPS_AT_ONCE):
+                rows = in_doubt[start : start + _CROPS_AT_ONCE]
+                odds[rows] = self._graders[name](photo.crops(xyxy[rows], card.input_size))
+            grades[name] = Grades(card.levels, odds)
+        return grades

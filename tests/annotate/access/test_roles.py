@@ -24,7 +24,7 @@ ROUTES = {
     "reviewer": """
         editor/masks review/take review/count uploads/1/score scores/unlabelled jobs/1/cancel
         jobs/1/samples
-        jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/quantize
+        jobs/1/resume jobs/1/downloads/1 models/1/use models/1/roll-back models/fast-form
         models/1/repeat
         jobs/1/confirm jobs/1/discard gallery/remove gallery/restore
         duplicates duplicates/separate review/suspects review/reasons review/overruled
@@ -39,7 +39,7 @@ ROUTES = {
 # Letting these through would start a job, or load SAM. Their screens' tests do that.
 COSTLY = """
     editor/masks editor/photos/1/sam editor/photos/1/suggest
-    review/suspects models/quantize thin/plan"""
+    review/suspects models/fast-form thin/plan"""
 EVENTS = {
     "annotator": """
         offer_training offer_attributes offer_snapshots compare_snapshots announce_curve

@@ -15,9 +15,10 @@ from punnet.models.quick_head import vote
 from punnet.platform.demo.greenhouse import generate_scene
 from punnet.platform.workspace.presets import preset_settings
 from punnet.scoring.runtime import openvino_runtime, read_card
+from punnet.training.detectors.cells import assign
 from punnet.training.detectors.quick import train as quick_detector
 from punnet.training.detectors.quick import views as quick_views
-from punnet.training.detectors.quick.loss import SIDE, assign, window
+from punnet.training.detectors.quick.loss import SIDE, window
 from punnet.training.detectors.quick.train import input_size, train_quick_detector
 from punnet.training.detectors.quick.views import AUGMENTATIONS, ViewCache
 from punnet.training.evaluation.models import evaluate_model
@@ -99,7 +100,7 @@ def test_a_window_moves_boxes_with_features(seed):
 
 def test_even_a_speck_gets_a_patch():
     boxes = as_boxes([(0.9, 0.9, 1.2, 1.2), (6, 6, 14, 14)])
-    wanted, centrality, share = assign(boxes)
+    _, wanted, centrality, share = assign(boxes, SIDE)
     assert (wanted[SIDE + 1].tolist(), centrality[SIDE + 1]) == (boxes[0].tolist(), 1)
     assert share.sum() == pytest.approx(2)
     assert centrality[-1] == 0

@@ -8,10 +8,11 @@ from punnet.annotate.access.identity import Annotator, Reviewer
 from punnet.annotate.routes.context import Served
 from punnet.core.edits import RowId
 from punnet.core.errors import PunnetError
-from punnet.core.scored import ModelCard
-from punnet.platform.jobs.tasks import QuantizeTask, TrainTask
+from punnet.core.scored import FAST_FORM, ModelCard
+from punnet.platform.jobs.tasks import TrainTask
 from punnet.platform.modelling.quality import Quality, how_good
 from punnet.platform.modelling.retraining import Cycle
+from punnet.platform.modelling.speeding_up import SHARE
 
 router = APIRouter(prefix="/models")
 
@@ -27,6 +28,7 @@ class ListedModel(ModelCard):
     parent: int | None
     created: float
     current: bool
+    scores: bool
     outcome: str
     why: str
     first_outcome: str
@@ -58,9 +60,11 @@ def listed(project: Served, person: Annotator) -> list[ListedModel]:
     return [ListedModel(**model, overridden=overridden) for model in models]
 
 
-@router.post("/quantize")
-def quantize(project: Served, _: Reviewer) -> int:
-    return project.jobs.start(QuantizeTask()).id
+@router.post("/fast-form")
+def fast_form(project: Served, _: Reviewer) -> int:
+    """It gets the time that it has in a cycle."""
+    minutes = round(SHARE * project.settings.learning.retrain_minutes, 1)
+    return project.jobs.start(TrainTask(cycle=Cycle([FAST_FORM], minutes))).id
 
 
 @router.post("/{model_id}/repeat")

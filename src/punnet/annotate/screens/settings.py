@@ -29,6 +29,8 @@ from punnet.platform.project import Project
 from punnet.platform.upkeep.level_draft import accepted_levels
 
 HARVESTS = [("Ripe fruit that is safe to reach", False), ("All that is safe to reach", True)]
+FORMS = [("The fast form, if there is one", "fast"), ("The full models", "full")]
+_FORM = "The full models are the paper's pipeline, and slower. A certificate is for one form."
 _SAVED = calling("reloadSaying", "The settings are saved.")
 _DISTANCE = (
     "A smaller fruit is skipped as too far away, so lower this if you shoot from further off."
@@ -81,8 +83,9 @@ class _Everyday:
             with gr.Row():
                 twice = gr.Number(label="Second opinions, in % of fruit", info=_TWICE)
                 policy = menu("Usual policy", info="It decides unless somebody picks another.")
+            form = gr.Radio(FORMS, label="What scores photos", info=_FORM)
             self.save = button("Save the settings", "primary")
-        self.fields: list[Any] = [reach_only, ripe, smallest, twice, policy]
+        self.fields: list[Any] = [reach_only, ripe, smallest, twice, policy, form]
         self.parts = [*self.fields, self.sizes, self.save]
         on_each([smallest.change], "reviewer", self.count_too_small, [smallest], [self.sizes])
         saving = [self.save.click, smallest.submit, twice.submit]
@@ -99,6 +102,7 @@ class _Everyday:
             {"value": smallest},
             {"value": _percent(settings.team.second_opinions)},
             {"value": gate.policy, "choices": list(gate.policies)},
+            {"value": settings.form},
         ]
         admin = person.may("admin")
         return {
@@ -130,6 +134,7 @@ class _Everyday:
         smallest: float | None,
         twice: float | None,
         policy: str,
+        form: str,
     ) -> None:
         settings = self._project.settings
         values: dict[str, Any] = {
@@ -138,6 +143,7 @@ class _Everyday:
             if smallest is None
             else _share("smallest fruit", smallest, settings.gate.min_scale),
             "gate.policy": policy,
+            "form": form,
             "team.second_opinions": _share("second opinions", twice, settings.team.second_opinions),
         }
         if RIPENESS in settings.attributes and set(ripe) != set(settings.gate.ripe):

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from punnet.core.errors import PunnetError
-from punnet.core.schema import CALL, CALL_ATTRIBUTE, Attribute, Section, Share
+from punnet.core.schema import CALL, CALL_ATTRIBUTE, OCCLUSION, RIPENESS, Attribute, Section, Share
 from punnet.core.settings.detection import Detection
 from punnet.core.settings.gate import Gate
 from punnet.core.settings.review import Review
@@ -62,6 +62,7 @@ class Settings(Section):
 
     crop: str
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    form: Literal["fast", "full"] = "fast"
     attributes: dict[str, Attribute]
     gate: Gate = Gate()
     detection: Detection = Detection()
@@ -92,6 +93,16 @@ class Settings(Section):
                 )
         self.gate.check_levels(self.attributes)
         return self
+
+    def shortcut_levels(self, attribute: str) -> tuple[str, ...]:
+        """The levels that a fruit may be given without its grader: none that helps to harvest it.
+
+        So no harvest rests on a shortcut, whatever the policy is, or whatever people grade later.
+        """
+        ids = self.attributes[attribute].ids
+        if attribute == RIPENESS:
+            return () if ids[0] in self.gate.ripe else ids[:1]
+        return ids[-1:] if attribute == OCCLUSION else ids
 
     @property
     def questions(self) -> dict[str, Attribute]:

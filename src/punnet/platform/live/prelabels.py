@@ -26,7 +26,7 @@ class Prelabeller:
 
     def label_next(self, picks: Collection[int] = (), *, only_leased: bool = False) -> bool:
         """Pre-label the photo that will be opened soonest. False when there is none to do."""
-        current = {name: model.id for name, model in Registry(self._space).current().items()}
+        current = {name: model.id for name, model in Registry(self._space).scoring().items()}
         if DETECTOR not in current:
             return False
         leased = photos.c.id.in_(select(leases.c.item).where(leases.c.task == "photo"))

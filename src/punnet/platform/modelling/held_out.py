@@ -105,7 +105,7 @@ class HeldOutScores:
     def __init__(self, space: Workspace, settings: Settings | None = None) -> None:
         """`settings` are a site's, where they are not the project's."""
         self._space, self._settings = space, settings or space.settings
-        self.models = Registry(space).current()
+        self.models = Registry(space).scoring()
         with space.db.read() as db:
             self.basis = basis(db, self._settings)
         weights = sorted(model.folder.name for model in self.models.values())

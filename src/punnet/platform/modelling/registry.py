@@ -17,7 +17,7 @@ from punnet.core.images import DECODER_VERSION
 from punnet.core.schema import RIPENESS
 from punnet.core.scored import DETECTOR, ModelCard
 from punnet.core.settings import Settings
-from punnet.db.models import add_model, add_promotion, reigns
+from punnet.db.models import add_model, add_promotion, reigns, scoring_models
 from punnet.db.tables import models, promotions
 from punnet.platform.workspace import Workspace
 from punnet.scoring.runtime import read_card
@@ -34,6 +34,7 @@ class Model:
     """A stored model. `outcome` and `why` are the latest word on whether to use it.
 
     `first_outcome` and `first_why` are what promotion found, whatever was done by hand since.
+    A fast form is never `current`, but it `scores` in place of the full model that is.
     """
 
     id: int
@@ -43,6 +44,7 @@ class Model:
     parent: int | None
     created: float
     current: bool
+    scores: bool
     outcome: str
     why: str
     first_outcome: str
@@ -64,13 +66,15 @@ class Registry:
 
     def all(self) -> list[Model]:
         """Every model, newest first."""
+        settings = self._space.settings
         with self._space.db.read() as db:
             in_use = {reign[-1] for reign in reigns(db).values()}
+            scoring = set(scoring_models(db, settings).values())
             words = defaultdict(list)
             for word in db.execute(select(promotions).order_by("id")):
                 words[word.model_id].append(word)
             rows = db.execute(select(models).order_by(models.c.id.desc())).all()
-        return [self._model(row, words[row.id], row.id in in_use) for row in rows]
+        return [self._model(row, words[row.id], in_use, scoring) for row in rows]
 
     def get(self, model_id: int) -> Model:
         for model in self.all():
@@ -81,6 +85,10 @@ class Registry:
     def current(self) -> dict[str, Model]:
         """The model in use for each component, unless its levels are no longer the project's."""
         return {model.card.component: model for model in self.all() if model.current}
+
+    def scoring(self) -> dict[str, Model]:
+        """The models that score photos: those in use, or their fast forms."""
+        return {model.card.component: model for model in self.all() if model.scores}
 
     def current_folders(self) -> dict[str, Path]:
         return {component: model.folder for component, model in self.current().items()}
@@ -134,18 +142,25 @@ class Registry:
 
     def _usable(self, model_id: int) -> Model:
         model = self.get(model_id)
+        if model.card.made_from:
+            raise PunnetError(
+                f"Model {model_id} is a fast form of model {model.parent}. If it passed its check,"
+                " it scores whenever the models that it was made from are in use."
+            )
         if not self.fits(model.card):
             raise PunnetError(
                 f"Model {model_id} grades other levels than the project now has. Train a new one."
             )
         return model
 
-    def _model(self, row: Row[Any], words: list[Row[Any]], chosen: bool) -> Model:
+    def _model(
+        self, row: Row[Any], words: list[Row[Any]], in_use: set[int], scoring: set[int]
+    ) -> Model:
         card, folder = ModelCard.model_validate(row.card), self._folder / row.digest
         lineage = (row.snapshot_id, row.parent_id, row.created)
-        current = chosen and self.fits(card)
+        current, scores = (row.id in own and self.fits(card) for own in (in_use, scoring))
         latest, first = ((word.outcome, word.why) for word in (words[-1], words[0]))
-        return Model(row.id, card, folder, *lineage, current, *latest, *first)
+        return Model(row.id, card, folder, *lineage, current, scores, *latest, *first)
 
 
 def fits(card: ModelCard, settings: Settings) -> bool:

@@ -14,15 +14,17 @@ from punnet.core.errors import Problem, PunnetError
 from punnet.core.labelled import Dataset, LabelledPhoto
 from punnet.core.progress import OnProgress, Progress
 from punnet.core.schema import RIPENESS
-from punnet.core.scored import DETECTOR, QUICK_DETECTOR
+from punnet.core.scored import DETECTOR, FAST_FORM, QUICK_DETECTOR
 from punnet.core.settings import Settings
 from punnet.core.settings.training import Recipe
 from punnet.db.sites import find_site, site_names
 from punnet.db.snapshots import taught, teaches
+from punnet.platform.modelling.fast_form import FormOutcome
 from punnet.platform.modelling.pool import keep_scored, lend, site_to_adapt, unlabelled
 from punnet.platform.modelling.registry import Model, Registry
 from punnet.platform.modelling.repeating import record_cycle, repeat_of
 from punnet.platform.modelling.snapshots import Snapshots
+from punnet.platform.modelling.speeding_up import LastStep, plan_last_step, speed_up
 from punnet.platform.workspace import Workspace, cache
 from punnet.scoring.runtime import read_card, runs_only
 from punnet.training.cycle import POOL, POOL_MINUTES, pool_pays, pool_size, train_cycle
@@ -57,11 +59,15 @@ class Cycle:
 
 @dataclass(frozen=True)
 class CycleResult:
-    """`models` include those held back. `problems` names what could not be trained, and why."""
+    """`models` include those held back. `problems` names what could not be trained, and why.
+
+    `fast_form` says what came of each model's fast form, if the cycle tried to make one.
+    """
 
     snapshot: int
     models: list[Model]
     problems: list[Problem]
+    fast_form: list[FormOutcome] = field(default_factory=list)
 
 
 def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleResult:
@@ -88,13 +94,16 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
         work = cache.TRAINING.folder(space) / hashlib.sha256(asked.encode()).hexdigest()[:16]
         work.mkdir(parents=True, exist_ok=True)
         pool = _pool_for(space, dataset, settings, replace(cycle, site=site), starts.get(DETECTOR))
-        trained, problems = [], []
-        left = cycle.minutes * (1 - _PROMOTION_SHARE) - (time.monotonic() - started) / 60
-        for outcome in train_cycle(
+        last_step = _last_step(space, dataset, settings, cycle, on_progress)
+        trained, problems, fast_form = [], [], []
+        end = started + 60 * cycle.minutes * (1 - _PROMOTION_SHARE)
+        left = (end - time.monotonic() - (last_step.seconds if last_step else 0)) / 60
+        components = [name for name in only if name != FAST_FORM]
+        outcomes = train_cycle(
             dataset,
             settings,
             work,
-            components=cycle.only,
+            components=components,
             minutes=max(left, cycle.minutes / 2),
             seed=cycle.seed,
             previous=previous,
@@ -103,18 +112,51 @@ def retrain(space: Workspace, cycle: Cycle, on_progress: OnProgress) -> CycleRes
             pool=pool,
             site=site,
             steps=cycle.steps,
-        ):
+        )
+        for outcome in outcomes if components or not only else ():
             if isinstance(outcome, Problem):
                 problems.append(outcome)
             else:
                 record_cycle(outcome, work.name, minutes, site_id, settings, starts)
                 trained.append(_enter(space, outcome, snapshot, quick=cycle.quick))
                 on_progress(Progress(f"{trained[-1].card.component}: {trained[-1].why}"))
+        if last_step and (trained or FAST_FORM in only):
+            # It inherits the time that the full models left, but a resumed cycle starts late.
+            seconds = min(max(end - time.monotonic(), last_step.seconds / 2), 2 * last_step.seconds)
+            try:
+                fast_form = speed_up(
+                    space,
+                    replace(last_step, seconds=seconds),
+                    dataset,
+                    snapshot,
+                    work=work,
+                    seed=cycle.seed,
+                    steps=cycle.steps.get(FAST_FORM),
+                    again=FAST_FORM in (*only, *cycle.steps),
+                    on_progress=on_progress,
+                )
+            except PunnetError as error:
+                problems.append(Problem(FAST_FORM, str(error)))
         shutil.rmtree(work, ignore_errors=True)
-    if not trained:
+    if not (trained or fast_form):
         causes = " ".join(f"{p.source}: {p.cause.rstrip('.')}." for p in problems)
         raise PunnetError(f"Nothing could be trained. {causes}")
-    return CycleResult(snapshot, trained, problems)
+    return CycleResult(snapshot, trained, problems, fast_form)
+
+
+def _last_step(
+    space: Workspace, dataset: Dataset, settings: Settings, cycle: Cycle, on_progress: OnProgress
+) -> LastStep | None:
+    only, adapting = cycle.only or (), cycle.site is not None
+    if cycle.quick:
+        return None
+    try:
+        return plan_last_step(space, dataset, settings, only, cycle.minutes, cycle.steps, adapting)
+    except PunnetError as error:
+        if FAST_FORM in (*only, *cycle.steps):
+            raise
+        on_progress(Progress(str(error)))
+        return None
 
 
 def _as_before(space: Workspace, model_id: int) -> tuple[Cycle, Settings, dict[str, Model]]:
@@ -138,7 +180,7 @@ def _as_before(space: Workspace, model_id: int) -> tuple[Cycle, Settings, dict[s
 
 def check_cycle(settings: Settings, cycle: Cycle) -> Settings:
     """Refuse a cycle that makes no sense, and return the settings to train it with."""
-    components = [DETECTOR, *settings.attributes]
+    components = [DETECTOR, *settings.attributes, FAST_FORM]
     if strangers := set(cycle.only or ()) - set(components):
         raise PunnetError(f"Can't train '{min(strangers)}'. Use {', '.join(components)}.")
     if strangers := cycle.steps.keys() - {*components, POOL}:

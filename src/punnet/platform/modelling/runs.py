@@ -184,7 +184,7 @@ class ScoringRun:
 
 def is_current(space: Workspace, run: int) -> bool:
     """Whether the models in use would predict what this run did."""
-    models = Registry(space).current()
+    models = Registry(space).scoring()
     with space.db.read() as db:
         stored = db.execute(_BASIS.where(runs.c.id == run)).one()
     if DETECTOR not in stored.models:

@@ -23,7 +23,7 @@ _PHOTOS_WORTH_A_GPU = 200
 
 def models_to_score_with(space: Workspace, crops: bool = False) -> dict[str, Model]:
     """`crops` need no detector, and get the graders alone."""
-    models = Registry(space).current()
+    models = Registry(space).scoring()
     if crops:
         if graders := {name: model for name, model in models.items() if name != DETECTOR}:
             return graders

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from punnet.core.errors import Problem, PunnetError
-from punnet.core.scored import DETECTOR, ModelCard, write_card
+from punnet.core.scored import DETECTOR, ModelCard, Shortcut, write_card
 from punnet.core.settings import Detection, Settings
 from punnet.core.settings.deim import DEIM_CMFNET, DeimParts
 from punnet.platform.modelling.familiarity import ensure_familiar
-from punnet.platform.modelling.int8 import INT8_OF, float_original
+from punnet.platform.modelling.fast_form import INT8_OF, float_original
 from punnet.platform.modelling.registry import CHECKSUMS, Registry, file_hash, fits
 from punnet.platform.workspace import SETTINGS_FILE, Workspace, create_workspace
 from punnet.platform.workspace.presets import preset_settings
@@ -129,7 +129,9 @@ def _abroad(
         *left_out,
     ]
     changes: dict[str, Any] = {"notes": tuple(notes), "starting_weights": origin}
-    changes |= {"metrics": {}, "cycle": None, "seconds": 0}
+    changes |= {"metrics": {}, "cycle": None, "seconds": 0, "made_from": {}}
+    # A small detector's shortcuts were checked only against that project's photos and settings.
+    changes["shortcuts"] = {k: Shortcut(levels=one.levels) for k, one in card.shortcuts.items()}
     if card.component == DETECTOR:
         # Its user chose to go on from it, so no download of YOLO11n may take its place.
         recipe |= {"stands_in": False, "thresholds": f"those of {source.title}"}

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, exists, select
 
 from punnet.core.errors import PunnetError
 from punnet.db import sites
+from punnet.db.models import scoring_models
 from punnet.db.policies import certified_sites
 from punnet.db.sql import among, has_text
 from punnet.db.tables import photo_sources, photos, run_files
@@ -39,9 +40,11 @@ class Sites:
 
     def all(self) -> list[Site]:
         """Those that have photos, oldest first."""
+        settings = self._space.settings
         with self._space.db.read() as db:
             counts = photo_counts_by_site(db)
-            checked, certified = sites.checked_sites(db), certified_sites(db, self._space.settings)
+            checked = sites.checked_sites(db, scoring_models(db, settings))
+            certified = certified_sites(db, settings)
             return [
                 Site(
                     *(row.id, row.name),

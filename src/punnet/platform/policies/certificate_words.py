@@ -67,9 +67,11 @@ def small_print(certificate: dict[str, Any]) -> list[str]:
     counts, others = certificate["counts"], certificate["other_attempts"]
     models, cap = certificate["basis"]["models"].items(), certificate["design"]["cap"]
     answers = "Calls" if certificate["truth"] == "calls" else "Occlusion grades"
+    named = " and ".join(f"{name} model {model}" for name, model in models)
+    form = "the fast form" if certificate.get("form") == "fast" else "the full models"
     lines = [
-        f"It holds for {' and '.join(f'{name} model {model}' for name, model in models)}, on"
-        " photos like the test photos. A single photo or day may be worse.",
+        f"It tested {form}, and holds for {named}, on photos like the test photos. A single photo"
+        " or day may be worse.",
         f"{answers} by {'; '.join(certificate['judges']) or 'nobody'}. Imported ones are taken"
         " to have been given without seeing a model's answer.",
         certificate["imported_split"]

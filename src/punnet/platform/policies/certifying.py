@@ -158,6 +158,7 @@ class Certifier:
         imported = select(photos.c.id).where(
             in_split("test", self._site), photos.c.split_reason != "random"
         )
+        tested = [self._scores.models[name] for name in self._scores.basis["models"]]
         with self._space.db.read() as db:
             return {
                 "judges": judges(db, "test", QUESTIONS[self._claim.truth], self._site),
@@ -165,6 +166,7 @@ class Certifier:
                     QUESTIONS[self._claim.truth],
                     db.scalar(select(func.max(batches.c.id))),
                 ],
+                "form": "fast" if any(one.card.made_from for one in tested) else "full",
                 "imported_split": db.scalar(imported.limit(1)) is not None,
             }
 

@@ -37,7 +37,7 @@ Report = dict[str, Any]
 Subject = Literal[Split, "folder"]
 FOLDER: Final = "folder"
 _ITS_LABELS = "whoever labelled the folder"
-_MADE = {"architecture", "input_size", "starting_weights", "seed", "recipe", "cycle"}
+_MADE = {"architecture", "input_size", "starting_weights", "seed", "recipe", "cycle", "made_from"}
 _OUT_OF_DATE = (
     "Out of date: labels, models, policies or settings have changed since this report was made."
     " Evaluate again for current figures."
@@ -97,7 +97,7 @@ class Reports:
         with labelled_outside(space, outside) as (labelled, problems):
             report["components"] = self._models_on(labelled, on_progress)
             if not report["lacking"] and (complete := [one for one in labelled if one.complete]):
-                scorer = local_scorer(space, Registry(space).current(), len(complete))
+                scorer = local_scorer(space, Registry(space).scoring(), len(complete))
                 said = list(map(Found.of, scored_by(scorer, complete)))
                 report |= self._policies_on(Detections.of(complete, said, settings), policies, site)
         called = any(CALL in one.grades for photo in labelled for one in photo.fruit)
@@ -129,7 +129,7 @@ class Reports:
     def _models_on(self, labelled: Sequence[LabelledPhoto], on_progress: OnProgress) -> Report:
         from punnet.training.evaluation.models import evaluate_model
 
-        models, measured = Registry(self._space).current(), {}
+        models, measured = Registry(self._space).scoring(), {}
         for done, (component, model) in enumerate(models.items(), 1):
             figures = evaluate_model(model.folder, labelled, self._space.settings, curves=True)
             # They give held-out answers away, and the Models tab has them for reviewers.
@@ -199,7 +199,7 @@ class Reports:
         with self._space.db.read() as db:
             queries = (edits, select(func.max(policies.c.id)), UNFINISHED, members, select(sites))
             stored = [list(map(tuple, db.execute(query))) for query in queries]
-        models = sorted(model.id for model in Registry(self._space).current().values())
+        models = sorted(model.id for model in Registry(self._space).scoring().values())
         settings = self._space.settings.model_dump_json(include={"attributes", "gate", "detection"})
         return sha256(json.dumps([stored, models, settings, DECODER_VERSION]).encode()).hexdigest()
 

@@ -69,6 +69,9 @@ def notes_of(report: Report) -> list[str]:
     sites, outside = report.get("sites", {"": report}).values(), "on" in report
     untested = [name for name, own in report["components"].items() if "figures" not in own]
     notes = [
+        any(own.get("made", {}).get("made_from") for own in report["components"].values())
+        and "This is the fast form, which scores photos. To test the full models, choose them in"
+        " the settings.",
         report["half_reverted"] and "A revert was unfinished, so some of its labels still counted.",
         report["split"] == "train"
         and "The models learnt from these photos, so the figures flatter them.",

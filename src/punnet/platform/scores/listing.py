@@ -196,7 +196,7 @@ def open_listing(
         sites = sites_of_run(db, found.id)
     gate = space.current_gate(policy, *sites)
     if policy == CERTIFIED:
-        in_use = {name: model.id for name, model in Registry(space).current().items()}
+        in_use = {name: model.id for name, model in Registry(space).scoring().items()}
         certified = (OCCLUSION,) if found.of_crops else (DETECTOR, OCCLUSION)
         if any(in_use.get(name) != found.models.get(name) for name in certified):
             raise PunnetError(

@@ -212,12 +212,14 @@ def _held_out(db: Connection, split: Split, settings: Settings, counts: PhotoCou
 def _last_trained(
     models: list[Model], trainings: list[Training], settings: Settings
 ) -> dict[str, Model]:
-    """Refreshes of the quick detector don't count, nor do graders of other levels than today's."""
+    """Refreshes and fast forms don't count, nor do graders of other levels than today's."""
     asked_for = {cycle.snapshot for job, cycle in trainings if not cycle.quick and job.result}
     refreshed = {cycle.snapshot for _, cycle in trainings if cycle.quick} - asked_for
     levels = {name: attribute.ids for name, attribute in settings.attributes.items()}
 
     def counts(model: Model) -> bool:
+        if model.card.made_from:
+            return False
         if model.card.component != DETECTOR:
             return model.card.levels == levels.get(model.card.component)
         is_refresh = model.card.architecture == QUICK_DETECTOR and model.snapshot in refreshed

@@ -34,7 +34,7 @@ def basis_of(space: Workspace, cursor: Cursor | None) -> dict[str, Any]:
     """What a plan rests on, as JSON. It has seen the labels and choices up to `cursor`."""
     return {
         "cursor": cursor and asdict(cursor),
-        "models": {name: model.id for name, model in Registry(space).current().items()},
+        "models": {name: model.id for name, model in Registry(space).scoring().items()},
         "levels": {name: list(one.ids) for name, one in space.settings.attributes.items()},
         "decoder": DECODER_VERSION,
     }

@@ -135,7 +135,7 @@ class Teachers:
         return self._quick
 
     def _find(self, detector: Path, pool: Sequence[LabelledPhoto], until: float) -> None:
-        found, look = self._record.fruit, _looking(detector)
+        found, look = self._record.fruit, looking(detector)
 
         def attempt(photo: LabelledPhoto) -> LabelledPhoto | Problem:
             try:
@@ -186,7 +186,7 @@ class Teachers:
             self._saved_at = monotonic()
 
 
-def _looking(folder: Path) -> Callable[[LabelledPhoto], LabelledPhoto]:
+def looking(folder: Path) -> Callable[[LabelledPhoto], LabelledPhoto]:
     """How the detector in `folder` boxes a photo. Safe for threads.
 
     The quick detector misses fruit of a patch or two, so it takes a second, closer look for those.

@@ -30,7 +30,15 @@ function scored({ run, photos, fruit, harvest, queued, policy }) {
   );
 }
 
-function trained({ models }) {
+function fastForm(outcomes) {
+  const row = ({ component, model, why }) => [
+    model ? action(`${titleOf(component)} ${model}`, () => goTo("models", { model })) : titleOf(component),
+    [h("b", {}, model ? "Now scores photos." : "Unchanged."), h("div", { class: "pn-faint" }, why)],
+  ];
+  return outcomes.length > 0 && section("Fast form", table(null, outcomes.map(row)));
+}
+
+function trained({ models, fast_form: outcomes = [] }) {
   const row = ({ id, component, quality, outcome, why }) => [
     action(`${titleOf(component)} ${id}`, () => goTo("models", { model: id })),
     [
@@ -38,7 +46,10 @@ function trained({ models }) {
       h("div", { class: "pn-faint" }, why),
     ],
   ];
-  return section("New models", table(null, models.map(row)));
+  return [
+    models.length > 0 && section("New models", table(null, models.map(row))),
+    fastForm(outcomes),
+  ];
 }
 
 function exported({ photos, fruit, grades, outlines, left_behind: left, lost_photos: lost }) {
@@ -70,18 +81,7 @@ const OUTCOMES = {
   score: scored,
   train: trained,
   adopt: trained,
-  quantize: ({ outcomes }) =>
-    section(
-      "Faster copies (INT8)",
-      table(
-        null,
-        outcomes.map(({ component, model, why }) => [
-          titleOf(component),
-          model ? `✓ Model ${model} is in use` : "Unchanged",
-          why,
-        ]),
-      ),
-    ),
+  quantize: ({ outcomes }) => fastForm(outcomes),
   export: exported,
   thin: thinned,
   certify: ({ outcome, summary }) =>

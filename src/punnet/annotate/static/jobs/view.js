@@ -47,7 +47,9 @@ function askedFor({ cycle, policy, format }) {
   if (!cycle) return policy ?? format;
   const seed = cycle.seed ? `, seed ${cycle.seed}` : "";
   const whole = cycle.site ? `adapting to ${cycle.site}` : "all models";
-  return `${cycle.only?.join(", ") ?? whole}, ${cycle.minutes} min${seed}`;
+  if (cycle.repeat) return `repeating the training of model ${cycle.repeat}`;
+  const length = Object.keys(cycle.steps).length ? "by steps" : `${cycle.minutes} min`;
+  return `${cycle.only?.join(", ") ?? whole}, ${length}${seed}`;
 }
 
 export function timeLeft({ seconds_left: left, budget_left: budget }) {

@@ -13,10 +13,12 @@ const VERDICTS = {
   promoted: "It passed the comparison with the model before it.",
   provisional: "It went into use without a full comparison.",
   refused: "It was held back.",
+  fast: "It passed the comparison with the full models.",
 };
 
-export function standingOf({ current, first_outcome: verdict }) {
+export function standingOf({ current, scores, first_outcome: verdict }) {
   if (current) return "✓ In use";
+  if (scores) return "✓ Fast form";
   return verdict === "refused" ? "✕ Held back" : "Not in use";
 }
 
@@ -79,10 +81,18 @@ export function details(model, changed) {
     notify(`Model ${id} is now in use.`);
     changed(id);
   }
+  const teachers = Object.entries(model.made_from).map(([name, id]) => `${name} model ${id}`);
   const style = model.first_outcome === "refused" ? "" : "primary";
   const button = model.current
     ? model.fallback && action(`Roll back to model ${model.fallback}`, () => change("roll-back"))
-    : model.fits && action("Use this model", () => change("use"), style);
+    : model.fits && !teachers.length && action("Use this model", () => change("use"), style);
+  const fast =
+    teachers.length > 0 &&
+    `This is a fast form, made from ${teachers.join(", ")}. ` +
+      (model.first_outcome === "refused"
+        ? "The next training goes on from it."
+        : "It scores photos while those are in use, unless the settings ask for the full models.");
+  const replaced = model.current && !model.scores && " · Its fast form scores photos.";
   const byHand = model.current && model.outcome !== model.first_outcome && ` · ${model.why}`;
   const unfit = "The project's levels have changed since, so it can't be used. Train a new one.";
   return [
@@ -93,10 +103,11 @@ export function details(model, changed) {
         "div",
         { class: "pn-grow" },
         h("h2", {}, `${titleOf(model.component)}, model ${model.id}`),
-        h("span", {}, h("b", {}, standingOf(model)), byHand),
+        h("span", {}, h("b", {}, standingOf(model)), byHand, replaced),
       ),
       may("reviewer") && button,
     ),
+    fast && h("p", {}, fast),
     !model.fits && h("p", { class: "pn-trouble" }, unfit),
     h(
       "div",

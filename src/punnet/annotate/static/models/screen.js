@@ -46,10 +46,10 @@ export function create(root) {
   const coming = emptyState("The first models are on their way", "Each appears here when ready.");
   const line = jobLine();
   const own = may("admin") && pickButton("Own YOLO weights…", adopt, { accept: ".pt" });
-  const speedUp = action("Try faster copies", async () =>
-    goTo("jobs", { job: await post("models/quantize", {}) }),
+  const speedUp = action("Make a fast form", async () =>
+    goTo("jobs", { job: await post("models/fast-form", {}) }),
   );
-  speedUp.title = "Makes INT8 copies of the models in use, and uses those that decide alike";
+  speedUp.title = "Trains a small detector from the models in use. It scores if it is as good.";
   let [models, job, chosen, seen] = [[], undefined, null, null];
 
   async function adopt(files) {
@@ -87,7 +87,7 @@ export function create(root) {
     if (!usual) return;
     redraw(
       list,
-      models.map(({ id, current, outcome }) => [id, current, outcome]),
+      models.map(({ id, current, scores, outcome }) => [id, current, scores, outcome]),
       () =>
         [...Map.groupBy(models, ({ component }) => component)].map(([name, own]) => [
           h("h3", {}, titleOf(name)),

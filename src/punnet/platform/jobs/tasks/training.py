@@ -50,6 +50,7 @@ class TrainTask(BaseTask, frozen=True):
             "snapshot": result.snapshot,
             "models": [model.summary() for model in result.models],
             "problems": [asdict(problem) for problem in result.problems],
+            "fast_form": [asdict(outcome) for outcome in result.fast_form],
         }
 
 
@@ -73,7 +74,7 @@ class QuantizeTask(BaseTask, frozen=True):
 
 def _check_in_use(project: "Project", made: list[Model]) -> None:
     """Work that leaves the project without any of the models asked for has failed."""
-    if not {model.card.component for model in made} & project.models.current().keys():
+    if made and not {model.card.component for model in made} & project.models.current().keys():
         reasons = (f"Model {model.id} ({model.card.component}): {model.why}" for model in made)
         override = "You can still choose one by hand from the list of models."
         raise PunnetError(f"No model was put in use. {' '.join(reasons)} {override}")

@@ -1,0 +1,1 @@
+"""Makes the fast form of trained models, and checks that it is as good as they are."""
