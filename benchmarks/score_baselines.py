@@ -1,10 +1,13 @@
 """What people would score with otherwise: the paper's pipeline, and Ultralytics' INT8 export."""
 
+import multiprocessing
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from punnet.core.boxes import Box
 from punnet.core.crops import crop_fruit
@@ -15,9 +18,11 @@ from punnet.scoring.runtime import GRAPH_FILE, read_card, usable_cores
 
 # By photo name: each fruit's box, then its decision and its grades in the order of their names.
 Answers = dict[str, list[tuple[Box, tuple[str, ...]]]]
+# Given no paths, a pipeline ends its processes.
 Pipeline = Callable[[list[Path]], Answers]
 
 _EXPORTED = "ultralytics_int8_openvino_model"
+_own_pipeline: list[Pipeline] = []  # in one of the peer's processes
 
 
 def paper(project: Path) -> Pipeline:
@@ -39,14 +44,52 @@ def paper(project: Path) -> Pipeline:
 
 
 def ultralytics_int8(project: Path) -> Pipeline:
+    """A process on each core, so that none waits for another's decoding."""
+    spawn = multiprocessing.get_context("spawn")
+    free = spawn.Queue()
+    for core in psutil.Process().cpu_affinity():
+        free.put(core)
+    pool = ProcessPoolExecutor(usable_cores(), spawn, _start_on_a_core, (project, free))
+
+    def pipeline(paths: list[Path]) -> Answers:
+        if not paths:
+            pool.shutdown()
+            return {}
+        parts = pool.map(_on_this_core, paths, chunksize=2)
+        return {name: own for part in parts for name, own in part.items()}
+
+    return pipeline
+
+
+def eighth_decode(_project: Path) -> Pipeline:
+    """The least that can be done with a JPEG, on every core."""
+    import cv2
+
+    def pipeline(paths: list[Path]) -> Answers:
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            list(pool.map(lambda path: cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_8).shape, paths))
+        return {}
+
+    return pipeline
+
+
+def _on_this_core(path: Path) -> Answers:
+    return _own_pipeline[0]([path])
+
+
+def _start_on_a_core(project: Path, free) -> None:
     """Full decode, `predict` on the INT8 export, then a photo's crops in one OpenVINO batch."""
+    psutil.Process().cpu_affinity([free.get()])
+    import cv2
     import openvino as ov
+
+    cv2.setNumThreads(1)
 
     def compiled(folder: Path) -> Callable[[Pixels], np.ndarray]:
         grader = ov.compile_model(folder / GRAPH_FILE, "CPU")
         return lambda crops: grader(crops)[0]
 
-    return _plain_loop(project, project / _EXPORTED, compiled)
+    _own_pipeline.append(_plain_loop(project, project / _EXPORTED, compiled))
 
 
 def export_int8(project: Path) -> None:
