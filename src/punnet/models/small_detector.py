@@ -57,13 +57,16 @@ class SmallDetector(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         maps = self.exit(self.features(pixels)).float()
-        xyxy, logits, grades = read_maps(maps)
+        xyxy, _, grades = read_maps(maps)
+        sureness = maps[:, 4:5].sigmoid()
         # Neighbouring cells err differently, so each box is averaged with theirs.
-        say = maps[:, 4:5].sigmoid() ** 2 + 1e-9
+        say = sureness**4 + 1e-12
         votes = xyxy.transpose(1, 2).unflatten(2, maps.shape[2:]) * say
         xyxy = (_around(votes) / _around(say)).flatten(2).transpose(1, 2)
+        # A cell beside a surer one gives a worse box of the same fruit, so it steps back.
+        sureness = sureness * say / functional.max_pool2d(say, 3, 1, 1)
         odds = [own.softmax(2) for own in grades.split(self.levels, 2)] if self.levels else []
-        return torch.cat([xyxy * CELL, logits.sigmoid()[..., None], *odds], 2)
+        return torch.cat([xyxy * CELL, sureness.flatten(1)[..., None], *odds], 2)
 
 
 def read_maps(maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
