@@ -151,11 +151,14 @@ def _accuracy(folder: Path, split: str) -> Iterator[Figure]:
 
 
 def _start(project: Path, scratch: Path) -> Figure:
-    """The first run compiles the models for this CPU, and is left out."""
+    """The first run compiles the models, and the bytecode that an install has. It is left out."""
     seconds = []
+    keeping = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
     for photo in _fresh_copies(DATA / "tomato-12mp", 6, scratch / "single"):
         started = time.perf_counter()
-        subprocess.run(_command(project, photo), check=True, capture_output=True)
+        subprocess.run(
+            _command(project, photo), check=True, capture_output=True, env=os.environ | keeping
+        )
         seconds.append(time.perf_counter() - started)
     median = statistics.median(seconds[1:])
     return Figure("`punnet score` on one 12 MP photo, from process start", median, "s", at_most=1.5)
