@@ -1,7 +1,7 @@
 """Trains YOLO11n with Ultralytics' network and loss in Punnet's own loop."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +24,9 @@ from punnet.training.detectors.lessons import YOLO_SCALE, Lessons, Mixture
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.freezing import freeze_costly_layers
 from punnet.training.loop.hardware import mixed_precision
+from punnet.training.loop.lanes import in_lanes
 from punnet.training.loop.optimiser import Optimiser
-from punnet.training.samples.mosaics import mosaic
+from punnet.training.samples.mosaics import Picture, mosaic
 
 BATCH = 8
 RATE = 2e-3
@@ -87,10 +88,9 @@ def train_yolo(
     pictures = Mixture(lessons, size, random)
     side = window_side(photos, size)
     network.train().to(device, memory_format=torch.channels_last)
-    criterion = YoloLoss(network)
     looks = list(LOOKS) if lessons.pool else []
 
-    def next_loss(done: float) -> Tensor:
+    def draw(done: float) -> Iterator[Picture]:
         if due := [zoom for at, zoom in looks if at <= done]:
             del looks[: len(due)]
             pictures.look_again(_finder(network, round(size * due[-1]), device))
@@ -98,11 +98,7 @@ def train_yolo(
         pieces = [
             2 if done < PLAIN_FROM and random.random() < 0.7 else 1 for _ in range(batch_size)
         ]
-        batch = [mosaic(pictures, side, random, count) for count in pieces]
-        pixels = torch.from_numpy(np.stack([picture.pixels for picture in batch])).to(device)
-        with mixed_precision(device):
-            raw = network(from_pixels(pixels))
-        return criterion(raw, [one.xyxy / side for one in batch], [one.sureness for one in batch])
+        return (mosaic(pictures, side, random, count) for count in pieces)
 
     rates: dict[nn.Module, float] = {}
     for part in network.modules():
@@ -119,9 +115,23 @@ def train_yolo(
         chosen=descent,
     )
     most = steps_for(len(photos) + len(lessons.pool), descent.passes or PASSES, batch_size)
-    steps = fit(network, optimiser, next_loss, run, most)
+    with in_lanes(network, draw, lambda twin: _loss_of(twin, device), batch_size) as next_loss:
+        steps = fit(network, optimiser, next_loss, run, most)
     followed = {"steps": steps, "batch": batch_size, "window": side, "photos": len(photos)}
     return followed | optimiser.followed, pictures.notes
+
+
+def _loss_of(network: Yolo, device: torch.device) -> Callable[[Sequence[Picture]], Tensor]:
+    criterion = YoloLoss(network)
+
+    def loss(batch: Sequence[Picture]) -> Tensor:
+        pixels = torch.from_numpy(np.stack([picture.pixels for picture in batch])).to(device)
+        with mixed_precision(device):
+            raw = network(from_pixels(pixels))
+        boxes = [one.xyxy / len(one.pixels) for one in batch]
+        return criterion(raw, boxes, [one.sureness for one in batch])
+
+    return loss
 
 
 def _finder(network: Yolo, size: int, device: torch.device) -> Callable[[LabelledPhoto], Rows]:

@@ -1,7 +1,7 @@
 """Trains the small detector, on people's boxes and on what the full models say."""
 
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from punnet.training.detectors.lessons import Lessons, Mixture
 from punnet.training.detectors.yolo import BATCH, PLAIN_FROM, window_side
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.hardware import mixed_precision
+from punnet.training.loop.lanes import in_lanes
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.samples.mosaics import Picture, mosaic
 
@@ -63,32 +64,24 @@ def distil(
         assigned = assigned._replace(centrality=assigned.centrality * sureness)
         return _Example(picture.pixels, assigned, odds[assigned.fruit])
 
-    def draw(done: float) -> list[_Example]:
+    def draw(done: float) -> Iterator[_Example]:
         pictures.refresh()
         pieces = (2 if done < PLAIN_FROM and random.random() < 0.7 else 1 for _ in range(BATCH))
-        return [example(mosaic(pictures, side, random, count)) for count in pieces]
+        return (example(mosaic(pictures, side, random, count)) for count in pieces)
 
     network.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:  # See `freeze_costly_layers`.
             layer.requires_grad_(False)
     optimiser = Optimiser({network.stages: PRETRAINED_RATE, network: RATE}, "muon")
-    # Torch can't keep every core busy with so small a network, so the next batch is made meanwhile.
-    with ThreadPoolExecutor(1) as beside:
-        coming = [beside.submit(draw, 0)]
-
-        def next_loss(done: float) -> Tensor:
-            batch = coming.pop().result()
-            coming.append(beside.submit(draw, done))
-            return _loss(network, batch, device)
-
-        most = steps_for(len(lessons.labelled) + len(lessons.pool), PASSES, BATCH)
+    most = steps_for(len(lessons.labelled) + len(lessons.pool), PASSES, BATCH)
+    with in_lanes(network, draw, lambda twin: partial(_loss, twin, device), BATCH) as next_loss:
         steps = fit(network, optimiser, next_loss, run, most)
     followed = {"steps": steps, "batch": BATCH, "window": side, "photos": len(lessons.labelled)}
     return followed | {"pool_photos": len(lessons.pool)} | optimiser.followed, pictures.notes
 
 
-def _loss(network: SmallDetector, batch: list[_Example], device: torch.device) -> Tensor:
+def _loss(network: SmallDetector, device: torch.device, batch: Sequence[_Example]) -> Tensor:
     pixels, odds, share = (
         torch.from_numpy(np.stack(part)).to(device)
         for part in zip(*((one.pixels, one.odds, one.assigned.share) for one in batch), strict=True)

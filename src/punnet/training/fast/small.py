@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from punnet.core.errors import BadPhoto
 from punnet.core.images import DECODER_VERSION
 from punnet.core.labelled import Dataset, LabelledPhoto
+from punnet.core.memory import keep_freed_memory
 from punnet.core.scored import DETECTOR, SMALL_DETECTOR, ModelCard, Shortcut, write_card
 from punnet.core.settings import Detection, Settings
 from punnet.models.small_detector import SmallDetector, load_small_detector, save_small_detector
@@ -58,6 +59,7 @@ def make_small_detector(teaching: Teaching, settings: Settings, run: TrainingRun
     graders = {name: folder for name, folder in sorted(teaching.full.items()) if name != DETECTOR}
     shortcuts = {name: Shortcut(levels=read_card(own).levels) for name, own in graders.items()}
     size = 32 * math.ceil(teacher.input_size / 32)
+    keep_freed_memory()
     torch.manual_seed(run.seed)
     network, source = _start(teaching.previous, shortcuts)
     photos = [photo for photo in teaching.dataset.split("train") if photo.complete]

@@ -1,15 +1,18 @@
 """Trains one attribute's grader, by default with weighted cross-entropy (RGHD section 2.4.4)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from punnet.core.images import Pixels
 from punnet.core.labelled import LabelledPhoto
 from punnet.core.settings.descent import Descent
 from punnet.core.settings.training import Loss
@@ -17,6 +20,7 @@ from punnet.models.grader import Grader
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
 from punnet.training.loop.freezing import freeze_costly_layers
 from punnet.training.loop.hardware import mixed_precision
+from punnet.training.loop.lanes import in_lanes
 from punnet.training.loop.optimiser import Optimiser
 from punnet.training.loop.working_set import MAX_BYTES, WorkingSet
 from punnet.training.samples.grader_crops import Patch, load_patches, misplace_box, pose
@@ -62,6 +66,12 @@ class Task:
         return load_patches(photo, self.attribute, self.levels, self.size)
 
 
+class _Example(NamedTuple):
+    crop: Pixels
+    grade: int
+    outline: NDArray[np.bool_] | None
+
+
 def class_weights(counts: Sequence[float], costs: Sequence[float]) -> Tensor:
     """Equation 5 with counts floored at 1, then multiplied by each level's cost."""
     inverse = 1 / torch.tensor(counts).clamp(min=1)
@@ -103,22 +113,31 @@ def train_grader(
     if pretrained:
         freeze_costly_layers(grader.backbone)
 
-    def next_loss(done: float) -> Tensor:
+    def example(patches: WorkingSet[Patch]) -> _Example:
+        patch = _sample(patches, task, random)
+        crop = relight(patch.crop(task.size), random, keep_hue=task.keep_hue)
+        return _Example(crop, patch.grade, patch.cropped_outline(task.size))
+
+    def draw(_done: float) -> Iterator[_Example]:
         for patches in held:
             patches.refresh()
-        batch = [_sample(held[row % len(held)], task, random) for row in range(size)]
-        crops = [relight(patch.crop(task.size), random, keep_hue=task.keep_hue) for patch in batch]
+        return (example(held[row % len(held)]) for row in range(size))
+
+    def loss(twin: nn.ModuleList, batch: Sequence[_Example]) -> Tensor:
+        grading, outlining = cast(Grader, twin[0]), twin[1]
+        crops = torch.from_numpy(np.stack([one.crop for one in batch])).to(device)
         with mixed_precision(device):
-            features = grader.features(torch.from_numpy(np.stack(crops)).to(device))
-            logits, outlines = grader.logits(features), outliner(features[-1])
-        grades = torch.tensor([patch.grade for patch in batch], device=device)
-        loss = grade_loss(logits.float(), grades, weights, FOCAL_GAMMA * (task.loss == "focal"))
-        return loss + OUTLINE_WEIGHT * _outline_loss(outlines[:, 0].float(), batch, task.size)
+            features = grading.features(crops)
+            logits, outlines = grading.logits(features), outlining(features[-1])
+        grades = torch.tensor([one.grade for one in batch], device=device)
+        graded = grade_loss(logits.float(), grades, weights, FOCAL_GAMMA * (task.loss == "focal"))
+        return graded + OUTLINE_WEIGHT * _outline_loss(outlines[:, 0].float(), batch, task.size)
 
     rates = {grader.backbone: PRETRAINED_RATE if pretrained else RATE, network: RATE}
     limit = task.steps or steps_for(int(counts.sum()), task.passes, size)
     optimiser = Optimiser(rates, chosen=task.descent)
-    steps = fit(network, optimiser, next_loss, run, limit)
+    with in_lanes(network, draw, lambda twin: partial(loss, twin), size) as next_loss:
+        steps = fit(network, optimiser, next_loss, run, limit)
     recipe = {"steps": steps, "batch": size, "class_weights": weights.tolist()}
     return recipe | optimiser.followed, [note for patches in held for note in patches.notes]
 
@@ -136,14 +155,12 @@ def _sample(patches: WorkingSet[Patch], task: Task, random: np.random.Generator)
     return misplace_box(pose(patch, random), random)
 
 
-def _outline_loss(drawn: Tensor, batch: Sequence[Patch], size: int) -> Tensor:
+def _outline_loss(drawn: Tensor, batch: Sequence[_Example], size: int) -> Tensor:
     """How badly (N, h, w) logits draw the outlines that are known.
 
     An outline tells far more than a grade does about which pixels are the fruit in question.
     """
-    known = {
-        i: o for i, patch in enumerate(batch) if (o := patch.cropped_outline(size)) is not None
-    }
+    known = {row: one.outline for row, one in enumerate(batch) if one.outline is not None}
     if not known:
         return drawn.new_zeros(())
     outlines = torch.from_numpy(np.stack(list(known.values()))).to(drawn)

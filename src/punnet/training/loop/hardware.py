@@ -1,4 +1,4 @@
-"""The precision that training computes in."""
+"""The precision and the threads that training computes with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -23,3 +23,13 @@ def mixed_precision(device: torch.device) -> Iterator[None]:
         QuickGradients() if device.type == "cpu" else nullcontext(),
     ):
         yield
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -4,8 +4,7 @@ A small head learns from frozen patch features. Up to half of the time goes to c
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
@@ -24,6 +23,7 @@ from punnet.models.quick_head import QuickHead, save_quick_detector
 from punnet.training.detectors.quick.loss import batch_loss
 from punnet.training.detectors.quick.views import MAX_SIDE, View, ViewCache
 from punnet.training.loop.fit import TrainingRun, fit
+from punnet.training.loop.hardware import torch_threads
 from punnet.training.loop.optimiser import Optimiser
 
 # Multiples of both the patch and the scorer's stride. Few sizes keep the cache in use.
@@ -76,7 +76,8 @@ def train_quick_detector(
     if found.photos + len(unreadable) < len({photo.hash for photo in photos}):
         notes.append(f"Time or memory allowed for {found.photos} of {len(photos)} photos.")
 
-    with scratch_folder(cache) as scratch, _one_thread():
+    # The head is too small to gain from threads, and they stall each other on a busy machine.
+    with scratch_folder(cache) as scratch, torch_threads(1):
         run = TrainingRun(DETECTOR, folder, scratch / "checkpoint", deadline, seed, on_progress)
         head, steps = _train_head(found.views, replace(run, steps=steps), _steps(found.photos))
         save_quick_detector(head, folder)
@@ -118,14 +119,3 @@ def _train_head(views: list[View], run: TrainingRun, max_steps: int) -> tuple[Qu
     maps = [(head.project(torch.from_numpy(v.features[None]).float())[0], v.xyxy) for v in views]
     optimiser = Optimiser({head: _RATE})
     return head, fit(head, optimiser, lambda _: batch_loss(head, maps, random), run, max_steps)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The head is too small to gain from threads, and they stall each other on a busy machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
