@@ -74,3 +74,15 @@ def test_a_failure_while_drawing_reaches_the_trainer():
         next_loss(0), next_loss(0.5)
         with pytest.raises(OSError, match="disk is gone"):
             next_loss(0.6)
+
+
+@pytest.mark.parametrize(("batch", "settles"), [(8, True), (16, False)])
+def test_small_lanes_end_up_normalising_as_scoring_will(batch, settles):
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(1, 2, 1), nn.BatchNorm2d(2))
+    examples = list(5 + torch.randn(batch, 1, 3, 3))
+    with torch_threads(2), in_lanes(network, lambda _: examples, squared, batch) as next_loss:
+        early, late = next_loss(0), next_loss(0.9)
+    assert early.item() == pytest.approx(1, abs=0.1)  # the variance that normalising gives
+    in_scoring = squared(network.eval())(examples)
+    assert late.item() == pytest.approx((in_scoring if settles else early).item())

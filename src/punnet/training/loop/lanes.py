@@ -22,6 +22,9 @@ Gradients = Sequence[Tensor | None]
 _MOST_LANES = 2
 # Batch normalisation needs a few examples to compare.
 _LEAST_EXAMPLES = 4
+# With fewer than this, a lane's statistics are noisy in a way that scoring never sees. From this
+# share of the schedule, such lanes therefore normalise as scoring will.
+_STEADY_EXAMPLES, _SETTLED_FROM = 8, 0.6
 
 
 @contextmanager
@@ -43,6 +46,7 @@ def in_lanes(
     twins = [deepcopy(network, {id(w): w for w in network.parameters()}) for _ in range(1, lanes)]
     losses = [loss_of(one) for one in (network, *twins)]
     coming: list[Future[list[Example]]] = []
+    unsettled = [network, *twins] if batch // lanes < _STEADY_EXAMPLES else []
 
     def work(lane: int, examples: list[Example]) -> tuple[Tensor, Gradients]:
         own = examples[lane::lanes]
@@ -50,6 +54,9 @@ def in_lanes(
         return loss.detach(), torch.autograd.grad(loss, weights, allow_unused=True)
 
     def next_loss(done: float) -> Tensor:
+        if unsettled and done >= _SETTLED_FROM:
+            _settle(unsettled)
+            unsettled.clear()
         examples = coming.pop().result() if coming else list(draw(done))
         coming.append(beside.submit(list, draw(done)))
         others = [beside.submit(work, lane, examples) for lane in range(1, lanes)]
@@ -63,6 +70,15 @@ def in_lanes(
         ThreadPoolExecutor(lanes, initializer=torch.set_num_threads, initargs=(each,)) as beside,
     ):
         yield next_loss
+
+
+def _settle(networks: Sequence[nn.Module]) -> None:
+    """From now on, they all normalise by the first one's running statistics."""
+    for network in networks:
+        network.load_state_dict(networks[0].state_dict())
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
 
 
 class _WorkedOut(torch.autograd.Function):
