@@ -100,10 +100,10 @@ def test_a_window_moves_boxes_with_features(seed):
 
 def test_even_a_speck_gets_a_patch():
     boxes = as_boxes([(0.9, 0.9, 1.2, 1.2), (6, 6, 14, 14)])
-    _, wanted, centrality, share = assign(boxes, SIDE)
-    assert (wanted[SIDE + 1].tolist(), centrality[SIDE + 1]) == (boxes[0].tolist(), 1)
+    _, wanted, say, share = assign(boxes, SIDE)
+    assert (wanted[SIDE + 1].tolist(), say[SIDE + 1]) == (boxes[0].tolist(), 1)
     assert share.sum() == pytest.approx(2)
-    assert centrality[-1] == 0
+    assert say[-1] == 0
 
 
 def test_boxes_of_one_fruit_become_one():

@@ -1,6 +1,6 @@
 """Trains the small detector, on people's boxes and on what the full models say."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from punnet.core.crops import crop_fruit
 from punnet.core.images import Pixels
 from punnet.models.small_detector import CELL, SmallDetector, read_maps
 from punnet.scoring.runtime import openvino_runtime, read_card
-from punnet.training.detectors.cells import Assignment, assign, box_loss
+from punnet.training.detectors.cells import Assignment, assign, box_loss, favour_best
 from punnet.training.detectors.lessons import Lessons, Mixture
 from punnet.training.detectors.yolo import BATCH, PLAIN_FROM, window_side
 from punnet.training.loop.fit import TrainingRun, fit, steps_for
@@ -61,7 +61,7 @@ def distil(
             box = tuple(picture.xyxy[row])
             said = [grade(crop_fruit(picture.pixels, box, s)[None]) for grade, s in teachers]
             odds[row] = np.hstack(said)
-        assigned = assigned._replace(centrality=assigned.centrality * sureness)
+        assigned = assigned._replace(say=assigned.say * sureness)
         return _Example(picture.pixels, assigned, odds[assigned.fruit])
 
     def draw(done: float) -> Iterator[_Example]:
@@ -82,14 +82,15 @@ def distil(
 
 
 def _loss(network: SmallDetector, device: torch.device, batch: Sequence[_Example]) -> Tensor:
-    pixels, odds, share = (
-        torch.from_numpy(np.stack(part)).to(device)
-        for part in zip(*((one.pixels, one.odds, one.assigned.share) for one in batch), strict=True)
-    )
+    def stacked(parts: Iterable[NDArray[Any]]) -> Tensor:
+        return torch.from_numpy(np.stack(list(parts))).to(device)
+
     with mixed_precision(device):
-        features = network.features(pixels)
+        features = network.features(stacked(one.pixels for one in batch))
     xyxy, logits, grades = read_maps(network.exit(features.float()))
-    loss = box_loss(xyxy, logits, [one.assigned for one in batch])
+    assigned = [favour_best(one.assigned, xyxy[row], logits[row]) for row, one in enumerate(batch)]
+    loss = box_loss(xyxy, logits, assigned)
+    odds, share = stacked(one.odds for one in batch), stacked(one.share for one in assigned)
     graded = (share > 0) & odds.any(2)
     weights = share[graded].float() / share[graded].sum().clamp(min=1).float()
     parts = (one[graded].split(network.levels, 1) for one in (grades, odds))
