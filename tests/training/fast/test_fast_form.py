@@ -89,7 +89,7 @@ def test_a_cycle_keeps_time_for_its_last_step_only_where_that_can_be_done(tmp_pa
         project.train("fast-form")
     monkeypatch.setattr(fast_form, "MIN_FRUIT", 32)
     assert (plan(4), plan(30, steps={"detector": 5})) == (None, None)
-    assert (plan(30).seconds, plan(2, ["fast-form"]).seconds) == (pytest.approx(594), 120)
+    assert (plan(30).seconds, plan(2, ["fast-form"]).seconds) == (pytest.approx(810), 120)
     assert plan(10).seconds == plan(30, adapting=True).seconds == pytest.approx(31.2)
     project.sites.move("north", photo_ids=[9])
     assert "too few val fruit at north" in plan(30).no_small

@@ -26,7 +26,7 @@ from punnet.training.cycle import pool_size
 
 # A shorter cycle needs all of its time for the full models, or has too little for a small detector.
 MINUTES_TO_CHECK, MINUTES_TO_DISTIL = 5, 15
-SHARE = 0.33
+SHARE = 0.45
 # Exporting, quantising and checking take about this long on two cores.
 _CHECKING_SECONDS, _SECONDS_A_PHOTO = 30, 0.15
 
