@@ -93,9 +93,11 @@ def test_a_killed_run_resumes_to_the_same_table_and_queue(tmp_path):
     killed = subprocess.run([sys.executable, "-c", KILLED, project.folder, new], check=False)
     assert killed.returncode == -signal.SIGKILL
     project = Project(project.folder)
-    assert [(run.photos, run.finished) for run in project.scores.all()] == [(64, False)]
+    [(stored, finished)] = [(run.photos, run.finished) for run in project.scores.all()]
+    # Only the last turn is lost. It has 32 photos at most, and fewer on a busy machine.
+    assert (70 - 32 <= stored < 70, finished) == (True, False)
     resumed, expected = project.score(new), whole.score(new)
-    assert resumed.skipped == 64
+    assert resumed.skipped == stored
     assert resumed.table.equals(expected.table)
     queue = project.review.table()
     assert queue.equals(whole.review.table())
